@@ -1,0 +1,1 @@
+"""The HTTP interface: routes, pages and the services behind them."""

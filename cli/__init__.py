@@ -1,0 +1,1 @@
+"""The command line, the HTTP client, local records and the MCP server."""

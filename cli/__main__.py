@@ -1,0 +1,5 @@
+import sys
+
+from runstone.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,56 @@
+"""Printing. Users' and models' text goes through `printable`, so it cannot drive the terminal."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import msgspec
+from cyclopts import Parameter
+
+from runstone.engine.errors import Refusal
+
+AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON alone on stdout.")]
+
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROLS if chr(code) not in "\n\t"}
+
+
+def printable(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def note(text: str) -> None:
+    """Progress and advice, kept off stdout."""
+    print(printable(text), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_error(refusal: Refusal, *, as_json: bool) -> None:
+    note(f"error: {refusal.message}")
+    if as_json:
+        message = refusal.message.encode(errors="replace").decode()
+        print_json({"error": {"code": refusal.code, "message": message}})
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header in headers:
+        table.add_column(Text(printable(header)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
+    # A pipe has no width, and folding an id there would break whatever reads it.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)

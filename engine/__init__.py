@@ -1,0 +1,1 @@
+"""Events, deciders, the log, the runner, judges, model providers and proofs."""

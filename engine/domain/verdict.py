@@ -1,0 +1,40 @@
+"""A judge's decision on one step."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+# Scores are whole points so that sums are exact. A score of 100 is FULL_POINTS.
+FULL_POINTS = 1_000_000
+
+VerdictKind = Literal[
+    "passed",
+    "wrong_answer",
+    "truncated",
+    "no_program",
+    "source_too_large",
+    "runtime_error",
+    "timeout",
+    "output_limit",
+]
+
+
+class DimensionMark(Struct, frozen=True):
+    name: str
+    level: str
+    score: float
+    weight: float
+    reason: str
+
+
+class Verdict(Struct, frozen=True, omit_defaults=True):
+    """`reason` and `breakdown` may quote a case, so they are as private as the case is."""
+
+    kind: VerdictKind
+    points: int
+    reason: str = ""
+    breakdown: tuple[DimensionMark, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return self.kind == "passed"

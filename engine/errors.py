@@ -1,0 +1,47 @@
+"""Refusals that reach a user: a stable code, and a message that names the cause."""
+
+
+class Refusal(Exception):
+    code = "REFUSED"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        if code is not None:
+            self.code = code
+
+
+class InvalidInput(Refusal):
+    code = "INVALID_REQUEST"
+
+
+class TooLarge(InvalidInput):
+    code = "TOO_LARGE"
+
+
+class Unauthenticated(Refusal):
+    code = "UNAUTHENTICATED"
+
+
+class Forbidden(Refusal):
+    code = "FORBIDDEN"
+
+
+class NotFound(Refusal):
+    code = "NOT_FOUND"
+
+
+class WrongState(Refusal):
+    code = "CONFLICT"
+
+
+class Unavailable(Refusal):
+    code = "UNAVAILABLE"
+
+
+class LimitReached(Refusal):
+    code = "LIMIT_REACHED"
+
+    def __init__(self, message: str, *, retry_after: int, code: str | None = None) -> None:
+        super().__init__(message, code=code)
+        self.retry_after = retry_after

@@ -1,0 +1,1 @@
+"""Set-up, deployment and benchmarks. Not part of the installed package."""

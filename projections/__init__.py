@@ -1,0 +1,1 @@
+"""Read models that are rebuilt from the log."""
