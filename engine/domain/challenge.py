@@ -58,7 +58,9 @@ class RegexJudge(_Judge, frozen=True, tag="regex"):
 
 
 class CheckJudge(_Judge, frozen=True, tag="check"):
-    pass
+    """Under `completes_prompt` a case's prompt is Python source, and the reply's code runs after it."""
+
+    completes_prompt: bool = False
 
 
 class CheckerJudge(_Judge, frozen=True, tag="checker"):

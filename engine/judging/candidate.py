@@ -1,0 +1,47 @@
+"""A reply as the judges see it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from runstone.engine.domain.verdict import FULL_POINTS, Verdict, VerdictKind
+
+ProgramRule = Literal["python_block", "untagged_block", "whole_reply"]
+
+_EXCERPT_CHARACTERS = 200
+
+
+class InvalidJudgment(Exception):
+    """There is no valid verdict, so the step is unscored. The message is as private as the case."""
+
+
+class Candidate(Struct, frozen=True):
+    """`text` is the reply less its thinking, and `rule` says how `program` was found in it."""
+
+    text: str
+    program: str | None = None
+    rule: ProgramRule | None = None
+    truncated: bool = False
+
+
+def accepted(reason: str = "") -> Verdict:
+    return Verdict("passed", FULL_POINTS, reason)
+
+
+def rejected(candidate: Candidate, reason: str, kind: VerdictKind = "wrong_answer") -> Verdict:
+    if candidate.truncated:
+        return Verdict("truncated", 0, f"The reply was cut off at the token limit. {reason}")
+    return Verdict(kind, 0, reason)
+
+
+def shortened(text: str, limit: int = _EXCERPT_CHARACTERS) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"
+
+
+def quoted(text: str) -> str:
+    """A short excerpt in which control characters and invalid bytes show as escapes."""
+    return repr(shortened(text))
+
+
+def last_line(output: bytes) -> str:
+    return shortened(output.rstrip().rpartition(b"\n")[2].decode(errors="replace"))
