@@ -1,0 +1,1 @@
+"""Calls to models: one client, one retry policy, and a thin adapter for each protocol."""

@@ -1,0 +1,1 @@
+"""One adapter for each protocol. They translate, and do no I/O."""

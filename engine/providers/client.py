@@ -1,0 +1,153 @@
+"""The client that every caller of a model shares."""
+
+import asyncio
+import os
+import time
+from collections.abc import Mapping
+from typing import Self
+
+import aiohttp
+import msgspec
+
+from runstone.engine.domain.generation import MAX_ANSWER_BYTES, ModelRequest, Reply, Usage
+from runstone.engine.providers.adapters.base import Answer, Fields, token_count
+from runstone.engine.providers.diagnosis import diagnose
+from runstone.engine.providers.endpoint import Endpoint, open_session
+from runstone.engine.providers.explanation import explain
+from runstone.engine.providers.failure import Fault, ProviderFailure
+from runstone.engine.providers.retry import Retries
+from runstone.engine.providers.settings import (
+    MAX_MODEL_LENGTH,
+    ProviderSettings,
+    check_settings,
+    provider_named,
+    split_model,
+)
+
+PROBE_SECONDS = 6
+
+
+class ModelClient:
+    """An async context manager. Make one for a process: the providers' slots live in it."""
+
+    _session: aiohttp.ClientSession
+
+    def __init__(
+        self, providers: Mapping[str, ProviderSettings], environ: Mapping[str, str] = os.environ
+    ) -> None:
+        self._providers = providers
+        self._environ = environ
+        self._endpoints: dict[str, Endpoint] = {}
+        self._slots = {name: asyncio.Semaphore(provider.concurrency) for name, provider in providers.items()}
+        self._last_answered: dict[tuple[str, str], float] = {}
+
+    async def __aenter__(self) -> Self:
+        self._session = open_session()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    def concurrency(self, model: str) -> int:
+        return provider_named(self._providers, split_model(model)[0]).concurrency
+
+    async def complete(self, model: str, request: ModelRequest) -> Reply:
+        """Raises ProviderFailure, or InvalidInput for an unknown provider or a setting it cannot take."""
+        provider_name, name = split_model(model)
+        endpoint = self._endpoint(provider_name)
+        check_settings(endpoint.provider.type, request.settings)
+        # The slot is kept through waits, so a provider that is limiting us gets fewer calls.
+        async with self._slots[provider_name]:
+            return await self._with_retries(endpoint, name, request)
+
+    async def probe(self, provider_name: str) -> str | None:
+        """The provider's problem, or None if it answers. Lists its models, which costs no tokens."""
+        try:
+            endpoint = self._endpoint(provider_name)
+            async with asyncio.timeout(PROBE_SECONDS):
+                status, headers, body = await endpoint.exchange(self._session, endpoint.adapter.probe_path)
+        except ProviderFailure as failure:
+            return failure.message
+        except TimeoutError:
+            return explain(Fault("unreachable"), endpoint, "").message
+        except Fault as fault:
+            return explain(fault, endpoint, "").message
+        if status == 200 and body.lstrip().startswith((b"{", b"[")):
+            return None
+        problem = diagnose(status, headers, body, ModelRequest(()))
+        if problem.code in ("model_not_found", "invalid_response"):
+            problem.code = "wrong_address"
+        return explain(problem, endpoint, "").message
+
+    def _endpoint(self, name: str) -> Endpoint:
+        if name not in self._endpoints:
+            self._endpoints[name] = Endpoint(name, provider_named(self._providers, name), self._environ)
+        return self._endpoints[name]
+
+    async def _with_retries(self, endpoint: Endpoint, model: str, request: ModelRequest) -> Reply:
+        retries = Retries(endpoint.provider)
+        began = time.monotonic()
+        while True:
+            try:
+                reply = await self._attempt(endpoint, model, request, retries.made)
+            except Fault as caught:
+                fault = caught
+            else:
+                self._last_answered[endpoint.name, model] = time.monotonic()
+                return reply
+            if request.response_schema is not None and fault.code in ("bad_request", "setting_refused"):
+                # Not every model can be held to a schema, and the caller checks the reply in any case.
+                request = msgspec.structs.replace(request, response_schema=None)
+                retries.made += 1
+                continue
+            wait = retries.wait_after(fault)
+            if wait is None:
+                # If other calls got through meanwhile, this one was only unlucky.
+                shut_out = self._last_answered.get((endpoint.name, model), began) <= began
+                raise explain(fault, endpoint, model, fatal=fault.code == "rate_limited" and shut_out)
+            await asyncio.sleep(wait)
+
+    async def _attempt(self, endpoint: Endpoint, model: str, request: ModelRequest, retries: int) -> Reply:
+        adapter = endpoint.adapter
+        sent = adapter.fields(model, request)
+        payload = msgspec.json.encode(sent | adapter.prompt(request))
+        began = time.monotonic()
+        status, headers, body = await endpoint.exchange(self._session, adapter.path(model), payload)
+        latency_ms = round((time.monotonic() - began) * 1000)
+        try:
+            answer = adapter.answer(body, sent) if 200 <= status < 300 else None
+        except msgspec.DecodeError:
+            answer = None
+        if answer is None:
+            fault = diagnose(status, headers, body, request)
+            if fault.code != "content_filter":
+                raise fault
+            answer = Answer("", "content_filter")
+        return _reply(answer, endpoint, model, sent, latency_ms, retries)
+
+
+def _reply(
+    answer: Answer, endpoint: Endpoint, model: str, sent: Fields, latency_ms: int, retries: int
+) -> Reply:
+    """Make what a provider said fit for the log."""
+    struck = endpoint.secrets.struck_from
+    text, reasoning = struck(answer.text), struck(answer.reasoning or "")
+    if max(len(text.encode()), len(reasoning.encode())) > MAX_ANSWER_BYTES:
+        raise Fault("reply_too_large")
+    answered_by = struck(answer.model)[:MAX_MODEL_LENGTH] if isinstance(answer.model, str) else ""
+    if not answered_by.isprintable():
+        answered_by = struck("".join(filter(str.isprintable, answered_by)))
+    input_tokens, output_tokens = token_count(answer.input_tokens), token_count(answer.output_tokens)
+    price, cost = endpoint.provider.prices.get(model), None
+    if price is not None and input_tokens is not None and output_tokens is not None:
+        cost = round((input_tokens * price.input + output_tokens * price.output) * 1000)
+    usage = Usage(
+        finish_reason=answer.finish_reason,
+        answered_by=answered_by or None,
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
+        cost_nanodollars=cost,
+        latency_ms=latency_ms,
+        retries=retries,
+    )
+    return Reply(text, usage, reasoning or None, sent)

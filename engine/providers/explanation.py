@@ -1,0 +1,64 @@
+"""Turn the fault that ended a call into words for a user."""
+
+from runstone.engine.domain.generation import MAX_ANSWER_BYTES
+from runstone.engine.providers.endpoint import Endpoint
+from runstone.engine.providers.failure import Fault, ProviderFailure
+
+_FATAL = {
+    "unreachable": "{who} cannot be reached at {origin}. Check that it is running, and its base_url.",
+    "tls_failed": "{who} at {origin} failed the TLS handshake. Check https:// in its base_url, "
+    "and set SSL_CERT_FILE if its certificate is private.",
+    "wrong_address": "{who} at {origin} does not serve the {type} API there{status}. "
+    "Check the path in its base_url. Redirects are not followed.",
+    "bad_key": "{who} did not accept the API key{status}. {key_remedy}",
+    "forbidden": "{who} denied access{status}. Check that its key may use this model from this network.",
+    "quota_spent": "{who} says that the account's quota or credit is spent{status}. "
+    "Add credit or wait for it to renew, then resume.",
+    "model_not_found": "{who} has no model named {model!r}{status}. Check the name, and the base_url.",
+    "setting_refused": "{who} refused the setting {setting} for {model!r}{status}. "
+    "Start again without it, or with another value.",
+    "out_of_memory": "{who} has too little memory for {model!r}. Use a smaller model or context_tokens.",
+}
+_OF_ONE_CALL = {
+    "rate_limited": "{who} is limiting the rate of calls for longer than max_wait_seconds allows{status}. "
+    "Resume later, or lower its concurrency.",
+    "timeout": "{who} gave no answer within {timeout:g} s. Raise its timeout_seconds, or set max_tokens.",
+    "connection_lost": "{who} broke the connection before it had answered.",
+    "provider_error": "{who} failed{status}.",
+    "invalid_response": "{who} sent a response with no answer in it{status}.",
+    "bad_request": "{who} refused the request{status}.",
+    "context_overflow": "The prompt is too long for {model!r}{status}.",
+    "reply_too_large": f"{{who}} sent a reply of more than {MAX_ANSWER_BYTES:,} bytes. Set max_tokens.",
+}
+_OLLAMA = {
+    "unreachable": "Ollama is not answering at {origin}. Start it with `ollama serve`, "
+    "or point OLLAMA_HOST (or the provider's base_url) at it.",
+    "model_not_found": "Ollama has no model named {model!r}. Fetch it with `ollama pull {model}`; "
+    "`ollama list` shows those that it has.",
+    "context_overflow": "The prompt does not fit the context window of {model!r}, and was not cut to fit. "
+    "Raise context_tokens, up to the model's own limit.",
+}
+
+
+def explain(fault: Fault, endpoint: Endpoint, model: str, *, fatal: bool = False) -> ProviderFailure:
+    code = "unreachable" if fault.code == "connect_timeout" else fault.code
+    fatal = fatal or code in _FATAL
+    provider = endpoint.provider
+    templates = _FATAL | _OF_ONE_CALL | (_OLLAMA if provider.type == "ollama" else {})
+    message = templates.get(code, templates["bad_request"]).format(
+        who=f"The provider {endpoint.name!r}",
+        origin=endpoint.origin,
+        type=provider.type,
+        model=model,
+        setting=fault.setting,
+        timeout=provider.timeout_seconds,
+        status=f" (HTTP {fault.status})" if fault.status else "",
+        key_remedy=f"Check {endpoint.key_variable}, where Runstone runs."
+        if provider.api_key_env
+        else "None was sent: name the variable that holds it in api_key_env.",
+    )
+    detail = endpoint.secrets.quotable(fault.detail)
+    # A fatal message is published, and a provider's words can echo a private prompt.
+    if detail and not fatal:
+        message = f"{message} It said: {detail}"
+    return ProviderFailure(code, message, fatal=fatal, detail=detail)

@@ -1,0 +1,41 @@
+"""The one retry policy."""
+
+import random
+
+from runstone.engine.providers.failure import Fault
+from runstone.engine.providers.settings import ProviderSettings
+
+MAX_BACKOFF_SECONDS = 15
+
+_MAY_CLEAR = {"unreachable", "connection_lost", "provider_error", "invalid_response"}
+# Each of these has already taken long, so it gets one more try.
+_TIMEOUTS = {"timeout", "connect_timeout"}
+
+
+class Retries:
+    """What one call has left to spend. Rate limits spend only waiting time; other faults spend tries too."""
+
+    def __init__(self, provider: ProviderSettings) -> None:
+        self.made = 0
+        self._backoff = provider.backoff_seconds
+        self._tries_left = provider.max_retries
+        self._seconds_left = provider.max_wait_seconds
+        self._timed_out = False
+
+    def wait_after(self, fault: Fault) -> float | None:
+        """Seconds to wait before the next attempt, or None to give up."""
+        if fault.code != "rate_limited":
+            may_clear = not self._timed_out if fault.code in _TIMEOUTS else fault.code in _MAY_CLEAR
+            if not (may_clear and self._tries_left):
+                return None
+            self._timed_out |= fault.code in _TIMEOUTS
+            self._tries_left -= 1
+        asked = fault.retry_after or 0
+        if asked > self._seconds_left or self._seconds_left <= 0:
+            return None
+        # Jitter keeps calls that failed together from returning together.
+        wait = min(asked + self._backoff * random.uniform(0.5, 1), self._seconds_left)
+        self._seconds_left -= wait
+        self._backoff = max(self._backoff, min(self._backoff * 2, MAX_BACKOFF_SECONDS))
+        self.made += 1
+        return wait
