@@ -1,0 +1,81 @@
+"""Events of the streams that are not episodes: challenges, skills, environments, submissions, the log."""
+
+from typing import Literal
+
+from runstone.engine.domain.challenge import Blueprint, Scoring
+from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.events import Event
+
+PartKind = Literal["definition", "checker", "cases"]
+
+# The stream in which the log records what was done to the log itself.
+LOG_STREAM = "log"
+
+
+class ChallengePartStored(Event, frozen=True):
+    """Content: a Definition, a checker's source, or a list of (ordinal, Case)."""
+
+    kind: PartKind
+    private: bool
+
+
+class ChallengePublished(Event, frozen=True):
+    """`parts` are versions in this stream. Digests cover salted commitments, so they reveal no case."""
+
+    slug: str
+    title: str
+    owner: str
+    by: str
+    version: int
+    digest: str
+    cases_digest: str
+    parts: tuple[int, ...]
+    blueprint: Blueprint
+    judge: str
+    scoring: Scoring
+    allow_local_execution: bool
+    cases: int
+    public_cases: int
+    tasks: int
+
+
+class EnvironmentBound(Event, frozen=True):
+    by: str
+    name: str
+    version: int
+    environment: Environment
+    enabled: bool
+
+
+class SkillPublished(Event, frozen=True):
+    """Content: the instructions."""
+
+    owner: str
+    name: str
+    version: int
+    digest: str
+
+
+class EnvironmentDefined(Event, frozen=True):
+    owner: str
+    name: str
+    description: str
+
+
+class EnvironmentPublished(Event, frozen=True):
+    by: str
+    version: int
+    environment: Environment
+
+
+class Submitted(Event, frozen=True):
+    """Content: the link and its title."""
+
+    owner: str
+    challenge: str | None
+
+
+class BlobErased(Event, frozen=True):
+    position: int
+    by: str
+    reason: str

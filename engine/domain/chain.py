@@ -1,0 +1,31 @@
+"""The hashes that tie an event to its stream, its content and its place in the log.
+
+An event's hash covers salted commitments to its body and its content, not the bytes themselves. So either
+can be withheld or erased while the chain, and the event's stream, version and type, still verify.
+"""
+
+import struct
+from hashlib import sha256
+
+SALT_BYTES = 16
+NO_HASH = bytes(32)
+
+_pack_place = struct.Struct(">QQ").pack
+
+
+def commitment(salt: bytes, data: bytes) -> bytes:
+    return sha256(salt + data).digest()
+
+
+def event_hash(
+    previous: bytes, stream: str, version: int, wire_type: str, body: bytes, content: bytes | None
+) -> bytes:
+    """`body` and `content` are commitments. A stream's first event follows NO_HASH."""
+    return sha256(
+        previous + body + (content or NO_HASH) + f"{stream} {version} {wire_type}".encode()
+    ).digest()
+
+
+def leaf(position: int, time_us: int, hashed_event: bytes) -> bytes:
+    """What the Merkle tree holds at index `position`."""
+    return _pack_place(position, time_us) + hashed_event

@@ -1,0 +1,23 @@
+"""The shapes of blobs that have no home elsewhere."""
+
+from msgspec import Struct
+
+from runstone.engine.domain.generation import Reply
+
+
+class Exchange(Struct, frozen=True, omit_defaults=True):
+    """One model call. The system message of a task is the episode's skill, which has its own stream.
+
+    `extraction_rule` names the rule that found the program in the reply.
+    """
+
+    prompt: str
+    reply: Reply
+    system: str | None = None
+    extraction_rule: str | None = None
+
+
+class SubmissionLink(Struct, frozen=True):
+    url: str
+    title: str
+    toolchain: str | None

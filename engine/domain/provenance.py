@@ -1,0 +1,56 @@
+"""How far an episode's score can be trusted. Derived from its events, never taken from a request."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from runstone.engine.domain import events
+
+ProvenanceLevel = Literal["platform_verified", "self_reported"]
+Scope = Literal["full_suite", "public_suite"]
+
+MAX_NAMES_KEPT = 20
+
+
+class Provenance(Struct):
+    """The label and its grounds. `answered_by` is what the provider said, and may differ from the request."""
+
+    level: ProvenanceLevel
+    scope: Scope
+    environment_version: str
+    rejudged_from: str | None
+    platform_answers: int = 0
+    reported_answers: int = 0
+    answered_by: list[str] = []  # noqa: RUF012 - msgspec copies an empty default
+    workers: list[str] = []  # noqa: RUF012
+
+
+def level_of(spec: events.EpisodeSpec) -> ProvenanceLevel:
+    return "platform_verified" if spec.runner == "platform" else "self_reported"
+
+
+def scope_of(spec: events.EpisodeSpec) -> Scope:
+    return "full_suite" if spec.runner == "platform" else "public_suite"
+
+
+def begin(created: events.Created) -> Provenance:
+    spec = created.spec
+    return Provenance(level_of(spec), scope_of(spec), spec.environment.digest, spec.rejudges)
+
+
+def fold(provenance: Provenance, event: events.Event) -> None:
+    match event:
+        case events.ModelResponded():
+            if event.claim is not None:
+                provenance.level = "self_reported"
+                provenance.reported_answers += 1
+            elif not event.copied:
+                provenance.platform_answers += 1
+            _remember(provenance.answered_by, event.usage.answered_by)
+        case events.AttemptStarted():
+            _remember(provenance.workers, event.worker)
+
+
+def _remember(names: list[str], name: str | None) -> None:
+    if name and name not in names and len(names) < MAX_NAMES_KEPT:
+        names.append(name)
