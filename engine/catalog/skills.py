@@ -1,0 +1,63 @@
+"""Skills: the instructions under test. Each user has their own names."""
+
+import re
+from collections.abc import Sequence
+
+from runstone.engine.domain.catalog_events import SkillPublished
+from runstone.engine.domain.digests import derived_id, digest_of
+from runstone.engine.domain.events import SkillRef
+from runstone.engine.domain.wire import Recorded
+from runstone.engine.errors import InvalidInput, NotFound, TooLarge, WrongState
+from runstone.engine.log.appending import Blob, Entry
+from runstone.engine.log.store import EventLog
+
+MAX_SKILL_BYTES = 1_000_000
+
+_NAME = r"\w[\w.-]{0,99}"
+_REFERENCE = re.compile(rf"(?:(?P<owner>[^/\s]+)/)?(?P<name>{_NAME})(?:@(?P<version>[0-9]{{1,9}}))?")
+
+
+async def publish_skill(log: EventLog, owner: str, name: str, instructions: str) -> SkillRef:
+    """Text that was published before keeps its version, so its runs stay one entry on a board."""
+    if not re.fullmatch(_NAME, name):
+        raise InvalidInput("A skill's name may hold up to 100 letters, digits, '.', '_' and '-'.")
+    if not instructions.strip():
+        raise InvalidInput("The skill has no instructions.")
+    if len(instructions.encode()) > MAX_SKILL_BYTES:
+        raise TooLarge(f"A skill may have at most {MAX_SKILL_BYTES:,} bytes.")
+    text = instructions.replace("\r\n", "\n")
+    digest = digest_of(text)
+
+    def decide(history: list[Recorded]) -> Sequence[Entry]:
+        if any(ref.digest == digest for ref in _refs(history)):
+            return []
+        return [Entry(SkillPublished(owner, name, len(history) + 1, digest), Blob.of(text))]
+
+    history = await log.update(derived_id("sk", owner, name), decide)
+    return next(ref for ref in _refs(history) if ref.digest == digest)
+
+
+async def find_skill(log: EventLog, reference: str, user: str) -> SkillRef:
+    """`reference` is NAME or OWNER/NAME, with @VERSION for any but the latest."""
+    if not (named := _REFERENCE.fullmatch(reference)):
+        raise InvalidInput('Name a skill as NAME, NAME@VERSION or OWNER/NAME, or give {"name", "instructions"}.')
+    refs = _refs(await log.history(derived_id("sk", named["owner"] or user, named["name"])))
+    version = int(named["version"] or len(refs))
+    if not 1 <= version <= len(refs):
+        raise NotFound(f"There is no skill {reference!r}.", code="SKILL_NOT_FOUND")
+    return refs[version - 1]
+
+
+async def skill_instructions(log: EventLog, skill: SkillRef) -> str:
+    text = await log.read_content(skill.id, skill.version, str)
+    if text is None:
+        raise WrongState(f"The skill {skill.name}@{skill.version} was erased.", code="CONTENT_ERASED")
+    return text
+
+
+def _refs(history: list[Recorded]) -> list[SkillRef]:
+    return [
+        SkillRef(each.stream, event.name, event.version, event.digest)
+        for each in history
+        if isinstance(event := each.event, SkillPublished)
+    ]

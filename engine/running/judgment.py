@@ -1,0 +1,46 @@
+"""One step, from a reply to a verdict: the I/O that the evaluator asks for."""
+
+from typing import Protocol
+
+from runstone.engine.domain.challenge import Case, Definition, RubricJudge
+from runstone.engine.domain.generation import Reply
+from runstone.engine.domain.verdict import Verdict
+from runstone.engine.judging import evaluator
+from runstone.engine.judging.evaluator import AskChecker, AskRubric, Candidate, InvalidJudgment
+from runstone.sandbox.profile import Execution, Outcome
+
+JUDGE_TRIES = 3
+
+
+class Instruments(Protocol):
+    """What judging needs from outside. An episode's instruments also record each result."""
+
+    async def run_program(self, execution: Execution) -> Outcome: ...
+    async def run_checker(self, execution: Execution) -> Outcome: ...
+    async def ask_judge(self, ask: AskRubric) -> Reply: ...
+
+
+async def judge_step(
+    definition: Definition, case: Case, candidate: Candidate, instruments: Instruments
+) -> tuple[Verdict, Outcome | None]:
+    """Raises InvalidJudgment, or whatever an instrument raises: then the step has no score."""
+    execution = evaluator.execution_for(definition, case, candidate)
+    outcome = await instruments.run_program(execution) if execution else None
+    found = evaluator.assess(definition, case, candidate, outcome)
+    if isinstance(found, AskChecker):
+        found = evaluator.checker_verdict(candidate, await instruments.run_checker(found.execution))
+    elif isinstance(found, AskRubric):
+        assert isinstance(definition.judge, RubricJudge)
+        found = await _rubric_verdict(definition.judge, candidate, found, instruments)
+    return found, outcome
+
+
+async def _rubric_verdict(
+    judge: RubricJudge, candidate: Candidate, ask: AskRubric, instruments: Instruments
+) -> Verdict:
+    for _ in range(JUDGE_TRIES):
+        try:
+            return evaluator.rubric_verdict(judge, candidate, (await instruments.ask_judge(ask)).text)
+        except InvalidJudgment as invalid:
+            problem = invalid
+    raise InvalidJudgment(f"The judge gave no valid verdict in {JUDGE_TRIES} tries. {problem}")

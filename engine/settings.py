@@ -1,0 +1,66 @@
+"""`runstone.toml`. An unknown key is refused, since a misspelt one would silently change nothing."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from runstone.engine.errors import InvalidInput
+from runstone.engine.providers.settings import ProviderSettings, configured_providers
+from runstone.sandbox.settings import SandboxSettings
+
+_Count = Annotated[int, Meta(ge=1, le=10**15)]
+_Seconds = Annotated[float, Meta(gt=0, le=10**8)]
+
+
+class Features(Struct, frozen=True, forbid_unknown_fields=True):
+    run_protocol: bool = True
+    environment_runs: bool = False
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    """For each user. A day is the last 24 hours."""
+
+    concurrent_episodes: _Count = 2_000
+    episodes_per_day: _Count = 100_000
+    tokens_per_day: _Count = 10_000_000_000
+    requests_per_second: _Count = 2_000
+
+
+class EpisodeSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    deadline_seconds: Annotated[int, Meta(ge=1, le=10**8)] = 86_400
+    claim_seconds: _Seconds = 600
+    runner_timeout_seconds: _Seconds = 900
+
+
+class WorkerSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    episodes: Annotated[int, Meta(ge=2, le=10_000)] = 32
+    lease_seconds: Annotated[float, Meta(ge=1, le=3_600)] = 10
+    drain_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 20
+
+
+class DatabaseSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    connections: Annotated[int, Meta(ge=4, le=1_000)] = 10
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    providers: dict[str, ProviderSettings] = {}  # noqa: RUF012 - msgspec copies an empty default
+    sandbox: SandboxSettings = SandboxSettings()
+    features: Features = Features()
+    limits: Limits = Limits()
+    episodes: EpisodeSettings = EpisodeSettings()
+    worker: WorkerSettings = WorkerSettings()
+    database: DatabaseSettings = DatabaseSettings()
+
+
+def load_settings(home: Path) -> Settings:
+    path = home / "runstone.toml"
+    try:
+        settings = msgspec.toml.decode(path.read_text("utf-8-sig"), type=Settings)
+    except FileNotFoundError:
+        settings = Settings()
+    except (msgspec.DecodeError, UnicodeDecodeError, OSError) as error:
+        raise InvalidInput(f"{path}: {error}") from None
+    return msgspec.structs.replace(settings, providers=configured_providers(settings.providers, os.environ))
