@@ -1,0 +1,161 @@
+"""From entries' tallies to the rows of a board: scores, intervals, ranks and statistical ties."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
+from math import fsum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from runstone.engine.domain.events import SkillRef
+from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.domain.layout import expand
+from runstone.engine.domain.ranking_entries import Board, Entry
+from runstone.engine.domain.ranking_tally import Disqualification, Tally
+from runstone.engine.domain.scoring import as_score
+from runstone.engine.domain.statistics import mean_interval, pass_at_k
+from runstone.engine.domain.verdict import FULL_POINTS
+
+PASS_AT = (1, 2, 3, 5, 10, 100)
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """Scores run from 0 to 100. Tokens and cost are means for one repeat of the suite.
+
+    An entry with no completed episode has None for its rank and for every figure.
+    """
+
+    rank: int | None = None
+    rank_range: tuple[int, int] | None = None
+    entry: str
+    model: str
+    owner: str
+    by_challenge_owner: bool
+    skill: SkillRef | None
+    settings: GenerationSettings
+    score: float | None = None
+    interval: tuple[float, float] | None = None
+    completed_mean: float | None = None
+    pass_at_k: dict[int, float] = {}  # noqa: RUF012 - msgspec copies an empty default
+    attempts: int
+    completed: int
+    cancelled: int
+    failed: int
+    disqualified: int
+    running: int
+    variants: int = 1
+    input_tokens: float | None = None
+    output_tokens: float | None = None
+    cost_usd: float | None = None
+    disqualifications: tuple[Disqualification, ...]
+
+
+class Assessment(Struct, frozen=True):
+    """An entry's row, less what depends on the other entries, and its exact score."""
+
+    row: Row
+    score: Fraction | None
+
+
+class Standings(Struct, frozen=True):
+    rows: list[Row]
+    unranked: list[Row]
+
+
+def assess(board: Board, entry: Entry, tally: Tally) -> Assessment:
+    ended = tally.completed + tally.cancelled + tally.failed + tally.disqualified
+    row = Row(
+        entry=entry.id,
+        model=entry.model,
+        owner=entry.owner,
+        by_challenge_owner=entry.owner == board.challenge.owner,
+        skill=entry.skill,
+        settings=entry.settings,
+        attempts=tally.attempts,
+        completed=tally.completed,
+        cancelled=tally.cancelled,
+        failed=tally.failed,
+        disqualified=tally.disqualified,
+        running=tally.attempts - ended,
+        disqualifications=tally.disqualifications,
+    )
+    if (score := tally.score()) is None:
+        return Assessment(row, None)
+    mean = tally.completed_mean()
+    low, high = (max(0.0, bound - float(mean - score)) for bound in _interval(board, tally))
+    row = replace(
+        row,
+        score=as_score(score),
+        interval=(as_score(low), as_score(high)),
+        completed_mean=as_score(mean),
+        pass_at_k=_pass_rates(tally),
+        input_tokens=round(tally.input_tokens / tally.repeats, 1),
+        output_tokens=round(tally.output_tokens / tally.repeats, 1),
+        cost_usd=round(tally.cost_nanodollars / tally.priced_repeats) / 1e9 if tally.priced_repeats else None,
+    )
+    return Assessment(row, score)
+
+
+class Table:
+    """A board in order. Rows are finished only when asked for, so a page costs no more than its length."""
+
+    def __init__(self, assessments: Iterable[Assessment]) -> None:
+        self._entries = in_order = sorted(assessments, key=_order)
+        self._variants = Counter((each.row.owner, each.row.model) for each in in_order)
+        intervals = [each.row.interval for each in in_order if each.row.interval]
+        self._lows = sorted(low for low, _ in intervals)
+        self._highs = sorted(high for _, high in intervals)
+        self.ranked = len(intervals)
+        self.unranked = len(in_order) - self.ranked
+
+    def standings(self, start: int = 0, limit: int | None = None) -> Standings:
+        """The same slice of both lists."""
+        page = slice(start, None if limit is None else start + limit)
+        ranked, unranked = range(self.ranked), range(self.ranked, len(self._entries))
+        return Standings([*map(self._row, ranked[page])], [*map(self._row, unranked[page])])
+
+    def _row(self, index: int) -> Row:
+        row = self._entries[index].row
+        variants = self._variants[row.owner, row.model]
+        if row.interval is None:
+            return replace(row, variants=variants)
+        low, high = row.interval
+        rank = 1 + bisect_left(self._entries, _merit(self._entries[index]), hi=index, key=_merit)
+        best = 1 + self.ranked - bisect_right(self._lows, high)
+        worst = self.ranked - bisect_left(self._highs, low)
+        return replace(row, rank=rank, rank_range=(best, worst), variants=variants)
+
+
+def _merit(entry: Assessment) -> tuple[float, Fraction | int]:
+    """Best first. The float settles nearly every comparison quickly, and the fraction settles the rest."""
+    return (1, 0) if entry.score is None else (-(entry.row.score or 0), -entry.score)
+
+
+def _order(entry: Assessment) -> tuple[float, Fraction | int, str, str, str]:
+    return *_merit(entry), entry.row.model, entry.row.owner, entry.row.entry
+
+
+def _interval(board: Board, tally: Tally) -> tuple[float, float]:
+    sizes = expand(board.task_sizes) if board.scoring == "case" else [1] * len(tally.task_points)
+    full = FULL_POINTS * tally.scale * tally.completed
+    tasks = Counter(zip([points / full for points in tally.task_points], sizes, strict=True))
+    return _interval_of(frozenset(tasks.items()))
+
+
+@lru_cache(maxsize=1024)
+def _interval_of(tasks: frozenset[tuple[tuple[float, int], int]]) -> tuple[float, float]:
+    totals, weights = zip(*(task for task, count in tasks for _ in range(count)), strict=True)
+    return mean_interval(totals, weights)
+
+
+def _pass_rates(tally: Tally) -> dict[int, float]:
+    tasks = Counter(tally.task_passes)
+
+    def rate(k: int) -> float:
+        chances = (float(pass_at_k(tally.repeats, passes, k)) * count for passes, count in tasks.items())
+        return as_score(fsum(chances) / len(tally.task_passes))
+
+    return {k: rate(k) for k in PASS_AT if k <= tally.repeats}
