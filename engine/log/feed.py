@@ -1,4 +1,4 @@
-"""Tells a process when streams move. NOTIFY is the hint, and one poll for all watched streams stands behind it."""
+"""Tells a process when streams move. NOTIFY is the hint, with one poll of all watched streams behind it."""
 
 import asyncio
 import contextlib

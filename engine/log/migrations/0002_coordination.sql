@@ -16,6 +16,19 @@ CREATE TABLE projection_generations (
     generation integer NOT NULL,
     code_version integer NOT NULL,
     position bigint NOT NULL DEFAULT 0,
+    indexed boolean NOT NULL DEFAULT false,
     halted text,
     PRIMARY KEY (name, role)
 ) WITH (fillfactor = 10);
+
+-- Rebuilds, dry runs and rollbacks, kept here so that any process can report on one.
+CREATE TABLE projection_jobs (
+    id integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    kind text NOT NULL,
+    names text[] NOT NULL,
+    state text NOT NULL DEFAULT 'running',
+    error text,
+    differences bytea,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    ended_at timestamptz
+);

@@ -1,0 +1,1 @@
+"""Users, and the keys, passwords and sessions that prove who is calling."""

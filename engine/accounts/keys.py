@@ -1,0 +1,114 @@
+"""API keys: scoped, shown once, and stored only as a hash."""
+
+import contextlib
+import re
+import secrets
+import time
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct
+
+from runstone.engine.accounts import users
+from runstone.engine.accounts.caller import SCOPES, Caller, Scope
+from runstone.engine.accounts.tokens import hashed, new_secret
+from runstone.engine.errors import InvalidInput, NotFound, Unauthenticated, WrongState
+from runstone.engine.log.database import OUTAGES, Pool
+
+LABEL_CHARACTERS = 200
+
+_ID = re.compile(r"key_[0-9a-f]{20}")
+_COLUMNS = "id, user_name, label, scopes, created_at, last_used_at, revoked_at"
+
+
+class Key(Struct, frozen=True):
+    """`last_used_at` is right to within a minute."""
+
+    id: str
+    user: str
+    label: str
+    scopes: list[Scope]
+    created_at: datetime
+    last_used_at: datetime | None
+    revoked_at: datetime | None
+
+
+def checked_scopes(names: Iterable[str]) -> list[Scope]:
+    given = set(names)
+    unknown = sorted(given.difference(SCOPES))
+    if unknown or not given:
+        problem = f"{unknown[0][:80]!r} is not a scope." if unknown else "A key needs at least one scope."
+        raise InvalidInput(f"{problem} The scopes are {', '.join(SCOPES)}.")
+    return [scope for scope in SCOPES if scope in given]
+
+
+async def create(pool: Pool, user: str, scopes: Iterable[str], label: str = "") -> tuple[Key, str]:
+    """Returns the key and its secret. Makes the user if there is none."""
+    scopes = checked_scopes(scopes)
+    if len(label) > LABEL_CHARACTERS or not label.isprintable():
+        raise InvalidInput(f"A key's label is one line of at most {LABEL_CHARACTERS} printable characters.")
+    if (await users.ensure(pool, user)).disabled:
+        raise WrongState(f"The user {user} is disabled. Enable them first.")
+    # Ids sort by age, so that an id is also a place in a list.
+    key_id, secret = f"key_{time.time_ns() // 1000:014x}{secrets.token_hex(3)}", new_secret("rsk")
+    (row,) = await pool.fetch(
+        "INSERT INTO api_keys (id, secret_hash, user_name, label, scopes) VALUES ($1, $2, $3, $4, $5)"
+        f" RETURNING {_COLUMNS}",
+        key_id,
+        hashed(secret),
+        user,
+        label,
+        scopes,
+    )
+    return Key(*row), secret
+
+
+async def authenticate(pool: Pool, secret: str) -> Caller:
+    """Nothing is cached, so revoking a key or disabling its user holds at once, in every process."""
+    row = await pool.fetchrow(
+        "SELECT id, user_name, scopes, revoked_at, disabled,"
+        " last_used_at > now() - interval '1 minute' AS used_lately"
+        " FROM api_keys JOIN users ON name = user_name WHERE secret_hash = $1",
+        hashed(secret),
+    )
+    if row is None:
+        raise Unauthenticated("This API key is not known here.")
+    if row["revoked_at"]:
+        raise Unauthenticated("This API key was revoked.")
+    if row["disabled"]:
+        raise Unauthenticated("This API key's user is disabled.")
+    if not row["used_lately"]:
+        # A full disk must not shut readers out.
+        with contextlib.suppress(*OUTAGES):
+            await pool.execute("UPDATE api_keys SET last_used_at = now() WHERE id = $1", row["id"])
+    return Caller(row["user_name"], frozenset(row["scopes"]))
+
+
+async def list_(
+    pool: Pool, user: str | None = None, *, after: str | None = None, limit: int | None = None
+) -> list[Key]:
+    """Oldest first, revoked keys included. With no user, everyone's."""
+    rows = await pool.fetch(
+        f"SELECT {_COLUMNS} FROM api_keys WHERE ($1::text IS NULL OR user_name = $1) AND id > $2"
+        " ORDER BY id LIMIT $3",
+        user and users.checked_name(user),
+        after or "",
+        limit,
+    )
+    return [Key(*row) for row in rows]
+
+
+async def revoke(pool: Pool, key_id: str, *, owner: str | None = None) -> Key:
+    """With `owner`, another user's key is treated as one that does not exist."""
+    if not _ID.fullmatch(key_id):
+        # Not quoted, as it may well be the secret itself.
+        raise NotFound("That is not a key's id. Ids start with key_, and are shown in the list of keys.")
+    row = await pool.fetchrow(
+        "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now())"
+        f" WHERE id = $1 AND ($2::text IS NULL OR user_name = $2) RETURNING {_COLUMNS}",
+        key_id,
+        owner,
+    )
+    if row is None:
+        raise NotFound(f"There is no key {key_id}.")
+    return Key(*row)
