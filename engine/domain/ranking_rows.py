@@ -39,7 +39,7 @@ class Row(Struct, frozen=True, kw_only=True):
     score: float | None = None
     interval: tuple[float, float] | None = None
     completed_mean: float | None = None
-    pass_at_k: dict[int, float] = {}  # noqa: RUF012 - msgspec copies an empty default
+    pass_at_k: dict[int, float] = {}
     attempts: int
     completed: int
     cancelled: int

@@ -1,4 +1,4 @@
-"""What one entry's episodes add up to. Its size depends on the suite, never on how many episodes there were."""
+"""What one entry's episodes add up to. Its size depends on the suite, not on the number of episodes."""
 
 from fractions import Fraction
 from math import lcm
@@ -17,7 +17,7 @@ class Disqualification(Struct, frozen=True):
     reason: str
 
 
-class Tally(Struct, omit_defaults=True, gc=False):
+class Tally(Struct, array_like=True, gc=False):
     """Points and units are in 1/`scale` of a repeat, so that every episode weighs the same in whole numbers.
 
     `abandoned` holds (points, units) of cancelled and failed episodes, pooled by their whole score.
@@ -33,9 +33,9 @@ class Tally(Struct, omit_defaults=True, gc=False):
     scale: int = 1
     points: int = 0
     units: int = 0
-    abandoned: dict[int, tuple[int, int]] = {}  # noqa: RUF012 - msgspec copies an empty default
-    task_points: list[int] = []  # noqa: RUF012
-    task_passes: list[int] = []  # noqa: RUF012
+    abandoned: dict[int, tuple[int, int]] = {}
+    task_points: list[int] = []
+    task_passes: list[int] = []
 
     repeats: int = 0
     input_tokens: int = 0

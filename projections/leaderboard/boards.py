@@ -1,0 +1,119 @@
+"""Reading boards as of a position: which there are, and each one's table."""
+
+import asyncio
+from collections import OrderedDict
+
+import msgspec
+from msgspec import Struct
+
+from runstone.engine.domain.ranking_entries import Board, Entry
+from runstone.engine.domain.ranking_rows import Assessment, Table, assess
+from runstone.engine.domain.ranking_tally import Tally
+from runstone.engine.log.database import Queryable
+from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
+
+NOW = 2**62
+TABLES_IN_MEMORY = 64
+
+decode_entry = msgspec.json.Decoder(Entry).decode
+_decode_board = msgspec.json.Decoder(Board).decode
+
+
+class Revision(Struct, frozen=True):
+    """A board as the event at `position` left it. `source` names the deployment and the generation."""
+
+    board: Board
+    number: int
+    position: int
+    time_us: int
+    schema: str
+    source: tuple[bytes, int]
+
+
+async def revisions(
+    database: Queryable, challenge: str | None, as_of: int = NOW, schema: str = LEADERBOARD.name
+) -> list[Revision]:
+    """The boards of one challenge, or of all. The latest version comes first, and in it the latest change."""
+    rows = await database.fetch(
+        f"SELECT b.definition, b.number, last.position, last.time_us, first.hash, b.tableoid"
+        f" FROM {schema}.boards b JOIN events first ON first.position = b.number"
+        f" JOIN events last ON last.position ="
+        f"  (SELECT max(position) FROM {schema}.tallies WHERE board = b.number AND position <= $1)"
+        f" {'' if challenge is None else 'WHERE b.challenge = $2'}",
+        as_of,
+        *(() if challenge is None else (challenge,)),
+    )
+    found = (Revision(_decode_board(row[0]), row[1], row[2], row[3], schema, row[4:]) for row in rows)
+    return sorted(found, key=lambda each: (-each.board.challenge.version, -each.position))
+
+
+async def read_tallies(
+    database: Queryable, revision: Revision, *, as_of: int, changed_after: int = -1
+) -> list[tuple[Entry, Tally]]:
+    rows = await database.fetch(
+        f"SELECT definition, tally FROM {revision.schema}.entries, LATERAL ("
+        f"  SELECT tally FROM {revision.schema}.tallies WHERE entry = number AND position <= $2"
+        f"  AND position > $3 ORDER BY position DESC LIMIT 1"
+        f") latest WHERE board = $1 AND number <= $2",
+        revision.number,
+        as_of,
+        changed_after,
+    )
+    return [(decode_entry(definition), decode_tally(tally)) for definition, tally in rows]
+
+
+async def read_table(database: Queryable, revision: Revision) -> Table:
+    """Straight from the stored rows."""
+    _, table = await _advance(database, revision, -1, {})
+    return table
+
+
+async def remembered_table(database: Queryable, revision: Revision) -> Table:
+    """A revision never changes, so its table is kept, and the next one assesses only the entries that did."""
+    key = (revision.source, revision.position)
+    if key not in _memory:
+        earlier = (at for source, at in _memory if source == revision.source and at < revision.position)
+        start = max(earlier, default=-1)
+        known = _memory[revision.source, start][0] if start >= 0 else {}
+        _memory[key] = await _advance(database, revision, start, known)
+    _memory.move_to_end(key)
+    while len(_memory) > TABLES_IN_MEMORY:
+        _memory.popitem(last=False)
+    return _memory[key][1]
+
+
+_Assessed = tuple[dict[str, Assessment], Table]
+_memory: OrderedDict[tuple[tuple[bytes, int], int], _Assessed] = OrderedDict()
+
+
+async def _advance(
+    database: Queryable, revision: Revision, start: int, known: dict[str, Assessment]
+) -> _Assessed:
+    changed = await read_tallies(database, revision, as_of=revision.position, changed_after=start)
+
+    def rank() -> _Assessed:
+        assessments = known | {entry.id: assess(revision.board, entry, tally) for entry, tally in changed}
+        return assessments, Table(assessments.values())
+
+    # A large board's first reading would otherwise hold up every other request.
+    return await asyncio.to_thread(rank)
+
+
+async def position_at(database: Queryable, time_us: int) -> int:
+    """The last position written at or before a time, or -1. The log's time never goes back, so this bisects."""
+    position: int = await database.fetchval(
+        """
+        WITH RECURSIVE search (low, high) AS (
+            SELECT 0::bigint, size FROM log_head
+            UNION ALL
+            SELECT CASE WHEN early THEN middle + 1 ELSE low END, CASE WHEN early THEN high ELSE middle END
+            FROM search, LATERAL (
+                SELECT position AS middle, time_us <= $1 AS early FROM events
+                WHERE position = (low + high) / 2 LIMIT 1
+            ) probe WHERE low < high
+        )
+        SELECT max(low) - 1 FROM search
+        """,
+        time_us,
+    )
+    return position

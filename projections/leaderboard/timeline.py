@@ -1,0 +1,64 @@
+"""A board's past, newest first: the events that moved its ranks, and each entry's episodes."""
+
+from msgspec import Struct
+
+from runstone.engine.domain.ranking_moves import Ladder, Shift
+from runstone.engine.log.database import Queryable
+from runstone.projections.leaderboard.boards import Revision, decode_entry, read_tallies
+from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
+
+
+class Change(Struct, frozen=True):
+    position: int
+    time_us: int
+    event: str
+    episode: str
+    shift: Shift
+
+
+async def changes(
+    database: Queryable, revision: Revision, *, before: int, limit: int, following: str | None = None
+) -> list[Change]:
+    """Every ending, resumption and disqualification. A creation can move no score, so it is left out."""
+    rows = await database.fetch(
+        f"SELECT position, time_us, split_part(type, '/', 1), stream, definition, tally FROM ("
+        f"  SELECT position, entry, tally FROM {revision.schema}.tallies"
+        f"  WHERE board = $1 AND position < $2 AND NOT is_creation ORDER BY position DESC LIMIT $3"
+        f") t JOIN {revision.schema}.entries ON number = entry JOIN events USING (position) ORDER BY position",
+        revision.number,
+        min(before, revision.position + 1),
+        limit,
+    )
+    if not rows:
+        return []
+    earlier = await read_tallies(database, revision, as_of=rows[0]["position"] - 1)
+    ladder = Ladder((entry, tally.score()) for entry, tally in earlier)
+    found = [
+        Change(position, time_us, event, episode, ladder.shift(entry, score, following))
+        for position, time_us, event, episode, definition, tally in rows
+        for entry, score in [(decode_entry(definition), decode_tally(tally).score())]
+    ]
+    return found[::-1]
+
+
+async def episodes_of(
+    database: Queryable, challenge: str, entry: str, *, before: int, limit: int
+) -> list[tuple[int, str]] | None:
+    """Each episode's first position and id. None where the challenge has no such entry."""
+    schema = LEADERBOARD.name
+    number = await database.fetchval(
+        f"SELECT e.number FROM {schema}.entries e JOIN {schema}.boards b ON b.number = e.board"
+        f" WHERE e.id = $1 AND b.challenge = $2",
+        entry,
+        challenge,
+    )
+    if number is None:
+        return None
+    rows = await database.fetch(
+        f"SELECT position, (SELECT stream FROM events WHERE position = t.position) FROM {schema}.tallies t"
+        f" WHERE entry = $1 AND position < $2 AND is_creation ORDER BY position DESC LIMIT $3",
+        number,
+        before,
+        limit,
+    )
+    return [(position, episode) for position, episode in rows]
