@@ -1,0 +1,61 @@
+"""An evaluation's per-case results. They have a file of their own, so that listing records stays quick."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from runstone.cli.records import store
+from runstone.cli.records.files import write_atomically
+from runstone.cli.records.formats import FORMAT, CaseCounts, Evaluation
+from runstone.engine.domain.pairing import CaseResult
+
+
+class _StoredCase(msgspec.Struct, gc=False):
+    id: str
+    task: str
+    exact_score: str
+    passed: bool
+
+
+class _StoredCases(msgspec.Struct):
+    format: int
+    cases: list[_StoredCase]
+
+
+def save_cases(evaluation: Evaluation, cases: list[CaseResult]) -> None:
+    stored = [_StoredCase(case.case_id, case.task_id, str(case.score), case.passed) for case in cases]
+    write_atomically(_path(evaluation), msgspec.json.encode(_StoredCases(FORMAT, stored)))
+
+
+def load_cases(evaluation: Evaluation) -> list[CaseResult] | None:
+    if evaluation.cases is None:
+        return None
+    stored, fraction = store.read(_path(evaluation), _StoredCases).cases, cache(Fraction)
+    return [CaseResult(case.id, case.task, fraction(case.exact_score), case.passed) for case in stored]
+
+
+def count_cases(cases: list[CaseResult]) -> CaseCounts:
+    """A repeated case passes only if it passes every time."""
+    verdicts = [all(case.passed for case in repeats) for repeats in _repeats(cases)]
+    return CaseCounts(total=len(verdicts), passed=sum(verdicts))
+
+
+def mean_score(cases: list[CaseResult]) -> Fraction:
+    """Every case weighs the same, however often it was repeated."""
+    means = [Fraction(sum(case.score for case in repeats), len(repeats)) for repeats in _repeats(cases)]
+    return Fraction(sum(means), len(means))
+
+
+def _repeats(cases: list[CaseResult]) -> Iterable[list[CaseResult]]:
+    by_id = defaultdict(list)
+    for case in cases:
+        by_id[case.case_id].append(case)
+    return by_id.values()
+
+
+def _path(evaluation: Evaluation) -> Path:
+    return store.path_of(evaluation).with_name("cases.json")

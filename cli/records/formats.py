@@ -1,0 +1,89 @@
+"""What is stored under `.runstone/`. A record's JSON is also what `--json` prints."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal
+
+from msgspec import Struct
+
+from runstone.engine.domain.pairing import Pairing
+
+FORMAT = 1
+
+# `lost` is never stored: it is how `running` reads once the recording process has gone.
+Status = Literal["running", "succeeded", "failed", "timeout", "interrupted", "lost"]
+Significance = Literal["better", "not-worse"]
+
+
+class Git(Struct, frozen=True):
+    """`revision` is None before the first commit."""
+
+    revision: str | None
+    dirty: bool
+
+
+class Execution(Struct, frozen=True, kw_only=True):
+    """One shell command. `git` and `challenge_files` are as they stood when it began."""
+
+    format: int = FORMAT
+    id: str
+    status: Status = "running"
+    command: str
+    exit_code: int | None = None
+    signal: str | None = None
+    started_at: datetime
+    duration_seconds: float | None = None
+    timeout_seconds: float
+    stdout_log: str
+    stderr_log: str
+    git: Git | None
+    challenge_files: dict[str, str]
+
+
+class Run(Execution, frozen=True, kw_only=True):
+    label: str | None = None
+
+
+class CaseCounts(Struct, frozen=True):
+    total: int
+    passed: int
+
+
+class Evaluation(Execution, frozen=True, kw_only=True):
+    """`exact_score` is a fraction such as "200/3". Both scores are None without a usable result."""
+
+    run_id: str
+    passed: bool = False
+    score: Decimal | None = None
+    exact_score: str | None = None
+    cases: CaseCounts | None = None
+    results_error: str | None = None
+
+
+class Side(Struct, frozen=True):
+    run_id: str
+    evaluation_id: str
+    label: str | None
+    passed: bool
+    score: Decimal
+    git: Git | None
+
+
+class Condition(Struct, frozen=True):
+    name: str
+    met: bool
+    detail: str
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    id: str
+    created_at: datetime
+    passed: bool
+    baseline: Side
+    candidate: Side
+    delta: Decimal
+    min_delta: Decimal
+    conditions: list[Condition]
+    warnings: list[str]
+    cases: Pairing | None
