@@ -1,0 +1,1 @@
+"""The Merkle tree over the log, and the signed checkpoints that commit to it."""
