@@ -27,7 +27,8 @@ async def count(pool: Pool, user: str, address: str) -> None:
         await connection.execute("SELECT pg_advisory_xact_lock(hashtext('runstone sign-in'))")
         await connection.execute("DELETE FROM sign_in_attempts WHERE at < now() - $1::interval", WINDOW)
         wait: timedelta | None = await connection.fetchval(
-            "SELECT max(at) + $3::interval - now() FROM unnest($1::text[], $2::integer[]) limits (name, most),"
+            "SELECT max(at) + $3::interval - now()"
+            " FROM unnest($1::text[], $2::integer[]) limits (name, most),"
             " LATERAL (SELECT at FROM sign_in_attempts WHERE subject = name"
             " ORDER BY at DESC OFFSET most - 1 LIMIT 1) oldest_that_counts",
             list(limits),
