@@ -9,7 +9,14 @@ from typing import Self
 import aiohttp
 import msgspec
 
-from runstone.engine.domain.generation import MAX_ANSWER_BYTES, ModelRequest, Reply, Usage
+from runstone.engine.domain.generation import (
+    MAX_ANSWER_BYTES,
+    FinishReason,
+    GenerationSettings,
+    ModelRequest,
+    Reply,
+    Usage,
+)
 from runstone.engine.providers.adapters.base import Answer, Fields, token_count
 from runstone.engine.providers.diagnosis import diagnose
 from runstone.engine.providers.endpoint import Endpoint, open_session
@@ -25,6 +32,9 @@ from runstone.engine.providers.settings import (
 )
 
 PROBE_SECONDS = 6
+
+# Outcomes of the model's that some providers report as errors. They are scored, as they are elsewhere.
+_EMPTY_ANSWERS: dict[str, FinishReason] = {"content_filter": "content_filter", "out_of_tokens": "length"}
 
 
 class ModelClient:
@@ -63,21 +73,41 @@ class ModelClient:
     async def probe(self, provider_name: str) -> str | None:
         """The provider's problem, or None if it answers. Lists its models, which costs no tokens."""
         try:
-            endpoint = self._endpoint(provider_name)
-            async with asyncio.timeout(PROBE_SECONDS):
-                status, headers, body = await endpoint.exchange(self._session, endpoint.adapter.probe_path)
+            await self._listing(self._endpoint(provider_name))
         except ProviderFailure as failure:
             return failure.message
+        return None
+
+    async def check(self, model: str, settings: GenerationSettings) -> None:
+        """Raises as `complete` does where a call is sure to fail. Costs no tokens."""
+        provider_name, name = split_model(model)
+        endpoint = self._endpoint(provider_name)
+        check_settings(endpoint.provider.type, settings)
+        try:
+            listing = await self._listing(endpoint)
+        except ProviderFailure as failure:
+            # A server or a key may allow calls and yet not list models.
+            if failure.code in ("unreachable", "tls_failed", "bad_key"):
+                raise
+        else:
+            if endpoint.adapter.lacks(name, listing):
+                raise explain(Fault("model_not_found"), endpoint, name)
+
+    async def _listing(self, endpoint: Endpoint) -> bytes:
+        try:
+            async with asyncio.timeout(PROBE_SECONDS):
+                status, headers, body = await endpoint.exchange(self._session, endpoint.adapter.probe_path)
         except TimeoutError:
-            return explain(Fault("unreachable"), endpoint, "").message
-        except Fault as fault:
-            return explain(fault, endpoint, "").message
-        if status == 200 and body.lstrip().startswith((b"{", b"[")):
-            return None
-        problem = diagnose(status, headers, body, ModelRequest(()))
-        if problem.code in ("model_not_found", "invalid_response"):
-            problem.code = "wrong_address"
-        return explain(problem, endpoint, "").message
+            fault = Fault("unreachable")
+        except Fault as caught:
+            fault = caught
+        else:
+            if status == 200 and body.lstrip().startswith((b"{", b"[")):
+                return body
+            fault = diagnose(status, headers, body, ModelRequest(()))
+            if fault.code in ("model_not_found", "invalid_response"):
+                fault.code = "wrong_address"
+        raise explain(fault, endpoint, "")
 
     def _endpoint(self, name: str) -> Endpoint:
         if name not in self._endpoints:
@@ -120,9 +150,9 @@ class ModelClient:
             answer = None
         if answer is None:
             fault = diagnose(status, headers, body, request)
-            if fault.code != "content_filter":
+            if fault.code not in _EMPTY_ANSWERS:
                 raise fault
-            answer = Answer("", "content_filter")
+            answer = Answer("", _EMPTY_ANSWERS[fault.code])
         return _reply(answer, endpoint, model, sent, latency_ms, retries)
 
 
@@ -135,15 +165,13 @@ def _reply(
     if max(len(text.encode()), len(reasoning.encode())) > MAX_ANSWER_BYTES:
         raise Fault("reply_too_large")
     answered_by = struck(answer.model)[:MAX_MODEL_LENGTH] if isinstance(answer.model, str) else ""
-    if not answered_by.isprintable():
-        answered_by = struck("".join(filter(str.isprintable, answered_by)))
     input_tokens, output_tokens = token_count(answer.input_tokens), token_count(answer.output_tokens)
     price, cost = endpoint.provider.prices.get(model), None
     if price is not None and input_tokens is not None and output_tokens is not None:
         cost = round((input_tokens * price.input + output_tokens * price.output) * 1000)
     usage = Usage(
         finish_reason=answer.finish_reason,
-        answered_by=answered_by or None,
+        answered_by=answered_by if answered_by and answered_by.isprintable() else None,
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         cost_nanodollars=cost,

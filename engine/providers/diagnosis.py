@@ -21,9 +21,11 @@ _MAX_READ = 65_536
 _SIGNS = {
     "bad_key": r"API_KEY_INVALID|invalid_api_key|authentication_error",
     "quota_spent": r"insufficient_quota|billing_(error|hard_limit)|credit.balance|spend.limit"
-    r"|reached your specified [\w ]{0,20}usage limits|\"quota(Id|_limit)\": ?\"[\w-]{0,80}PerDay|, limit: 0\b",
+    r"|usage_limit_exceeded|reached your specified [\w ]{0,20}usage limits"
+    r"|\"quota(Id|_limit)\": ?\"[\w-]{0,80}PerDay|, limit: 0\b",
     "content_filter": r"\"(content_filter|content_policy_violation)\"|content filtering policy"
     r"|(prompt|input) was flagged",
+    "out_of_tokens": r"max_tokens or model output limit was reached",
     "context_overflow": r"context.(length|window|size|limit)|maximum model length|prompt is too long"
     r"|exceeds the maximum number of tokens|request.too.large",
     "model_not_found": r"model_not_found|not a valid model|invalid.model\b|model not exist",

@@ -35,7 +35,7 @@ class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     backoff_seconds: Annotated[float, Meta(gt=0, le=60)] = 0.25
     max_wait_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 150
     context_tokens: Annotated[int, Meta(ge=1, le=10_000_000)] | None = None
-    prices: dict[str, Price] = {}  # noqa: RUF012 - msgspec copies an empty default
+    prices: dict[str, Price] = {}
 
     def __post_init__(self) -> None:
         if not self.concurrency:

@@ -37,7 +37,8 @@ class Anthropic(Adapter):
     probe_path = "/v1/models"
 
     def headers(self, key: str | None) -> dict[str, str]:
-        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+        # Anthropic's SDK sends a bearer token; some gateways read only the older header.
+        return super().headers(key) | chosen(**{"anthropic-version": "2023-06-01", "x-api-key": key})
 
     def path(self, model: str) -> str:
         return "/v1/messages"

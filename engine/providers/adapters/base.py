@@ -31,6 +31,10 @@ class Adapter(ABC):
     def headers(self, key: str | None) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
+    def lacks(self, model: str, listing: bytes) -> bool:
+        """Whether the reply from `probe_path` proves the model missing. Most lists leave out aliases."""
+        return False
+
     @abstractmethod
     def path(self, model: str) -> str:
         """Percent-encoded, to follow the base URL."""

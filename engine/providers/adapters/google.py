@@ -8,17 +8,21 @@ from msgspec import Struct, field
 from runstone.engine.domain.generation import FinishReason, ModelRequest
 from runstone.engine.json_text import decode_json
 from runstone.engine.providers.adapters.base import Adapter, Answer, Fields, chosen, texts_of, token_total
+from runstone.engine.providers.failure import Fault
 
 _FINISH: dict[str | None, FinishReason] = {
     "STOP": "stop",
     "MAX_TOKENS": "length",
+    "CONTINUATION": "length",
     "SAFETY": "content_filter",
     "RECITATION": "content_filter",
     "BLOCKLIST": "content_filter",
     "PROHIBITED_CONTENT": "content_filter",
     "SPII": "content_filter",
-    "MODEL_ARMOR": "content_filter",
+    "ESCALATION": "content_filter",
 }
+# With no text, these say nothing about the model.
+_UNEXPLAINED = (None, "FINISH_REASON_UNSPECIFIED", "OTHER", "MALFORMED_RESPONSE")
 
 
 class _Part(Struct):
@@ -47,6 +51,7 @@ class _Response(Struct, rename="camel"):
 
 
 class GoogleAI(Adapter):
+    # v1beta serves all that v1 does, and the preview models too.
     probe_path = "/v1beta/models"
 
     def headers(self, key: str | None) -> dict[str, str]:
@@ -83,7 +88,9 @@ class GoogleAI(Adapter):
         response = decode_json(body, _Response)
         candidate = response.candidates[0] if response.candidates else _Candidate()
         parts, blocked = candidate.content.parts, response.prompt_feedback.block_reason
-        if not (parts or candidate.finish_reason or blocked):
+        if candidate.finish_reason == "PUP_LIMITED_DISABLED":
+            raise Fault("forbidden", "The account is limited or disabled under the Prohibited Use Policy.")
+        if not (parts or blocked) and candidate.finish_reason in _UNEXPLAINED:
             return None
         return Answer(
             text="".join(part.text for part in parts if not part.thought),

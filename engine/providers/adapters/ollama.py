@@ -1,5 +1,6 @@
 """Ollama's own /api/chat. Its OpenAI-style route can neither size the context nor refuse to cut a prompt."""
 
+import re
 from typing import Any
 
 from msgspec import Struct
@@ -31,6 +32,14 @@ class _Response(Struct):
 
 class Ollama(Adapter):
     probe_path = "/api/tags"
+
+    def lacks(self, model: str, listing: bytes) -> bool:
+        # Only the last part is compared, since the list drops the default host and namespace.
+        name = model.lower().rpartition("/")[2]
+        tagged = name if ":" in name else f"{name}:latest"
+        listed = re.search(rf'["/]{re.escape(tagged)}"'.encode(), listing, re.IGNORECASE)
+        # A cloud model need not be pulled.
+        return not (listed or tagged.endswith("cloud"))
 
     def path(self, model: str) -> str:
         return "/api/chat"
