@@ -78,7 +78,7 @@ def evaluate(
             keep_stdout=as_json,
         )
     if record.results_error:
-        raise InvalidInput(f"{record.results_error} The run has no score until it is evaluated again.")
+        raise InvalidInput(f"{record.results_error}\nThe run has no score until it is evaluated again.")
     _announce(record, f"Evaluated {_name(subject)}: the check {ending(record)}. {_worth(record)}", as_json)
     return 0 if record.passed else 1
 

@@ -31,7 +31,7 @@ def find_evaluated(reference: str) -> Evaluated:
         raise InvalidInput(f"The run '{reference}' has not been evaluated. {advice}")
     if evaluation.exact_score is None:
         cause = evaluation.results_error or f"Its check {ending(evaluation)}."
-        raise InvalidInput(f"The run '{reference}' has no score. {cause} {advice}")
+        raise InvalidInput(f"The run '{reference}' has no score. {cause}\n{advice}")
     return Evaluated(run, evaluation, Fraction(evaluation.exact_score), load_cases(evaluation))
 
 
