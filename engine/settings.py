@@ -37,7 +37,7 @@ class EpisodeSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class WorkerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     episodes: Annotated[int, Meta(ge=2, le=10_000)] = 32
-    lease_seconds: Annotated[float, Meta(ge=1, le=3_600)] = 10
+    lease_seconds: Annotated[float, Meta(ge=1, le=3_600)] = 8
     drain_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 20
 
 
@@ -46,7 +46,7 @@ class DatabaseSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    providers: dict[str, ProviderSettings] = {}  # noqa: RUF012 - msgspec copies an empty default
+    providers: dict[str, ProviderSettings] = {}
     sandbox: SandboxSettings = SandboxSettings()
     features: Features = Features()
     limits: Limits = Limits()

@@ -71,9 +71,13 @@ class Challenges:
 
     async def find(self, id_or_slug: str, version: int | None = None) -> PublishedVersion:
         stream = challenge_id(id_or_slug)
-        stored = await self._log.read_stream(stream, types=wire.wire_types(ChallengePublished, EnvironmentBound))
+        stored = await self._log.read_stream(
+            stream, types=wire.wire_types(ChallengePublished, EnvironmentBound)
+        )
         history = [row.decoded() for row in stored]
-        versions = [(each.event, each.time_us) for each in history if isinstance(each.event, ChallengePublished)]
+        versions = [
+            (each.event, each.time_us) for each in history if isinstance(each.event, ChallengePublished)
+        ]
         bindings = [each.event for each in history if isinstance(each.event, EnvironmentBound)]
         if not versions:
             raise NotFound(f"There is no challenge {id_or_slug[:200]!r}.", code="CHALLENGE_NOT_FOUND")
@@ -84,7 +88,9 @@ class Challenges:
 
     async def suite(self, ref: ChallengeRef) -> Suite:
         # Counting erasures keeps erased content from living on in memory.
-        erasures = await self._log.pool.fetchval("SELECT max(version) FROM events WHERE stream = $1", LOG_STREAM)
+        erasures = await self._log.pool.fetchval(
+            "SELECT max(version) FROM events WHERE stream = $1", LOG_STREAM
+        )
         key = (ref.digest, erasures or 0)
         if key not in self._suites:
             self._suites[key] = Suite(await self._read(ref))

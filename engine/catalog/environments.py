@@ -22,13 +22,17 @@ class NamedEnvironment(Struct, frozen=True):
 
     def version(self, number: int | None) -> EnvironmentPublished:
         if not 1 <= (number := len(self.versions) if number is None else number) <= len(self.versions):
-            raise NotFound(f"The environment {self.defined.name} has no published version {number or ''}".strip())
+            raise NotFound(
+                f"The environment {self.defined.name} has no published version {number or ''}".strip()
+            )
         return self.versions[number - 1][0]
 
 
 async def define_environment(log: EventLog, owner: str, name: str, description: str) -> NamedEnvironment:
     if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,63}", name) or name == "runs":
-        raise InvalidInput("An environment's name may hold up to 64 of a-z, 0-9, '.' and '-', and not be 'runs'.")
+        raise InvalidInput(
+            "An environment's name may hold up to 64 of a-z, 0-9, '.' and '-', and not be 'runs'."
+        )
     defined = EnvironmentDefined(owner, name, description)
 
     def decide(history: list[Recorded]) -> Sequence[Entry]:

@@ -40,7 +40,9 @@ async def publish_skill(log: EventLog, owner: str, name: str, instructions: str)
 async def find_skill(log: EventLog, reference: str, user: str) -> SkillRef:
     """`reference` is NAME or OWNER/NAME, with @VERSION for any but the latest."""
     if not (named := _REFERENCE.fullmatch(reference)):
-        raise InvalidInput('Name a skill as NAME, NAME@VERSION or OWNER/NAME, or give {"name", "instructions"}.')
+        raise InvalidInput(
+            'Name a skill as NAME, NAME@VERSION or OWNER/NAME, or give {"name", "instructions"}.'
+        )
     refs = _refs(await log.history(derived_id("sk", named["owner"] or user, named["name"])))
     version = int(named["version"] or len(refs))
     if not 1 <= version <= len(refs):

@@ -44,6 +44,11 @@ def finish(state: EpisodeState, attempt: int) -> events.Completed | events.Faile
     return completion(state)
 
 
+def release(state: EpisodeState, attempt: int) -> events.AttemptReleased:
+    _require_attempt(state, attempt)
+    return events.AttemptReleased(attempt)
+
+
 def give_up(state: EpisodeState, attempt: int, reason: events.StopReason, message: str) -> events.Failed:
     _require_attempt(state, attempt)
     return events.Failed(totals(state), reason, message)

@@ -40,7 +40,9 @@ def assemble(parts: Iterable[tuple[ChallengePartStored, bytes]]) -> Challenge:
     definition = msgspec.json.decode(named["definition"], type=Definition)
     if "checker" in named:
         definition = replace(definition, judge=CheckerJudge(msgspec.json.decode(named["checker"], type=str)))
-    numbered = [pair for event, content in contents if event.kind == "cases" for pair in _decode_cases(content)]
+    numbered = [
+        pair for event, content in contents if event.kind == "cases" for pair in _decode_cases(content)
+    ]
     numbered.sort(key=lambda pair: pair[0])
     return Challenge(**asdict(definition), cases=tuple(case for _, case in numbered))
 
@@ -56,7 +58,9 @@ def _chunks(numbered: Iterable[tuple[int, Case]]) -> Iterator[list[tuple[int, Ca
     size = 0
     for ordinal, case in numbered:
         chunk.append((ordinal, case))
-        size += sum(len(text) for text in (case.id, case.prompt, case.input, case.expected, case.check) if text)
+        size += sum(
+            len(text) for text in (case.id, case.prompt, case.input, case.expected, case.check) if text
+        )
         if size >= PART_CHARACTERS:
             yield chunk
             chunk, size = [], 0

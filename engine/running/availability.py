@@ -1,0 +1,66 @@
+"""Which environment a new episode would run in, or why it cannot run. Everything that says so asks here."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, SandboxType
+from runstone.engine.domain.environment import VERIFIER_VERSION, Environment
+from runstone.engine.judging.evaluator import EVALUATOR_VERSION
+from runstone.sandbox.profile import Runtime
+
+Reason = Literal["runtime_disabled", "worker_not_configured", "unsupported_sandbox_type"]
+
+_OTHER_LABELS = {"e2b": "E2B sandbox", "browser": "Browser sandbox", "api_only": "API-only sandbox"}
+
+
+class Availability(Struct, frozen=True):
+    available: bool
+    label: str
+    reason: Reason | None
+    message: str
+
+
+def current_environment(runtime: Runtime | None) -> Environment:
+    return Environment(runtime, VERIFIER_VERSION, EVALUATOR_VERSION)
+
+
+def sandbox_label(sandbox_type: SandboxType) -> str:
+    if sandbox_type == "none":
+        return "Model-only evaluation"
+    return "Python sandbox" if sandbox_type in PYTHON_SANDBOX_TYPES else _OTHER_LABELS[sandbox_type]
+
+
+def availability(
+    sandbox_type: SandboxType,
+    *,
+    enabled: bool,
+    workers: Sequence[Runtime | str],
+    bound: Environment | None = None,
+) -> tuple[Availability, Environment | None]:
+    """For a sandbox challenge. `workers` holds each live worker's runtime or its problem, newest first."""
+    label = sandbox_label(sandbox_type)
+
+    def refused(reason: Reason, message: str) -> tuple[Availability, None]:
+        return Availability(False, label, reason, message), None
+
+    if sandbox_type not in PYTHON_SANDBOX_TYPES:
+        remedy = 'The challenge\'s owner can publish it with sandbox_type = "python".'
+        return refused("unsupported_sandbox_type", f"Runstone cannot run the {label} type. {remedy}")
+    if not enabled:
+        remedy = "An operator can set enabled = true under [sandbox] in runstone.toml."
+        return refused("runtime_disabled", f"The sandbox is switched off. {remedy}")
+    offered = [current_environment(runtime) for runtime in workers if isinstance(runtime, Runtime)]
+    if not workers:
+        return refused(
+            "worker_not_configured", "No worker is running. An operator can start `runstone worker`."
+        )
+    if not offered:
+        message = f"No worker has a working sandbox, which an operator must mend. {workers[0]}"
+        return refused("worker_not_configured", message)
+    if bound and bound not in offered:
+        remedy = "An operator can start one that has it, or the challenge's owner can bind another."
+        return refused("worker_not_configured", f"No worker has the environment {bound.digest}. {remedy}")
+    message = "Programs run in an isolated sandbox, with the standard library and no network."
+    return Availability(True, label, None, message), bound or offered[0]

@@ -1,0 +1,172 @@
+"""The one way that an episode's stream is written: decide on the latest state, admit, append, in batches."""
+
+import asyncio
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from runstone.engine.domain import decider, events
+from runstone.engine.domain.episode import EpisodeState, evolve
+from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.log.appending import Blob, Conflict, Entry, Head
+from runstone.engine.log.database import Connection
+from runstone.engine.log.feed import Signal
+from runstone.engine.log.store import PAGE_EVENTS, EventLog, StoredEvent, head_of, lock_head
+
+E = TypeVar("E", bound=events.Event | None)
+# Sees the state after each entry that it has yielded, and is called again after a conflict.
+Proposal = Callable[[EpisodeState], Iterable[Entry]]
+
+PROPOSALS_PER_COMMIT = 64
+OPTIMISTIC_TRIES = 3
+JOURNALS_KEPT = 256
+
+
+def now_us() -> int:
+    return time.time_ns() // 1000
+
+
+class Journal:
+    """`state` holds only what is durable. `changed` fires whenever it moves."""
+
+    def __init__(self, log: EventLog, first: StoredEvent) -> None:
+        created = first.decoded().event
+        assert isinstance(created, events.Created)
+        self.id = first.stream
+        self.state = EpisodeState(created, first.time_us)
+        self.changed = Signal()
+        self._log = log
+        self._head = Head(first.stream, first.version, first.hash)
+        self._stale = True
+        self._waiting: deque[tuple[Proposal, asyncio.Future[None]]] = deque()
+        self._committing: asyncio.Task[None] | None = None
+
+    def propose(self, proposal: Proposal) -> asyncio.Future[None]:
+        """Done when the proposal's entries are durable."""
+        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._waiting.append((proposal, done))
+        if self._committing is None or self._committing.done():
+            self._committing = asyncio.create_task(self._commit_all())
+        return done
+
+    async def decide(self, decision: Callable[[EpisodeState], E], content: object = None) -> tuple[E, int]:
+        """Appends the decision's event, if it makes one. Returns it with the stream's version after it."""
+        blob = None if content is None else Blob.of(content)
+        made: list[tuple[E, int]] = []
+
+        def proposal(state: EpisodeState) -> Iterable[Entry]:
+            if (event := decision(state)) is not None:
+                yield Entry(event, blob)
+            made.append((event, state.version))
+
+        await self.propose(proposal)
+        return made[-1]
+
+    async def refresh(self) -> EpisodeState:
+        await self.propose(lambda _: ())
+        return self.state
+
+    async def _commit_all(self) -> None:
+        while self._waiting:
+            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), PROPOSALS_PER_COMMIT))]
+            errors: list[Exception | None]
+            try:
+                errors = await self._commit([proposal for proposal, _ in batch])
+            except Exception as failure:
+                self._stale, errors = True, [failure] * len(batch)
+            for (_, done), error in zip(batch, errors, strict=True):
+                if done.cancelled():
+                    continue
+                if error:
+                    done.set_exception(error)
+                else:
+                    done.set_result(None)
+            self.changed.fire()
+
+    async def _commit(self, proposals: list[Proposal]) -> list[Exception | None]:
+        for _ in range(OPTIMISTIC_TRIES):
+            with contextlib.suppress(Conflict):
+                errors, self._head, self.state = await self._try(proposals, None)
+                return errors
+            self._stale = True
+        # A busy worker elsewhere would win every race, and a cancel would never land.
+        async with self._log.transaction() as connection:
+            await lock_head(connection)
+            errors, head, state = await self._try(proposals, connection)
+        self._head, self.state = head, state
+        return errors
+
+    async def _try(
+        self, proposals: list[Proposal], on: Connection | None
+    ) -> tuple[list[Exception | None], Head, EpisodeState]:
+        if just_read := self._stale:
+            await self._catch_up(on)
+        draft, entries, errors = _decide(self.state, proposals)
+        if entries:
+            return errors, await self._log.append(self._head, entries, on=on), draft
+        # With nothing to append, no conflict can show that these decisions rest on an old state.
+        if not just_read and await self._catch_up(on):
+            raise Conflict(self.id)
+        return errors, self._head, self.state
+
+    async def _catch_up(self, on: Connection | None) -> bool:
+        before = self._head.version
+        while page := await self._log.read_stream(
+            self.id, after=self._head.version, limit=PAGE_EVENTS, on=on
+        ):
+            for recorded in [row.decoded() for row in page]:
+                evolve(self.state, recorded.event, recorded.time_us)
+            self._head = head_of(self.id, page)
+            if len(page) < PAGE_EVENTS:
+                break
+        self._stale = False
+        return self._head.version > before
+
+
+def _decide(
+    state: EpisodeState, proposals: list[Proposal]
+) -> tuple[EpisodeState, list[Entry], list[Exception | None]]:
+    draft, time_us = state.draft(), now_us()
+    entries = []
+    errors: list[Exception | None] = []
+    for proposal in proposals:
+        try:
+            for entry in proposal(draft):
+                decider.admit(draft, entry.event)
+                evolve(draft, entry.event, time_us)
+                entries.append(entry)
+            errors.append(None)
+        except WrongState as refusal:
+            errors.append(refusal)
+    return draft, entries, errors
+
+
+class Journals:
+    """One journal for each episode in a process, so that its API and its worker never conflict."""
+
+    def __init__(self, log: EventLog) -> None:
+        self._log = log
+        self._alive: WeakValueDictionary[str, Journal] = WeakValueDictionary()
+        self._kept: dict[str, Journal] = {}
+
+    async def of(self, episode_id: str) -> Journal:
+        """Its state may be behind until it decides or refreshes, but the spec and layout never change."""
+        journal = self._alive.get(episode_id)
+        if journal is None:
+            first = await self._log.read_stream(episode_id, limit=1) if episode_id.startswith("ep_") else []
+            if not first:
+                raise no_such_episode(episode_id)
+            journal = self._alive.setdefault(episode_id, Journal(self._log, first[0]))
+        if decider.takes_answers(journal.state):
+            # Each claim and answer would otherwise read the whole stream again.
+            self._kept[episode_id] = self._kept.pop(episode_id, journal)
+            if len(self._kept) > JOURNALS_KEPT:
+                del self._kept[next(iter(self._kept))]
+        return journal
+
+
+def no_such_episode(episode_id: str) -> NotFound:
+    return NotFound(f"There is no episode {episode_id[:200]!r}.", code="EPISODE_NOT_FOUND")

@@ -1,0 +1,69 @@
+"""What one attempt reports, gathered into groups so that recording costs the runner no round trip."""
+
+import asyncio
+from collections.abc import Iterator
+
+from runstone.engine.domain import decider, events
+from runstone.engine.domain.episode import EpisodeState
+from runstone.engine.log.appending import Blob, Entry
+from runstone.engine.running.journal import Journal
+
+GROUP_EVENTS = 1_000
+GROUP_BYTES = 8 * 2**20
+GROUPS_AHEAD = 3
+
+
+class _Group:
+    def __init__(self, journal: Journal, attempt: int) -> None:
+        self.results: list[tuple[events.Result, Blob | None]] = []
+        self.size = 0
+        self.taken = False
+        self._attempt = attempt
+        self.committed = journal.propose(self._entries)
+
+    @property
+    def has_room(self) -> bool:
+        return not self.taken and len(self.results) < GROUP_EVENTS and self.size < GROUP_BYTES
+
+    def _entries(self, state: EpisodeState) -> Iterator[Entry]:
+        self.taken = True
+        for result, blob in self.results:
+            yield Entry(decider.report(state, self._attempt, result), blob)
+
+
+class Recorder:
+    """Results reach the log in the order given. `failure` is the first error in writing them."""
+
+    def __init__(self, journal: Journal, attempt: int) -> None:
+        self.attempt = attempt
+        self.failure: BaseException | None = None
+        self._journal = journal
+        self._unwritten: list[_Group] = []
+
+    def record(self, result: events.Result, content: object = None) -> None:
+        if not self._unwritten or not self._unwritten[-1].has_room:
+            self._unwritten.append(_Group(self._journal, self.attempt))
+            self._unwritten[-1].committed.add_done_callback(self._on_written)
+        group = self._unwritten[-1]
+        blob = None if content is None else Blob.of(content)
+        group.results.append((result, blob))
+        group.size += len(blob.data) if blob else 0
+
+    async def durable(self) -> None:
+        """Waits for everything recorded so far."""
+        if self._unwritten:
+            await asyncio.shield(self._unwritten[-1].committed)
+        if self.failure:
+            raise self.failure
+
+    async def keep_pace(self) -> None:
+        """Holds the caller back while the log is behind, which bounds memory."""
+        if len(self._unwritten) >= GROUPS_AHEAD:
+            await self.durable()
+
+    def _on_written(self, committed: asyncio.Future[None]) -> None:
+        del self._unwritten[0]
+        error = committed.exception()
+        if error and not self.failure:
+            self.failure = error
+            self._journal.changed.fire()
