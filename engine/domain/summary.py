@@ -47,6 +47,8 @@ class Summary(Struct):
     attempt_is_live: bool = False
     # Whether a call may have been in flight, and so never recorded, when an attempt ended.
     interrupted: bool = False
+    # The version of the latest `resumed`. Steps that failed before it are open again.
+    resumed_at: int = 0
 
     @property
     def is_open(self) -> bool:
@@ -105,6 +107,7 @@ def fold(summary: Summary, recorded: Recorded) -> None:
         case events.Resumed():
             summary.status, summary.opened_us, summary.failed_steps = "queued", recorded.time_us, 0
             summary.ended_us = summary.stop_reason = summary.stop_message = None
+            summary.resumed_at = recorded.version
         case events.Disqualified():
             summary.disqualified_for = event.reason
 

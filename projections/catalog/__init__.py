@@ -1,0 +1,1 @@
+"""Lists of challenges, skills, environments and submissions."""

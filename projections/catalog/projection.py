@@ -1,0 +1,64 @@
+"""Keeps the event that each list shows: the latest publication, or the definition."""
+
+from collections.abc import Sequence
+
+from runstone.engine.domain import catalog_events as catalog
+from runstone.engine.domain import wire
+from runstone.engine.domain.wire import Recorded
+from runstone.engine.log.database import Connection
+from runstone.projections.projection import Projection
+from runstone.projections.rows import as_key, copy, for_each
+
+TABLES = """
+CREATE TABLE {schema}.listings (
+    kind text COLLATE "C",
+    key text COLLATE "C",
+    owner text COLLATE "C" NOT NULL,
+    words text COLLATE "C" NOT NULL,
+    document bytea NOT NULL,
+    PRIMARY KEY (kind, key)
+);
+CREATE TABLE {schema}.submissions (
+    position bigint PRIMARY KEY,
+    owner text COLLATE "C" NOT NULL,
+    document bytea NOT NULL
+);
+"""
+
+INDEXES = """
+CREATE INDEX ON {schema}.listings (kind, owner, key);
+CREATE INDEX ON {schema}.submissions (owner, position);
+"""
+
+
+async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) -> None:
+    listings, submissions = [], []
+    for recorded in batch:
+        document = wire.encode(recorded)
+        match event := recorded.event:
+            case catalog.ChallengePublished():
+                words = f"{event.slug} {event.title}".casefold()
+                listings.append(("challenge", event.slug, event.owner, as_key(words), document))
+            case catalog.SkillPublished():
+                listings.append(("skill", f"{event.owner}/{event.name}", event.owner, "", document))
+            case catalog.EnvironmentDefined():
+                listings.append(("environment", event.name, event.owner, "", document))
+            case catalog.Submitted():
+                submissions.append((recorded.position, event.owner, document))
+    await for_each(
+        connection,
+        f"INSERT INTO {schema}.listings VALUES ($1, $2, $3, $4, $5)"
+        " ON CONFLICT (kind, key) DO UPDATE SET owner = $3, words = $4, document = $5",
+        listings,
+    )
+    await copy(connection, schema, "submissions", submissions)
+
+
+CATALOG = Projection(
+    name="catalog",
+    code_version=1,
+    reads=(catalog.ChallengePublished, catalog.SkillPublished, catalog.EnvironmentDefined, catalog.Submitted),
+    tables=TABLES,
+    apply=apply,
+    indexes=INDEXES,
+)

@@ -1,0 +1,116 @@
+"""Folds each episode into one document, with a thin row for each step that settles."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from runstone.engine.domain import events, wire
+from runstone.engine.domain.provenance import level_of
+from runstone.engine.domain.summary import Summary, begin, fold
+from runstone.engine.domain.wire import Recorded
+from runstone.engine.log.database import Connection
+from runstone.projections.history.usage import Ledger
+from runstone.projections.projection import Projection
+from runstone.projections.rows import as_key, copy, earlier_episodes, for_each
+
+TABLES = """
+CREATE TABLE {schema}.episodes (
+    position bigint NOT NULL,
+    id text COLLATE "C" PRIMARY KEY,
+    owner text COLLATE "C" NOT NULL,
+    challenge text COLLATE "C" NOT NULL,
+    model text COLLATE "C" NOT NULL,
+    provenance text COLLATE "C" NOT NULL,
+    status text COLLATE "C" NOT NULL,
+    document bytea NOT NULL
+);
+-- `episode` is its position. `passed` is NULL where the step failed, and such a row outlives a resume.
+CREATE TABLE {schema}.steps (
+    episode bigint NOT NULL,
+    step integer NOT NULL,
+    version integer NOT NULL,
+    private boolean NOT NULL,
+    passed boolean
+);
+CREATE TABLE {schema}.usage (
+    minute bigint NOT NULL,
+    latest_us bigint NOT NULL,
+    episodes bigint NOT NULL,
+    tokens bigint NOT NULL,
+    owner text COLLATE "C" NOT NULL,
+    PRIMARY KEY (owner, minute)
+);
+"""
+
+# There is none on position alone: the planner would walk it for a filter whose matches are all old.
+INDEXES = """
+CREATE INDEX ON {schema}.episodes (owner, position);
+CREATE INDEX ON {schema}.episodes (challenge, position);
+CREATE INDEX ON {schema}.episodes (model, position);
+CREATE INDEX ON {schema}.episodes (provenance, position);
+CREATE INDEX ON {schema}.episodes (status, position);
+CREATE INDEX ON {schema}.episodes (owner) WHERE status IN ('queued', 'running');
+CREATE INDEX ON {schema}.steps (episode, step);
+"""
+
+decode_summary = msgspec.json.Decoder(Summary).decode
+
+
+async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) -> None:
+    summaries = await earlier_episodes(connection, schema, batch, decode_summary)
+    earlier = len(summaries)
+    steps: list[tuple[int, int, int, bool, bool | None]] = []
+    ledger = Ledger()
+    for recorded in batch:
+        event = recorded.event
+        if type(event) is events.Created:
+            summaries[recorded.stream] = begin(recorded, event)
+            ledger.add(event.spec.owner, recorded.time_us, episodes=1)
+            continue
+        summary = summaries[recorded.stream]
+        fold(summary, recorded)
+        if type(event) is events.Judged:
+            steps.append(
+                (summary.position, event.step, recorded.version, event.private, event.kind == "passed")
+            )
+        elif type(event) is events.ModelResponded:
+            if event.claim is None and not event.copied:
+                ledger.spend(summary.spec.owner, recorded.time_us, event.usage)
+        elif type(event) is events.JudgeResponded:
+            ledger.spend(summary.spec.owner, recorded.time_us, event.usage)
+        elif type(event) is events.StepFailed:
+            steps.append((summary.position, event.step, recorded.version, event.private, None))
+
+    touched = list(summaries.values())
+    await for_each(
+        connection,
+        f"UPDATE {schema}.episodes SET status = $2, document = $3 WHERE id = $1",
+        [(summary.id, summary.status, wire.encode(summary)) for summary in touched[:earlier]],
+    )
+    await copy(connection, schema, "episodes", [_row(summary) for summary in touched[earlier:]])
+    await copy(connection, schema, "steps", steps)
+    await ledger.write(connection, schema)
+
+
+def _row(summary: Summary) -> tuple[object, ...]:
+    spec = summary.spec
+    return (
+        summary.position,
+        summary.id,
+        as_key(spec.owner),
+        spec.challenge.id,
+        as_key(spec.model),
+        level_of(spec),
+        summary.status,
+        wire.encode(summary),
+    )
+
+
+HISTORY = Projection(
+    name="history",
+    code_version=1,
+    reads=tuple(shape for shape in wire.WIRE_TYPES if shape.__module__ == events.__name__),
+    tables=TABLES,
+    apply=apply,
+    indexes=INDEXES,
+)

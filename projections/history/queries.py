@@ -1,0 +1,106 @@
+"""Reads of run history. Each is a range of one index, so none slows as history grows."""
+
+from typing import get_args
+
+from msgspec import Struct
+
+from runstone.engine.domain.provenance import ProvenanceLevel
+from runstone.engine.domain.summary import Summary
+from runstone.engine.log.database import Queryable
+from runstone.projections.history.projection import decode_summary
+from runstone.projections.history.usage import MINUTE_US
+from runstone.projections.rows import END_OF_LOG, as_key, matching
+
+_IS_OPEN = "status IN ('queued', 'running')"
+
+
+class RecentUsage(Struct, frozen=True):
+    """`oldest_us` is the time that `since_us` must pass for the counts to fall; None with nothing counted."""
+
+    open_episodes: int
+    episodes: int
+    tokens: int
+    oldest_us: int | None
+
+
+async def episode(db: Queryable, episode_id: str) -> Summary | None:
+    document = await db.fetchval("SELECT document FROM history.episodes WHERE id = $1", as_key(episode_id))
+    return None if document is None else decode_summary(document)
+
+
+async def episodes(
+    db: Queryable,
+    *,
+    owner: str | None = None,
+    challenge_id: str | None = None,
+    model: str | None = None,
+    status: str | None = None,
+    provenance: str | None = None,
+    before: int | None = None,
+    limit: int,
+) -> list[Summary]:
+    """Newest first. `before` is a Summary's position."""
+    condition, values = matching(
+        owner=owner, challenge=challenge_id, model=model, status=status, provenance=provenance
+    )
+    # With no filter, the newest of each provenance are merged.
+    conditions = [condition] if values else [f"provenance = '{level}'" for level in get_args(ProvenanceLevel)]
+    newest = "ORDER BY position DESC LIMIT $2"
+    ranges = " UNION ALL ".join(
+        f"(SELECT position, document FROM history.episodes WHERE {each} AND position < $1 {newest})"
+        for each in conditions
+    )
+    rows = await db.fetch(
+        f"SELECT document FROM ({ranges}) found {newest}",
+        END_OF_LOG if before is None else before,
+        limit,
+        *values,
+    )
+    return [decode_summary(row[0]) for row in rows]
+
+
+async def open_episodes(db: Queryable) -> list[Summary]:
+    """Oldest first."""
+    rows = await db.fetch(f"SELECT document FROM history.episodes WHERE {_IS_OPEN} ORDER BY position")
+    return [decode_summary(row[0]) for row in rows]
+
+
+async def settled_steps(
+    db: Queryable,
+    summary: Summary,
+    *,
+    after: int = -1,
+    limit: int,
+    public_only: bool,
+    passed: bool | None = None,
+) -> list[tuple[int, int]]:
+    """Each step above `after`, and the version of the event that settled it, as of `summary`.
+
+    Steps count from 0. A failed step has no verdict, so it matches neither value of `passed`.
+    """
+    rows = await db.fetch(
+        "SELECT step, version FROM history.steps"
+        " WHERE episode = $1 AND step > $2::bigint AND version <= $3 AND (passed IS NOT NULL OR version > $4)"
+        " AND NOT (private AND $5) AND ($6::boolean IS NULL OR passed = $6) ORDER BY step LIMIT $7",
+        summary.position,
+        after,
+        summary.version,
+        summary.resumed_at,
+        public_only,
+        passed,
+        limit,
+    )
+    return [(step, version) for step, version in rows]
+
+
+async def usage(db: Queryable, owner: str, since_us: int) -> RecentUsage:
+    """Tokens are those of calls that this deployment made. The minute that holds `since_us` counts whole."""
+    (row,) = await db.fetch(
+        f"SELECT (SELECT count(*) FROM history.episodes WHERE owner = $1 AND {_IS_OPEN}),"
+        " coalesce(sum(episodes), 0)::bigint, coalesce(sum(tokens), 0)::bigint, min(latest_us)"
+        " FROM history.usage WHERE owner = $1 AND minute >= $2 AND latest_us >= $3",
+        as_key(owner),
+        since_us // MINUTE_US,
+        since_us,
+    )
+    return RecentUsage(*row)

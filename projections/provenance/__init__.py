@@ -1,0 +1,1 @@
+"""Each episode's provenance label and its grounds."""
