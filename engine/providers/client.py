@@ -142,7 +142,9 @@ class ModelClient:
         sent = adapter.fields(model, request)
         payload = msgspec.json.encode(sent | adapter.prompt(request))
         began = time.monotonic()
-        status, headers, body = await endpoint.exchange(self._session, adapter.path(model), payload)
+        status, headers, body = await endpoint.exchange(
+            self._session, adapter.path(model), payload, **adapter.headers_for(sent)
+        )
         latency_ms = round((time.monotonic() - began) * 1000)
         try:
             answer = adapter.answer(body, sent) if 200 <= status < 300 else None

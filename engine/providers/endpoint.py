@@ -71,7 +71,7 @@ class Endpoint:
         self._timeout = aiohttp.ClientTimeout(total=provider.timeout_seconds, connect=CONNECT_SECONDS)
 
     async def exchange(
-        self, session: aiohttp.ClientSession, path: str, body: bytes | None = None
+        self, session: aiohttp.ClientSession, path: str, body: bytes | None = None, **headers: str
     ) -> tuple[int, Mapping[str, str], bytes]:
         """POST the body, or GET without one. Raises a Fault unless a whole response arrives."""
         try:
@@ -79,7 +79,7 @@ class Endpoint:
                 "GET" if body is None else "POST",
                 _joined(self._base, path),
                 data=body,
-                headers=self._headers,
+                headers=self._headers | headers,
                 proxy=self._proxy,
                 timeout=self._timeout,
                 allow_redirects=False,

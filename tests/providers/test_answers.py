@@ -47,6 +47,13 @@ async def test_a_temperature_of_zero_counts_as_chosen(kind):
     assert b'"temperature":0.0' in msgspec.json.encode(server.calls[0].body)
 
 
+@pytest.mark.parametrize("setting", [{"temperature": 0.0}, {"top_p": 0.5}])
+async def test_a_sampling_setting_goes_to_the_last_anthropic_version_that_takes_it(setting):
+    async with connected("anthropic") as (server, client):
+        await ask(client, **setting)
+    assert server.calls[0].headers["anthropic-version"] == "2023-06-01"
+
+
 @each_type
 async def test_reasoning_is_kept_apart_from_the_answer(kind):
     async with connected(kind, reply_body(kind, "4", reasoning="Perhaps 5.")) as (_, client):

@@ -80,7 +80,7 @@ async def test_messages_match_the_anthropic_sdk():
             base_url=server.base_url, api_key=KEY, _strict_response_validation=True
         ) as sdk,
     ):
-        reply = await ask(client, schema=SCHEMA, **SETTINGS)
+        reply = await ask(client, schema=SCHEMA, max_tokens=50, stop=("END",), reasoning_effort="low")
         theirs = await sdk.messages.create(
             model=MODEL,
             system=SYSTEM,
@@ -88,8 +88,6 @@ async def test_messages_match_the_anthropic_sdk():
             max_tokens=50,
             stop_sequences=["END"],
             output_config={"effort": "low", "format": {"type": "json_schema", "schema": SCHEMA}},
-            # Only older models take these, so the SDK no longer names them.
-            extra_body={"temperature": 0.5, "top_p": 0.9},
         )
     assert_same_request(server, "authorization", "anthropic-version")
     assert server.calls[0].headers["x-api-key"] == KEY

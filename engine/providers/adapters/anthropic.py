@@ -8,6 +8,9 @@ from runstone.engine.domain.generation import FinishReason, ModelRequest
 from runstone.engine.json_text import decode_json
 from runstone.engine.providers.adapters.base import Adapter, Answer, Fields, chosen, texts_of, token_total
 
+API_VERSION = "2026-10-21"
+# The last version that takes `temperature` and `top_p`.
+SAMPLING_API_VERSION = "2023-06-01"
 # The API demands a limit. This one leaves room to think, and a reply of that size needs no streaming.
 DEFAULT_MAX_TOKENS = 16_384
 
@@ -38,7 +41,10 @@ class Anthropic(Adapter):
 
     def headers(self, key: str | None) -> dict[str, str]:
         # Anthropic's SDK sends a bearer token; some gateways read only the older header.
-        return super().headers(key) | chosen(**{"anthropic-version": "2023-06-01", "x-api-key": key})
+        return super().headers(key) | chosen(**{"anthropic-version": API_VERSION, "x-api-key": key})
+
+    def headers_for(self, sent: Fields) -> dict[str, str]:
+        return {"anthropic-version": SAMPLING_API_VERSION} if sent.keys() & {"temperature", "top_p"} else {}
 
     def path(self, model: str) -> str:
         return "/v1/messages"

@@ -31,6 +31,10 @@ class Adapter(ABC):
     def headers(self, key: str | None) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
+    def headers_for(self, sent: Fields) -> dict[str, str]:
+        """What one call needs in place of the usual headers."""
+        return {}
+
     def lacks(self, model: str, listing: bytes) -> bool:
         """Whether the reply from `probe_path` proves the model missing. Most lists leave out aliases."""
         return False
