@@ -1,7 +1,7 @@
 """Two sets of results, paired by case: what got worse, what got better, and whether it could be chance."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from fractions import Fraction
 
 from msgspec import Struct
@@ -14,7 +14,7 @@ class CaseResult(Struct, frozen=True, gc=False):
     """One attempt at a case, scored 0..100. Only task scoring reads `repeat`."""
 
     case_id: str
-    task_id: str
+    task_id: Hashable
     score: Fraction | int
     passed: bool
     repeat: int = 0
@@ -24,7 +24,6 @@ class CaseChange(Struct, frozen=True):
     """Scores (0..100) and pass rates (0..1) are means over the case's repeats."""
 
     case_id: str
-    task_id: str
     baseline_score: float
     candidate_score: float
     baseline_pass_rate: float
@@ -56,21 +55,22 @@ def pair_results(
     The baseline says which task a case belongs to.
     """
     before, after = _by_case(baseline), _by_case(candidate)
-    tasks: dict[str, list[str]] = defaultdict(list)
+    tasks: dict[Hashable, list[str]] = defaultdict(list)
     changes = []
-    score_changes: dict[str, Fraction | int] = defaultdict(int)
+    score_changes: dict[Hashable, Fraction | int] = defaultdict(int)
     for case_id in filter(after.__contains__, before):
         task_id = before[case_id][0].task_id
         tasks[task_id].append(case_id)
         (old_rate, old_score), (new_rate, new_score) = _means(before[case_id]), _means(after[case_id])
         if (old_rate, old_score) != (new_rate, new_score):
-            change = CaseChange(case_id, task_id, *map(float, (old_score, new_score, old_rate, new_rate)))
+            change = CaseChange(case_id, *map(float, (old_score, new_score, old_rate, new_rate)))
             changes.append(((new_rate - old_rate, new_score - old_score), change))
             score_changes[task_id] += new_score - old_score
 
     if task_scoring:
-        differences = [float(_solved(after, cases) - _solved(before, cases)) for cases in tasks.values()]
-        weights = [1] * len(tasks)
+        solved = ((_solved(before, cases), _solved(after, cases)) for cases in tasks.values())
+        differences = [float(new - old) for old, new in solved if old is not None and new is not None]
+        weights = [1] * len(differences)
     else:
         differences = [float(score_changes[task_id] / 100) for task_id in tasks]
         weights = [len(cases) for cases in tasks.values()]
@@ -83,8 +83,8 @@ def pair_results(
         unchanged=sum(map(len, tasks.values())) - len(changes),
         only_in_baseline=tuple(case_id for case_id in before if case_id not in after),
         only_in_candidate=tuple(case_id for case_id in after if case_id not in before),
-        tasks=len(tasks),
-        difference=_in_points(paired_difference(differences, weights)) if tasks else None,
+        tasks=len(weights),
+        difference=_in_points(paired_difference(differences, weights)) if weights else None,
     )
 
 
@@ -103,13 +103,14 @@ def _means(repeats: list[CaseResult]) -> tuple[Fraction | int, Fraction | int]:
     return Fraction(passes, len(repeats)), Fraction(total, len(repeats))
 
 
-def _solved(results: dict[str, list[CaseResult]], case_ids: list[str]) -> Fraction:
-    """The share of repeats in which every one of the cases passed."""
-    repeats: dict[int, bool] = {}
+def _solved(results: dict[str, list[CaseResult]], case_ids: list[str]) -> Fraction | None:
+    """The share of decided repeats in which all the cases passed. One wrong case decides a repeat."""
+    repeats: dict[int, list[bool]] = defaultdict(list)
     for case_id in case_ids:
         for result in results[case_id]:
-            repeats[result.repeat] = repeats.get(result.repeat, True) and result.passed
-    return Fraction(sum(repeats.values()), len(repeats))
+            repeats[result.repeat].append(result.passed)
+    decided = [all(passes) for passes in repeats.values() if len(passes) == len(case_ids) or not all(passes)]
+    return Fraction(sum(decided), len(decided)) if decided else None
 
 
 def _in_points(difference: PairedDifference) -> PairedDifference:

@@ -100,7 +100,7 @@ async def _advance(
 
 
 async def position_at(database: Queryable, time_us: int) -> int:
-    """The last position written at or before a time, or -1. The log's time never goes back, so this bisects."""
+    """The last position written by that time, or -1. The log's time never goes back, so this bisects."""
     position: int = await database.fetchval(
         """
         WITH RECURSIVE search (low, high) AS (

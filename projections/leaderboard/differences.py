@@ -2,13 +2,14 @@
 
 from msgspec import Struct
 
+from runstone.engine.domain.ranking_entries import Board
 from runstone.engine.domain.ranking_rows import Row
 from runstone.engine.log.database import Queryable
-from runstone.projections.leaderboard.boards import NOW, Revision, read_table, revisions
+from runstone.projections.leaderboard.boards import Revision, read_table, revisions
 
 
 class Difference(Struct, frozen=True):
-    """`old` or `new` is None where only one generation has the row. `fields` are those that differ."""
+    """`old` or `new` is None where only one generation has the row. Otherwise `fields` names what differs."""
 
     challenge: str
     version: int
@@ -19,49 +20,29 @@ class Difference(Struct, frozen=True):
     old: Row | None
     new: Row | None
 
-    def __str__(self) -> str:
-        if self.old is None or self.new is None:
-            what = "added" if self.old is None else "removed"
-        else:
-            what = ", ".join(
-                f"{name} {getattr(self.old, name)} -> {getattr(self.new, name)}" for name in self.fields
-            )
-        return f"{self.challenge} v{self.version}, {self.model}: {what}"
 
-
-async def differences(
-    connection: Queryable, old_schema: str, new_schema: str, as_of: int = NOW
-) -> list[Difference]:
-    """Give as `as_of` a position that both have read, or the one ahead differs by what it read since."""
+async def differences(connection: Queryable, old_schema: str, new_schema: str) -> list[Difference]:
+    """Both generations must have read up to the same event."""
     old, new = [
-        {each.board.id: each for each in await revisions(connection, None, as_of, schema)}
+        {each.board.id: each for each in await revisions(connection, None, schema=schema)}
         for schema in (old_schema, new_schema)
     ]
-    found = []
+    found: list[Difference] = []
     for board in (each.board for each in (old | new).values()):
         before, after = await _rows(connection, old.get(board.id)), await _rows(connection, new.get(board.id))
-        for entry, row in (before | after).items():
-            was, becomes = before.get(entry), after.get(entry)
-            if was != becomes:
-                fields = (
-                    name
-                    for name in Row.__struct_fields__
-                    if getattr(was, name, None) != getattr(becomes, name, None)
-                )
-                challenge = board.challenge
-                found.append(
-                    Difference(
-                        challenge.slug,
-                        challenge.version,
-                        board.id,
-                        entry,
-                        row.model,
-                        tuple(fields),
-                        was,
-                        becomes,
-                    )
-                )
+        found += (
+            _difference(board, row, before.get(entry), after.get(entry))
+            for entry, row in (before | after).items()
+            if before.get(entry) != after.get(entry)
+        )
     return found
+
+
+def _difference(board: Board, row: Row, old: Row | None, new: Row | None) -> Difference:
+    names = Row.__struct_fields__ if old and new else ()
+    fields = tuple(name for name in names if getattr(old, name) != getattr(new, name))
+    challenge = board.challenge
+    return Difference(challenge.slug, challenge.version, board.id, row.entry, row.model, fields, old, new)
 
 
 async def _rows(connection: Queryable, revision: Revision | None) -> dict[str, Row]:

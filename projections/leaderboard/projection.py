@@ -76,7 +76,7 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
 
 
 async def _earlier_events(connection: Connection, batch: Sequence[Recorded]) -> list[Recorded]:
-    """For each episode that began before the batch: its creation, and any ending that the batch takes back."""
+    """Of episodes that began before the batch: the creation, and any ending that the batch takes back."""
     first_seen = {recorded.stream: recorded for recorded in reversed(batch)}
     wanted = [(stream, 1) for stream, first in first_seen.items() if first.version > 1]
     wanted += [
@@ -88,8 +88,8 @@ async def _earlier_events(connection: Connection, batch: Sequence[Recorded]) -> 
         return []
     rows = await connection.fetch(
         "SELECT position, time_us, stream, version, type, body"
-        " FROM unnest($1::text[], $2::integer[]) AS wanted (stream, version) JOIN events USING (stream, version)"
-        " ORDER BY position",
+        " FROM unnest($1::text[], $2::integer[]) AS wanted (stream, version)"
+        " JOIN events USING (stream, version) ORDER BY position",
         *zip(*wanted, strict=True),
     )
     return [Recorded(row[0], row[1], row[2], row[3], wire.decode(row[4], row[5])) for row in rows]

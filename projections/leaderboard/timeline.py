@@ -24,7 +24,8 @@ async def changes(
         f"SELECT position, time_us, split_part(type, '/', 1), stream, definition, tally FROM ("
         f"  SELECT position, entry, tally FROM {revision.schema}.tallies"
         f"  WHERE board = $1 AND position < $2 AND NOT is_creation ORDER BY position DESC LIMIT $3"
-        f") t JOIN {revision.schema}.entries ON number = entry JOIN events USING (position) ORDER BY position",
+        f") t JOIN {revision.schema}.entries ON number = entry JOIN events USING (position)"
+        f" ORDER BY position",
         revision.number,
         min(before, revision.position + 1),
         limit,

@@ -5,7 +5,7 @@ from random import Random
 
 from runstone.engine.domain.statistics import mean_interval, paired_difference
 
-SUITE_SIZES = (1, 2, 5, 20, 100)
+SUITE_SIZES = (2, 5, 20, 100)
 
 
 def clustered(random, size, rate):
@@ -72,5 +72,5 @@ if __name__ == "__main__":
     for table in (MEANS, DIFFERENCES):
         print("| Tasks |", " | ".join(map(str, SUITE_SIZES)), "|\n|", "--- | " * len(SUITE_SIZES) + "--- |")
         for name in table:
-            print(f"| {name} |", " | ".join(f"{coverage(name, n, 4000):.1%}" for n in SUITE_SIZES), "|")
+            print(f"| {name} |", " | ".join(f"{coverage(name, n, 1000):.1%}" for n in SUITE_SIZES), "|")
         print()

@@ -53,3 +53,9 @@ def test_under_task_scoring_all_cases_must_pass_in_the_same_repeat():
 
 def test_sides_with_no_case_in_common_have_no_difference():
     assert pair_results(results(a=100), results(b=100)).difference is None
+
+
+def test_under_task_scoring_a_repeat_with_an_unscored_case_is_not_taken_as_solved():
+    failed = [CaseResult("a", "task", 100, True), CaseResult("b", "task", 0, False)]
+    undecided = CaseResult("a", "task", 100, True, repeat=1)
+    assert pair_results(failed, [*failed, undecided], task_scoring=True).difference.mean == 0

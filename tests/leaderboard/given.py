@@ -1,0 +1,36 @@
+"""Short ways to write episodes, and to rank them."""
+
+from runstone.engine.domain.ranking import Ranking
+from tests.support.histories import Script, Suite, recorded
+
+FOUR_CASES = Suite()
+
+
+def completed(marks, suite=FOUR_CASES, **spec):
+    return Script(suite, **spec).play(marks).finish()
+
+
+def cancelled(marks, suite=FOUR_CASES, **spec):
+    return Script(suite, **spec).play(marks).cancel()
+
+
+def in_turn(*scripts, first=0):
+    return [each for number, script in enumerate(scripts, first) for each in script.on(f"ep_{number}")]
+
+
+def ranking_of(history):
+    ranking = Ranking()
+    for each in recorded(history):
+        ranking.feed(each)
+    return ranking
+
+
+def standings(*scripts):
+    ranking = ranking_of(in_turn(*scripts))
+    (board,) = ranking.boards
+    return ranking.standings(board)
+
+
+def only_row(*scripts):
+    (row,) = standings(*scripts).rows
+    return row
