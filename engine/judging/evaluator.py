@@ -46,7 +46,7 @@ _ASK_FOR_A_COMPLETION = (
 
 
 def task_prompt(definition: Definition, cases: Sequence[Case]) -> str:
-    """The user message for one task. A model that writes a program sees no input, expected output or check."""
+    """The user message for one task. A model writing a program sees no input, expected output or check."""
     case = cases[0]
     if not definition.sandboxed:
         last = case.input

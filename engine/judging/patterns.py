@@ -1,13 +1,29 @@
-"""Owners' regular expressions, run under a time limit."""
+"""Owners' regular expressions, bounded in size when they are published and in time when they run."""
 
 from collections import deque
 from functools import lru_cache
 
 import regex
+from regex import _regex_core as syntax  # type: ignore[attr-defined]
 
 from runstone.engine.judging.candidate import InvalidJudgment, quoted
 
 TIMEOUT_SECONDS = 2.0
+MAX_PATTERN_CHARACTERS = 10_000
+_MAX_NODES = 20_000
+
+
+def pattern_fault(pattern: str) -> str | None:
+    """Why the pattern may not be published, if it may not."""
+    if not 0 < len(pattern) <= MAX_PATTERN_CHARACTERS:
+        return f"must be a regular expression of 1 to {MAX_PATTERN_CHARACTERS:,} characters"
+    try:
+        if _unrolled_size(_syntax_tree(pattern)) > _MAX_NODES:
+            return f"{quoted(pattern)} repeats too much: its counts multiply to over {_MAX_NODES:,}"
+        compiled(pattern)
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+        return f"{quoted(pattern)} is not a valid regular expression: {error}"
+    return None
 
 
 @lru_cache(maxsize=256)
@@ -43,3 +59,26 @@ def _too_slow(pattern: str) -> InvalidJudgment:
         f"The regular expression {quoted(pattern)} did not finish within {TIMEOUT_SECONDS:g} s on this "
         "answer. The challenge's owner must simplify it."
     )
+
+
+def _syntax_tree(pattern: str) -> object:
+    flags = 0
+    while True:
+        source = syntax.Source(pattern)
+        info = syntax.Info(flags, source.char_type, {})
+        info.guess_encoding = regex.UNICODE
+        source.ignore_space = bool(info.flags & regex.VERBOSE)
+        try:
+            return syntax._parse_pattern(source, info)
+        except syntax._UnscopedFlagSet:
+            flags = info.global_flags
+
+
+def _unrolled_size(node: object) -> int:
+    """Compiling copies a part once for each repeat that it must make, and no timeout covers that."""
+    if isinstance(node, list | tuple):
+        return sum(map(_unrolled_size, node))
+    if not isinstance(node, syntax.RegexBase):
+        return 0
+    copies: int = getattr(node, "min_count", 0) + 1
+    return 1 + copies * _unrolled_size([part for name, part in vars(node).items() if name != "_key"])

@@ -1,0 +1,1 @@
+"""Reading, validating, importing and trying out challenges."""

@@ -1,0 +1,30 @@
+"""Text files, read with a bound on their size."""
+
+import gzip
+import zlib
+from importlib.resources.abc import Traversable
+from zipfile import BadZipFile
+
+from runstone.engine.authoring.validation import MAX_CHALLENGE_BYTES
+from runstone.engine.errors import InvalidInput, TooLarge
+from runstone.engine.judging.text import with_lf
+
+_CHUNK_BYTES = 1 << 18
+
+
+def read_text(path: Traversable, limit: int = MAX_CHALLENGE_BYTES) -> str:
+    """UTF-8 with any line ends, and gzipped if its name says so. A refusal does not name the file."""
+    data = bytearray()
+    try:
+        with path.open("rb") as stored:
+            stream = gzip.GzipFile(fileobj=stored) if path.name.lower().endswith(".gz") else stored
+            while chunk := stream.read(_CHUNK_BYTES):
+                data += chunk
+                if len(data) > limit:
+                    raise TooLarge(f"the file is over the limit of {limit:,} bytes")
+        return with_lf(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+    except (OSError, EOFError, zlib.error, BadZipFile, RuntimeError) as error:
+        raise InvalidInput(f"the file cannot be read: {getattr(error, 'strerror', None) or error}") from None

@@ -1,0 +1,209 @@
+"""A challenge as its author keeps it: challenge.toml and the files that it names."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import msgspec
+
+from runstone.engine.authoring.files import read_text
+from runstone.engine.authoring.problems import Problems, suggestion
+from runstone.engine.authoring.rows import ROW_FORMATS, Row, column_name, read_rows, text_in, texts_in
+from runstone.engine.authoring.validation import MAX_TEXT_BYTES, examined
+from runstone.engine.domain.challenge import (
+    Blueprint,
+    Case,
+    Challenge,
+    Definition,
+    Dimension,
+    Judge,
+    RubricJudge,
+    Visibility,
+)
+from runstone.engine.errors import InvalidInput
+from runstone.engine.judging.candidate import quoted, shortened
+
+MANIFEST = "challenge.toml"
+
+_KEYS = (*Definition.__struct_fields__, "cases", "solution")
+_JUDGES = {shape.__struct_config__.tag: shape for shape in get_args(Judge)}
+_COLUMNS = Case.__struct_fields__
+# These take the place of a setting that is wrong. They ask nothing of the rest, which can still be checked.
+_STAND_INS = {
+    "slug": "unknown",
+    "title": "unknown",
+    "instructions": "unknown",
+    "blueprint": Blueprint("python"),
+    "judge": RubricJudge("unknown:unknown", (Dimension("unknown"),)),
+}
+
+
+class Folder(NamedTuple):
+    """`places` name each case's file and row. `solution` is for `challenge check`, and is never published."""
+
+    challenge: Challenge
+    places: list[str]
+    solution: Path | None
+
+
+def read_folder(path: Path) -> Challenge:
+    problems = Problems()
+    folder = examine_folder(path, problems)
+    problems.refuse_if_any()
+    assert folder is not None
+    return folder.challenge
+
+
+def examine_folder(path: Path, problems: Problems) -> Folder | None:
+    """None where there are problems."""
+    root = path.parent if path.name == MANIFEST else path
+    if not (root / MANIFEST).is_file():
+        raise InvalidInput(f"{root} is not a challenge folder: it has no {MANIFEST}")
+    settings = cases_file = solution = None
+    with problems.at(MANIFEST):
+        settings = _settings(read_text(root / MANIFEST, 2 * MAX_TEXT_BYTES))
+    if settings is None:
+        return None
+    definition = _definition(root, settings, problems)
+    with problems.at(MANIFEST):
+        solution = _file(root, "solution", settings["solution"]) if "solution" in settings else None
+    with problems.at(MANIFEST):
+        cases_file = _file(root, "cases", settings.get("cases") or _usual_cases_file(root))
+    cases, places = _cases(cases_file, problems) if cases_file else ([], [])
+    challenge = examined(definition, cases, problems, place=MANIFEST, place_of_case=places.__getitem__)
+    return None if problems.count else Folder(challenge, places, solution)
+
+
+def visibility_in(row: Row, column: str | None) -> Visibility | None:
+    value = (text_in(row, column) or "").strip().casefold()
+    if value not in ("", "public", "private"):
+        raise InvalidInput(f"visibility is {quoted(value)}; use public or private")
+    return "public" if value == "public" else "private" if value else None
+
+
+def _settings(text: str) -> dict[str, Any]:
+    try:
+        return dict(_with_plain_keys(tomllib.loads(text)))
+    except ValueError as error:
+        raise InvalidInput(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise InvalidInput("the TOML is nested too deeply") from None
+
+
+def _with_plain_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        table = {column_name(key): _with_plain_keys(item) for key, item in value.items()}
+        if len(table) < len(value):
+            raise InvalidInput(f"two of these keys mean the same: {shortened(', '.join(value))}")
+        for key in table.keys() & {"type", "sandbox_type", "scoring"}:
+            table[key] = str(table[key]).strip().lower()
+        return table
+    return [_with_plain_keys(item) for item in value] if isinstance(value, list) else value
+
+
+def _definition(root: Path, settings: dict[str, Any], problems: Problems) -> Definition:
+    _check_keys(settings, _KEYS, "", problems)
+    values = {}
+    for field in msgspec.structs.fields(Definition):
+        name = field.name
+        if name not in settings and not field.required:
+            continue
+        if name in _STAND_INS:
+            values[name] = _STAND_INS[name]
+        with problems.at(MANIFEST):
+            if name not in settings:
+                raise InvalidInput(f"{name} is missing")
+            value = settings[name]
+            if name == "judge":
+                value = _judge_table(root, value, problems)
+            elif name == "blueprint" and isinstance(value, dict):
+                value = _check_keys(value, Blueprint.__struct_fields__, "blueprint.", problems)
+            try:
+                values[name] = msgspec.convert(value, field.type, strict=False)
+            except msgspec.ValidationError as error:
+                fault, _, inner = str(error).partition(" - at `$")
+                raise InvalidInput(f"{name}{inner.rstrip('`')}: {shortened(fault)}") from None
+    return Definition(**values)  # type: ignore[arg-type]
+
+
+def _judge_table(root: Path, given: object, problems: Problems) -> dict[str, Any]:
+    if not isinstance(given, dict) or "type" not in given:
+        raise InvalidInput(f"[judge] needs a type: one of {', '.join(_JUDGES)}")
+    kind = given["type"]
+    if kind not in _JUDGES:
+        raise InvalidInput(f"judge.type is {quoted(kind)}; {suggestion(kind, _JUDGES)}")
+    table = _check_keys(given, ("type", *_JUDGES[kind].__struct_fields__), "judge.", problems)
+    if "program" in table:
+        program = _file(root, "judge.program", table["program"])
+        try:
+            table["program"] = read_text(program, MAX_TEXT_BYTES)
+        except InvalidInput as refusal:
+            raise InvalidInput(f"judge.program: {refusal.message}") from None
+    if kind == "rubric":
+        table = {"model": "", "dimensions": [], **table}
+        for dimension in table["dimensions"] if isinstance(table["dimensions"], list) else ():
+            if isinstance(dimension, dict) and isinstance(dimension.get("levels"), list):
+                dimension["levels"] = [str(level) for level in dimension["levels"]]
+    return table
+
+
+def _check_keys(
+    table: dict[str, Any], keys: tuple[str, ...], prefix: str, problems: Problems
+) -> dict[str, Any]:
+    for key in table:
+        if key not in keys:
+            misplaced = prefix and key in _KEYS
+            advice = "move it above the first [table]" if misplaced else suggestion(key, keys)
+            problems.add(MANIFEST, f"unknown key {quoted(prefix + key)}; {advice}")
+    return {key: value for key, value in table.items() if key in keys}
+
+
+def _usual_cases_file(root: Path) -> str:
+    names = [f"cases{kind}{packed}" for kind in ROW_FORMATS for packed in ("", ".gz")]
+    found = [name for name in names if (root / name).is_file()]
+    if len(found) != 1:
+        raise InvalidInput('name the file of cases, as in cases = "cases.jsonl"')
+    return found[0]
+
+
+def _file(root: Path, key: str, name: object) -> Path:
+    if not isinstance(name, str):
+        raise InvalidInput(f"{key} must be the name of a file in the folder")
+    path = root / name.replace("\\", "/")
+    try:
+        # Publishing a folder from elsewhere must not send the publisher's own files to a server.
+        inside = path.is_file() and path.resolve().is_relative_to(root.resolve())
+    except OSError:
+        inside = False
+    if not inside:
+        raise InvalidInput(f"{key} names {quoted(name)}, which is not a file inside the folder")
+    return path
+
+
+def _cases(path: Path, problems: Problems) -> tuple[list[Case], list[str]]:
+    cases, places = [], []
+    reported = set(_COLUMNS)
+    for row in read_rows(path, _COLUMNS, problems):
+        unknown = [name for name in row.fields if name not in _COLUMNS]
+        for name in unknown:
+            if name not in reported:
+                reported.add(name)
+                problems.add(row.place, f"unknown column {quoted(name)}; {suggestion(name, _COLUMNS)}")
+        # Such a row would only be reported again, for lacking the column that was misspelt.
+        if not unknown:
+            with problems.at(row.place):
+                cases.append(_case(row))
+                places.append(row.place)
+    return cases, places
+
+
+def _case(row: Row) -> Case:
+    return Case(
+        id=text_in(row, "id") or "",
+        prompt=text_in(row, "prompt"),
+        input=text_in(row, "input"),
+        expected=text_in(row, "expected"),
+        also_accepted=tuple(texts_in(row, "also_accepted")),
+        check=text_in(row, "check"),
+        visibility=visibility_in(row, "visibility") or "private",
+    )

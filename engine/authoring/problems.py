@@ -1,0 +1,56 @@
+"""Everything that is wrong with some input, gathered so that it can be mended in one go."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+from msgspec import Struct
+
+from runstone.engine.errors import InvalidInput, TooLarge
+
+MAX_PROBLEMS_KEPT = 1_000
+_MAX_PROBLEMS_IN_A_MESSAGE = 25
+
+
+class Problem(Struct, frozen=True):
+    place: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
+
+
+class Problems:
+    def __init__(self) -> None:
+        self.kept: list[Problem] = []
+        self.count = 0
+        self._only_sizes = True
+
+    def add(self, place: str, message: str, *, too_large: bool = False) -> None:
+        self.count += 1
+        self._only_sizes &= too_large
+        if len(self.kept) < MAX_PROBLEMS_KEPT:
+            self.kept.append(Problem(place, message))
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Turns a refusal in the block into a problem, so that the work after the block goes on."""
+        try:
+            yield
+        except InvalidInput as refusal:
+            self.add(place, refusal.message, too_large=isinstance(refusal, TooLarge))
+
+    def refuse_if_any(self) -> None:
+        if not self.count:
+            return
+        lines = [str(problem) for problem in self.kept[:_MAX_PROBLEMS_IN_A_MESSAGE]]
+        if self.count > len(lines):
+            lines.append(f"and {self.count - len(lines):,} more")
+        if self.count > 1:
+            lines.insert(0, f"{self.count:,} problems:")
+        raise (TooLarge if self._only_sizes else InvalidInput)("\n  ".join(lines))
+
+
+def suggestion(wrong: str, known: Collection[str]) -> str:
+    close = get_close_matches(wrong[:100], known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known)}"

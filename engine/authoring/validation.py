@@ -1,0 +1,170 @@
+"""What a challenge must be before it is published, wherever it came from."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from runstone.engine.authoring.case_rules import case_faults, label_faults, python_faults
+from runstone.engine.authoring.problems import Problems
+from runstone.engine.domain.challenge import (
+    Case,
+    Challenge,
+    CheckerJudge,
+    CheckJudge,
+    Definition,
+    ExactJudge,
+    NumericJudge,
+    RubricJudge,
+    judge_type,
+)
+from runstone.engine.domain.layout import MAX_STEPS
+from runstone.engine.judging.candidate import quoted
+from runstone.engine.judging.patterns import pattern_fault
+from runstone.engine.judging.text import with_lf, without_surrogates
+from runstone.sandbox.profile import MAX_INPUT_BYTES, MAX_SOURCE_BYTES, MAX_STDOUT_BYTES
+
+# Of the challenge as compact JSON, which is how it is sent to a server.
+MAX_CHALLENGE_BYTES = 256_000_000
+MAX_CASES = MAX_STEPS
+MAX_TEXT_BYTES = 4_000_000
+MAX_DIMENSIONS = 50
+MAX_LEVELS = 101
+
+_SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")
+_MODEL = re.compile(r"[^\s:]+:\S+")
+
+
+def validated(challenge: Challenge) -> Challenge:
+    """The challenge in its one normal spelling. Refuses it with all its problems if it has any."""
+    problems = Problems()
+    definition = Definition(**{name: getattr(challenge, name) for name in Definition.__struct_fields__})
+    challenge = examined(definition, challenge.cases, problems)
+    problems.refuse_if_any()
+    return challenge
+
+
+def examined(
+    definition: Definition,
+    cases: Sequence[Case],
+    problems: Problems,
+    *,
+    place: str = "challenge",
+    place_of_case: Callable[[int], str] = lambda index: f"cases row {index + 1}",
+) -> Challenge:
+    """As `validated`, for a caller that knows the files and has problems of its own to add."""
+    try:
+        # Constructors check nothing, and would let 1 and 1.0 have different digests.
+        definition = msgspec.convert(_normal(msgspec.to_builtins(definition)), Definition)
+    except msgspec.ValidationError as error:
+        problems.add(place, str(error))
+    for fault in _definition_faults(definition):
+        problems.add(place, fault)
+    _check_size(problems, place, "instructions", definition.instructions, MAX_TEXT_BYTES)
+    if isinstance(definition.judge, CheckerJudge):
+        _check_size(problems, place, "judge.program", definition.judge.program, MAX_SOURCE_BYTES)
+    if len(cases) > MAX_CASES:
+        problems.add(place, f"there are over {MAX_CASES:,} cases", too_large=True)
+        cases = ()
+
+    normal_cases = []
+    first_with_id: dict[str, int] = {}
+    size = len(msgspec.json.encode(definition)) + len(',"cases":[]')
+    limits = _text_limits(definition)
+    for index, given in enumerate(cases):
+        case, row = _normal_case(given), place_of_case(index)
+        normal_cases.append(case)
+        if case.id and (first := first_with_id.setdefault(case.id, index)) != index:
+            problems.add(row, f"the id {quoted(case.id)} is already used by {place_of_case(first)}")
+        for name, limit in limits.items():
+            _check_size(problems, row, name, getattr(case, name), limit)
+        for fault in case_faults(definition, case):
+            problems.add(row, fault)
+        size += len(msgspec.json.encode(case)) + 1
+        if size > MAX_CHALLENGE_BYTES:
+            problems.add(
+                row, f"the challenge passes its limit of {MAX_CHALLENGE_BYTES:,} bytes", too_large=True
+            )
+            break
+    if not cases and not problems.count:
+        problems.add(place, "there are no cases")
+    return Challenge(**asdict(definition), cases=tuple(normal_cases))
+
+
+def _definition_faults(definition: Definition) -> Iterator[str]:
+    slug, judge = definition.slug, definition.judge
+    if not _SLUG.fullmatch(slug):
+        yield (
+            f"the slug {quoted(slug)} must be 1 to 100 lower-case letters, digits, '-', '_' and '.', "
+            "and start with a letter or digit"
+        )
+    elif slug == "submissions" or slug.startswith("ch_"):
+        yield f"the slug {slug!r} is reserved: it may not be 'submissions' or start with 'ch_'"
+    yield from label_faults("title", definition.title)
+    for name, value in asdict(judge).items():
+        if isinstance(value, float) and not math.isfinite(value):
+            yield f"judge.{name} must be a finite number"
+    extract = judge.extract if isinstance(judge, ExactJudge | NumericJudge) else None
+    if extract is not None and (fault := pattern_fault(extract)):
+        yield f"judge.extract {fault}"
+    if isinstance(judge, CheckJudge | CheckerJudge) and not definition.sandboxed:
+        yield f'the {judge_type(judge)} judge runs code, so it needs blueprint.sandbox_type = "python"'
+    if isinstance(judge, CheckerJudge):
+        yield from python_faults("judge.program", judge.program)
+    if isinstance(judge, RubricJudge):
+        yield from _rubric_faults(judge)
+
+
+def _rubric_faults(judge: RubricJudge) -> Iterator[str]:
+    if not _MODEL.fullmatch(judge.model):
+        yield "a rubric needs judge.model, written PROVIDER:NAME; no model grades itself by default"
+    else:
+        yield from label_faults("judge.model", judge.model)
+    if not 1 <= len(judge.dimensions) <= MAX_DIMENSIONS:
+        yield f"a rubric needs 1 to {MAX_DIMENSIONS} judge.dimensions"
+        return
+    if len({dimension.name for dimension in judge.dimensions}) < len(judge.dimensions):
+        yield "two of judge.dimensions have the same name"
+    for dimension in judge.dimensions:
+        yield from label_faults("a dimension's name", dimension.name)
+        name, levels = quoted(dimension.name), dimension.levels
+        if not math.isfinite(dimension.weight):
+            yield f"the weight of {name} must be a finite number"
+        distinct = {level.casefold() for level in levels if level and level == level.strip()}
+        if len(levels) == 1 or len(levels) > MAX_LEVELS or len(distinct) < len(levels):
+            yield f"{name} needs 2 to {MAX_LEVELS} different levels, none of them blank or padded"
+
+
+def _text_limits(definition: Definition) -> dict[str, int]:
+    limits = dict.fromkeys(("prompt", "input", "expected", "check"), MAX_TEXT_BYTES)
+    if definition.sandboxed:
+        limits |= {"input": MAX_INPUT_BYTES, "expected": MAX_STDOUT_BYTES}
+    return limits
+
+
+def _check_size(problems: Problems, place: str, name: str, text: str | None, limit: int) -> None:
+    if text and len(text) > limit // 4 and (size := len(text.encode(errors="replace"))) > limit:
+        problems.add(place, f"{name} is {size:,} bytes, over the limit of {limit:,}", too_large=True)
+
+
+def _normal(value: Any) -> Any:
+    if isinstance(value, str):
+        return with_lf(without_surrogates(value))
+    if isinstance(value, dict):
+        return {name: _normal(item) for name, item in value.items()}
+    return tuple(map(_normal, value)) if isinstance(value, list | tuple) else value
+
+
+def _normal_case(case: Case) -> Case:
+    return replace(
+        case,
+        id=without_surrogates(case.id).strip(" "),
+        prompt=_normal(case.prompt or None),
+        input=_normal(case.input or None),
+        expected=_normal(case.expected),
+        also_accepted=_normal(case.also_accepted),
+        check=_normal(case.check or None),
+    )
