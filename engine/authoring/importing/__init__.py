@@ -1,0 +1,1 @@
+"""Making a challenge folder from a data set that is kept in another form."""

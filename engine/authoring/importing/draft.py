@@ -1,0 +1,66 @@
+"""What an import is asked for, and what each kind of source gives it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from runstone.engine.domain.challenge import Blueprint, Case, Judge, Scoring, Visibility
+from runstone.engine.judging.candidate import shortened
+
+PlainJudge = Literal["exact", "tokens", "numeric", "contains", "regex"]
+
+_NAMED_IN_A_NOTE = 10
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """None leaves the choice to the source. `columns` maps a case's field to the source's name for it."""
+
+    slug: str | None = None
+    title: str | None = None
+    instructions: str | None = None
+    judge: PlainJudge | None = None
+    sandbox: bool = False
+    visibility: Visibility | None = None
+    allow_local_execution: bool | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+class Notes:
+    """What was changed or could not be carried over, each said once with the things that it befell."""
+
+    def __init__(self) -> None:
+        self._subjects: defaultdict[str, dict[str, None]] = defaultdict(dict)
+
+    def add(self, note: str, *subjects: str) -> None:
+        self._subjects[note].update(dict.fromkeys(subjects))
+
+    def lines(self) -> list[str]:
+        lines = []
+        for note, subjects in self._subjects.items():
+            named = [shortened(subject) for subject in list(subjects)[:_NAMED_IN_A_NOTE]]
+            if len(subjects) > len(named):
+                named.append(f"and {len(subjects) - len(named):,} more")
+            lines.append(f"{note}: {', '.join(named)}" if named else note)
+        return lines
+
+
+@dataclass
+class Draft:
+    """`solutions` are reference answers by case id, and `program` is one for the whole challenge."""
+
+    kind: str
+    judge: Judge
+    title: str | None = None
+    instructions: str = ""
+    blueprint: Blueprint = field(default_factory=Blueprint)
+    scoring: Scoring = "case"
+    cases: list[Case] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    solutions: dict[str, str] = field(default_factory=dict)
+    program: str | None = None
+
+    def add(self, case: Case, place: str) -> None:
+        self.cases.append(case)
+        self.places.append(place)

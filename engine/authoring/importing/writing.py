@@ -1,0 +1,60 @@
+"""Writing imported challenges as folders."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import tomli_w
+
+from runstone.engine.authoring.folder import MANIFEST
+from runstone.engine.authoring.importing.importer import Imported
+from runstone.engine.domain.challenge import Definition
+from runstone.engine.errors import InvalidInput
+from runstone.engine.judging.text import without_surrogates
+
+_CASES = "cases.jsonl"
+
+
+def write_folders(imports: Sequence[Imported], *, overwrite: bool) -> None:
+    """Looks at every file before it writes any, and touches no other file in the folder."""
+    files = {one.folder / name: data for one in imports for name, data in _files(one).items()}
+    sources = {one.source.resolve() for one in imports}
+    try:
+        for path in files:
+            if path.resolve() in sources:
+                raise InvalidInput(f"{path} is the source itself; choose another --out")
+            if path.exists() and not overwrite:
+                raise InvalidInput(f"{path} exists; choose another --out, or replace it with --force")
+        for path, data in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _partial(path).write_bytes(data)
+        for path in files:
+            _partial(path).replace(path)
+    except OSError as error:
+        raise InvalidInput(f"{error.filename or 'the folder'} cannot be written: {error.strerror}") from None
+
+
+def _partial(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
+
+
+def _files(imported: Imported) -> dict[str, bytes]:
+    challenge, draft = imported.challenge, imported.draft
+    encoder = msgspec.json.Encoder()
+    files = {_CASES: encoder.encode_lines(challenge.cases)}
+    settings = {name: msgspec.to_builtins(getattr(challenge, name)) for name in Definition.__struct_fields__}
+    settings["cases"] = _CASES
+    settings["judge"] = {name: value for name, value in settings["judge"].items() if value is not None}
+    if "program" in settings["judge"]:
+        files["checker.py"] = settings["judge"]["program"].encode()
+        settings["judge"]["program"] = "checker.py"
+    if draft.program is not None:
+        settings["solution"] = "solution.py"
+        files["solution.py"] = draft.program.encode()
+    elif draft.solutions:
+        settings["solution"] = "solutions.jsonl"
+        answers = (
+            {"id": without_surrogates(i), "answer": without_surrogates(a)} for i, a in draft.solutions.items()
+        )
+        files["solutions.jsonl"] = encoder.encode_lines(answers)
+    return files | {MANIFEST: tomli_w.dumps(settings, multiline_strings=True).encode()}
