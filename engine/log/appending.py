@@ -98,11 +98,7 @@ class GroupCommit:
     async def _commit_all(self) -> None:
         while self._waiting:
             batch = self._take_batch()
-            results: Sequence[int | Exception]
-            try:
-                results = await self._write_with_retries([append for append, _ in batch])
-            except Exception as error:
-                results = [as_refusal(error) if isinstance(error, OUTAGES) else error] * len(batch)
+            results = await self._commit([append for append, _ in batch])
             for (_, future), result in zip(batch, results, strict=True):
                 if future.cancelled():
                     continue
@@ -112,6 +108,17 @@ class GroupCommit:
                     future.set_result(result)
             # Writers that were just answered get one turn to join the next batch.
             await asyncio.sleep(0)
+
+    async def _commit(self, appends: Sequence[Append]) -> Sequence[int | Exception]:
+        try:
+            return await self._write_with_retries(appends)
+        except OUTAGES as outage:
+            return [as_refusal(outage)] * len(appends)
+        except Exception as error:
+            if len(appends) == 1:
+                return [error]
+        # The database refused something in the batch, which is no reason to fail its neighbours.
+        return [(await self._commit([append]))[0] for append in appends]
 
     def _take_batch(self) -> list[tuple[Append, asyncio.Future[int]]]:
         batch: dict[str, tuple[Append, asyncio.Future[int]]] = {}

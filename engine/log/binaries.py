@@ -45,8 +45,10 @@ class Binaries:
         """In a session of its own, so that a terminal's Ctrl-C reaches Runstone and not its database."""
         account = _unprivileged_account() if os.geteuid() == 0 else None
         uid, gid = (account.pw_uid, account.pw_gid) if account else (os.geteuid(), os.getegid())
-        if account:
-            os.chown(data, uid, gid)
+        if account and data.stat().st_uid != uid:
+            # New, or copied here by root. The folder itself is last, so that an interruption is noticed.
+            for entry in (*data.rglob("*"), data):
+                os.lchown(entry, uid, gid)
         switch_user = bool(account and self.folder)
         descriptor = os.open(data, os.O_RDONLY)
         if self.folder:

@@ -38,6 +38,8 @@ _SESSION_SETTINGS = {
     "idle_in_transaction_session_timeout": "10s",
     # Every query here is short or reads a range by key; compiling one costs more than running it.
     "jit": "off",
+    # A prepared query keeps the plan that it got while its table was tiny, until the table is next analysed.
+    "enable_seqscan": "off",
 }
 
 

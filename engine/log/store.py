@@ -54,6 +54,8 @@ class EventLog:
 
         An append inside a transaction holds up every other writer until it ends, so make it last.
         """
+        if not entries:
+            return after
         append = Append(after, entries)
         position = await self._group_commit.submit(append) if on is None else (await write(on, [append]))[0]
         if position < 0:
@@ -109,9 +111,10 @@ class EventLog:
     async def read_versions(
         self, stream: str, versions: Iterable[int], *, content: bool = True
     ) -> dict[int, StoredEvent]:
+        # One lookup for each version. Given `= ANY`, the planner may read the whole stream and filter it.
         rows = await self.pool.fetch(
-            f"SELECT {_COLUMNS}, {_CONTENT if content else 'NULL'} FROM events e"
-            " WHERE stream = $1 AND version = ANY($2::integer[])",
+            f"SELECT {_COLUMNS}, {_CONTENT if content else 'NULL'} FROM unnest($2::integer[]) wanted,"
+            " LATERAL (SELECT * FROM events WHERE stream = $1 AND version = wanted LIMIT 1) e",
             stream,
             list(versions),
         )

@@ -35,6 +35,14 @@ CREATE TABLE blobs (
     content bytea
 );
 
+-- Content is compressed while the head is locked, and the default method is much slower.
+DO $$
+BEGIN
+    ALTER TABLE blobs ALTER content SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+    NULL;
+END $$;
+
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE EXCEPTION '% on % is refused: the log is append-only', TG_OP, TG_TABLE_NAME;
