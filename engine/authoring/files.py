@@ -1,15 +1,27 @@
 """Text files, read with a bound on their size."""
 
 import gzip
+import re
 import zlib
+from collections.abc import Iterator
 from importlib.resources.abc import Traversable
+from typing import Any
 from zipfile import BadZipFile
 
 from runstone.engine.authoring.validation import MAX_CHALLENGE_BYTES
 from runstone.engine.errors import InvalidInput, TooLarge
 from runstone.engine.judging.text import with_lf
 
+# Each row's number, and its object or the refusal of it.
+Records = Iterator[tuple[int, Any]]
+
 _CHUNK_BYTES = 1 << 18
+_LINE = re.compile(r"[^\n]++\n?|\n")
+
+
+def lines_of(text: str) -> Iterator[str]:
+    # `str.splitlines` would also cut at a form feed or U+2028.
+    return (line[0] for line in _LINE.finditer(text))
 
 
 def read_text(path: Traversable, limit: int = MAX_CHALLENGE_BYTES) -> str:

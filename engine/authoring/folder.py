@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 
 from runstone.engine.authoring.files import read_text
-from runstone.engine.authoring.problems import Problems, suggestion
+from runstone.engine.authoring.problems import Problems, closest, suggestion
 from runstone.engine.authoring.rows import ROW_FORMATS, Row, column_name, read_rows, text_in, texts_in
 from runstone.engine.authoring.validation import MAX_TEXT_BYTES, examined
 from runstone.engine.domain.challenge import (
@@ -28,6 +28,8 @@ MANIFEST = "challenge.toml"
 _KEYS = (*Definition.__struct_fields__, "cases", "solution")
 _JUDGES = {shape.__struct_config__.tag: shape for shape in get_args(Judge)}
 _COLUMNS = Case.__struct_fields__
+# For the author alone. Any other unknown column may have been meant to count, so it is refused.
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "metadata")
 # These take the place of a setting that is wrong. They ask nothing of the rest, which can still be checked.
 _STAND_INS = {
     "slug": "unknown",
@@ -182,18 +184,19 @@ def _file(root: Path, key: str, name: object) -> Path:
 
 def _cases(path: Path, problems: Problems) -> tuple[list[Case], list[str]]:
     cases, places = [], []
-    reported = set(_COLUMNS)
+    meant: dict[str, str] = {}
     for row in read_rows(path, _COLUMNS, problems):
-        unknown = [name for name in row.fields if name not in _COLUMNS]
-        for name in unknown:
-            if name not in reported:
-                reported.add(name)
-                problems.add(row.place, f"unknown column {quoted(name)}; {suggestion(name, _COLUMNS)}")
-        # Such a row would only be reported again, for lacking the column that was misspelt.
-        if not unknown:
-            with problems.at(row.place):
-                cases.append(_case(row))
-                places.append(row.place)
+        for name in [name for name in row.fields if name not in _COLUMNS and name not in _REMARKS]:
+            if name not in meant:
+                meant[name] = closest(name, _COLUMNS) or name
+                problems.add(
+                    row.place, f"unknown column {quoted(name)}; {suggestion(name, (*_COLUMNS, 'notes'))}"
+                )
+            # Otherwise every row would be reported too, for lacking the column that was misspelt.
+            row.fields.setdefault(meant[name], row.fields[name])
+        with problems.at(row.place):
+            cases.append(_case(row))
+            places.append(row.place)
     return cases, places
 
 

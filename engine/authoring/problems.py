@@ -51,6 +51,10 @@ class Problems:
         raise (TooLarge if self._only_sizes else InvalidInput)("\n  ".join(lines))
 
 
+def closest(wrong: str, known: Collection[str]) -> str | None:
+    return next(iter(get_close_matches(wrong[:100], known, n=1)), None)
+
+
 def suggestion(wrong: str, known: Collection[str]) -> str:
-    close = get_close_matches(wrong[:100], known, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known)}"
+    close = closest(wrong, known)
+    return f"did you mean {close!r}?" if close else f"use one of: {', '.join(known)}"

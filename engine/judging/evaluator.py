@@ -100,8 +100,12 @@ def assess(
         if outcome.check_reached_end:
             return accepted()
         return rejected(candidate, "The program exited before the check reached its end.")
-    # Each invalid byte becomes a lone surrogate, which no expected value can hold.
-    answer = candidate.text if outcome is None else outcome.stdout.decode(errors="surrogateescape")
+    if outcome is None:
+        # Servers that split off a model's reasoning leave the blank lines that followed it.
+        answer = candidate.text if (case.expected or "").startswith("\n") else candidate.text.lstrip("\n")
+    else:
+        # Each invalid byte becomes a lone surrogate, which no expected value can hold.
+        answer = outcome.stdout.decode(errors="surrogateescape")
     reason = difference(judge, case, answer)
     return accepted() if reason is None else rejected(candidate, reason)
 

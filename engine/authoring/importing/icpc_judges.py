@@ -16,7 +16,7 @@ _TOLERANCES = {
     "float_tolerance": ("float_absolute_tolerance", "float_relative_tolerance"),
 }
 _ADAPTER = '''\
-"""Calls an ICPC output validator as it expects: input, answer and a feedback folder, with the output on stdin."""
+"""Calls an ICPC output validator with input, answer and a feedback folder, and the output on stdin."""
 
 import os
 import sys

@@ -50,7 +50,7 @@ def with_choices(question: str | None, choices: Sequence[str]) -> str:
 
 
 def first_number(questions: Sequence[tuple[Sequence[str], str]]) -> int | None:
-    """Whether targets count their choices from 0 or from 1, where all are such numbers and they show which."""
+    """Whether targets count choices from 0 or from 1, where all are such numbers and they show which."""
     targets = [(target.strip(), len(choices)) for choices, target in questions]
     if not all(target.isdecimal() and len(target) < 3 and int(target) <= last for target, last in targets):
         return None

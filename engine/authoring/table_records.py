@@ -1,0 +1,78 @@
+"""The records of a CSV or TSV file, whatever its separator and whatever stands above its header."""
+
+import csv
+from collections.abc import Callable, Iterator
+from itertools import islice, zip_longest
+
+from runstone.engine.authoring.files import Records, lines_of
+from runstone.engine.authoring.json_records import without_repeats
+from runstone.engine.authoring.validation import MAX_CHALLENGE_BYTES
+from runstone.engine.errors import InvalidInput
+
+_SEPARATORS = ",;\t|"
+_LINES_SEARCHED_FOR_A_HEADER = 100
+
+
+def table_records(text: str, is_usual_column: Callable[[str], bool]) -> Records:
+    """Rows are numbered as a spreadsheet shows them, so a cell of several lines counts once."""
+    csv.field_size_limit(MAX_CHALLENGE_BYTES)
+    number, separator, header = _header(text, is_usual_column)
+    names = [heading.strip(' "\n') for heading in header]
+    without_repeats([(name, None) for name in names if name])
+
+    def body(start: int = number) -> Iterator[str]:
+        return islice(lines_of(text), start, None)
+
+    reader = csv.reader(
+        body(),
+        delimiter=separator,
+        skipinitialspace=len(header) > 1 and all(heading.startswith(" ") for heading in header[1:]),
+        quoting=csv.QUOTE_NONE
+        if separator == "\t" and _is_unquoted(body, len(header))
+        else csv.QUOTE_MINIMAL,
+        strict=True,
+    )
+    try:
+        for cells in reader:
+            number += 1
+            if cells == header or not any(cell.strip() for cell in cells):
+                continue
+            pairs = list(zip_longest(names, cells))
+            # An unnamed first column is the row number that pandas and R write.
+            if any(not name and cell and cell.strip() for name, cell in pairs[1:]):
+                advice = f"a value that holds {separator!r} must be in double quotes"
+                yield number, InvalidInput(f"a value has no column above it; {advice}")
+            else:
+                yield number, {name: cell for name, cell in pairs if name and cell}
+    except csv.Error:
+        advice = 'put the whole value in double quotes, and write each quote inside it as ""'
+        yield number + 1, InvalidInput(f"a quote is left open or is followed by text; {advice}")
+
+
+def _header(text: str, is_usual_column: Callable[[str], bool]) -> tuple[int, str, list[str]]:
+    """Its line number, separator and cells: the first line with two usual names, or else the likeliest."""
+    best, found = (0, 0), None
+    for number, line in enumerate(islice(lines_of(text), _LINES_SEARCHED_FOR_A_HEADER), 1):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator))
+            usual = sum(is_usual_column(cell.strip(' "')) for cell in cells)
+            width = sum(bool(cell.strip()) for cell in cells)
+            if (likeness := (usual, width if usual else min(width, 2))) > best:
+                best, found = likeness, (number, separator, cells)
+        if best[0] > 1:
+            break
+    if found is None:
+        raise InvalidInput("the file has no header")
+    return found
+
+
+def _is_unquoted(body: Callable[[], Iterator[str]], width: int) -> bool:
+    """A spreadsheet quotes TSV as it does CSV. A script often does not, and then a quote is only text."""
+    if not all(line.count("\t") == width - 1 for line in body() if line.strip()):
+        return False
+    try:
+        return any(
+            "\n" in cell for cells in csv.reader(body(), delimiter="\t", strict=True) for cell in cells
+        )
+    except csv.Error:
+        return True
