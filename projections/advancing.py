@@ -18,7 +18,7 @@ from runstone.projections.generations import Generation, Role
 from runstone.projections.projection import Projection
 from runstone.projections.rows import as_key
 
-BATCH_EVENTS = 10_000
+BATCH_EVENTS = 4_000
 
 # A row lock would not do. Other sessions can see a flip's rows an instant before they are told to forget
 # which tables the schema's name stood for, and a lock like this one is released only after that.
@@ -102,7 +102,8 @@ async def apply_batch(
             raise
         raise Unhandled(start) from error
     await connection.execute(
-        "UPDATE projection_generations SET position = $3, halted = NULL WHERE role = $1 AND name = ANY($2::text[])",
+        "UPDATE projection_generations SET position = $3, halted = NULL"
+        " WHERE role = $1 AND name = ANY($2::text[])",
         role,
         [each.name for each in behind],
         batch.stop,
@@ -118,7 +119,7 @@ async def _writing(connection: Connection, role: Role) -> AsyncIterator[None]:
 
 
 async def _advance_up_to_fault(connection: Connection, projection: Projection, role: Role) -> Generation:
-    """Halves the batch until it goes through, or is the one event at fault. The caller comes back for more."""
+    """Halves the batch until it goes through, or is the one event at fault. Callers come back for more."""
     size = BATCH_EVENTS
     while True:
         try:

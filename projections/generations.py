@@ -57,7 +57,8 @@ async def create_next(connection: Connection, projection: Projection) -> None:
         await connection.execute(f"CREATE SCHEMA {schema}; {projection.tables.replace('{schema}', schema)}")
         await connection.execute(
             "INSERT INTO projection_generations (name, role, generation, code_version)"
-            " SELECT $1, 'next', coalesce(max(generation), 0) + 1, $2 FROM projection_generations WHERE name = $1",
+            " SELECT $1, 'next', coalesce(max(generation), 0) + 1, $2"
+            " FROM projection_generations WHERE name = $1",
             projection.name,
             projection.code_version,
         )

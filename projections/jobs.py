@@ -122,7 +122,8 @@ class Jobs:
                 )
                 state, error = "failed", as_key(reason)
             await connection.execute(
-                "UPDATE projection_jobs SET state = $2, error = $3, differences = $4, ended_at = now() WHERE id = $1",
+                "UPDATE projection_jobs SET state = $2, error = $3, differences = $4, ended_at = now()"
+                " WHERE id = $1",
                 job_id,
                 state,
                 error,

@@ -4,7 +4,7 @@ Each function takes the connection that holds the lock on jobs. All of them are 
 """
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Coroutine, Iterable, Sequence
 
 from runstone.engine.domain import wire
 from runstone.engine.errors import WrongState
@@ -17,6 +17,7 @@ from runstone.projections.projection import Projection
 
 # Projections written at once, so that PostgreSQL stores one's rows while Python folds another's.
 LANES = 3
+BATCHES_AHEAD = 2
 
 
 async def rebuild(pool: Pool, connection: Connection, projections: Sequence[Projection]) -> None:
@@ -67,35 +68,31 @@ async def _build_next(pool: Pool, connection: Connection, projections: Sequence[
 
 
 async def _fill(pool: Pool, projections: Sequence[Projection], role: Role) -> None:
-    """Reads up to the log's size as of now, each batch once and while the last is being written."""
+    """Reads up to the log's size as of now, each batch once and while earlier ones are being written."""
     found, lanes = await generations.read(pool, role), asyncio.Semaphore(LANES)
-    start = min(found[each.name].position for each in projections)
-    size = found[projections[0].name].log_size
-    upcoming: Batch | None = None
+    size, step = found[projections[0].name].log_size, advancing.BATCH_EVENTS
+    starts = range(min(found[each.name].position for each in projections), size, step)
+    queues: list[asyncio.Queue[Batch | None]] = [asyncio.Queue(BATCHES_AHEAD) for _ in projections]
 
-    async def read(start: int) -> None:
-        nonlocal upcoming
-        upcoming = None
-        try:
-            if start < size:
-                upcoming = await Batch.read(
-                    pool, projections, start, min(start + advancing.BATCH_EVENTS, size)
-                )
-        except wire.UnreadableEvent:
-            pass  # Each projection then reads for itself, and those that need the event halt at it.
+    async def read() -> None:
+        for start in starts:
+            try:
+                batch = await Batch.read(pool, projections, start, min(start + step, size))
+            except wire.UnreadableEvent:
+                batch = None  # Each projection then reads for itself, and halts if it needs that event.
+            for queue in queues:
+                await queue.put(batch)
 
-    async def write(projection: Projection, batch: Batch | None, stop: int) -> None:
+    async def write(projection: Projection, queue: asyncio.Queue[Batch | None]) -> None:
         generation = found[projection.name]
-        while generation.position < stop:
-            async with lanes, pool.acquire() as lane:
-                found.update(await advancing.advance(lane, [projection], role, batch))
-            _refuse_halted(generation := found[projection.name])
+        for start in starts:
+            batch = await queue.get()
+            while generation.position < min(start + step, size):
+                async with lanes, pool.acquire() as lane:
+                    generation = (await advancing.advance(lane, [projection], role, batch))[projection.name]
+                _refuse_halted(generation)
 
-    await read(start)
-    while start < size:
-        batch, stop = upcoming, min(start + advancing.BATCH_EVENTS, size)
-        await _all([read(stop), *(write(each, batch, stop) for each in projections)])
-        start = stop
+    await _all([read(), *map(write, projections, queues)])
 
 
 async def _flip(connection: Connection, projections: Sequence[Projection], role: Role) -> None:
@@ -126,13 +123,16 @@ async def _draw_level(connection: Connection, projections: Sequence[Projection],
 def _refuse_halted(generation: Generation) -> None:
     if generation.halted:
         raise WrongState(
-            f"The {generation.name} projection cannot handle event {generation.position}: {generation.halted}",
+            f"{generation.name} cannot handle event {generation.position}: {generation.halted}",
             code="PROJECTION_HALTED",
         )
 
 
-async def _all(work: Iterable[Awaitable[None]]) -> None:
-    """Lets all of it end before raising the first failure, so that nothing writes after the job is over."""
-    for result in await asyncio.gather(*work, return_exceptions=True):
-        if result is not None:
-            raise result
+async def _all(work: Iterable[Coroutine[None, None, None]]) -> None:
+    """A failure stops the rest before it is raised, so that nothing writes after the job is over."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for each in work:
+                group.create_task(each)
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from runstone.engine.domain.events import Created
 from runstone.engine.domain.wire import Recorded
 from runstone.engine.log.database import Connection
 
@@ -33,12 +32,12 @@ async def earlier_episodes(
     connection: Connection, schema: str, batch: Sequence[Recorded], decode: Callable[[bytes], T]
 ) -> dict[str, T]:
     """The documents of the episodes in this batch that were created before it."""
-    streams = {recorded.stream for recorded in batch}
-    streams.difference_update(recorded.stream for recorded in batch if type(recorded.event) is Created)
+    first_versions = {recorded.stream: recorded.version for recorded in reversed(batch)}
+    streams = [stream for stream, version in first_versions.items() if version > 1]
     if not streams:
         return {}
     query = f"SELECT id, document FROM {schema}.episodes WHERE id = ANY($1::text[])"
-    return {stream: decode(document) for stream, document in await connection.fetch(query, list(streams))}
+    return {stream: decode(document) for stream, document in await connection.fetch(query, streams)}
 
 
 async def copy(connection: Connection, schema: str, table: str, rows: Sequence[tuple[Any, ...]]) -> None:

@@ -12,7 +12,7 @@ Scope = Literal["full_suite", "public_suite"]
 MAX_NAMES_KEPT = 20
 
 
-class Provenance(Struct):
+class Provenance(Struct, gc=False):
     """The label and its grounds. `answered_by` is what the provider said, and may differ from the request."""
 
     level: ProvenanceLevel

@@ -1,5 +1,7 @@
 """An episode as run history shows it: a fold whose size does not depend on the number of steps."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from runstone.engine.domain import events
@@ -10,7 +12,7 @@ from runstone.engine.domain.scoring import as_score, mean
 from runstone.engine.domain.wire import Recorded
 
 
-class Spending(Struct):
+class Spending(Struct, gc=False):
     input_tokens: int = 0
     output_tokens: int = 0
     cost_nanodollars: int | None = None
@@ -22,7 +24,7 @@ class Spending(Struct):
             self.cost_nanodollars = (self.cost_nanodollars or 0) + usage.cost_nanodollars * times
 
 
-class Summary(Struct):
+class Summary(Struct, array_like=True, gc=False):
     """Verdicts are counted by kind, and private ones apart, since not every reader may see those."""
 
     id: str
@@ -75,6 +77,8 @@ def begin(recorded: Recorded, created: events.Created) -> Summary:
 def fold(summary: Summary, recorded: Recorded) -> None:
     summary.version = recorded.version
     match event := recorded.event:
+        case events.StepStarted() | events.SandboxResult():
+            pass  # Common enough to be worth sparing them the cases below.
         case events.Judged():
             verdicts = summary.private_verdicts if event.private else summary.public_verdicts
             verdicts[event.kind] = verdicts.get(event.kind, 0) + 1
@@ -94,7 +98,7 @@ def fold(summary: Summary, recorded: Recorded) -> None:
         case events.AttemptReleased():
             summary.attempt_is_live, summary.interrupted = False, True
         case events.Completed():
-            summary.score = as_score(mean(event.totals))
+            summary.score = _score(event.totals.points, event.totals.units)
             _end(summary, recorded, "completed")
         case events.Failed():
             summary.stop_reason, summary.stop_message = event.stop_reason, event.message
@@ -110,6 +114,12 @@ def fold(summary: Summary, recorded: Recorded) -> None:
             summary.resumed_at = recorded.version
         case events.Disqualified():
             summary.disqualified_for = event.reason
+
+
+@lru_cache(maxsize=1024)
+def _score(points: int, units: int) -> float:
+    """Remembered, because exact fractions cost more than the rest of a small episode's fold."""
+    return as_score(mean(events.Totals(0, 0, 0, points, units, 0, 0, None)))
 
 
 def _start(summary: Summary, recorded: Recorded) -> None:

@@ -28,7 +28,7 @@ async def challenges(
     after: str | None = None,
     limit: int,
 ) -> list[Listed[catalog.ChallengePublished]]:
-    """Latest versions, by slug. Each word of `search` must be in the slug or the title, in any letter case."""
+    """Latest versions, by slug. Each word of `search` must be in the slug or the title, in any case."""
     documents = await _listings(db, "challenge", owner, after, limit, search or "")
     return [msgspec.json.decode(each, type=Listed[catalog.ChallengePublished]) for each in documents]
 

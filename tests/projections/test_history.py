@@ -1,0 +1,150 @@
+from collections import Counter
+
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import UNSCORED, EpisodeState, evolve
+from runstone.engine.domain.generation import Usage
+from runstone.engine.domain.provenance import level_of
+from runstone.engine.domain.scoring import as_score, mean, totals
+from runstone.projections.history import queries
+from runstone.projections.provenance.queries import provenance
+from runstone.projections.traces.queries import calls
+from tests.support import histories
+from tests.support.histories import SUITES, Script
+
+
+async def shown(log, projector, script, stream="ep_1"):
+    await histories.append(log, script.on(stream)[len(await log.read_stream(stream)) :])
+    await projector.caught_up()
+    return await queries.episode(log.pool, stream)
+
+
+async def steps(log, summary, **options):
+    found = await queries.settled_steps(log.pool, summary, **{"limit": 99, "public_only": False} | options)
+    return [step for step, _ in found]
+
+
+async def test_every_summary_agrees_with_the_deciders_own_state(log, projector):
+    history, states = histories.history(1), {}
+    await histories.append(log, history)
+    await projector.caught_up("history")
+    for stream, event in history:
+        if isinstance(event, events.Created):
+            states[stream] = EpisodeState(event, 0)
+        elif stream in states:
+            evolve(states[stream], event, 0)
+
+    for stream, state in states.items():
+        summary, counted = await queries.episode(log.pool, stream), totals(state)
+        verdicts = Counter(summary.public_verdicts) + Counter(summary.private_verdicts)
+        assert (summary.status, summary.version, summary.total) == (
+            state.status,
+            state.version,
+            len(state.phases),
+        )
+        assert (verdicts["passed"], verdicts["wrong_answer"]) == (counted.passed, counted.failed)
+        assert summary.score == (as_score(mean(counted)) if state.status == "completed" else None)
+        assert summary.model_spending.input_tokens == counted.input_tokens
+        assert await steps(log, summary) == [n for n, phase in enumerate(state.phases) if phase >= UNSCORED]
+    still_open = [stream for stream, state in states.items() if state.is_open]
+    assert [summary.id for summary in await queries.open_episodes(log.pool)] == still_open != []
+    assert await queries.episode(log.pool, "ep_\0") is None
+
+
+async def test_each_filter_pages_through_its_episodes_newest_first(log, projector):
+    await histories.append(log, histories.history(2))
+    await projector.caught_up("history")
+    everything = await queries.episodes(log.pool, limit=99)
+    assert [each.position for each in everything] == sorted(
+        (each.position for each in everything), reverse=True
+    )
+    assert len(everything) == 30
+    for filters, keeps in [
+        ({}, lambda _: True),
+        ({"owner": "other"}, lambda each: each.spec.owner == "other"),
+        ({"challenge_id": SUITES[0].ref.id}, lambda each: each.spec.challenge.slug == "sums"),
+        ({"model": "lab:large"}, lambda each: each.spec.model == "lab:large"),
+        ({"provenance": "self_reported"}, lambda each: level_of(each.spec) == "self_reported"),
+        (
+            {"owner": "runner", "status": "completed"},
+            lambda each: (each.spec.owner, each.status) == ("runner", "completed"),
+        ),
+    ]:
+        paged, before = [], None
+        while page := await queries.episodes(log.pool, **filters, before=before, limit=2):
+            paged, before = paged + page, page[-1].position
+        assert paged == list(filter(keeps, everything)) != []
+
+
+async def test_a_resume_drops_the_failed_steps_and_a_later_verdict_takes_their_place(log, projector):
+    script = Script().play("+?-?").finish()
+    failed = await shown(log, projector, script)
+    assert await steps(log, failed) == [0, 1, 2, 3]
+    assert await steps(log, await shown(log, projector, script.resume())) == [0, 2]
+
+    summary = await shown(log, projector, script.play("+?").finish())
+    settled = await queries.settled_steps(log.pool, summary, limit=9, public_only=False)
+    settling = [script.events[version - 1] for _, version in settled]
+    assert [type(event) for event in settling] == [events.Judged] * 3 + [events.StepFailed]
+    assert [event.step for event in settling] == [0, 1, 2, 3]
+    assert settled[3][1] > failed.version
+    assert await steps(log, failed) == [0, 1, 2, 3]
+
+
+async def test_steps_are_filtered_by_verdict_and_privacy_and_paged(log, projector):
+    summary = await shown(log, projector, Script().play("+-+?").finish())
+    assert await steps(log, summary, passed=True) == [0, 2]
+    assert await steps(log, summary, passed=False) == [1]
+    assert await steps(log, summary, public_only=True) == [0, 1]
+    assert await steps(log, summary, after=0, limit=2) == [1, 2]
+
+
+async def test_usage_counts_the_calls_that_this_deployment_made_since_a_time(log, projector):
+    judged_by_a_model = Script(SUITES[3]).play("+")
+    first = await shown(log, projector, judged_by_a_model, "ep_1")
+    await shown(log, projector, Script(rejudges="ep_0").play("++++").finish(), "ep_2")
+    await shown(log, projector, Script(owner="other").play("+"), "ep_3")
+    own_machine = Script(runner="own_machine").record(events.TaskClaimed(0, 2**62))
+    own_machine.record(events.ModelResponded(0, False, Usage(input_tokens=999), claim=2))
+    last = await shown(log, projector, own_machine.cancel(), "ep_4")
+
+    used = await queries.usage(log.pool, "runner", first.created_us)
+    assert (used.open_episodes, used.episodes, used.tokens) == (1, 3, 10 + 5 + 40 + 7)
+    assert first.created_us <= used.oldest_us <= last.created_us
+    assert await queries.usage(log.pool, "runner", last.created_us + 1) == queries.RecentUsage(1, 0, 0, None)
+
+
+async def test_odd_names_and_huge_numbers_halt_nothing(log, projector):
+    model = "lab:\0" + "".join(chr(0x20000 + 7 * n) for n in range(3_000))
+    script = Script(model=model).start()
+    script.report(events.ModelResponded(0, False, Usage(answered_by="\0", input_tokens=10**30)))
+    summary = await shown(log, projector, script.play("+").cancel())
+    assert summary.spec.model == model
+    assert await queries.episodes(log.pool, model=model, limit=1) == [summary]
+
+
+async def test_provenance_follows_from_who_answered(log, projector):
+    await shown(log, projector, Script().play("++--").finish(), "ep_1")
+    await shown(log, projector, Script(runner="own_machine").play("++").finish(), "ep_2")
+    labels = await provenance(log.pool, ["ep_1", "ep_2", "ep_3"])
+    assert {
+        stream: (label.level, label.scope, label.platform_answers, label.reported_answers, label.answered_by)
+        for stream, label in labels.items()
+    } == {
+        "ep_1": ("platform_verified", "full_suite", 4, 0, ["small"]),
+        "ep_2": ("self_reported", "public_suite", 0, 2, []),
+    }
+
+
+async def test_a_trace_lists_the_calls_of_a_platform_run_alone(log, projector):
+    script = Script(SUITES[2]).play("+-+?")
+    summary = await shown(log, projector, script)
+
+    async def traced(**options):
+        versions = await calls(log.pool, summary, **{"limit": 99, "public_only": False} | options)
+        return [type(script.events[version - 1]).__name__ for version in versions]
+
+    assert await traced() == ["ModelResponded", *["SandboxResult", "CheckerResult"] * 3, "ModelFailed"]
+    assert await traced(public_only=True) == ["SandboxResult", "CheckerResult"]
+    assert await traced(after=5, limit=2) == ["CheckerResult", "SandboxResult"]
+    summary = await shown(log, projector, Script(SUITES[2], runner="own_machine").play("++"), "ep_2")
+    assert await traced() == []
