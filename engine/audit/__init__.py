@@ -1,0 +1,1 @@
+"""Exports of the log, and checking them with no server or database."""

@@ -1,0 +1,128 @@
+"""Writes an export, a page of the log at a time. No connection is held while the reader catches up."""
+
+from collections import Counter
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from hashlib import sha256
+
+from msgspec import Raw
+
+from runstone.engine.audit import records
+from runstone.engine.audit.disclosure import Disclosure
+from runstone.engine.audit.records import EventLine, Published
+from runstone.engine.audit.trust import with_keys
+from runstone.engine.domain import chain, privacy, wire
+from runstone.engine.log.database import Queryable
+from runstone.engine.log.store import read_range
+from runstone.engine.proof.merkle import leaf_hash
+from runstone.engine.proof.notary import Notary
+from runstone.engine.proof.notes import sign
+
+PAGE_EVENTS = 2_000
+PAGE_CONTENT_BYTES = 8 * 2**20
+SURVEY_EVENTS = 20_000
+
+
+async def export(
+    database: Queryable,
+    notary: Notary,
+    disclosure: Disclosure,
+    results_size: int,
+    results: AsyncIterable[Sequence[Published]],
+) -> AsyncIterator[bytes]:
+    """Results come before the checkpoint is signed, so that it covers every event that they rest on."""
+    digest = sha256()
+
+    def written(lines: Sequence[object]) -> bytes:
+        chunk = records.encode_lines(lines)
+        digest.update(chunk)
+        return chunk
+
+    yield written([records.Header(records.FORMAT, records.VERSION, disclosure.subject, results_size)])
+    async for published in results:
+        yield written(published)
+    checkpoint, keys = await notary.notarise()
+    yield written([with_keys(checkpoint, keys.lineage)])
+
+    await _survey(database, disclosure, checkpoint.size)
+    withheld: Counter[str | None] = Counter()
+    for start in range(0, checkpoint.size, PAGE_EVENTS):
+        async for lines in _page(database, disclosure, start, min(start + PAGE_EVENTS, checkpoint.size)):
+            withheld.update(line.omitted if line.salt else "sealed" for line in lines)
+            yield written(lines)
+    yield written([records.Withheld(withheld["sealed"], withheld["private"], withheld["erased"])])
+    yield written([records.Signature(sign(records.signature_text(digest.digest()), keys.signer))])
+
+
+async def whole_events(database: Queryable, start: int, stop: int) -> list[EventLine]:
+    """With their bodies and without their content. Hashes are given as stored, right or wrong."""
+    rows = await database.fetch(
+        "SELECT position, time_us, stream, version, type, hash, salt, body, content_commitment FROM events"
+        " WHERE position >= $1 AND position < $2 ORDER BY position",
+        start,
+        stop,
+    )
+    lines = []
+    for position, time_us, stream, version, kind, hashed, salt, body, content in rows:
+        leaf = leaf_hash(chain.leaf(position, time_us, hashed))
+        lines.append(
+            EventLine(position, time_us, stream, version, kind, leaf, salt, Raw(body), None, content)
+        )
+    return lines
+
+
+async def _survey(database: Queryable, disclosure: Disclosure, size: int) -> None:
+    if types := wire.wire_types(*disclosure.learns_from):
+        for start in range(0, size, SURVEY_EVENTS):
+            for recorded in await read_range(database, start, min(start + SURVEY_EVENTS, size), types):
+                disclosure.learn(recorded)
+
+
+async def _page(
+    database: Queryable, disclosure: Disclosure, start: int, stop: int
+) -> AsyncIterator[list[EventLine]]:
+    lines = await whole_events(database, start, stop)
+    wanted = [index for index, line in enumerate(lines) if _disclose(line, disclosure)]
+    given = 0
+    while wanted:
+        contents = await _first_contents(database, [lines[index].position for index in wanted])
+        for index, (salt, content) in zip(wanted, contents, strict=False):
+            if content is None:
+                lines[index].omitted = "erased"
+            else:
+                lines[index].content_salt, lines[index].content = salt, Raw(content)
+        if wanted := wanted[len(contents) :]:
+            yield lines[given : wanted[0]]
+            for line in lines[given : wanted[0]]:
+                line.content = records.ABSENT
+            given = wanted[0]
+    yield lines[given:]
+
+
+def _disclose(line: EventLine, disclosure: Disclosure) -> bool:
+    """Takes from the line what the reader may not see. True where its content is to be added."""
+    needed = line.content_commitment is not None and disclosure.needs_content(line.stream, line.version)
+    if disclosure.reads_everything(line.stream):
+        return needed
+    event = wire.decode(line.type, line.body)
+    if privacy.is_private_result(event):
+        line.body_commitment = chain.commitment(line.salt or b"", bytes(line.body))
+        line.salt, line.body = None, records.ABSENT
+        return False
+    if needed and privacy.has_private_content(event):
+        line.omitted = "private"
+        return False
+    return needed
+
+
+async def _first_contents(database: Queryable, positions: list[int]) -> list[tuple[bytes, bytes | None]]:
+    """As many as fit in a page, and at least one."""
+    rows = await database.fetch(
+        "SELECT salt, content FROM ("
+        "  SELECT position, salt, content, sum(octet_length(content))"
+        "    OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before"
+        "  FROM unnest($1::bigint[]) position LEFT JOIN blobs USING (position)"
+        ") sized WHERE coalesce(bytes_before, 0) < $2 ORDER BY position",
+        positions,
+        PAGE_CONTENT_BYTES,
+    )
+    return [(salt, content) for salt, content in rows]

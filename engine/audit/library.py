@@ -1,0 +1,111 @@
+"""The challenges and skills that an export holds, as far as it holds them."""
+
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from runstone.engine.audit.findings import Findings, Gap, Missing
+from runstone.engine.audit.records import EventLine
+from runstone.engine.domain import layout, parts, privacy
+from runstone.engine.domain.catalog_events import (
+    ChallengePartStored,
+    ChallengePublished,
+    PartKind,
+    SkillPublished,
+)
+from runstone.engine.domain.challenge import Case, Challenge
+from runstone.engine.domain.digests import digest_of
+from runstone.engine.domain.events import ChallengeRef, Created, Event, SkillRef
+
+T = TypeVar("T")
+
+VERSIONS_IN_MEMORY = 16
+
+# An event's content, or why it is not there.
+Content = bytes | Gap
+
+
+def content_of(line: EventLine, event: Event) -> Content:
+    if line.content:
+        return bytes(line.content)
+    if line.omitted == "erased" or (line.omitted and privacy.has_private_content(event)):
+        return line.omitted
+    return "left_out"
+
+
+def opened(content: Content, shape: type[T]) -> T:
+    if isinstance(content, str):
+        raise Missing(content)
+    return msgspec.json.decode(content, type=shape)
+
+
+class KnownSuite(NamedTuple):
+    """`gaps` says why parts are missing, by their kind and whether they are private."""
+
+    challenge: Challenge
+    cases: dict[str, Case]
+    gaps: dict[tuple[PartKind, bool], Gap]
+
+
+class Library:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._parts: dict[tuple[str, int], tuple[ChallengePartStored, bytes, Content]] = {}
+        self._versions: dict[ChallengeRef, ChallengePublished] = {}
+        self._skills: set[SkillRef] = set()
+        self.suite = lru_cache(VERSIONS_IN_MEMORY)(self._assemble)
+
+    def learn(self, line: EventLine, event: Event) -> None:
+        stream = line.stream
+        match event:
+            case ChallengePartStored():
+                self._parts[stream, line.version] = (
+                    event,
+                    line.content_commitment or b"",
+                    content_of(line, event),
+                )
+            case ChallengePublished():
+                found = [self._parts[stream, at][:2] for at in event.parts if (stream, at) in self._parts]
+                digests = (event.digest, event.cases_digest)
+                if len(found) == len(event.parts) and parts.digests(found) == digests:
+                    ref = ChallengeRef(stream, event.slug, event.owner, event.version, *digests)
+                    self._versions[ref] = event
+                else:
+                    self._findings.mismatch(stream, line.position, "The digests are not those of its parts.")
+            case SkillPublished():
+                self._skills.add(SkillRef(stream, event.name, event.version, event.digest))
+                if line.content and digest_of(msgspec.json.decode(line.content)) != event.digest:
+                    self._findings.mismatch(stream, line.position, "The digest is not that of its text.")
+
+    def public_cases(self, ref: ChallengeRef) -> int:
+        return self._versions[ref].public_cases
+
+    def objection_to(self, created: Created) -> str | None:
+        """Why an episode could not have begun like this."""
+        spec = created.spec
+        if (published := self._versions.get(spec.challenge)) is None:
+            return "It names a challenge version that was never published."
+        if spec.skill and spec.skill not in self._skills:
+            return "It names a skill version that was never published."
+        on_platform = spec.runner == "platform"
+        cases = published.cases if on_platform else published.public_cases
+        tasks = sum(count for _, count in created.task_sizes)
+        if (
+            layout.case_count(created.task_sizes) != cases
+            or (on_platform and tasks != published.tasks)
+            or any(min(run) < 1 for run in created.task_sizes)
+            or not 1 <= cases * spec.repeats <= layout.MAX_STEPS
+        ):
+            return "Its steps are not its challenge's cases."
+        if spec.scoring != published.scoring or (spec.judge != published.judge and not spec.rejudges):
+            return "It is not judged and scored as its challenge says."
+        return None
+
+    def _assemble(self, ref: ChallengeRef) -> KnownSuite:
+        held = [self._parts[ref.id, version] for version in self._versions[ref].parts]
+        gaps = {(part.kind, part.private): content for part, _, content in held if isinstance(content, str)}
+        if gap := gaps.get(("definition", False)):
+            raise Missing(gap)
+        challenge = parts.assemble((part, content) for part, _, content in held if isinstance(content, bytes))
+        return KnownSuite(challenge, {case.id: case for case in challenge.cases}, gaps)

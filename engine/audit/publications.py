@@ -1,0 +1,106 @@
+"""Compares what a deployment published with what its events give."""
+
+import math
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from runstone.engine.audit.episode import EpisodeReplay
+from runstone.engine.audit.findings import Findings
+from runstone.engine.audit.records import Published, PublishedBoard, PublishedEpisode
+from runstone.engine.domain.ranking import Ranking
+from runstone.engine.domain.ranking_rows import Row
+
+# Intervals rest on the C library's logarithms, whose last digits differ between machines.
+INTERVAL_TOLERANCE = 1e-6
+
+
+class Publications:
+    def __init__(self, published: Iterable[Published], findings: Findings) -> None:
+        self._findings = findings
+        self.episodes: dict[str, PublishedEpisode] = {}
+        self.boards: dict[str, PublishedBoard] = {}
+        self._compared: dict[str, int] = {}
+        for each in published:
+            name = each.id if isinstance(each, PublishedEpisode) else each.board.id
+            if name in self.episodes or name in self.boards:
+                findings.mismatch(name, None, "It is published twice.")
+            if isinstance(each, PublishedEpisode):
+                self.episodes[name] = each
+            else:
+                self.boards[name] = each
+
+    def compare_episode(self, replay: EpisodeReplay, position: int, *, is_due: bool) -> None:
+        """Call it after each event. `is_due` says that the published results claim to take this one in."""
+        episode, version = replay.summary.id, replay.summary.version
+        published = self.episodes.get(episode)
+        if published and published.version == version:
+            del self.episodes[episode]
+            self._compared[episode] = version
+            self._findings.counts["published_episodes"] += 1
+            if differences := _differences(published, replay.as_published()):
+                self._findings.mismatch(episode, position, f"Run history differs: {differences}.")
+        elif not published and is_due and self._compared.get(episode, 0) == version - 1:
+            what = "leaves this episode out" if version == 1 else "stops short of this event"
+            self._findings.mismatch(episode, position, f"Run history {what}.")
+
+    def finish(self, ranking: Ranking) -> list[PublishedBoard]:
+        """Returns the boards as recomputed."""
+        for episode in self.episodes.values():
+            message = (
+                f"Run history shows it at version {episode.version}, an event that the log does not have."
+            )
+            self._findings.mismatch(episode.id, None, message)
+        for invented in self.boards.keys() - ranking.boards.keys():
+            self._findings.mismatch(invented, None, "This board is published, and no episode is on it.")
+        boards = []
+        for board in ranking.boards.values():
+            standings = ranking.standings(board.id)
+            boards.append(PublishedBoard(board, standings.rows + standings.unranked))
+            for problem in self._board_problems(boards[-1]):
+                challenge = f"{board.challenge.slug} version {board.challenge.version}"
+                self._findings.mismatch(
+                    board.id, None, f"The {board.provenance_level} board of {challenge} {problem}."
+                )
+        return boards
+
+    def _board_problems(self, recomputed: PublishedBoard) -> Iterable[str]:
+        if (published := self.boards.get(recomputed.board.id)) is None:
+            yield "is not published"
+            return
+        self._findings.counts["published_rows"] += len(published.rows)
+        if differences := _differences(published.board, recomputed.board):
+            yield f"is mislabelled: {differences}"
+        shown = {row.entry: row for row in published.rows}
+        rows_agree = True
+        for row in recomputed.rows:
+            if (found := shown.pop(row.entry, None)) is None:
+                rows_agree = False
+                yield f"leaves out {_named(row)}"
+            elif differences := _differences(found, row):
+                rows_agree = False
+                yield f"differs for {_named(row)}: {differences}"
+        for row in shown.values():
+            rows_agree = False
+            yield f"has a row for {_named(row)} that no episode bears out"
+        if rows_agree and [row.entry for row in published.rows] != [row.entry for row in recomputed.rows]:
+            yield "has its rows out of order, or one of them twice"
+
+
+def _named(row: Row) -> str:
+    return f"{row.model} by {row.owner}"
+
+
+def _differences(published: Struct, recomputed: Struct) -> str:
+    pairs = (
+        (name, getattr(published, name), getattr(recomputed, name)) for name in recomputed.__struct_fields__
+    )
+    return "; ".join(
+        f"{name} is published as {shown} and recomputed as {found}"
+        for name, shown, found in pairs
+        if shown != found and not (name == "interval" and shown and found and _are_close(shown, found))
+    )
+
+
+def _are_close(one: tuple[float, float], other: tuple[float, float]) -> bool:
+    return math.dist(one, other) <= INTERVAL_TOLERANCE

@@ -1,0 +1,65 @@
+"""Sandboxes on the auditor's machine, as near to the recorded ones as it can make them."""
+
+import contextlib
+import secrets
+from functools import partial
+
+from msgspec.structs import replace
+
+from runstone.engine.audit.verdicts import Rerun
+from runstone.engine.errors import Unavailable
+from runstone.sandbox.pool import Sandbox, Session, open_sandbox
+from runstone.sandbox.profile import Execution, Outcome, Runtime, SandboxFailure, SandboxUnavailable
+from runstone.sandbox.settings import SandboxSettings
+
+# An export is someone else's file, so it cannot ask for more than this, unless the auditor's settings do.
+CEILINGS = {"memory_mb": 4_096, "processes": 512, "disk_mb": 2_048}
+
+
+class Sandboxes(contextlib.AsyncExitStack):
+    """`differences` says, for each recorded runtime that was needed, how this machine's is unlike it."""
+
+    def __init__(self, own: SandboxSettings) -> None:
+        super().__init__()
+        self._own = own
+        self._sandboxes: dict[Runtime, Sandbox] = {}
+        self._sessions: dict[str, Session] = {}
+        self.differences: list[str] = []
+
+    def for_episode(self, episode: str, runtime: Runtime) -> Rerun:
+        return partial(self._run, episode, runtime)
+
+    async def _run(self, episode: str, runtime: Runtime, execution: Execution) -> Outcome:
+        try:
+            if runtime not in self._sandboxes:
+                self._sandboxes[runtime] = await self._open(runtime)
+            if episode not in self._sessions:
+                self._sessions[episode] = await self.enter_async_context(
+                    self._sandboxes[runtime].session(episode)
+                )
+            return await self._sessions[episode].run(execution)
+        except (SandboxUnavailable, SandboxFailure) as problem:
+            message = f"The programs cannot be run again on this machine. {problem}"
+            raise Unavailable(message, code="SANDBOX_RUNTIME_UNAVAILABLE") from None
+
+    async def _open(self, recorded: Runtime) -> Sandbox:
+        limits = {
+            name: max(1, min(getattr(recorded, name), max(ceiling, getattr(self._own, name))))
+            for name, ceiling in CEILINGS.items()
+        }
+        nearest = replace(
+            self._own, slots=1, container_per_execution=recorded.container_per_execution, **limits
+        )
+        # A name of its own, so that no deployment on this engine takes these containers for its strays.
+        installation = secrets.token_hex(16)
+        try:
+            same = replace(nearest, backend=recorded.backend, oci_runtime=recorded.oci_runtime)
+            sandbox = await self.enter_async_context(open_sandbox(same, installation))
+        except SandboxUnavailable:
+            sandbox = await self.enter_async_context(open_sandbox(nearest, installation))
+        self.differences += [
+            f"{name} was {getattr(recorded, name)}, and here it is {getattr(sandbox.runtime, name)}"
+            for name in Runtime.__struct_fields__
+            if getattr(recorded, name) != getattr(sandbox.runtime, name)
+        ]
+        return sandbox

@@ -1,0 +1,171 @@
+"""Recomputes an export's verdicts, scores, labels and boards, and compares them with what was published."""
+
+from typing import BinaryIO, Protocol
+
+from msgspec import Struct
+
+from runstone.engine.audit.episode import EpisodeReplay
+from runstone.engine.audit.findings import Finding, Findings, Gap
+from runstone.engine.audit.library import Library
+from runstone.engine.audit.publications import Publications
+from runstone.engine.audit.records import EventLine, PublishedBoard, PublishedEpisode, Subject
+from runstone.engine.audit.timeline import Timeline
+from runstone.engine.audit.verdicts import Rerun
+from runstone.engine.audit.verifying import Reader, Verified, verify
+from runstone.engine.domain import events, wire
+from runstone.engine.domain.ranking import Ranking
+from runstone.engine.domain.wire import Recorded
+from runstone.engine.errors import InvalidInput, NotFound
+from runstone.engine.proof.notes import PublicKey
+from runstone.engine.proof.statements import NotProved
+from runstone.sandbox.profile import Runtime
+
+COUNTED = (
+    "episodes",
+    "verdicts",
+    "verdicts_from_judge_replies",
+    "programs_run_again",
+    "scores",
+    "scores_bounded",
+    "published_episodes",
+    "published_rows",
+    "mismatches",
+    "remarks",
+)
+
+
+class Reruns(Protocol):
+    differences: list[str]
+
+    def for_episode(self, episode: str, runtime: Runtime) -> Rerun: ...
+
+
+class Report(Struct, frozen=True):
+    """`not_recomputed` counts verdicts by the reason. `boards` are recomputed at `results_size` events."""
+
+    ok: bool
+    verified: Verified
+    results_size: int
+    counts: dict[str, int]
+    not_recomputed: dict[Gap, int]
+    mismatches: list[Finding]
+    remarks: list[Finding]
+    runtime_differences: list[str]
+    boards: list[PublishedBoard]
+    timeline: Timeline | None
+
+
+async def replay(
+    file: BinaryIO,
+    key: PublicKey | None = None,
+    *,
+    episode: str | None = None,
+    at: int | None = None,
+    reruns: Reruns | None = None,
+) -> Report:
+    """`at` is a version of the episode's stream. Raises NotProved where the file itself does not verify."""
+    # Nothing is decoded, and above all nothing is run, on the word of a damaged file.
+    verify(file, key)
+    file.seek(0)
+    return await _Replay(Reader(file, key), episode, at, reruns).run()
+
+
+class _Replay:
+    def __init__(self, reader: Reader, episode: str | None, at: int | None, reruns: Reruns | None) -> None:
+        self._reader, self._at, self._reruns = reader, at, reruns
+        self._findings, self._ranking = Findings(), Ranking()
+        self._library = Library(self._findings)
+        self._episodes: dict[str, EpisodeReplay] = {}
+        self._subject, published = reader.header.subject, list(reader.results())
+        if episode:
+            found = [each for each in published if isinstance(each, PublishedEpisode) and each.id == episode]
+            if not found:
+                raise NotFound(f"The episode {episode[:200]!r} is not a subject of this export.")
+            self._subject = Subject(found[0].challenge, episode)
+            boards = (each for each in published if isinstance(each, PublishedBoard))
+            published = [*found, *(each for each in boards if each.board.challenge.id == found[0].challenge)]
+        if at is not None and (at < 1 or not self._subject.episode):
+            raise InvalidInput(
+                "--at takes the number of one episode's event, from 1. Name it with --episode."
+            )
+        self._publications = Publications(published, self._findings)
+        self._timeline = Timeline(self._subject.episode, []) if self._subject.episode else None
+
+    async def run(self) -> Report:
+        for line in self._reader.events():
+            try:
+                await self._take(line)
+            except wire.UnreadableEvent as error:
+                raise NotProved(f"Event {line.position} cannot be replayed: {error}.") from None
+            except (ArithmeticError, LookupError, ValueError) as error:
+                # Signed, and yet so far from any honest event that the folds cannot take it.
+                self._findings.mismatch(line.stream, line.position, f"The event makes no sense: {error!r}.")
+        verified, findings = self._reader.finish(), self._findings
+        try:
+            boards = self._publications.finish(self._ranking)
+        except (ArithmeticError, LookupError, ValueError) as error:
+            boards = []
+            findings.mismatch("boards", None, f"The episodes' endings make no board: {error!r}.")
+        return Report(
+            ok=not findings.mismatches,
+            verified=verified,
+            results_size=self._reader.header.results_size,
+            counts={name: findings.counts[name] for name in COUNTED},
+            not_recomputed=+findings.gaps,
+            mismatches=findings.mismatches,
+            remarks=findings.remarks,
+            runtime_differences=self._reruns.differences if self._reruns else [],
+            boards=boards,
+            timeline=self._finished_timeline(),
+        )
+
+    async def _take(self, line: EventLine) -> None:
+        stream, replay = line.stream, self._episodes.get(line.stream)
+        if replay is None and line.version > 1 and stream.startswith("ep_"):
+            return
+        event = wire.decode(line.type, line.body) if line.body else None
+        is_due = line.position < self._reader.header.results_size
+        if event is None:
+            if replay:
+                replay.skip_sealed(line)
+        else:
+            recorded = Recorded(line.position, line.time_us, stream, line.version, event)
+            if replay:
+                await replay.feed(line, recorded)
+            elif not isinstance(event, events.Created):
+                self._library.learn(line, event)
+            elif self._subject.covers_challenge(event.spec.challenge.id):
+                replay = self._episodes[stream] = self._begin(line, recorded, event)
+            if replay and is_due:
+                self._ranking.feed(recorded)
+        if replay and self._subject.episode in (None, stream):
+            self._publications.compare_episode(replay, line.position, is_due=is_due)
+            if self._timeline and not self._timeline.state:
+                self._timeline.add(line, event)
+                if line.version == self._at:
+                    self._timeline.stop_at(replay)
+
+    def _begin(self, line: EventLine, recorded: Recorded, created: events.Created) -> EpisodeReplay:
+        spec, replay = created.spec, EpisodeReplay(recorded, created, self._library, self._findings)
+        self._findings.counts["episodes"] += 1
+        if spec.rejudges:
+            original = self._episodes.get(spec.rejudges)
+            if not original or (original.summary.spec.runner, original.summary.spec.model) != (
+                spec.runner,
+                spec.model,
+            ):
+                message = "It claims another model or provenance than the episode whose answers it copies."
+                self._findings.mismatch(line.stream, line.position, message)
+        if self._subject.episode in (None, line.stream):
+            runtime = spec.environment.runtime
+            rerun = self._reruns.for_episode(line.stream, runtime) if self._reruns and runtime else None
+            replay.recompute_verdicts(line, created, rerun)
+        return replay
+
+    def _finished_timeline(self) -> Timeline | None:
+        timeline = self._timeline
+        if timeline and not timeline.state and (replay := self._episodes.get(timeline.episode)):
+            if self._at is not None:
+                raise InvalidInput(f"The episode has only {len(timeline.moments)} events.")
+            timeline.stop_at(replay)
+        return timeline

@@ -1,0 +1,193 @@
+"""Judges one episode's steps again, by the code that judged them, from the evidence on record."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+
+from msgspec.structs import replace
+
+from runstone.engine.audit.findings import Findings, Missing
+from runstone.engine.audit.library import Content, Library, content_of, opened
+from runstone.engine.audit.records import EventLine
+from runstone.engine.domain import events
+from runstone.engine.domain.challenge import Case, Definition, Judge
+from runstone.engine.domain.content import Exchange
+from runstone.engine.domain.episode import WRONG, EpisodeState
+from runstone.engine.domain.generation import Reply
+from runstone.engine.domain.scoring import step_score
+from runstone.engine.domain.verdict import Verdict
+from runstone.engine.judging import evaluator
+from runstone.engine.judging.evaluator import AskRubric, Candidate, InvalidJudgment
+from runstone.engine.running.judgment import judge_step
+from runstone.sandbox.profile import Execution, Outcome
+
+Rerun = Callable[[Execution], Awaitable[Outcome]]
+
+
+class Contradiction(Exception):
+    """The evidence is all there, and it does not bear the verdict out."""
+
+
+class Verdicts:
+    """Holds evidence only until the steps that rest on it are scored."""
+
+    def __init__(
+        self, state: EpisodeState, library: Library, findings: Findings, rerun: Rerun | None
+    ) -> None:
+        self._state, self._library, self._findings, self._rerun = state, library, findings, rerun
+        self._judge: Content | None = None
+        self._answers: dict[int, Content] = {}
+        self._steps_left: dict[int, int] = {}
+        self._evidence: dict[int, dict[type[events.Event], Content]] = {}
+        self._last_read: tuple[int, str, Candidate] | None = None
+        self.checker_is_sealed = False
+
+    def keep(self, line: EventLine, event: events.Event) -> None:
+        match event:
+            case events.Created() if event.spec.rejudges:
+                self._judge = content_of(line, event)
+            case events.ModelResponded():
+                steps = self._state.layout.steps_of(event.call)
+                self._answers[event.call] = content_of(line, event)
+                self._steps_left[event.call] = sum(self._state.phases[step] < WRONG for step in steps)
+            case events.SandboxResult() | events.CheckerResult() | events.JudgeResponded():
+                self._evidence.setdefault(event.step, {})[type(event)] = content_of(line, event)
+
+    async def check(self, line: EventLine, judged: events.Judged) -> None:
+        """Raises Missing or Contradiction."""
+        call = self._state.layout.call_of(judged.step)
+        record = _Record(self._evidence.pop(judged.step, {}), self.checker_is_sealed)
+        answer = self._answers.get(call, "left_out")
+        if (left := self._steps_left.pop(call, 1) - 1) > 0:
+            self._steps_left[call] = left
+        else:
+            self._answers.pop(call, None)
+
+        suite = self._library.suite(self._state.spec.challenge)
+        case = suite.cases.get(judged.case_id)
+        if case is None and (gap := suite.gaps.get(("cases", judged.private))):
+            raise Missing(gap)
+        if case is None or (case.visibility == "private") != judged.private:
+            raise Contradiction("the challenge has no such case")
+        definition: Definition = suite.challenge
+        if self._judge is not None:
+            definition = replace(definition, judge=opened(self._judge, Judge))  # type: ignore[arg-type]
+        prompt, candidate = self._read(call, answer, definition)
+        if self._judge is None and prompt != evaluator.task_prompt(definition, [case]):
+            raise Contradiction("the recorded prompt is not the one that this case gives")
+
+        verdict, outcome = await _judge(definition, case, candidate, record)
+        if not _agree(verdict, judged) or (outcome and outcome.status) != judged.sandbox_status:
+            raise Contradiction(
+                f"it is recorded as {_worded(judged)}, and the evidence gives {_worded(verdict)}"
+            )
+        self._findings.counts["verdicts_from_judge_replies"] += record.asked_judge
+        if self._rerun and outcome:
+            has_checker = self._judge is not None or ("checker", True) not in suite.gaps
+            again = _Rerun(record, self._rerun, outcome, has_checker)
+            await self._compare_rerun(line, judged, _judge(definition, case, candidate, again), outcome)
+
+    def _read(self, call: int, answer: Content, definition: Definition) -> tuple[str, Candidate]:
+        # One program serves all of a task's cases, and finding it costs a parse.
+        if self._last_read is None or self._last_read[0] != call:
+            exchange = opened(answer, Exchange)
+            reply = exchange.reply
+            candidate = evaluator.read_answer(definition, reply.text, reply.usage.finish_reason)
+            self._last_read = (call, exchange.prompt, candidate)
+        return self._last_read[1:]
+
+    async def _compare_rerun(
+        self,
+        line: EventLine,
+        judged: events.Judged,
+        judging: Awaitable[tuple[Verdict, Outcome | None]],
+        recorded: Outcome,
+    ) -> None:
+        self._findings.counts["programs_run_again"] += 1
+        verdict = outcome = None
+        with contextlib.suppress(Missing):
+            verdict, outcome = await judging
+        if verdict and not _agree(verdict, judged):
+            raise Contradiction(
+                f"it is recorded as {_worded(judged)}, and run again it is {_worded(verdict)}"
+            )
+        if outcome is None or not _same_ending(outcome, recorded):
+            sequel = "the verdict stands" if verdict else "its judge cannot be asked here"
+            message = f"Case {judged.case_id}: run again, the program's output differs; {sequel}."
+            self._findings.remark(line.stream, line.position, message)
+
+
+class _Record:
+    """Instruments that give back what was recorded. Of a judge's replies, the last one decided."""
+
+    def __init__(self, evidence: dict[type[events.Event], Content], checker_is_sealed: bool) -> None:
+        self._evidence, self._checker_is_sealed = evidence, checker_is_sealed
+        self.asked_judge = False
+
+    async def run_program(self, execution: Execution) -> Outcome:
+        return opened(self._of(events.SandboxResult, "no run of the program"), Outcome)
+
+    async def run_checker(self, execution: Execution) -> Outcome:
+        if self._checker_is_sealed and events.CheckerResult not in self._evidence:
+            raise Missing("private")
+        return opened(self._of(events.CheckerResult, "no run of the checker"), Outcome)
+
+    async def ask_judge(self, ask: AskRubric) -> Reply:
+        exchange = opened(self._of(events.JudgeResponded, "no reply of the judge"), Exchange)
+        if [message.content for message in ask.request.messages] != [exchange.system, exchange.prompt]:
+            raise Contradiction("the judge was not asked what the rubric and the answer give")
+        self.asked_judge = True
+        return exchange.reply
+
+    def _of(self, kind: type[events.Event], otherwise: str) -> Content:
+        if kind not in self._evidence:
+            raise Contradiction(f"there is {otherwise} on record")
+        return self._evidence[kind]
+
+
+class _Rerun:
+    """Instruments that run programs anew. A judge model's reply stands only for the output that it saw."""
+
+    def __init__(self, record: _Record, rerun: Rerun, recorded: Outcome, has_checker: bool) -> None:
+        self._record, self._rerun, self._recorded, self._has_checker = record, rerun, recorded, has_checker
+        self._changed = False
+
+    async def run_program(self, execution: Execution) -> Outcome:
+        outcome = await self._rerun(execution)
+        self._changed = not _same_ending(outcome, self._recorded)
+        return outcome if self._changed else self._recorded
+
+    async def run_checker(self, execution: Execution) -> Outcome:
+        if self._has_checker:
+            return await self._rerun(execution)
+        self._require_unchanged()
+        return await self._record.run_checker(execution)
+
+    async def ask_judge(self, ask: AskRubric) -> Reply:
+        self._require_unchanged()
+        return await self._record.ask_judge(ask)
+
+    def _require_unchanged(self) -> None:
+        if self._changed:
+            raise Missing("private")
+
+
+async def _judge(
+    definition: Definition, case: Case, candidate: Candidate, instruments: _Record | _Rerun
+) -> tuple[Verdict, Outcome | None]:
+    try:
+        return await judge_step(definition, case, candidate, instruments)
+    except InvalidJudgment as invalid:
+        raise Contradiction(f"the evidence gives no verdict. {invalid}".rstrip(".")) from None
+
+
+def _agree(verdict: Verdict, judged: events.Judged) -> bool:
+    return (verdict.kind, verdict.points) == (judged.kind, judged.points)
+
+
+def _same_ending(one: Outcome, other: Outcome) -> bool:
+    """No judge but a model reads stderr, which often holds addresses and times."""
+    return replace(one, duration_ms=0, stderr=b"") == replace(other, duration_ms=0, stderr=b"")
+
+
+def _worded(verdict: Verdict | events.Judged) -> str:
+    return f"{verdict.kind} ({step_score(verdict.points):g})"
