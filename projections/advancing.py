@@ -18,7 +18,7 @@ from runstone.projections.generations import Generation, Role
 from runstone.projections.projection import Projection
 from runstone.projections.rows import as_key
 
-BATCH_EVENTS = 4_000
+BATCH_EVENTS = 10_000
 
 # A row lock would not do. Other sessions can see a flip's rows an instant before they are told to forget
 # which tables the schema's name stood for, and a lock like this one is released only after that.

@@ -17,7 +17,7 @@ from runstone.projections.projection import Projection
 
 # Projections written at once, so that PostgreSQL stores one's rows while Python folds another's.
 LANES = 3
-BATCHES_AHEAD = 2
+BATCHES_AHEAD = 1
 
 
 async def rebuild(pool: Pool, connection: Connection, projections: Sequence[Projection]) -> None:

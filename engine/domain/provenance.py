@@ -21,8 +21,8 @@ class Provenance(Struct, gc=False):
     rejudged_from: str | None
     platform_answers: int = 0
     reported_answers: int = 0
-    answered_by: list[str] = []  # noqa: RUF012 - msgspec copies an empty default
-    workers: list[str] = []  # noqa: RUF012
+    answered_by: list[str] = []
+    workers: list[str] = []
 
 
 def level_of(spec: events.EpisodeSpec) -> ProvenanceLevel:

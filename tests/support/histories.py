@@ -154,7 +154,7 @@ class Script:
             self.report(events.StepStarted(step, case_id, private))
         if points is None:
             if not self.state.answered_at[call] and not decider.takes_answers(self.state):
-                self.report(events.ModelFailed(call, private, "PROVIDER_UNAVAILABLE", 30))
+                self.report(events.ModelFailed(call, self._is_private(call), "PROVIDER_UNAVAILABLE", 30))
             return self.report(events.StepFailed(step, case_id, private, "PROVIDER_UNAVAILABLE"))
         if not self.state.answered_at[call]:
             self._answer(call)
@@ -168,8 +168,11 @@ class Script:
         kind = "passed" if points >= FULL_POINTS / 2 else "wrong_answer"
         return self.report(events.Judged(step, case_id, private, kind, points, status))
 
+    def _is_private(self, call):
+        return any(self.cases[step][1] for step in self.state.layout.steps_of(call))
+
     def _answer(self, call):
-        private = any(self.cases[step][1] for step in self.state.layout.steps_of(call))
+        private = self._is_private(call)
         if decider.takes_answers(self.state):
             self.record(events.TaskClaimed(call, START_US + 60_000_000))
             answer = events.ModelResponded(call, private, Usage(), claim=self.state.version)
