@@ -13,6 +13,8 @@ from runstone.sandbox.profile import SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
 
 _EXIT_SECONDS = 5
+# More than any reply, so that a supervisor is never stuck writing one that was cancelled.
+_BUFFER_BYTES = 2**20
 
 
 def _arguments(root: Path, settings: SandboxSettings) -> list[str]:
@@ -69,6 +71,7 @@ class _BubblewrapContainer(Container):
                 stderr=PIPE,
                 env={**ENVIRONMENT, "PATH": PATH},
                 start_new_session=True,
+                limit=_BUFFER_BYTES,
             )
         except OSError as error:
             raise SandboxFailure(f"bubblewrap did not start: {error}") from error

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import ssl
 from pathlib import Path
 
 import aiohttp
@@ -46,9 +47,19 @@ async def engine_version(client: Docker) -> str:
         return str((await client.version())["Version"])
 
 
+def _client(address: str | None) -> Docker:
+    if not (address and address.startswith("tcp://") and os.environ.get("DOCKER_TLS_VERIFY")):
+        return Docker(address)
+    # As the docker command reads these. The client alone would take only the value 1, and no default folder.
+    folder = Path(os.environ.get("DOCKER_CERT_PATH") or "~/.docker").expanduser()
+    tls = ssl.create_default_context(cafile=folder / "ca.pem")
+    tls.load_cert_chain(folder / "cert.pem", folder / "key.pem")
+    return Docker(address.replace("tcp", "https", 1), ssl_context=tls)
+
+
 async def _reach(address: str | None) -> tuple[Docker, str]:
     try:
-        client = Docker(address)
+        client = _client(address)
     except AssertionError:
         # How the client says that it has found no address.
         raise NoEngine from None

@@ -19,9 +19,12 @@ from platformdirs import user_cache_path
 from runstone.sandbox.profile import SandboxUnavailable
 
 PATH = "/usr/local/bin"
+# Part of the digest. To be raised when `_lay_out` makes something else of the same files.
+_LAYOUT_VERSION = b"1"
 _PREFIX = Path("usr/local")
 _VERSIONED = "python{}.{}".format(*sys.version_info)
 _STANDARD_LIBRARY = _PREFIX / sys.platlibdir / _VERSIONED
+_LOCALE = Path("/usr/lib/locale/C.utf8")
 _LEFT_OUT = re.compile(
     r"(site|dist)-packages|sitecustomize\.py|__pycache__|config-.*|tests?|idlelib|ensurepip|lib2to3"
     r"|turtledemo|tkinter|_tkinter\..*|_test.*\.so|_ctypes_test\..*"
@@ -89,7 +92,7 @@ def _stamp(sources: Iterable[str]) -> str:
 
 
 def _digest(contents: dict[Path, Path]) -> str:
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(_LAYOUT_VERSION)
     for target, source in sorted(contents.items()):
         digest.update(bytes(target) + b"\0" + hashlib.sha256(source.read_bytes()).digest())
     return digest.hexdigest()
@@ -100,6 +103,8 @@ def _contents(interpreter: Path) -> dict[Path, Path]:
     library = Path(sysconfig.get_path("stdlib"))
     contents = {_STANDARD_LIBRARY / file.relative_to(library): file for file in _files(library)}
     contents[_PREFIX / "bin" / _VERSIONED] = interpreter
+    if _LOCALE.is_dir():
+        contents |= {file.relative_to("/"): file for file in _files(_LOCALE)}
     extensions = [file for file in contents.values() if file.suffix == ".so"]
     return contents | _shared_libraries(interpreter, extensions)
 

@@ -83,13 +83,15 @@ class Program:
     def run(self) -> NoReturn:
         namespace = _new_module("__main__" if self._check is None else "main")
         try:
+            # Compiled first, since the program could replace `compile`.
+            check = None if self._check is None else compile(self._check, _CHECK, "exec")
             # Unlike exec(), a plain call costs the same one level of recursion in every Python.
-            FunctionType(compile(self._source, MAIN, "exec", dont_inherit=True), namespace)()
-            if self._check is not None:
-                FunctionType(compile(self._check, _CHECK, "exec", dont_inherit=True), namespace)()
+            FunctionType(compile(self._source, MAIN, "exec"), namespace)()
+            if check is not None:
+                FunctionType(check, namespace)()
                 self._proof[:] = self._secret
         except SystemExit as leaving:
-            if leaving.code is None or leaving.code == 0:
+            if leaving.code is None or (isinstance(leaving.code, int) and leaving.code == 0):
                 _leave(0)
             raise
         except Exception as error:

@@ -1,9 +1,9 @@
 """Process 1 of a container: takes one request at a time on stdin, forks to run it, and replies on stdout."""
 
+import _signal as signal  # type: ignore[import-not-found]  # The wrapper's enums cost a fork many pages.
 import mmap
 import os
 import select
-import signal
 import sys
 import time
 
@@ -14,7 +14,7 @@ from runstone.sandbox.inside.watch import Capture, private_memory, watch
 from runstone.sandbox.inside.wire import GREETING, REPLY, REQUEST, SECRET_BYTES, TIMED_OUT
 
 # Importing these takes several times as long as a fork, and most programs want one of them.
-_PRELOADED = "bisect collections copy functools heapq itertools math random re string typing"
+_PRELOADED = "bisect collections copy functools heapq itertools math re string typing"
 # Ends a container whose worker vanished without hanging up, as behind a broken network.
 _ABANDONED_SECONDS = 600
 

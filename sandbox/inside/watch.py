@@ -102,5 +102,5 @@ def _charged(elapsed: float) -> float:
                     with open(f"/proc/{process}/task/{thread}/schedstat", "rb") as numbers:
                         ran, queued, _ = map(int, numbers.read().split())
                     running += ran
-                    queueing = max(queueing, queued)
+                    queueing += queued
     return max(elapsed - queueing / 1e9, running / 1e9)
