@@ -1,7 +1,8 @@
 """Fenced code blocks, found by line in one pass.
 
 CommonMark's rules, loosened where models bend them: a fence may be indented by any amount, a Python
-fence may open at the end of a sentence, and the closing fence may be missing or follow the last line.
+fence may open at the end of a sentence, and the closing fence may be missing, follow the last line or
+have a sentence after it.
 """
 
 import re
@@ -10,14 +11,14 @@ from typing import NamedTuple
 
 PYTHON_TAGS = frozenset({"python", "python3", "py", "py3"})
 
-_OPENING = re.compile(r"([ \t]*+(?:(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)?)(`{3,}+|~{3,}+)[ \t{.]*+(\w*+)[^`]*")
+_OPENING = re.compile(r"([ \t>]*+(?:(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)?)(`{3,}+|~{3,}+)[ \t{.]*+(\w*+)[^`]*")
 _OPENING_AFTER_PROSE = re.compile(r"(?<!`)(`{3,}+)(py(?:thon)?3?)[ \t]*+$", re.IGNORECASE)
-_CLOSING = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)[ \t]*+(?:</think(?:ing)?>.*)?")
+_CLOSING = re.compile(r"([ \t>]*+)(`{3,}+|~{3,}+)(?:[ \t].*|</think(?:ing)?>.*)?")
 _FENCE = re.compile("```|~~~")
 
 
 class Block(NamedTuple):
-    """`start` and `end` bound the code. `indent` is the fence's own, which is no part of the code."""
+    """`start` and `end` bound the code. `indent` is the fence's own, with any quote marks."""
 
     language: str
     start: int
@@ -27,7 +28,7 @@ class Block(NamedTuple):
 
     def code(self, text: str) -> str:
         code = text[self.start : self.end]
-        return re.sub(rf"(?m)^[ \t]{{1,{self.indent}}}", "", code) if self.indent else code
+        return re.sub(rf"(?m)^[ \t>]{{1,{self.indent}}}", "", code) if self.indent else code
 
 
 def fenced_blocks(text: str) -> list[Block]:

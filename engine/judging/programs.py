@@ -16,8 +16,9 @@ _FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]++(?:#.*)?$", re.MUL
 def find_program(text: str, *, may_be_a_body: bool) -> tuple[str, ProgramRule] | tuple[None, None]:
     """The last Python block, else the last untagged block, else the whole reply if it is a program."""
     blocks = fenced_blocks(text)
+    aligned = _indented_if_a_body if may_be_a_body else _dedented
     if not blocks or _may_be_in_a_string(text, blocks[0]):
-        program = text if may_be_a_body else _dedented(text)
+        program = aligned(text)
         # A reply too large to run is not worth parsing: it is scored as too large.
         too_large = not blocks and len(program) > MAX_SOURCE_BYTES and not program.isspace()
         if too_large or _is_program(f"def _():\n{program}" if _is_indented(program) else program):
@@ -29,7 +30,7 @@ def find_program(text: str, *, may_be_a_body: bool) -> tuple[str, ProgramRule] |
     for rule, languages in rules:
         for block in reversed(blocks):
             if block.language in languages and (code := block.code(text)).strip():
-                return (code if may_be_a_body else _dedented(code)), rule
+                return aligned(code), rule
     return None, None
 
 
@@ -78,3 +79,19 @@ def _is_indented(code: str) -> bool:
 
 def _dedented(code: str) -> str:
     return textwrap.dedent(code).lstrip(" \t") if _is_indented(code) else code
+
+
+def _indented_if_a_body(code: str) -> str:
+    """A function's body may come with no indentation, or have lost that of its first line to a `strip`."""
+    if _is_indented(code) or "return" not in code:
+        return code
+    module = parsed(code)
+    if module is None:
+        return f"    {code}" if parsed(f"def _():\n    {code}") else code
+    nodes: list[ast.AST] = [module]
+    for node in nodes:
+        if isinstance(node, ast.Return):
+            return textwrap.indent(code, "    ")
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            nodes.extend(ast.iter_child_nodes(node))
+    return code

@@ -103,6 +103,10 @@ def _imported(source: Path, folder: Path, options: ImportOptions, notes: Notes) 
 
 def _draft(source: Path, options: ImportOptions, notes: Notes, problems: Problems) -> Draft:
     if source.is_dir():
+        # A package from elsewhere must not bring the importer's own files into a challenge.
+        for link in filter(Path.is_symlink, source.rglob("*")):
+            if link.exists() and not link.resolve().is_relative_to(source.resolve()):
+                raise InvalidInput(f"{link} links to outside the package; put a copy in its place")
         return icpc.read_package(source, options, notes, problems)
     if source.suffix.lower() not in (".zip", ".kpp"):
         return read_data_set(source, options, notes, problems)
