@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 import asyncpg
 import structlog
@@ -51,7 +51,8 @@ class Jobs:
         task = asyncio.create_task(self._run(kind, names, begun))
         self._running.add(task)
         task.add_done_callback(self._running.discard)
-        await asyncio.wait([begun, task], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [begun, task]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not begun.done():
             task.result()
         return begun.result()

@@ -4,7 +4,9 @@ Each function takes the connection that holds the lock on jobs. All of them are 
 """
 
 import asyncio
-from collections.abc import Coroutine, Iterable, Sequence
+import contextlib
+import gc
+from collections.abc import Coroutine, Iterable, Iterator, Sequence
 
 from runstone.engine.domain import wire
 from runstone.engine.errors import WrongState
@@ -92,7 +94,19 @@ async def _fill(pool: Pool, projections: Sequence[Projection], role: Role) -> No
                     generation = (await advancing.advance(lane, [projection], role, batch))[projection.name]
                 _refuse_halted(generation)
 
-    await _all([read(), *map(write, projections, queues)])
+    with _fewer_collections():
+        await _all([read(), *map(write, projections, queues)])
+
+
+@contextlib.contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """A batch is many objects and no cycles, which the collector would otherwise walk again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 100_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 async def _flip(connection: Connection, projections: Sequence[Projection], role: Role) -> None:
