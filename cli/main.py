@@ -95,5 +95,7 @@ def main() -> int:
     except Refusal as refusal:
         print_error(refusal, as_json="--json" in arguments)
         return 2 if isinstance(refusal, WRONG_CALLS) else 1
+    except KeyboardInterrupt:
+        return 130
     except BrokenPipeError:
         return 141

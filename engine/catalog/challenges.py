@@ -13,7 +13,7 @@ from runstone.engine.domain.catalog_events import (
     ChallengePublished,
     EnvironmentBound,
 )
-from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks, judge_type
+from runstone.engine.domain.challenge import Case, Challenge, Definition, group_into_tasks, judge_type
 from runstone.engine.domain.digests import challenge_id
 from runstone.engine.domain.events import ChallengeRef
 from runstone.engine.domain.privacy import reads_everything
@@ -86,6 +86,13 @@ class Challenges:
         published, time_us = versions[(version or len(versions)) - 1]
         return PublishedVersion(stream, published, time_us, len(versions), bindings[-1] if bindings else None)
 
+    async def definition(self, challenge: PublishedVersion) -> Definition:
+        """Its public part alone, with no case read."""
+        definition = await self._log.read_content(challenge.id, challenge.published.parts[0], Definition)
+        if definition is None:
+            raise _erased(challenge.ref)
+        return definition
+
     async def suite(self, ref: ChallengeRef) -> Suite:
         # Counting erasures keeps erased content from living on in memory.
         erasures = await self._log.pool.fetchval(
@@ -124,10 +131,14 @@ class Challenges:
         for row in (await self._log.read_versions(ref.id, found.published.parts)).values():
             event = row.decoded().event
             if row.content is None or not isinstance(event, ChallengePartStored):
-                message = f"Part of {ref.slug} version {ref.version} was erased. Publish it again."
-                raise WrongState(message, code="CONTENT_ERASED")
+                raise _erased(ref)
             contents.append((event, row.content))
         return parts.assemble(contents)
+
+
+def _erased(ref: ChallengeRef) -> WrongState:
+    message = f"Part of {ref.slug} version {ref.version} was erased. Publish it again."
+    return WrongState(message, code="CONTENT_ERASED")
 
 
 def _reusing_parts(

@@ -21,12 +21,14 @@ class Part(NamedTuple):
 
 
 def split(challenge: Challenge) -> Iterator[Part]:
+    """The definition comes first."""
     fields = asdict(challenge)
     del fields["cases"]
-    if isinstance(challenge.judge, CheckerJudge):
-        yield Part(ChallengePartStored("checker", private=True), challenge.judge.program)
-        fields["judge"] = CheckerJudge(program="")
+    checker = challenge.judge if isinstance(challenge.judge, CheckerJudge) else None
+    fields["judge"] = CheckerJudge(program="") if checker else challenge.judge
     yield Part(ChallengePartStored("definition", private=False), Definition(**fields))
+    if checker:
+        yield Part(ChallengePartStored("checker", private=True), checker.program)
     for visibility in ("public", "private"):
         numbered = (pair for pair in enumerate(challenge.cases) if pair[1].visibility == visibility)
         for chunk in _chunks(numbered):

@@ -11,12 +11,12 @@ import structlog
 
 from runstone.engine.background import every, in_background, keep_running
 from runstone.engine.domain import decider, events
+from runstone.engine.domain.availability import current_environment
 from runstone.engine.errors import Unavailable, WrongState
 from runstone.engine.log.database import OUTAGES
 from runstone.engine.node import Node
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.running import roster
-from runstone.engine.running.availability import current_environment
 from runstone.engine.running.dispatch import LANES, Dispatcher
 from runstone.engine.running.facilities import EpisodeFacilities, Turns, lend
 from runstone.engine.running.journal import Journal
@@ -66,7 +66,7 @@ class Worker:
             await roster.withdraw(self._node.log.pool, self.id)
 
     async def _take_jobs(self, dispatcher: Dispatcher) -> None:
-        if not self._draining:
+        if self._node.settings.worker.episodes and not self._draining:
             await dispatcher.run()
 
     async def _drain(self, taking: list[asyncio.Task[None]]) -> None:

@@ -1,0 +1,55 @@
+"""Every failure, as a status and `{"error": {"code", "message"}}`."""
+
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+import asyncpg
+import structlog
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, ValidationException
+
+from runstone.api.views.common import ErrorReply, Problem
+from runstone.api.views.statuses import status_of
+from runstone.engine.errors import InvalidInput, LimitReached, Refusal
+from runstone.engine.log.database import OUTAGES, as_refusal
+
+logger = structlog.get_logger()
+
+
+class Failure(NamedTuple):
+    status: int
+    problem: Problem
+    headers: dict[str, str]
+
+
+def failure_of(error: Exception) -> Failure:
+    if isinstance(error, asyncpg.CharacterNotInRepertoireError):
+        error = InvalidInput("A name or id cannot hold a NUL character.")
+    elif isinstance(error, OUTAGES):
+        error = as_refusal(error)
+    elif isinstance(error, ValidationException):
+        causes = [
+            f"{each.get('key')}: {each.get('message')}"
+            for each in error.extra or ()
+            if isinstance(each, dict)
+        ]
+        error = InvalidInput("; ".join(causes) or error.detail)
+
+    if isinstance(error, Refusal):
+        status, headers = status_of(error), {}
+        if isinstance(error, LimitReached):
+            headers["Retry-After"] = str(error.retry_after)
+        elif status == HTTPStatus.UNAUTHORIZED:
+            headers["WWW-Authenticate"] = "Bearer"
+        return Failure(status, Problem(error.code, error.message.encode(errors="replace").decode()), headers)
+    if isinstance(error, HTTPException) and error.status_code < HTTPStatus.INTERNAL_SERVER_ERROR:
+        code = "TOO_LARGE" if error.status_code == 413 else HTTPStatus(error.status_code).name
+        return Failure(error.status_code, Problem(code, error.detail), dict(error.headers or {}))
+    logger.error("request failed", exc_info=error)
+    message = "The server failed. Its log has the cause, under this reply's x-request-id."
+    return Failure(HTTPStatus.INTERNAL_SERVER_ERROR, Problem("INTERNAL_ERROR", message), {})
+
+
+def error_response(_: Request[Any, Any, Any], error: Exception) -> Response[ErrorReply]:
+    status, problem, headers = failure_of(error)
+    return Response(ErrorReply(problem), status_code=status, headers=headers, media_type="application/json")

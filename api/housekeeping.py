@@ -1,0 +1,55 @@
+"""What no request and no worker would do: end overdue episodes, and offer forgotten ones again."""
+
+import asyncio
+
+import structlog
+
+from runstone.engine.domain import decider
+from runstone.engine.domain.summary import Summary
+from runstone.engine.node import Node
+from runstone.engine.running import dispatch
+from runstone.engine.running.journal import now_us
+from runstone.projections.history import queries as history
+
+ROUND_SECONDS = 1
+
+logger = structlog.get_logger()
+
+
+async def keep_house(node: Node) -> None:
+    await node.log.pool.execute("DELETE FROM idempotency_keys WHERE created_at < now() - interval '7 days'")
+    jobless: set[str] = set()
+    while True:
+        await asyncio.sleep(ROUND_SECONDS)
+        episodes = await history.open_episodes(node.log.pool)
+        for summary in episodes:
+            await _expire(node, summary)
+        jobless = await _offer_again(node, episodes, jobless) if episodes else set()
+
+
+async def _expire(node: Node, summary: Summary) -> None:
+    timeout = node.settings.episodes.runner_timeout_seconds
+    earliest = min(summary.spec.deadline_seconds, timeout if summary.spec.runner == "own_machine" else 10**9)
+    if now_us() < summary.opened_us + earliest * 1_000_000:
+        return
+    journal = await node.journals.of(summary.id)
+    if journal.state.is_open and not decider.expire(journal.state, now_us(), timeout):
+        return
+    failed, _ = await journal.decide(lambda state: decider.expire(state, now_us(), timeout))
+    if failed:
+        logger.info("episode expired", episode=summary.id, reason=failed.stop_reason)
+
+
+async def _offer_again(node: Node, episodes: list[Summary], jobless_before: set[str]) -> set[str]:
+    """A worker that was paused past its lease deletes the job that another has taken over.
+
+    History trails the log, so an episode that has just ended also looks jobless for one round.
+    """
+    async with node.log.transaction() as connection:
+        await connection.execute("SELECT pg_advisory_xact_lock(hashtext('runstone housekeeping'))")
+        with_jobs = await dispatch.episodes_with_jobs(connection)
+        jobless = [summary for summary in episodes if summary.id not in with_jobs]
+        for summary in jobless:
+            if summary.id in jobless_before:
+                await dispatch.enqueue(connection, summary.id, summary.spec, ahead=0)
+    return {summary.id for summary in jobless}

@@ -1,0 +1,28 @@
+"""Lists, a page at a time. A cursor is the last item's key, so a page is stable while the list grows."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from runstone.engine.errors import InvalidInput
+
+T = TypeVar("T")
+
+DEFAULT_LIMIT = 100
+MAX_LIMIT = 1_000
+
+
+def page_size(limit: int) -> int:
+    return min(limit, MAX_LIMIT)
+
+
+def number_in(cursor: str | None, name: str = "cursor") -> int | None:
+    if cursor and not re.fullmatch(r"[0-9]{1,18}", cursor):
+        raise InvalidInput(f"The {name} is not one that this list gave.")
+    return int(cursor) if cursor else None
+
+
+def cut(found: Sequence[T], limit: int, key: Callable[[T], object]) -> tuple[list[T], str | None]:
+    """The page and the next cursor, from a read of `page_size(limit) + 1` items."""
+    size = page_size(limit)
+    return list(found[:size]), str(key(found[size - 1])) if len(found) > size else None

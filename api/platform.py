@@ -1,0 +1,68 @@
+"""What an API process holds, and the loops that it runs."""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from weakref import WeakValueDictionary
+
+from runstone.api.housekeeping import keep_house
+from runstone.api.rate import RequestRate
+from runstone.engine.background import in_background
+from runstone.engine.log.feed import Signal
+from runstone.engine.node import Node
+from runstone.engine.proof.notary import Notary
+from runstone.engine.running.worker import Worker, run_worker
+from runstone.projections.projector import Projector
+
+
+class Platform:
+    """`operator_secret` is a key that lasts as long as this process, for commands run on its home."""
+
+    def __init__(self, node: Node) -> None:
+        self.home, self.settings, self.url = node.home, node.settings, node.url
+        self.log, self.pool, self.feed = node.log, node.log.pool, node.feed
+        self.journals, self.challenges = node.journals, node.challenges
+        self.projector = Projector(node.log, node.feed)
+        self.notary = Notary(node.log, node.home)
+        self.request_rate = RequestRate(node.settings.limits.requests_per_second)
+        self.admissions: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.operator_secret = f"rsl_{secrets.token_urlsafe(32)}"
+        self.worker: Worker | None = None
+        self.closing = False
+        self._waits: list[Signal] = []
+
+    async def self_tested(self) -> None:
+        if self.worker:
+            await self.worker.tested.wait()
+
+    async def wait(self, signal: Signal, condition: Callable[[], bool], seconds: float) -> bool:
+        """For requests that stay open. It gives up when the server closes, so that none blocks a shutdown."""
+        self._waits.append(signal)
+        try:
+            await signal.until(lambda: self.closing or condition(), seconds)
+        finally:
+            self._waits.remove(signal)
+        return condition()
+
+    def close_waits(self) -> None:
+        self.closing = True
+        for signal in self._waits:
+            signal.fire()
+
+
+@contextlib.asynccontextmanager
+async def open_platform(node: Node, *, with_worker: bool) -> AsyncIterator[Platform]:
+    platform = Platform(node)
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(platform.projector.close)
+        if with_worker:
+            platform.worker = await stack.enter_async_context(run_worker(node))
+        await platform.projector.prepare()
+        housekeeping = partial(keep_house, node)
+        loops = in_background(
+            projector=platform.projector.run, notary=platform.notary.run, housekeeping=housekeeping
+        )
+        await stack.enter_async_context(loops)
+        yield platform

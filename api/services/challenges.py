@@ -1,0 +1,117 @@
+"""Publishing and reading challenges."""
+
+import asyncio
+
+from msgspec.structs import asdict
+
+from runstone.api.paging import cut, number_in, page_size
+from runstone.api.platform import Platform
+from runstone.api.services.reading import is_keeper
+from runstone.api.views.challenges import Binding, ChallengeDetail, ChallengeEntry
+from runstone.api.views.common import Page, as_time
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.authoring.validation import validated
+from runstone.engine.catalog.challenges import PublishedVersion
+from runstone.engine.domain.catalog_events import ChallengePublished, EnvironmentBound
+from runstone.engine.domain.challenge import Case, Challenge
+from runstone.engine.errors import Forbidden
+from runstone.projections.catalog import queries as catalog
+
+
+async def publish(platform: Platform, caller: Caller, challenge: Challenge) -> ChallengeDetail:
+    caller.require("write:challenges")
+    challenge = await asyncio.to_thread(validated, challenge)
+    return await _detail(
+        platform, await platform.challenges.publish(challenge, caller.user, operator=caller.operator)
+    )
+
+
+async def find(
+    platform: Platform, caller: Caller, id_or_slug: str, version: int | None = None
+) -> PublishedVersion:
+    caller.require("read:challenges")
+    return await platform.challenges.find(id_or_slug, version)
+
+
+async def show(
+    platform: Platform, caller: Caller, id_or_slug: str, version: int | None = None
+) -> ChallengeDetail:
+    return await _detail(platform, await find(platform, caller, id_or_slug, version))
+
+
+async def list_(
+    platform: Platform,
+    caller: Caller,
+    *,
+    search: str | None = None,
+    owner: str | None = None,
+    limit: int,
+    cursor: str | None = None,
+) -> Page[ChallengeEntry]:
+    caller.require("read:challenges")
+    await platform.projector.caught_up("catalog")
+    found = await catalog.challenges(
+        platform.pool, search=search, owner=owner or None, after=cursor, limit=page_size(limit) + 1
+    )
+    listed, next_cursor = cut(found, limit, lambda each: each.event.slug)
+    return Page([_entry(each.id, each.event, each.time_us) for each in listed], next_cursor)
+
+
+async def cases(
+    platform: Platform,
+    caller: Caller,
+    id_or_slug: str,
+    *,
+    version: int | None = None,
+    private_too: bool = False,
+    limit: int,
+    cursor: str | None = None,
+) -> Page[Case]:
+    challenge = await find(platform, caller, id_or_slug, version)
+    if private_too and not is_keeper(caller, challenge.published.owner):
+        raise Forbidden("Only the challenge's owner or an operator can read its private cases.")
+    # The cursor names the version, so that publishing in between cannot mix two suites.
+    paged_version, _, offset = (cursor or "").partition("-")
+    if cursor:
+        challenge = await platform.challenges.find(id_or_slug, number_in(paged_version))
+    suite, start = await platform.challenges.suite(challenge.ref), number_in(offset) or 0
+    chosen, stop = suite.challenge.cases if private_too else suite.public_cases, start + page_size(limit)
+    return Page(
+        list(chosen[start:stop]), f"{challenge.published.version}-{stop}" if stop < len(chosen) else None
+    )
+
+
+def binding_of(bound: EnvironmentBound) -> Binding:
+    return Binding(bound.name, bound.version, bound.environment.digest, bound.enabled)
+
+
+async def _detail(platform: Platform, challenge: PublishedVersion) -> ChallengeDetail:
+    definition = await platform.challenges.definition(challenge)
+    return ChallengeDetail(
+        **asdict(_entry(challenge.id, challenge.published, challenge.time_us)),
+        latest_version=challenge.latest_version,
+        instructions=definition.instructions,
+        judge=definition.judge,
+        binding=binding_of(challenge.binding) if challenge.binding else None,
+    )
+
+
+def _entry(challenge_id: str, facts: ChallengePublished, time_us: int) -> ChallengeEntry:
+    return ChallengeEntry(
+        id=challenge_id,
+        slug=facts.slug,
+        title=facts.title,
+        owner=facts.owner,
+        version=facts.version,
+        digest=facts.digest,
+        execution_mode="llm_only" if facts.blueprint.sandbox_type == "none" else "sandbox",
+        blueprint=facts.blueprint,
+        judge_type=facts.judge,
+        checked_in_process=facts.judge == "check",
+        scoring=facts.scoring,
+        allow_local_execution=facts.allow_local_execution,
+        cases=facts.cases,
+        public_cases=facts.public_cases,
+        tasks=facts.tasks,
+        published_at=as_time(time_us),
+    )

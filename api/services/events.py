@@ -1,0 +1,80 @@
+"""An episode's events, as a list and as they happen."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+import msgspec
+
+from runstone.api.paging import MAX_LIMIT, number_in, page_size
+from runstone.api.platform import Platform
+from runstone.api.services.reading import Reading, read_episode
+from runstone.api.views.common import Page, as_time
+from runstone.api.views.steps import EpisodeEvent
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain import events, privacy, wire
+from runstone.engine.domain.wire import Recorded
+
+HEARTBEAT_SECONDS = 10
+# Events gather this long between two sends, so that many watchers cost a fast episode little.
+GATHER_SECONDS = 0.05
+# Reads that one page may spend on looking past events which its reader may not see.
+READS_PER_PAGE = 20
+
+
+async def list_(
+    platform: Platform,
+    caller: Caller,
+    episode_id: str,
+    *,
+    limit: int,
+    cursor: str | None = None,
+    type_: str | None = None,
+) -> Page[EpisodeEvent]:
+    reading = await read_episode(platform, caller, episode_id)
+    after, size, last = number_in(cursor) or 0, page_size(limit), reading.summary.version
+    types = [each for each in wire.WIRE_TYPES.values() if each.partition("/")[0] == type_] if type_ else None
+    items: list[EpisodeEvent] = []
+    for _ in range(READS_PER_PAGE):
+        if after >= last:
+            break
+        stride = size if reading.sees_everything else MAX_LIMIT
+        rows = await platform.log.read_stream(episode_id, after=after, limit=stride, types=types)
+        for row in rows:
+            if row.version <= last and (event := _as_seen(reading, row.decoded())):
+                items.append(event)
+                if len(items) == size:
+                    return Page(items, str(row.version) if row.version < last else None)
+        after = rows[-1].version if len(rows) == stride else last
+    return Page(items, str(after) if after < last else None)
+
+
+async def follow(
+    platform: Platform, caller: Caller, episode_id: str, after: int
+) -> AsyncIterator[list[EpisodeEvent]]:
+    """Batches of events until the episode has ended. An empty batch is a heartbeat."""
+    with platform.feed.watch(episode_id) as watch:
+        while not platform.closing:
+            reading = await read_episode(platform, caller, episode_id)
+            last = reading.summary.version
+            while after < last:
+                rows = await platform.log.read_stream(
+                    episode_id, after=after, limit=min(MAX_LIMIT, last - after)
+                )
+                after = rows[-1].version
+                yield [event for row in rows if (event := _as_seen(reading, row.decoded()))]
+            if not reading.summary.is_open:
+                return
+            await asyncio.sleep(GATHER_SECONDS)
+            if not await platform.wait(watch, lambda seen=last: watch.version > seen, HEARTBEAT_SECONDS):  # type: ignore[misc]
+                yield []
+
+
+def _as_seen(reading: Reading, recorded: Recorded) -> EpisodeEvent | None:
+    event, name = recorded.event, wire.name_of(recorded.event)
+    if reading.sees_everything or not privacy.is_private_result(event):
+        data = msgspec.to_builtins(event)
+        return EpisodeEvent(recorded.version, name, data, recorded.position, as_time(recorded.time_us))
+    if isinstance(event, events.Judged) and reading.sees_private_verdicts:
+        verdict = msgspec.structs.replace(event, answered_at=0, executed_at=0)
+        return EpisodeEvent(recorded.version, name, msgspec.to_builtins(verdict))
+    return None

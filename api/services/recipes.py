@@ -1,0 +1,100 @@
+"""How to run a challenge: as options for a form, as commands, and as a statement to read."""
+
+import re
+
+from runstone.api.platform import Platform
+from runstone.api.services import challenges
+from runstone.api.services.runtimes import placement
+from runstone.api.views.challenges import Recipe, RunOptions, Way
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.availability import sandbox_label
+from runstone.engine.domain.challenge import RubricJudge
+
+EXAMPLES_SHOWN = 3
+
+
+async def run_options(platform: Platform, caller: Caller, id_or_slug: str) -> RunOptions:
+    challenge = await challenges.find(platform, caller, id_or_slug)
+    runtime, environment = await placement(platform, challenge)
+    return RunOptions(
+        execution_mode="sandbox" if challenge.sandboxed else "llm_only",
+        label=sandbox_label(challenge.published.blueprint.sandbox_type),
+        runtime=runtime,
+        environment_version=environment.digest if environment else None,
+        providers=sorted(platform.settings.providers),
+        allow_local_execution=challenge.published.allow_local_execution,
+    )
+
+
+async def recipe(platform: Platform, caller: Caller, id_or_slug: str) -> Recipe:
+    facts = (await challenges.find(platform, caller, id_or_slug)).published
+    options = await run_options(platform, caller, id_or_slug)
+    blocked = None
+    if options.environment_version is None:
+        blocked = options.runtime.message if options.runtime else "This release lacks its bound evaluator."
+    own_machine_blocked = blocked
+    if not facts.allow_local_execution:
+        own_machine_blocked = "The challenge's owner has not allowed local execution."
+    elif not platform.settings.features.run_protocol:
+        own_machine_blocked = "An operator has switched own-machine runs off."
+    elif not facts.public_cases:
+        own_machine_blocked = "The challenge has no public cases."
+    ways = [
+        _way(
+            "platform",
+            "Runstone calls the model on every case. The score goes on the trusted leaderboard.",
+            blocked,
+            f"runstone episode start {facts.slug} --model PROVIDER:MODEL",
+        ),
+        _way(
+            "own_machine",
+            "Your machine calls the model on the public cases, and sends its answers here to be judged.",
+            own_machine_blocked,
+            f"runstone challenge run {facts.slug} --model ollama:TAG",
+        ),
+        _way(
+            "local_records",
+            "Your harness and your check run in a folder of yours. Nothing is sent.",
+            None,
+            f"runstone start {facts.slug}",
+            "runstone run --command ./harness",
+            "runstone evaluate --command ./check",
+        ),
+    ]
+    return Recipe(facts.slug, facts.version, options.execution_mode, options.runtime, ways)
+
+
+async def markdown(platform: Platform, caller: Caller, id_or_slug: str, version: int | None = None) -> str:
+    found = await challenges.show(platform, caller, id_or_slug, version)
+    examples = await challenges.cases(platform, caller, found.id, version=found.version, limit=EXAMPLES_SHOWN)
+    facts = [
+        f"- Challenge: `{found.slug}`, version {found.version}",
+        f"- Cases: {found.cases:,}, of which {found.public_cases:,} are public",
+        f"- Runs as: {sandbox_label(found.blueprint.sandbox_type)}",
+        f"- Judge: `{found.judge_type}`" + (", checked in-process" if found.checked_in_process else ""),
+        f"- Score: the mean over {'tasks, which must pass all their cases' if found.scoring == 'task' else 'cases'}",
+    ]
+    if found.execution_mode == "sandbox":
+        facts.append(
+            f"- Limits: {found.blueprint.timeout_seconds} s a case, the standard library, no network"
+        )
+    blocks = [f"# {found.title}", found.instructions.strip(), "## Rules", "\n".join(facts)]
+    if isinstance(found.judge, RubricJudge):
+        marks = [
+            f"- {each.name} (weight {each.weight:g}): {each.description}" for each in found.judge.dimensions
+        ]
+        blocks += ["## Rubric", f"A pass needs {found.judge.threshold:g} of 100.", "\n".join(marks)]
+    for number, case in enumerate(examples.items, 1):
+        blocks.append(f"## Example {number}")
+        fields = {"Prompt": case.prompt, "Input": case.input, "Expected": case.expected, "Check": case.check}
+        blocks += [f"{name}:\n\n{_fenced(text)}" for name, text in fields.items() if text]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _way(name: str, description: str, blocked: str | None, *commands: str) -> Way:
+    return Way(name, description, blocked is None, blocked, list(commands))
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "\n".join([fence, text.removesuffix("\n"), fence])

@@ -1,0 +1,141 @@
+"""Creating an episode. Every way of starting one ends in `create`."""
+
+import asyncio
+import contextlib
+
+from msgspec.structs import replace
+
+from runstone.api.platform import Platform
+from runstone.api.services import episodes, usage
+from runstone.api.services.reading import is_keeper, read_episode
+from runstone.api.services.runtimes import require_environment
+from runstone.api.views.episodes import Episode, NewEpisode, Rejudging, SkillText
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.authoring.validation import validated
+from runstone.engine.catalog.challenges import PublishedVersion
+from runstone.engine.catalog.skills import find_skill, publish_skill
+from runstone.engine.domain import events, layout
+from runstone.engine.domain.challenge import Judge, RubricJudge, judge_type
+from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.errors import Forbidden, InvalidInput, LimitReached, WrongState
+from runstone.engine.log.appending import Blob, Conflict, Entry, Head
+from runstone.engine.providers.settings import check_settings, provider_named, split_model
+from runstone.engine.running.dispatch import enqueue
+from runstone.engine.running.script import tasks_of
+
+
+async def start(
+    platform: Platform, caller: Caller, asked: NewEpisode, token: str, environment: Environment | None = None
+) -> Episode:
+    caller.require("run:episodes")
+    challenge = await platform.challenges.find(asked.challenge)
+    provider = provider_named(platform.settings.providers, split_model(asked.model)[0])
+    check_settings(provider.type, asked.settings or GenerationSettings())
+    return await start_as(platform, caller, asked, token, challenge, "platform", environment)
+
+
+async def start_as(
+    platform: Platform,
+    caller: Caller,
+    asked: NewEpisode,
+    token: str,
+    challenge: PublishedVersion,
+    runner: events.Runner,
+    environment: Environment | None = None,
+) -> Episode:
+    suite = await platform.challenges.suite(challenge.ref)
+    task_sizes = layout.compress(map(len, tasks_of(suite, runner)))
+    if (steps := layout.case_count(task_sizes) * asked.repeats) > layout.MAX_STEPS:
+        raise InvalidInput(f"That makes {steps:,} steps, and an episode may have {layout.MAX_STEPS:,}.")
+    environment = await require_environment(platform, challenge, environment)
+    _require_judge_model(platform, suite.challenge.judge)
+    spec = events.EpisodeSpec(
+        owner=caller.user,
+        challenge=challenge.ref,
+        model=asked.model,
+        runner=runner,
+        environment=environment,
+        judge=challenge.published.judge,
+        scoring=challenge.published.scoring,
+        repeats=asked.repeats,
+        deadline_seconds=asked.deadline_seconds or platform.settings.episodes.deadline_seconds,
+        settings=(asked.settings or GenerationSettings()).normalised(),
+        skill=await _skill(platform, caller, asked.skill),
+    )
+    return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes))
+
+
+async def rejudge(
+    platform: Platform, caller: Caller, episode_id: str, asked: Rejudging, token: str
+) -> Episode:
+    """The original's cases and answers, under another judge."""
+    caller.require("run:episodes")
+    original, is_challenge_keeper = await read_episode(platform, caller, episode_id)
+    if not (is_challenge_keeper or is_keeper(caller, original.spec.owner)):
+        raise Forbidden("Only the episode's owner, the challenge's owner or an operator can rejudge it.")
+    if (asked.judge or asked.judge_model) and not is_challenge_keeper:
+        # A judge of one's own could be used to read private cases, one verdict at a time.
+        raise Forbidden("Only the challenge's owner or an operator can choose the judge.")
+    latest = await platform.challenges.find(original.spec.challenge.id)
+    judge = asked.judge or (await platform.challenges.suite(latest.ref)).challenge.judge
+    if asked.judge_model:
+        if not isinstance(judge, RubricJudge):
+            raise InvalidInput("Only a rubric judge has a model.")
+        judge = replace(judge, model=asked.judge_model)
+    suite = await platform.challenges.suite(original.spec.challenge)
+    judge = (await asyncio.to_thread(validated, replace(suite.challenge, judge=judge))).judge
+    if original.is_open:
+        raise WrongState("Let the episode end before rejudging it.")
+    _require_judge_model(platform, judge)
+    challenge = await platform.challenges.find(original.spec.challenge.id, original.spec.challenge.version)
+    spec = replace(
+        original.spec,
+        owner=caller.user,
+        environment=await require_environment(platform, challenge),
+        judge=judge_type(judge),
+        deadline_seconds=platform.settings.episodes.deadline_seconds,
+        rejudges=original.id,
+    )
+    task_sizes = layout.compress(map(len, tasks_of(suite, spec.runner)))
+    return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes), Blob.of(judge))
+
+
+async def create(
+    platform: Platform, caller: Caller, episode_id: str, created: events.Created, judge: Blob | None = None
+) -> Episode:
+    # One connection at most waits on each user's lock in the database.
+    async with platform.admissions.setdefault(caller.user, asyncio.Lock()):
+        # A conflict means that an earlier try with this token made it.
+        with contextlib.suppress(Conflict):
+            try:
+                await _admit(platform, episode_id, Entry(created, judge), created.spec)
+            except LimitReached:
+                await platform.projector.caught_up("history")
+                if not await platform.log.read_stream(episode_id, limit=1):
+                    await _admit(platform, episode_id, Entry(created, judge), created.spec)
+    return await episodes.show(platform, caller, episode_id)
+
+
+async def _admit(platform: Platform, episode_id: str, entry: Entry, spec: events.EpisodeSpec) -> None:
+    async with platform.log.transaction() as connection:
+        await connection.execute("SELECT pg_advisory_xact_lock(1, hashtext($1))", spec.owner)
+        used = await usage.usage_at_most(connection, spec.owner)
+        usage.require_room(platform.settings.limits, used)
+        await enqueue(connection, episode_id, spec, ahead=used.open_episodes)
+        await platform.log.append(Head(episode_id), [entry], on=connection)
+
+
+def _require_judge_model(platform: Platform, judge: Judge) -> None:
+    if isinstance(judge, RubricJudge) and split_model(judge.model)[0] not in platform.settings.providers:
+        message = f"The judge's model, {judge.model}, has no provider here. An operator can add it."
+        raise WrongState(message, code="JUDGE_UNAVAILABLE")
+
+
+async def _skill(platform: Platform, caller: Caller, skill: str | SkillText | None) -> events.SkillRef | None:
+    if isinstance(skill, str) and any(character.isspace() for character in skill):
+        # No name holds a space, so this can only be the instructions themselves.
+        skill = SkillText("unnamed", skill)
+    if isinstance(skill, SkillText):
+        return await publish_skill(platform.log, caller.user, skill.name, skill.instructions)
+    return await find_skill(platform.log, skill, caller.user) if skill else None

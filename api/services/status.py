@@ -1,0 +1,45 @@
+"""The state of the deployment, for operators."""
+
+import asyncio
+
+from msgspec.structs import astuple
+
+from runstone import __version__
+from runstone.api.platform import Platform
+from runstone.api.services.runtimes import runtime_for
+from runstone.api.views.status import Deployment, Provider, Worker
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.providers.client import ModelClient
+from runstone.engine.running.dispatch import queue_depth
+from runstone.engine.running.roster import live_workers
+
+
+async def deployment(platform: Platform, caller: Caller, *, probe: bool = False) -> Deployment:
+    """With `probe`, asks each provider for its list of models."""
+    caller.require("admin")
+    runtime, _ = await runtime_for(platform, "python")
+    ((database, fsync),) = await platform.pool.fetch(
+        "SELECT current_setting('server_version'), current_setting('fsync')"
+    )
+    queued, running = await queue_depth(platform.pool)
+    return Deployment(
+        version=__version__,
+        database=f"PostgreSQL {database}",
+        durable=fsync == "on",
+        events=await platform.log.size(),
+        queued=queued,
+        running=running,
+        runtime=runtime,
+        workers=[Worker(*astuple(worker)) for worker in await live_workers(platform.pool)],
+        providers=await _probed(platform) if probe else None,
+    )
+
+
+async def _probed(platform: Platform) -> list[Provider]:
+    providers = platform.settings.providers
+    async with ModelClient(providers) as client:
+        problems = await asyncio.gather(*map(client.probe, providers))
+    return [
+        Provider(name, providers[name].type, problem)
+        for name, problem in zip(providers, problems, strict=True)
+    ]

@@ -1,0 +1,132 @@
+"""An episode's steps. History says which events settled them, and the log has the rest."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from runstone.api.paging import cut, number_in, page_size
+from runstone.api.platform import Platform
+from runstone.api.services.reading import Reading, read_episode
+from runstone.api.views.common import Page, Problem
+from runstone.api.views.steps import SandboxRun, Step, StepDetail
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain import events
+from runstone.engine.domain.content import Exchange
+from runstone.engine.domain.scoring import step_score
+from runstone.engine.domain.verdict import Verdict
+from runstone.engine.errors import NotFound
+from runstone.engine.judging.evaluator import read_answer
+from runstone.engine.log.store import StoredEvent
+from runstone.projections.history import queries as history
+from runstone.sandbox.profile import Outcome
+
+# A page ends early once it holds this much text, so that its size does not depend on the size of the cases.
+PAGE_BYTES = 16_000_000
+STEPS_PER_READ = 50
+
+
+async def list_(
+    platform: Platform,
+    caller: Caller,
+    episode_id: str,
+    *,
+    limit: int,
+    cursor: str | None = None,
+    passed: bool | None = None,
+    content: bool = True,
+) -> Page[Step]:
+    """Settled steps, in order."""
+    reading, after = await read_episode(platform, caller, episode_id), number_in(cursor)
+    found = await _settled(platform, reading, -1 if after is None else after, page_size(limit) + 1, passed)
+    settled, next_cursor = cut(found, limit, lambda pair: pair[0])
+    steps: list[Step] = []
+    size, stride = 0, STEPS_PER_READ if content else len(settled)
+    while len(steps) < len(settled):
+        if size > PAGE_BYTES:
+            return Page(steps, str(steps[-1].step))
+        versions = [version for _, version in settled[len(steps) : len(steps) + stride]]
+        for step, step_bytes in await _read(platform, reading, versions, content):
+            steps.append(step)
+            size += step_bytes
+    return Page(steps, next_cursor)
+
+
+async def show(platform: Platform, caller: Caller, episode_id: str, number: int) -> StepDetail:
+    reading = await read_episode(platform, caller, episode_id)
+    found = await _settled(platform, reading, number - 1, 1) if 0 <= number < reading.summary.total else []
+    if not found or found[0][0] != number:
+        raise NotFound(f"Step {number} has no result that you can see.", code="STEP_NOT_FOUND")
+    ((step, _),) = await _read(platform, reading, [found[0][1]], content=True)
+    if step.visibility == "private" and not reading.sees_everything:
+        return StepDetail(step)
+    suite = await platform.challenges.suite(reading.summary.spec.challenge)
+    case, program = suite.by_id[step.case_id], None
+    if step.answer is not None:
+        program = read_answer(suite.challenge, step.answer, "stop").program
+    return StepDetail(step, program, case.input, case.expected, case.check)
+
+
+async def _settled(
+    platform: Platform, reading: Reading, after: int, limit: int, passed: bool | None = None
+) -> list[tuple[int, int]]:
+    public_only = not reading.sees_private_verdicts
+    return await history.settled_steps(
+        platform.pool, reading.summary, after=after, limit=limit, public_only=public_only, passed=passed
+    )
+
+
+async def _read(
+    platform: Platform, reading: Reading, versions: Sequence[int], content: bool
+) -> list[tuple[Step, int]]:
+    """Each step, and the bytes of content behind it."""
+    stream = reading.summary.id
+    rows = await platform.log.read_versions(stream, versions, content=content)
+    settlings = [
+        (rows[version], event, content and (reading.sees_everything or not event.private))
+        for version in versions
+        if isinstance(event := rows[version].decoded().event, events.Judged | events.StepFailed)
+    ]
+    wanted = {at for _, event, shown in settlings if shown for at in (event.answered_at, event.executed_at)}
+    evidence = await platform.log.read_versions(stream, wanted) if wanted else {}
+    steps = []
+    for row, event, shown in settlings:
+        answered, executed = evidence.get(event.answered_at), evidence.get(event.executed_at)
+        if shown:
+            size = sum(len(each.content or b"") for each in (row, answered, executed) if each)
+            steps.append((_with_content(_facts(event), row, answered, executed), size))
+        else:
+            steps.append((_facts(event), 0))
+    return steps
+
+
+def _facts(event: events.Judged | events.StepFailed) -> Step:
+    """What anyone who may see the step at all may see."""
+    named = Step(event.step, event.case_id, "private" if event.private else "public", None, None, None, None)
+    if isinstance(event, events.StepFailed):
+        return replace(named, error=Problem(event.code, ""))
+    sandbox = SandboxRun(event.sandbox_status, None, None) if event.sandbox_status else None
+    score = step_score(event.points)
+    return replace(named, passed=event.kind == "passed", score=score, verdict=event.kind, sandbox=sandbox)
+
+
+def _with_content(
+    step: Step, settling: StoredEvent, answered: StoredEvent | None, executed: StoredEvent | None
+) -> Step:
+    if step.error:
+        step = replace(step, error=Problem(step.error.code, settling.content_as(str) or ""))
+    elif verdict := settling.content_as(Verdict):
+        step = replace(step, reason=verdict.reason, breakdown=verdict.breakdown)
+    if answered and (exchange := answered.content_as(Exchange)):
+        step = replace(
+            step,
+            prompt=exchange.prompt,
+            answer=exchange.reply.text,
+            reasoning=exchange.reply.reasoning,
+            extraction_rule=exchange.extraction_rule,
+            usage=exchange.reply.usage,
+            settings_sent=exchange.reply.settings_sent,
+        )
+    if executed and (ran := executed.content_as(Outcome)):
+        stdout, stderr = ran.stdout.decode(errors="replace"), ran.stderr.decode(errors="replace")
+        step = replace(step, sandbox=SandboxRun(ran.status, stdout, stderr, ran.exit_code, ran.duration_ms))
+    return step

@@ -1,0 +1,77 @@
+"""The trace of a platform run: each call's facts and hashes, and none of its text."""
+
+from msgspec.structs import replace
+
+from runstone.api.paging import cut, number_in, page_size
+from runstone.api.platform import Platform
+from runstone.api.services.episodes import dollars
+from runstone.api.services.reading import read_episode
+from runstone.api.views.common import as_time
+from runstone.api.views.steps import Call, Trace
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain import events
+from runstone.engine.errors import NotFound
+from runstone.engine.log.store import StoredEvent
+from runstone.projections.traces.queries import calls
+
+
+async def trace(
+    platform: Platform, caller: Caller, episode_id: str, *, limit: int, cursor: str | None = None
+) -> Trace:
+    summary, sees_everything = await read_episode(platform, caller, episode_id, "traces")
+    if summary.spec.runner != "platform":
+        raise NotFound("Only a platform run has a trace.", code="TRACE_NOT_AVAILABLE")
+    await platform.projector.caught_up("traces")
+    after = number_in(cursor) or 0
+    found = await calls(
+        platform.pool, summary, after=after, limit=page_size(limit) + 1, public_only=not sees_everything
+    )
+    versions, next_cursor = cut(found, limit, lambda version: version)
+    rows = await platform.log.read_versions(episode_id, versions, content=False)
+    result = Trace(
+        [_call(rows[version], summary.spec.model) for version in versions], next_cursor, False, None
+    )
+    if summary.is_open:
+        return replace(result, incomplete_because="running")
+    if summary.interrupted:
+        return replace(result, incomplete_because="interrupted")
+    if not sees_everything:
+        facts = (
+            await platform.challenges.find(summary.spec.challenge.id, summary.spec.challenge.version)
+        ).published
+        if facts.public_cases < facts.cases or summary.spec.judge == "checker":
+            return replace(result, incomplete_because="private_calls_withheld")
+    return replace(result, complete=True)
+
+
+def _call(row: StoredEvent, model: str) -> Call:
+    def lasting(duration_ms: int, outcome: str) -> Call:
+        return Call(
+            version=row.version,
+            kind="model",
+            outcome=outcome,
+            started_at=as_time(row.time_us - duration_ms * 1000),
+            duration_ms=duration_ms,
+            hash=row.hash.hex(),
+            content_commitment=row.content_commitment.hex() if row.content_commitment else None,
+        )
+
+    event = row.decoded().event
+    if isinstance(event, events.SandboxResult | events.CheckerResult):
+        kind = "sandbox" if isinstance(event, events.SandboxResult) else "checker"
+        return replace(lasting(event.duration_ms, event.status), kind=kind, step=event.step)
+    if isinstance(event, events.ModelFailed):
+        return replace(lasting(event.latency_ms, event.code), task=event.call, model=model)
+    assert isinstance(event, events.ModelResponded | events.JudgeResponded)
+    usage = event.usage
+    call = replace(
+        lasting(usage.latency_ms, usage.finish_reason),
+        answered_by=usage.answered_by,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cost_usd=dollars(usage.cost_nanodollars),
+        retries=usage.retries,
+    )
+    if isinstance(event, events.JudgeResponded):
+        return replace(call, kind="judge", step=event.step, model=event.model)
+    return replace(call, task=event.call, model=model, outcome="copied" if event.copied else call.outcome)

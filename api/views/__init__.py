@@ -1,0 +1,1 @@
+"""Request and response shapes. They import nothing heavy, since the client shares them."""

@@ -1,0 +1,80 @@
+"""Skills, environments and submissions."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from runstone.api.views.common import Request
+from runstone.api.views.episodes import NewEpisode
+from runstone.engine.domain.environment import Environment
+from runstone.sandbox.profile import Runtime
+
+_Label = Annotated[str, Meta(min_length=1, max_length=200)]
+_Version = Annotated[int, Meta(ge=1)]
+
+
+class Skill(Struct, frozen=True, omit_defaults=True):
+    id: str
+    owner: str
+    name: str
+    version: int
+    digest: str
+    instructions: str | None = None
+
+
+class NewEnvironment(Request, frozen=True):
+    name: str
+    description: Annotated[str, Meta(max_length=2_000)] = ""
+
+
+class NewEnvironmentVersion(Request, frozen=True):
+    """With no `runtime`, it freezes what the newest worker has."""
+
+    runtime: Runtime | None = None
+
+
+class NewBinding(Request, frozen=True):
+    challenge: str
+    version: _Version | None = None
+    enabled: bool = True
+
+
+class NewEnvironmentRun(NewEpisode, frozen=True, kw_only=True):
+    environment: str
+    version: _Version | None = None
+
+
+class EnvironmentVersion(Struct, frozen=True):
+    version: int
+    digest: str
+    environment: Environment
+    published_by: str
+    published_at: datetime
+
+
+class EnvironmentDefinition(Struct, frozen=True):
+    id: str
+    name: str
+    description: str
+    owner: str
+    versions: list[EnvironmentVersion]
+
+
+class NewSubmission(Request, frozen=True):
+    url: Annotated[str, Meta(max_length=2_000)]
+    title: _Label
+    toolchain: _Label | None = None
+    challenge: str | None = None
+
+
+class Submission(Struct, frozen=True):
+    """The link and its labels are null once they have been erased."""
+
+    id: str
+    owner: str
+    challenge: str | None
+    url: str | None
+    title: str | None
+    toolchain: str | None
+    created_at: datetime

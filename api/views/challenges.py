@@ -1,0 +1,71 @@
+"""Challenges, and how each can be run."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from runstone.api.views.episodes import ExecutionMode
+from runstone.engine.domain.availability import Availability
+from runstone.engine.domain.challenge import Blueprint, Judge, Scoring
+
+
+class ChallengeEntry(Struct, frozen=True, kw_only=True):
+    id: str
+    slug: str
+    title: str
+    owner: str
+    version: int
+    digest: str
+    execution_mode: ExecutionMode
+    blueprint: Blueprint
+    judge_type: str
+    checked_in_process: bool
+    scoring: Scoring
+    allow_local_execution: bool
+    cases: int
+    public_cases: int
+    tasks: int
+    published_at: datetime
+
+
+class Binding(Struct, frozen=True):
+    environment: str
+    version: int
+    digest: str
+    enabled: bool
+
+
+class ChallengeDetail(ChallengeEntry, frozen=True, kw_only=True):
+    """A checker's program is left empty."""
+
+    latest_version: int
+    instructions: str
+    judge: Judge
+    binding: Binding | None
+
+
+class RunOptions(Struct, frozen=True):
+    """`runtime` is null for a model-only challenge, and `environment_version` while no run can start."""
+
+    execution_mode: ExecutionMode
+    label: str
+    runtime: Availability | None
+    environment_version: str | None
+    providers: list[str]
+    allow_local_execution: bool
+
+
+class Way(Struct, frozen=True):
+    name: str
+    description: str
+    available: bool
+    unavailable_because: str | None
+    commands: list[str]
+
+
+class Recipe(Struct, frozen=True):
+    challenge: str
+    version: int
+    execution_mode: ExecutionMode
+    runtime: Availability | None
+    ways: list[Way]

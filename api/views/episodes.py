@@ -1,0 +1,112 @@
+"""Episodes, and the calls that start and stop them."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from runstone.api.views.common import Request
+from runstone.engine.domain.challenge import Judge, Scoring
+from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.episode import OPEN_STATUSES, EpisodeStatus
+from runstone.engine.domain.events import ChallengeRef, SkillRef
+from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.domain.layout import MAX_REPEATS
+from runstone.engine.domain.provenance import ProvenanceLevel, Scope
+
+ExecutionMode = Literal["llm_only", "sandbox"]
+
+
+class SkillText(Request, frozen=True):
+    name: str
+    instructions: str
+
+
+class NewEpisode(Request, frozen=True):
+    """`skill` is NAME, NAME@VERSION or OWNER/NAME, or a skill to publish first."""
+
+    challenge: str
+    model: str
+    skill: str | SkillText | None = None
+    settings: GenerationSettings | None = None
+    repeats: Annotated[int, Meta(ge=1, le=MAX_REPEATS)] = 1
+    deadline_seconds: Annotated[int, Meta(ge=1, le=10**8)] | None = None
+
+
+class Cancellation(Request, frozen=True):
+    force: bool = False
+
+
+class Rejudging(Request, frozen=True):
+    """With no `judge`, that of the challenge's latest version. `judge_model` replaces a rubric's model."""
+
+    judge: Judge | None = None
+    judge_model: str | None = None
+
+
+class Disqualification(Request, frozen=True):
+    reason: Annotated[str, Meta(min_length=1, max_length=2_000)]
+
+
+class Counts(Struct, frozen=True):
+    total: int
+    passed: int
+    failed: int
+    unscored: int
+
+
+class Spent(Struct, frozen=True):
+    """`cost_usd` is null unless the operator gave the model's prices."""
+
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
+class Grounds(Struct, frozen=True):
+    """What the provenance label rests on. `answered_by` is the model that the provider named."""
+
+    platform_answers: int
+    reported_answers: int
+    answered_by: list[str]
+    workers: list[str]
+
+
+class Episode(Struct, frozen=True, kw_only=True):
+    """`outcomes` counts the scored steps by verdict. `settled` counts the steps that are scored or failed."""
+
+    id: str
+    status: EpisodeStatus
+    challenge: ChallengeRef
+    model: str
+    owner: str
+    score: float | None
+    counts: Counts
+    outcomes: dict[str, int]
+    settled: int
+    stop_reason: str | None
+    stop_message: str | None
+    execution_mode: ExecutionMode
+    provenance_level: ProvenanceLevel
+    provenance: Grounds
+    evaluation_scope: Scope
+    environment_version: str
+    environment: Environment
+    judge: str
+    checked_in_process: bool
+    scoring: Scoring
+    skill: SkillRef | None
+    settings: GenerationSettings
+    repeats: int
+    rejudges: str | None
+    disqualified_for: str | None
+    usage: Spent | None
+    judge_usage: Spent | None
+    events: int
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN_STATUSES

@@ -1,0 +1,93 @@
+"""What happened inside an episode: its steps, its events and its trace."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from runstone.api.views.common import Problem
+from runstone.engine.domain.challenge import Visibility
+from runstone.engine.domain.generation import Usage
+from runstone.engine.domain.verdict import DimensionMark, VerdictKind
+from runstone.sandbox.profile import Status
+
+
+class SandboxRun(Struct, frozen=True, omit_defaults=True):
+    """The output is null where it is private, erased or not asked for."""
+
+    status: Status
+    stdout: str | None
+    stderr: str | None
+    exit_code: int | None = None
+    duration_ms: int | None = None
+
+
+class Step(Struct, frozen=True, omit_defaults=True):
+    """A failed step has `error`, and neither verdict nor score. Fields that the reader may not see are absent."""
+
+    step: int
+    case_id: str
+    visibility: Visibility
+    passed: bool | None
+    score: float | None
+    verdict: VerdictKind | None
+    sandbox: SandboxRun | None
+    error: Problem | None = None
+    reason: str | None = None
+    breakdown: tuple[DimensionMark, ...] = ()
+    prompt: str | None = None
+    answer: str | None = None
+    reasoning: str | None = None
+    extraction_rule: str | None = None
+    usage: Usage | None = None
+    settings_sent: dict[str, Any] | None = None
+
+
+class StepDetail(Struct, frozen=True):
+    """One step, with its case and the program that was found in its answer."""
+
+    step: Step
+    program: str | None = None
+    input: str | None = None
+    expected: str | None = None
+    check: str | None = None
+
+
+class EpisodeEvent(Struct, frozen=True):
+    """`version` is its place in the episode and `position` its place in the log. A private verdict has neither
+    position nor time for a reader who may not see its step."""
+
+    version: int
+    type: str
+    data: dict[str, Any]
+    position: int | None = None
+    time: datetime | None = None
+
+
+class Call(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """`content_commitment` is the salted hash of the request and reply, and `hash` that of their event."""
+
+    version: int
+    kind: Literal["model", "judge", "sandbox", "checker"]
+    task: int | None = None
+    step: int | None = None
+    model: str | None = None
+    answered_by: str | None = None
+    outcome: str
+    started_at: datetime
+    duration_ms: int
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    retries: int | None = None
+    hash: str
+    content_commitment: str | None = None
+
+
+class Trace(Struct, frozen=True):
+    """Not `complete` while the episode is open, if a call in flight went unrecorded, or if any is withheld."""
+
+    items: list[Call]
+    next_cursor: str | None
+    complete: bool
+    incomplete_because: Literal["running", "interrupted", "private_calls_withheld"] | None

@@ -1,0 +1,111 @@
+"""Starting, following and stopping episodes."""
+
+import time
+from collections.abc import Iterator
+
+from runstone.api.views.common import Status
+from runstone.api.views.episodes import (
+    Cancellation,
+    Disqualification,
+    Episode,
+    NewEpisode,
+    Rejudging,
+    SkillText,
+)
+from runstone.api.views.steps import Call, EpisodeEvent, Step, StepDetail
+from runstone.cli.client.transport import Topic, segment
+from runstone.engine.domain.challenge import Judge
+from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.errors import LimitReached, Unavailable
+
+# An episode outlives its server, so a follower outlasts a restart.
+OUTAGE_SECONDS = 120
+
+
+def _path(episode_id: str, rest: str = "") -> str:
+    return f"/api/episodes/{segment(episode_id)}{rest}"
+
+
+class Episodes(Topic):
+    def start(
+        self,
+        challenge: str,
+        model: str,
+        *,
+        skill: str | SkillText | None = None,
+        settings: GenerationSettings | None = None,
+        repeats: int = 1,
+        deadline_seconds: int | None = None,
+        idempotency_key: str | None = None,
+    ) -> Episode:
+        asked = NewEpisode(challenge, model, skill, settings, repeats, deadline_seconds)
+        return self._http.post("/api/episodes", Episode, asked, key=idempotency_key)
+
+    def get(self, episode_id: str, *, wait: float = 0) -> Episode:
+        """With `wait`, returns as soon as the episode ends, or after that many seconds (at most 60)."""
+        return self._http.get(_path(episode_id), Episode, {"wait": wait or None})
+
+    def follow(self, episode_id: str, *, every: float = 30) -> Iterator[Episode]:
+        """The episode at least every so many seconds, ending with its last state."""
+        answered_at = time.monotonic()
+        while True:
+            try:
+                episode = self.get(episode_id, wait=every)
+            except (Unavailable, LimitReached):
+                if time.monotonic() > answered_at + every + OUTAGE_SECONDS:
+                    raise
+                time.sleep(0.5)
+                continue
+            answered_at = time.monotonic()
+            yield episode
+            if not episode.is_open:
+                return
+
+    def wait(self, episode_id: str) -> Episode:
+        return next(episode for episode in self.follow(episode_id) if not episode.is_open)
+
+    def list(
+        self,
+        *,
+        challenge: str | None = None,
+        model: str | None = None,
+        owner: str | None = None,
+        status: str | None = None,
+        provenance_level: str | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Episode]:
+        """Newest first."""
+        query = {"challenge": challenge, "model": model, "owner": owner, "status": status}
+        return self._http.items(
+            "/api/episodes", Episode, query | {"provenance_level": provenance_level}, limit
+        )
+
+    def steps(
+        self, episode_id: str, *, passed: bool | None = None, content: bool = True, limit: int | None = None
+    ) -> Iterator[Step]:
+        return self._http.items(
+            _path(episode_id, "/steps"), Step, {"passed": passed, "content": content}, limit
+        )
+
+    def step(self, episode_id: str, step: int) -> StepDetail:
+        return self._http.get(_path(episode_id, f"/steps/{step}"), StepDetail)
+
+    def events(self, episode_id: str, *, limit: int | None = None) -> Iterator[EpisodeEvent]:
+        return self._http.items(_path(episode_id, "/events"), EpisodeEvent, limit=limit)
+
+    def trace(self, episode_id: str, *, limit: int | None = None) -> Iterator[Call]:
+        return self._http.items(_path(episode_id, "/trace"), Call, limit=limit)
+
+    def cancel(self, episode_id: str, *, force: bool = False) -> Status:
+        return self._http.post(_path(episode_id, "/cancel"), Status, Cancellation(force))
+
+    def resume(self, episode_id: str) -> Episode:
+        return self._http.post(_path(episode_id, "/resume"), Episode)
+
+    def rejudge(
+        self, episode_id: str, *, judge: Judge | None = None, judge_model: str | None = None
+    ) -> Episode:
+        return self._http.post(_path(episode_id, "/rejudge"), Episode, Rejudging(judge, judge_model))
+
+    def disqualify(self, episode_id: str, reason: str) -> Episode:
+        return self._http.post(_path(episode_id, "/disqualify"), Episode, Disqualification(reason))

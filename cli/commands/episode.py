@@ -1,0 +1,201 @@
+"""Starting, following and stopping episodes."""
+
+from pathlib import Path
+
+import msgspec
+
+from runstone.api.views.common import Page
+from runstone.api.views.episodes import Episode
+from runstone.cli.client import Client
+from runstone.cli.connection import BorrowedClient, connect
+from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, tally, watch
+from runstone.cli.options import NO_SETTINGS, Generation, read_text, skill_from
+from runstone.cli.output import AsJson, note, print_json, print_table, say
+from runstone.engine.domain.challenge import CheckerJudge, Judge
+from runstone.engine.domain.episode import EpisodeStatus
+from runstone.engine.domain.provenance import ProvenanceLevel
+from runstone.engine.errors import InvalidInput
+
+STEPS_SHOWN = 50
+
+
+def start(
+    slug: str,
+    /,
+    *,
+    model: str,
+    skill: str | None = None,
+    repeats: int = 1,
+    deadline: int | None = None,
+    no_wait: bool = False,
+    generation: Generation = NO_SETTINGS,
+    as_json: AsJson = False,
+) -> int:
+    """Run a model on a challenge.
+
+    Parameters
+    ----------
+    model
+        PROVIDER:NAME, such as ollama:llama3.2.
+    skill
+        A file of instructions to send as the system prompt, or NAME@VERSION of a published one.
+    repeats
+        How many times to run each case.
+    deadline
+        Seconds after which the episode fails. By default, the server's setting.
+    no_wait
+        Return as soon as it is queued.
+    """
+    text, settings = skill_from(skill), generation.settings()
+    with connect(worker=True) as client:
+        episode = client.episodes.start(
+            slug, model, skill=text, settings=settings, repeats=repeats, deadline_seconds=deadline
+        )
+        return _follow(client, episode, no_wait=no_wait, as_json=as_json)
+
+
+def resume(episode_id: str, /, *, no_wait: bool = False, as_json: AsJson = False) -> int:
+    """Run a failed episode's unscored steps. No recorded answer is asked for again."""
+    with connect(worker=True) as client:
+        episode = client.episodes.resume(episode_id)
+        if episode.provenance_level == "self_reported" and episode.rejudges is None:
+            note(f"Its answers come from your machine: runstone challenge run {episode.challenge.slug} ...")
+            no_wait = True
+        return _follow(client, episode, no_wait=no_wait, as_json=as_json)
+
+
+def rejudge(
+    episode_id: str,
+    /,
+    *,
+    judge: Path | None = None,
+    judge_model: str | None = None,
+    no_wait: bool = False,
+    as_json: AsJson = False,
+) -> int:
+    """Judge an episode's answers again, as a new episode. The model is not called.
+
+    Parameters
+    ----------
+    judge
+        A challenge folder, or a TOML file with a judge table. By default, the latest version's judge.
+    judge_model
+        Another model for a rubric judge.
+    """
+    chosen = _judge_in(judge) if judge else None
+    with connect(worker=True) as client:
+        episode = client.episodes.rejudge(episode_id, judge=chosen, judge_model=judge_model)
+        return _follow(client, episode, no_wait=no_wait, as_json=as_json)
+
+
+def list_(
+    *,
+    challenge: str | None = None,
+    model: str | None = None,
+    owner: str | None = None,
+    status: EpisodeStatus | None = None,
+    provenance: ProvenanceLevel | None = None,
+    limit: int = 50,
+    as_json: AsJson = False,
+) -> None:
+    """List episodes, newest first."""
+    filters = {
+        "challenge": challenge,
+        "model": model,
+        "owner": owner,
+        "status": status,
+        "provenance_level": provenance,
+    }
+    with connect() as client:
+        page = client.http.get("/api/episodes", Page[Episode], filters | {"limit": limit})
+    if as_json:
+        print_json(page)
+    elif not page.items:
+        say("No episodes. Start one with: runstone episode start SLUG --model PROVIDER:NAME")
+    else:
+        rows = [
+            (
+                each.id,
+                each.challenge.slug,
+                each.model,
+                each.status,
+                score_text(each.score),
+                tally(each),
+                each.provenance_level,
+            )
+            for each in page.items
+        ]
+        print_table(["Episode", "Challenge", "Model", "Status", "Score", "Steps", "Provenance"], rows)
+
+
+def show(episode_id: str, /, *, steps: bool = False, events: bool = False, as_json: AsJson = False) -> None:
+    """Show one episode and its first steps.
+
+    Parameters
+    ----------
+    steps
+        Show every step. With --json, adds them as "steps".
+    events
+        Show every event. With --json, adds them as "history".
+    """
+    with connect() as client:
+        episode = client.episodes.get(episode_id)
+        if as_json:
+            added = {"steps": list(client.episodes.steps(episode_id))} if steps else {}
+            history = {"history": list(client.episodes.events(episode_id))} if events else {}
+            print_json({**msgspec.structs.asdict(episode), **added, **history})
+            return
+        print_summary(episode)
+        say()
+        if events:
+            print_events(client.episodes.events(episode_id))
+        if steps or not events:
+            print_steps(client.episodes.steps(episode_id, limit=None if steps else STEPS_SHOWN))
+            if not steps and episode.settled > STEPS_SHOWN:
+                note(f"These are the first {STEPS_SHOWN} steps. --steps shows them all.")
+
+
+def cancel(episode_id: str, /, *, force: bool = False, as_json: AsJson = False) -> None:
+    """Stop an episode for good.
+
+    Parameters
+    ----------
+    force
+        Destroy an execution in flight at once.
+    """
+    with connect() as client:
+        status = client.episodes.cancel(episode_id, force=force)
+    print_json(status) if as_json else say(f"Cancelled {episode_id}.")
+
+
+def disqualify(episode_id: str, /, *, reason: str, as_json: AsJson = False) -> None:
+    """Take an episode off its board. The episode and the reason stay visible."""
+    with connect() as client:
+        report(client.episodes.disqualify(episode_id, reason), as_json=as_json)
+
+
+def _follow(client: Client, episode: Episode, *, no_wait: bool, as_json: bool) -> int:
+    if not no_wait:
+        episode = watch(client, episode)
+    elif isinstance(client, BorrowedClient):
+        note("No server is running on this home, so the episode waits for `runstone serve`.")
+    return report(episode, as_json=as_json)
+
+
+class _JudgeFile(msgspec.Struct):
+    judge: Judge
+
+
+def _judge_in(path: Path) -> Judge:
+    if path.is_dir() or path.name == "challenge.toml":
+        from runstone.engine.authoring.folder import read_folder
+
+        return read_folder(path if path.is_dir() else path.parent).judge
+    try:
+        table = msgspec.toml.decode(read_text(path))
+        judge = msgspec.convert(table if "judge" in table else {"judge": table}, _JudgeFile).judge
+    except msgspec.DecodeError as error:
+        raise InvalidInput(f"{path}: {error}") from None
+    if isinstance(judge, CheckerJudge):
+        return CheckerJudge(read_text(path.parent / judge.program))
+    return judge

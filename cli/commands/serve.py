@@ -1,0 +1,103 @@
+"""The long-running processes."""
+
+import asyncio
+
+from runstone.api.server import listen
+from runstone.cli.connection import advertised
+from runstone.cli.hosting import hosted, run_loop, until_signalled
+from runstone.cli.output import AsJson, print_json, say
+from runstone.engine.accounts import invitations
+from runstone.engine.home import home
+from runstone.engine.logs import configure_logging
+from runstone.engine.node import open_database, open_node, outside_database
+from runstone.engine.running.worker import run_worker
+from runstone.engine.settings import load_settings
+
+DEFAULT_PORT = 8420
+
+
+def serve(
+    *, host: str = "127.0.0.1", port: int = DEFAULT_PORT, no_worker: bool = False, as_json: AsJson = False
+) -> None:
+    """Serve the API and pages, with a worker.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. Put TLS in front of any but loopback.
+    port
+        0 picks a free one.
+    no_worker
+        Leave episodes to `runstone worker` processes.
+    """
+
+    async def run() -> None:
+        stopped = asyncio.create_task(until_signalled())
+        settings, listener = load_settings(home()), listen(host, port)
+        async with hosted(home(), settings, outside_database(), listener, worker=not no_worker) as (
+            platform,
+            server,
+        ):
+            with advertised(home(), server):
+                announce(server.url, await invitations.first_operator(platform.pool), as_json=as_json)
+                await stopped
+
+    configure_logging()
+    run_loop(run())
+
+
+def announce(url: str, invitation: str | None, *, as_json: bool) -> None:
+    link = f"{url}/welcome?token={invitation}" if invitation else None
+    if as_json:
+        print_json({"url": url, "setup_link": link})
+    else:
+        say(f"Runstone is serving at {url}")
+        if link:
+            say(f"Set the operator's password with this one-time link: {link}")
+    print(end="", flush=True)
+
+
+def worker(
+    *, metrics_host: str = "127.0.0.1", metrics_port: int | None = None, as_json: AsJson = False
+) -> None:
+    """Run episodes from the queue.
+
+    Parameters
+    ----------
+    metrics_host
+        The address that metrics are served on.
+    metrics_port
+        Serve this worker's Prometheus metrics on this port, with no key.
+    """
+
+    async def run() -> None:
+        stopped = asyncio.create_task(until_signalled())
+        async with (
+            open_node(home(), load_settings(home()), outside_database()) as node,
+            run_worker(node) as running,
+        ):
+            if as_json:
+                print_json({"worker": running.id})
+            else:
+                print(f"Worker {running.id} is taking episodes.", flush=True)
+            await stopped
+
+    if metrics_port is not None:
+        from prometheus_client import start_http_server
+
+        listen(metrics_host, metrics_port).close()
+        start_http_server(metrics_port, metrics_host)
+    configure_logging()
+    run_loop(run())
+
+
+def migrate(*, as_json: AsJson = False) -> None:
+    """Bring the database up to this release. `serve` and `worker` also do this as they start."""
+
+    async def run() -> None:
+        async with open_database(home(), outside_database()):
+            pass
+
+    configure_logging()
+    run_loop(run())
+    print_json({"status": "migrated"}) if as_json else say("The database is up to date.")

@@ -1,0 +1,126 @@
+"""Showing an episode in a terminal."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+
+from runstone.api.views.episodes import Episode
+from runstone.api.views.steps import EpisodeEvent, Step
+from runstone.cli.client import Client
+from runstone.cli.output import note, print_json, print_table, say
+
+BAR_SECONDS = 0.2
+CELL_CHARACTERS = 80
+
+
+@contextlib.contextmanager
+def progress_bar(episode: Episode) -> Iterator[Callable[[Episode], None]]:
+    """Yields the function that moves it. It is drawn on stderr, and only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        bar = progress.add_task(episode.status, total=episode.counts.total, completed=episode.settled)
+        yield lambda now: progress.update(bar, description=now.status, completed=now.settled)
+
+
+def watch(client: Client, episode: Episode) -> Episode:
+    """Follows it to its end. Ctrl-C leaves it to go on."""
+    try:
+        with progress_bar(episode) as show:
+            for now in client.episodes.follow(episode.id, every=BAR_SECONDS if sys.stderr.isatty() else 10):
+                if now.status == "queued" and episode.status == "queued" and not sys.stderr.isatty():
+                    note(f"{episode.id} is waiting for a worker.")
+                show(now)
+    except KeyboardInterrupt:
+        note(f"Stopped watching. To stop the episode too: runstone episode cancel {episode.id}")
+        raise
+    return now
+
+
+def report(episode: Episode, *, as_json: bool) -> int:
+    """Prints it, and gives the exit code: 1 where it ended without a score."""
+    if as_json:
+        print_json(episode)
+    else:
+        print_summary(episode)
+    return 0 if episode.status == "completed" or episode.is_open else 1
+
+
+def tally(episode: Episode) -> str:
+    counts = episode.counts
+    parts = [f"{counts.passed:,} passed"]
+    parts += [
+        f"{count:,} {kind.replace('_', ' ')}"
+        for kind, count in sorted(episode.outcomes.items())
+        if kind != "passed"
+    ]
+    if counts.unscored:
+        parts.append(f"{counts.unscored:,} unscored")
+    return f"{', '.join(parts)}, of {counts.total:,}"
+
+
+def score_text(score: float | None) -> str | None:
+    return None if score is None else f"{score:.2f}"
+
+
+def print_summary(episode: Episode) -> None:
+    usage, skill = episode.usage, episode.skill
+    cost = f", ${usage.cost_usd:.4f}" if usage and usage.cost_usd is not None else ""
+    local = ", local execution" if episode.provenance_level == "self_reported" else ""
+    lines = {
+        "Episode": f"{episode.id} ({episode.status})",
+        "Challenge": f"{episode.challenge.slug} version {episode.challenge.version}",
+        "Model": episode.model,
+        "Skill": skill and f"{skill.name}@{skill.version}",
+        "Rejudges": episode.rejudges,
+        "Provenance": f"{episode.provenance_level}, {episode.evaluation_scope}{local}",
+        "Steps": tally(episode) + (" (checked in-process)" if episode.checked_in_process else ""),
+        "Tokens": usage and f"{usage.input_tokens:,} in, {usage.output_tokens:,} out{cost}",
+        "Score": score_text(episode.score) or "none",
+        "Stopped": episode.stop_reason and f"{episode.stop_reason}: {episode.stop_message}",
+        "Disqualified": episode.disqualified_for,
+    }
+    for name, value in lines.items():
+        if value:
+            say(f"{name:<12} {value}")
+    if episode.status == "failed":
+        note(f"To run the unscored steps: runstone episode resume {episode.id}")
+
+
+def print_steps(steps: Iterable[Step]) -> None:
+    rows = [
+        (
+            step.step,
+            step.case_id,
+            step.verdict or "unscored",
+            None if step.score is None else f"{step.score:g}",
+            step.sandbox and step.sandbox.status,
+            _one_line(step.error.message or step.error.code if step.error else step.reason or ""),
+        )
+        for step in steps
+    ]
+    if rows:
+        print_table(["Step", "Case", "Verdict", "Score", "Sandbox", "Reason"], rows)
+
+
+def print_events(events: Iterable[EpisodeEvent]) -> None:
+    def gist(event: EpisodeEvent) -> str:
+        facts = {name: value for name, value in event.data.items() if isinstance(value, str | int)}
+        return " ".join(
+            f"{name}={value}" for name, value in facts.items() if name != "private" and "_at" not in name
+        )
+
+    print_table(
+        ["Version", "Position", "Event", "Facts"],
+        [(event.version, event.position, event.type, _one_line(gist(event))) for event in events],
+    )
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= CELL_CHARACTERS else line[: CELL_CHARACTERS - 1] + "…"

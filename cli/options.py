@@ -1,0 +1,54 @@
+"""Flags that several commands share."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from cyclopts import Parameter
+
+from runstone.api.views.episodes import SkillText
+from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.errors import InvalidInput
+
+
+@Parameter(name="*", group="Generation settings (only those given are sent)")
+@dataclass(frozen=True)
+class Generation:
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    seed: int | None = None
+    stop: Annotated[tuple[str, ...], Parameter(help="A stop sequence. May be repeated.")] = ()
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high"] | None = None
+    context_tokens: Annotated[int | None, Parameter(help="Ollama's context window.")] = None
+
+    def settings(self) -> GenerationSettings:
+        try:
+            return msgspec.convert(asdict(self), GenerationSettings)
+        except msgspec.ValidationError as error:
+            raise InvalidInput(f"A generation setting is out of range: {error}") from None
+
+
+NO_SETTINGS = Generation()
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def skill_from(given: str | None) -> str | SkillText | None:
+    """A file, named after its stem (or its folder, for SKILL.md), or else NAME@VERSION of a published one."""
+    if given is None:
+        return None
+    path = Path(given)
+    if not path.exists() and "@" in given:
+        return given
+    name = path.resolve().parent.name if path.name.lower() == "skill.md" else path.stem
+    name = "".join(character if character.isalnum() or character in "._" else "-" for character in name)
+    return SkillText(name.lstrip(".-")[:100] or "skill", read_text(path))
