@@ -30,7 +30,8 @@ async def once(request: ApiRequest, shape: type[T], create: Callable[[str], Awai
     digest = sha256(request.scope["raw_path"] + b" " + await request.body()).hexdigest()
     ((first_digest, token, reply),) = await pool.fetch(
         "INSERT INTO idempotency_keys (user_name, key, request_digest, resource_id) VALUES ($1, $2, $3, $4)"
-        " ON CONFLICT (user_name, key) DO UPDATE SET key = $2 RETURNING request_digest, resource_id, response",
+        " ON CONFLICT (user_name, key) DO UPDATE SET key = $2"
+        " RETURNING request_digest, resource_id, response",
         user,
         key,
         digest,

@@ -1,4 +1,4 @@
-"""The OpenAPI schema, with what Litestar cannot see: the error shape, and what each route's guard asks for."""
+"""The OpenAPI schema, with what Litestar cannot see: the error shape, and what each guard asks for."""
 
 from collections.abc import Iterator
 from typing import Any

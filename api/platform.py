@@ -3,14 +3,14 @@
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from weakref import WeakValueDictionary
 
 from runstone.api.housekeeping import keep_house
 from runstone.api.rate import RequestRate
 from runstone.engine.background import in_background
-from runstone.engine.log.feed import Signal
+from runstone.engine.log.feed import Watch
 from runstone.engine.node import Node
 from runstone.engine.proof.notary import Notary
 from runstone.engine.running.worker import Worker, run_worker
@@ -31,25 +31,31 @@ class Platform:
         self.operator_secret = f"rsl_{secrets.token_urlsafe(32)}"
         self.worker: Worker | None = None
         self.closing = False
-        self._waits: list[Signal] = []
+        self._waits: list[Watch] = []
 
     async def self_tested(self) -> None:
         if self.worker:
             await self.worker.tested.wait()
 
-    async def wait(self, signal: Signal, condition: Callable[[], bool], seconds: float) -> bool:
+    async def wait_for_event(
+        self, watch: Watch, after: int, seconds: float, types: Sequence[str] = ()
+    ) -> bool:
         """For requests that stay open. It gives up when the server closes, so that none blocks a shutdown."""
-        self._waits.append(signal)
+
+        def has_come() -> bool:
+            return watch.version > after and (not types or watch.wire_type in types)
+
+        self._waits.append(watch)
         try:
-            await signal.until(lambda: self.closing or condition(), seconds)
+            await watch.until(lambda: self.closing or has_come(), seconds)
         finally:
-            self._waits.remove(signal)
-        return condition()
+            self._waits.remove(watch)
+        return has_come()
 
     def close_waits(self) -> None:
         self.closing = True
-        for signal in self._waits:
-            signal.fire()
+        for watch in self._waits:
+            watch.fire()
 
 
 @contextlib.asynccontextmanager

@@ -27,7 +27,7 @@ class ApiRequest(Request[Any, Any, Any]):
         return cast("Caller", self.scope["user"])
 
     async def json(self) -> Any:
-        """The handler's `data`, decoded strictly: Litestar would take "1" for 1, and fail on a lone surrogate."""
+        """The handler's `data`, strictly: Litestar would take "1" for 1, and fail on a lone surrogate."""
         shape = self.route_handler.parsed_fn_signature.parameters["data"].annotation
         try:
             return decode_json(await self.body(), shape)

@@ -21,8 +21,7 @@ async def show(platform: Platform, caller: Caller, episode_id: str, *, wait: flo
     with platform.feed.watch(episode_id.replace("\0", "")) as watch:
         reading = await read_episode(platform, caller, episode_id, "provenance")
         if wait and reading.summary.is_open:
-            seen = reading.summary.version
-            await platform.wait(watch, lambda: watch.version > seen and watch.wire_type in ENDINGS, wait)
+            await platform.wait_for_event(watch, reading.summary.version, wait, ENDINGS)
             reading = await read_episode(platform, caller, episode_id, "provenance")
     return (await present(platform, [reading]))[0]
 

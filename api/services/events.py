@@ -65,7 +65,7 @@ async def follow(
             if not reading.summary.is_open:
                 return
             await asyncio.sleep(GATHER_SECONDS)
-            if not await platform.wait(watch, lambda seen=last: watch.version > seen, HEARTBEAT_SECONDS):  # type: ignore[misc]
+            if not await platform.wait_for_event(watch, last, HEARTBEAT_SECONDS):
                 yield []
 
 

@@ -72,7 +72,8 @@ async def markdown(platform: Platform, caller: Caller, id_or_slug: str, version:
         f"- Cases: {found.cases:,}, of which {found.public_cases:,} are public",
         f"- Runs as: {sandbox_label(found.blueprint.sandbox_type)}",
         f"- Judge: `{found.judge_type}`" + (", checked in-process" if found.checked_in_process else ""),
-        f"- Score: the mean over {'tasks, which must pass all their cases' if found.scoring == 'task' else 'cases'}",
+        f"- Score: the mean over {found.scoring}s"
+        + (", each all or nothing" if found.scoring == "task" else ""),
     ]
     if found.execution_mode == "sandbox":
         facts.append(

@@ -97,8 +97,7 @@ async def _until_judged(platform: Platform, journal: Journal, call: int, seconds
     give_up_at = time.monotonic() + seconds
     with platform.feed.watch(journal.id) as watch:
         while (left := give_up_at - time.monotonic()) > 0 and not is_judged(await journal.refresh()):
-            seen = journal.state.version
-            if not await platform.wait(watch, lambda seen=seen: watch.version > seen, left):  # type: ignore[misc]
+            if not await platform.wait_for_event(watch, journal.state.version, left):
                 return
 
 

@@ -20,7 +20,7 @@ async def runtime_for(
 async def placement(
     platform: Platform, challenge: PublishedVersion, chosen: Environment | None = None
 ) -> tuple[Availability | None, Environment | None]:
-    """The environment is None where no run can start. A model-only run has no runtime, and no block for one."""
+    """The environment is None where no run can start. A model-only challenge has no availability."""
     binding = challenge.binding
     bound = chosen or (binding.environment if binding and binding.enabled else None)
     if challenge.sandboxed:

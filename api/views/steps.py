@@ -23,7 +23,7 @@ class SandboxRun(Struct, frozen=True, omit_defaults=True):
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
-    """A failed step has `error`, and neither verdict nor score. Fields that the reader may not see are absent."""
+    """A failed step has `error`, and no verdict or score. What the reader may not see is absent."""
 
     step: int
     case_id: str
@@ -54,8 +54,7 @@ class StepDetail(Struct, frozen=True):
 
 
 class EpisodeEvent(Struct, frozen=True):
-    """`version` is its place in the episode and `position` its place in the log. A private verdict has neither
-    position nor time for a reader who may not see its step."""
+    """`version` is its place in the episode, `position` in the log. A private verdict shows no time."""
 
     version: int
     type: str
@@ -85,7 +84,7 @@ class Call(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Trace(Struct, frozen=True):
-    """Not `complete` while the episode is open, if a call in flight went unrecorded, or if any is withheld."""
+    """Not `complete` while the episode is open, or if a call went unrecorded or is withheld."""
 
     items: list[Call]
     next_cursor: str | None

@@ -11,7 +11,8 @@ class Runs(Topic):
 
     def claim(self, episode_id: str) -> Claim | None:
         """None when no task is left to hand out."""
-        return self._http.post(f"/api/v1/runs/{segment(episode_id)}/claim", Claim)
+        reply = self._http.send("POST", f"/api/v1/runs/{segment(episode_id)}/claim")
+        return None if reply.status == 204 else self._http.decoded(reply, Claim)
 
     def answer(self, episode_id: str, answer: Answer, *, wait: float = 10) -> Answered:
         """Waits that many seconds at most for the task's verdicts."""

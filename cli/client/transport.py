@@ -1,7 +1,7 @@
 """Requests to a server: typed replies, refusals as exceptions, and retries where they are safe."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import quote, urlencode
 
 import msgspec
@@ -43,7 +43,7 @@ class Transport:
         self._pool = urllib3.PoolManager(maxsize=CONNECTIONS, timeout=_TIMEOUT, retries=_RETRIES)
 
     def get(self, path: str, shape: type[T], query: Query | None = None) -> T:
-        return self._decoded(self.send("GET", path, query), shape)
+        return self.decoded(self.send("GET", path, query), shape)
 
     def post(
         self,
@@ -56,7 +56,7 @@ class Transport:
     ) -> T:
         """`key` is an Idempotency-Key."""
         headers = {"idempotency-key": key} if key else None
-        return self._decoded(self.send("POST", path, query, body, headers), shape)
+        return self.decoded(self.send("POST", path, query, body, headers), shape)
 
     def items(
         self, path: str, shape: type[T], query: Query | None = None, limit: int | None = None
@@ -107,9 +107,9 @@ class Transport:
     def close(self) -> None:
         self._pool.clear()
 
-    def _decoded(self, reply: urllib3.BaseHTTPResponse, shape: Any) -> Any:
+    def decoded(self, reply: urllib3.BaseHTTPResponse, shape: type[T]) -> T:
         try:
-            return None if reply.status == 204 else msgspec.json.decode(reply.data, type=shape)
+            return msgspec.json.decode(reply.data, type=shape)
         except msgspec.DecodeError as error:
             raise Refusal(f"{self.url} did not answer as Runstone does: {error}", code="BAD_REPLY") from None
 

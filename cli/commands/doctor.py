@@ -64,10 +64,9 @@ def _checks(deployment: Deployment) -> Iterator[Check]:
             "sandbox", "warning" if switched_off else "problem", f"{runtime.reason}: {runtime.message}"
         )
     for provider in deployment.providers or ():
-        # Ollama is always on offer, whether or not anyone wants it.
-        failed = "warning" if provider.name == "ollama" else "problem"
-        yield Check(
-            f"provider {provider.name}",
-            failed if provider.problem else "ok",
-            provider.problem or provider.type,
-        )  # type: ignore[arg-type]
+        name = f"provider {provider.name}"
+        if provider.problem is None:
+            yield Check(name, "ok", provider.type)
+        else:
+            # Ollama is always on offer, whether or not anyone wants it.
+            yield Check(name, "warning" if provider.name == "ollama" else "problem", provider.problem)

@@ -1,1 +1,1 @@
-"""Running episodes: the journal that records one, the runner that drives it, and the worker that hosts both."""
+"""Running episodes: a journal records one, a runner drives it, and a worker hosts both."""

@@ -1,4 +1,4 @@
-"""Where an episode's answers come from: its own record, a model, a user's runner, or the episode it rejudges."""
+"""Where an episode's answers come from: its record, a model, a user's runner, or the episode it rejudges."""
 
 import asyncio
 import time
@@ -66,16 +66,17 @@ class Answers:
 
     async def _follow_runner(self) -> None:
         read = 0
-        while not self.stopping:
+
+        def has_news() -> bool:
+            return self._journal.state.version > read or self.stopping
+
+        while await self._journal.changed.until(has_news) and not self.stopping:
             state = self._journal.state
             version, all_answered = state.version, 0 not in state.answered_at
             await self._deliver_recorded(read, version)
             if all_answered:
                 return
             read = version
-            await self._journal.changed.until(
-                lambda seen=read: self._journal.state.version > seen or self.stopping
-            )  # type: ignore[misc]
 
     async def _deliver_recorded(self, after: int, through: int) -> None:
         async for version, responded, exchange in self._recorded(self._journal.id, after):

@@ -52,7 +52,7 @@ class EpisodeFacilities:
         return reply
 
     async def execute(self, execution: Execution) -> Outcome:
-        """Raises SandboxUnavailable where the fault is the worker's, so that the step waits for another try."""
+        """Raises SandboxUnavailable where the fault is the worker's: the step then waits for another try."""
         assert self._sandbox
         assert self._session
         async with self._slots:

@@ -23,7 +23,7 @@ PASSWORD = "a long test password"
 
 
 class Model:
-    """Set `answer(model, prompt)` to give text or an aiohttp response; it may be async. `asked` logs each call."""
+    """Set `answer(model, prompt)` (async or not) to give text or a response. `asked` logs each call."""
 
     def __init__(self):
         self.answer = lambda model, prompt: prompt.split()[-1]
