@@ -11,7 +11,7 @@ import structlog
 from msgspec import Struct
 
 from runstone.engine.errors import NotFound, Refusal, WrongState
-from runstone.engine.log.database import Connection, Pool
+from runstone.engine.log.database import Connection, Pool, Queryable
 from runstone.projections import generations, rebuilding
 from runstone.projections.projection import Projection
 from runstone.projections.rows import as_key
@@ -64,19 +64,12 @@ class Jobs:
         return await self.find(job_id)
 
     async def find(self, job_id: int) -> Job:
-        if not (found := await self.recent(1, up_to=job_id)) or found[0].id != job_id:
+        if (job := await self._one("WHERE id = $1::numeric", job_id)) is None:
             raise NotFound(f"There is no projection job {job_id}.")
-        return found[0]
+        return job
 
-    async def recent(self, limit: int, *, up_to: int = 2**31) -> list[Job]:
-        """Newest first."""
-        query = (
-            "SELECT id, kind, names, state, error, differences, started_at, ended_at FROM projection_jobs"
-            " WHERE id <= $1::numeric ORDER BY id DESC LIMIT $2"
-        )
-        async with self._pool.acquire() as connection:
-            await _mark_interrupted(connection, f"pg_try_advisory_xact_lock_shared({_LOCK_KEY})")
-            return [Job(*row) for row in await connection.fetch(query, up_to, limit)]
+    async def latest(self) -> Job | None:
+        return await self._one("ORDER BY id DESC LIMIT 1")
 
     async def build_outdated(self) -> None:
         """Where several processes start together, one builds and the others wait for it."""
@@ -92,6 +85,12 @@ class Jobs:
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
+
+    async def _one(self, which: str, *arguments: object) -> Job | None:
+        await _mark_interrupted(self._pool, f"pg_try_advisory_xact_lock_shared({_LOCK_KEY})")
+        columns = ", ".join(Job.__struct_fields__)
+        row = await self._pool.fetchrow(f"SELECT {columns} FROM projection_jobs {which}", *arguments)
+        return Job(*row) if row else None
 
     async def _outdated(self) -> list[Projection]:
         live = await generations.read(self._pool, "live")
@@ -176,7 +175,7 @@ async def _try_lock(connection: Connection) -> bool:
     return True
 
 
-async def _mark_interrupted(connection: Connection, nobody_is_working: str) -> None:
-    await connection.execute(
+async def _mark_interrupted(db: Queryable, nobody_is_working: str) -> None:
+    await db.execute(
         f"UPDATE projection_jobs SET state = 'interrupted' WHERE state = 'running' AND {nobody_is_working}"
     )

@@ -1,0 +1,71 @@
+"""Inspecting and rebuilding projections, for operators."""
+
+import msgspec
+
+from runstone.api.platform import Platform
+from runstone.api.views.projections import (
+    BoardDifference,
+    JobProgress,
+    NewRebuild,
+    NewRollback,
+    ProjectionJob,
+    ProjectionState,
+    ProjectionStatus,
+)
+from runstone.engine.accounts.caller import Caller
+from runstone.projections import generations
+from runstone.projections.jobs import Job
+
+
+async def status(platform: Platform, caller: Caller) -> ProjectionStatus:
+    """Waits for no projection, so that it answers when one is behind or halted."""
+    caller.require("admin")
+    live, previous = (
+        await generations.read(platform.pool, "live"),
+        await generations.read(platform.pool, "previous"),
+    )
+    states = [
+        ProjectionState(
+            name=name,
+            generation=each.generation,
+            code_version=each.code_version,
+            position=each.position,
+            lag=each.lag,
+            halted=each.halted,
+            previous_generation=previous[name].generation if name in previous else None,
+        )
+        for name, each in sorted(live.items())
+    ]
+    latest = await platform.projector.jobs.latest()
+    events = max(each.log_size for each in live.values())
+    return ProjectionStatus(events, states, await _view(platform, latest) if latest else None)
+
+
+async def rebuild(platform: Platform, caller: Caller, wanted: NewRebuild) -> ProjectionJob:
+    caller.require("admin")
+    job_id = await platform.projector.jobs.start("dry_run" if wanted.dry_run else "rebuild", wanted.names)
+    return await job(platform, caller, job_id)
+
+
+async def roll_back(platform: Platform, caller: Caller, wanted: NewRollback) -> ProjectionJob:
+    caller.require("admin")
+    return await job(platform, caller, await platform.projector.jobs.start("rollback", wanted.names))
+
+
+async def job(platform: Platform, caller: Caller, job_id: int) -> ProjectionJob:
+    caller.require("admin")
+    return await _view(platform, await platform.projector.jobs.find(job_id))
+
+
+async def _view(platform: Platform, job: Job) -> ProjectionJob:
+    progress = None
+    if job.state == "running":
+        filling = await generations.read(platform.pool, "previous" if job.kind == "rollback" else "next")
+        read = min(filling[name].position if name in filling else 0 for name in job.names)
+        progress = JobProgress(read, await platform.log.size())
+    differences = (
+        msgspec.json.decode(job.differences, type=list[BoardDifference]) if job.differences else None
+    )
+    return ProjectionJob(
+        job.id, job.kind, job.names, job.state, progress, job.error, differences, job.started_at, job.ended_at
+    )
