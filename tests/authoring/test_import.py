@@ -103,6 +103,7 @@ def test_a_problems_tests_become_one_task_and_one_too_large_is_named(imported):
         (lines({"question": "Sort", "answer": [1, 2]}), "row 1: 'answer' must be text"),
         (lines({"question": "a", "answer": "b"}, {"question": "c"}), "row 2: expected is missing"),
         (lines({"question": "a", "choices": ["x", "y", "z"], "answer": 1}), "count from 0 or 1"),
+        (lines({"question": "a", "answer": "1,50"}), "row 1: '1,50' could be a decimal or a list"),
         ("", "there are no rows"),
     ],
     ids=lambda value: value[-16:],
@@ -151,3 +152,9 @@ def test_inspects_data_sets_import_with_every_row_and_target(challenge, tmp_path
         "samples-json": ["Hello, World"],
         "samples-mcq": ["A"],
     }
+
+
+def test_a_stray_text_among_numbers_is_named(imported):
+    quiz, printed = imported("a.csv", "question,answer\na,1\nb,n/a\nc,3")
+    assert quiz.judge == ExactJudge(case_sensitive=False)
+    assert "not plain numbers: a.csv row 3" in printed

@@ -29,7 +29,10 @@ _ASK_FOR_A_NUMBER = "Solve the problem. End your reply with the answer, as a sin
 _ASK_FOR_THE_ANSWER = "Reply with the answer alone."
 _WORKED_ANSWER = re.compile(r"(?:#### *|\nA: )(\S+)\s*\Z")
 # `007` is a name, and must not pass for 7.
-_PLAIN_NUMBER = re.compile(r"\s*-?(?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]*)(?:\.[0-9]+)?\s*")
+_PLAIN_NUMBER = re.compile(
+    r"\s*-?(?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?\s*"
+)
+_DECIMAL_COMMA = re.compile(r"\s*-?[0-9][0-9.]*,[0-9]+\s*")
 # Under any other name a list could as well be one answer, such as a sorted list.
 _COLUMNS_OF_ALTERNATIVES = ("target", "ideal", "answers")
 
@@ -170,8 +173,7 @@ def _as_questions(draft: Draft, options: ImportOptions, notes: Notes) -> None:
         draft.kind = "worked solutions"
         draft.solutions = {case.id: case.expected or "" for case in draft.cases}
         draft.cases = [replace(c, expected=end[1]) for c, end in zip(draft.cases, finals, strict=True) if end]
-    values = (value for case in draft.cases for value in (case.expected or "0", *case.also_accepted))
-    if options.judge is None and all(map(_PLAIN_NUMBER.fullmatch, values)):
+    if options.judge is None and _all_are_numbers(draft, notes):
         draft.judge = NumericJudge()
     # A chat that was written for another tool already says how to answer.
     if draft.columns.get("expected") != "ideal":
@@ -181,3 +183,21 @@ def _as_questions(draft: Draft, options: ImportOptions, notes: Notes) -> None:
         notes.add("The file does not say how its own tool scored it. To match that, choose with --judge")
     if "input" in draft.columns and len({case.prompt for case in draft.cases}) < len(draft.cases):
         notes.add("Each input is shown to the model. If it is a program's stdin, import with --sandbox")
+
+
+def _all_are_numbers(draft: Draft, notes: Notes) -> bool:
+    others = [
+        (place, value)
+        for case, place in zip(draft.cases, draft.places, strict=True)
+        for value in (case.expected or "0", *case.also_accepted)
+        if not _PLAIN_NUMBER.fullmatch(value)
+    ]
+    if others and all(_DECIMAL_COMMA.fullmatch(value) for _, value in others):
+        place, value = others[0]
+        raise InvalidInput(
+            f"{place}: {quoted(value)} could be a decimal or a list. Write decimals with a point, "
+            "or compare the answers as text with --judge exact"
+        )
+    if 0 < len(others) < len(draft.cases) / 2:
+        notes.add("Answers are compared as text, since these are not plain numbers", *(p for p, _ in others))
+    return not others
