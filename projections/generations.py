@@ -89,13 +89,17 @@ async def drop(connection: Connection, name: str, role: Role) -> None:
         await connection.execute(f"DROP SCHEMA IF EXISTS {schema_of(name, role)} CASCADE")
 
 
+async def is_missing(db: Queryable, name: str, role: Role) -> bool:
+    """Its schema can be gone while its row is there: dropped by hand, or left out of a backup."""
+    return bool(await db.fetchval("SELECT to_regnamespace($1) IS NULL", schema_of(name, role)))
+
+
 async def rename(connection: Connection, name: str, old: Role, new: Role) -> None:
-    """Takes no lock on any table, so no reader waits. Does nothing where there is no such generation."""
-    renamed = await connection.fetchval(
-        "UPDATE projection_generations SET role = $3 WHERE name = $1 AND role = $2 RETURNING true",
-        name,
-        old,
-        new,
+    """Takes no lock on any table, so no reader waits. A generation that is missing is forgotten."""
+    if await is_missing(connection, name, old):
+        await drop(connection, name, old)
+        return
+    await connection.execute(
+        "UPDATE projection_generations SET role = $3 WHERE name = $1 AND role = $2", name, old, new
     )
-    if renamed:
-        await connection.execute(f"ALTER SCHEMA {schema_of(name, old)} RENAME TO {schema_of(name, new)}")
+    await connection.execute(f"ALTER SCHEMA {schema_of(name, old)} RENAME TO {schema_of(name, new)}")

@@ -97,7 +97,9 @@ class Jobs:
         return [
             projection
             for name, projection in self.projections.items()
-            if name not in live or live[name].code_version < projection.code_version
+            if name not in live
+            or live[name].code_version < projection.code_version
+            or await generations.is_missing(self._pool, name, "live")
         ]
 
     async def _run(self, kind: Kind, names: Sequence[str], begun: asyncio.Future[int]) -> None:

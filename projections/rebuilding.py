@@ -56,7 +56,12 @@ async def _build_next(pool: Pool, connection: Connection, projections: Sequence[
     begun = await generations.read(connection, "next")
     for projection in projections:
         generation = begun.get(projection.name)
-        if not generation or generation.halted or generation.code_version != projection.code_version:
+        if (
+            not generation
+            or generation.halted
+            or generation.code_version != projection.code_version
+            or await generations.is_missing(connection, projection.name, "next")
+        ):
             await generations.create_next(connection, projection)
     await _fill(pool, projections, "next")
     filled, lanes = await generations.read(connection, "next"), asyncio.Semaphore(LANES)

@@ -1,7 +1,7 @@
 """Projections, for operators."""
 
 from litestar import Router, get, post
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from runstone.api.idempotency import once
 from runstone.api.request import ApiRequest
@@ -16,7 +16,7 @@ async def show_projections(request: ApiRequest) -> ProjectionStatus:
 
 
 @post("/rebuild", scope="admin", status_code=202)
-async def rebuild_projections(request: ApiRequest, data: NewRebuild) -> ProjectionJob:
+async def rebuild_projections(request: ApiRequest, data: JSONBody[NewRebuild]) -> ProjectionJob:
     """Starts a rebuild from the log. The old tables serve until the new ones have caught up."""
     return await once(
         request, ProjectionJob, lambda _: projections.rebuild(request.platform, request.caller, data)
@@ -24,7 +24,7 @@ async def rebuild_projections(request: ApiRequest, data: NewRebuild) -> Projecti
 
 
 @post("/rollback", scope="admin", status_code=202)
-async def roll_back_projections(request: ApiRequest, data: NewRollback) -> ProjectionJob:
+async def roll_back_projections(request: ApiRequest, data: JSONBody[NewRollback]) -> ProjectionJob:
     """Starts going back to the tables that the last rebuild replaced. They catch up before they serve."""
     return await once(
         request, ProjectionJob, lambda _: projections.roll_back(request.platform, request.caller, data)

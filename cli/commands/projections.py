@@ -42,9 +42,12 @@ def status(*, as_json: AsJson = False) -> int:
 def rebuild(*names: str, dry_run: bool = False, as_json: AsJson = False) -> int:
     """Rebuild projections from the log, while the old ones go on serving.
 
-    Args:
-        names: The projections to rebuild. The default is all of them.
-        dry_run: Show how the rebuilt leaderboards would differ, and change nothing.
+    Parameters
+    ----------
+    names
+        The projections to rebuild. The default is all of them.
+    dry_run
+        Show how the rebuilt leaderboards would differ, and change nothing.
     """
     with connect() as client:
         return _see_through(client, client.projections.rebuild(*names, dry_run=dry_run), as_json)
@@ -53,8 +56,10 @@ def rebuild(*names: str, dry_run: bool = False, as_json: AsJson = False) -> int:
 def rollback(*names: str, as_json: AsJson = False) -> int:
     """Go back to the projections that the last rebuild replaced. They catch up first.
 
-    Args:
-        names: The projections to take back. The default is each that has been rebuilt.
+    Parameters
+    ----------
+    names
+        The projections to take back. The default is each that has been rebuilt.
     """
     with connect() as client:
         return _see_through(client, client.projections.roll_back(*names), as_json)
@@ -68,7 +73,7 @@ def _see_through(client: Client, job: ProjectionJob, as_json: bool) -> int:
             note("Stopped. The same command goes on from here.")
         else:
             note("The job goes on in the server. `runstone projections status` shows it.")
-        return 130
+        raise
     if as_json:
         print_json(job)
     else:

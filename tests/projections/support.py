@@ -1,6 +1,5 @@
 """What the tests of projections share."""
 
-import asyncio
 from dataclasses import replace
 
 from runstone.projections import generations
@@ -20,9 +19,3 @@ async def contents(pool, role="live"):
 
 def with_changed(name, **changes):
     return [replace(each, **changes) if each.name == name else each for each in PROJECTIONS]
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not await condition():
-            await asyncio.sleep(0.01)

@@ -46,7 +46,8 @@ async def test_a_running_rebuild_shows_its_progress_and_refuses_a_second(deploym
     await histories.append(deployment.platform.log, histories.catalog_history())
     monkeypatch.setattr(advancing, "BATCH_EVENTS", 8)
     monkeypatch.setattr(advancing, "advance", held_up)
-    path = f"/api/projections/jobs/{(await operator.post('/api/projections/rebuild', {'names': ['catalog']}))['id']}"
+    job = await operator.post("/api/projections/rebuild", {"names": ["catalog"]})
+    path = f"/api/projections/jobs/{job['id']}"
 
     async def shows(**fields):
         return fields.items() <= (await operator.get(path)).items()

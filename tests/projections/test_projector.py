@@ -10,8 +10,9 @@ from runstone.projections import projector as projector_module
 from runstone.projections.history import queries
 from runstone.projections.history.projection import HISTORY
 from runstone.projections.provenance.projection import PROVENANCE
-from tests.projections.support import contents, until, with_changed
+from tests.projections.support import contents, with_changed
 from tests.support import histories
+from tests.support.deployment import eventually
 from tests.support.histories import Script
 
 
@@ -26,7 +27,7 @@ async def test_it_follows_the_log_with_no_reader_waiting(log, projector):
     async def all_have_read():
         return set((await positions(log.pool)).values()) == {await log.size()}
 
-    await until(all_have_read)
+    await eventually(all_have_read)
     assert all(task.cancel() for task in tasks)
 
 
@@ -110,7 +111,7 @@ async def test_a_reader_who_cannot_wait_is_told_so_and_the_work_goes_on(log, mak
     with pytest.raises(Unavailable, match="catching up"):
         await projector.caught_up("history")
     released.set()
-    await until(lambda: queries.episode(log.pool, "ep_1"))
+    await eventually(lambda: queries.episode(log.pool, "ep_1"))
 
 
 async def test_a_new_code_version_rebuilds_itself_and_the_old_code_keeps_off_it(log, make_projector):
@@ -127,3 +128,13 @@ async def test_a_new_code_version_rebuilds_itself_and_the_old_code_keeps_off_it(
     await old.prepare()
     with pytest.raises(Unavailable, match="another release"):
         await old.caught_up("provenance")
+
+
+async def test_a_schema_left_out_of_a_backup_is_built_again_at_start_up(log, make_projector):
+    await histories.append(log, Script().play("+").on("ep_1"))
+    await make_projector()
+    whole = await contents(log.pool)
+    await log.pool.execute("DROP SCHEMA history, leaderboard CASCADE")
+    await make_projector()
+    assert await contents(log.pool) == whole
+    assert await generations.read(log.pool, "previous") == {}

@@ -11,8 +11,9 @@ from runstone.projections import advancing, generations
 from runstone.projections.history import queries
 from runstone.projections.leaderboard.boards import read_table, revisions
 from runstone.projections.registry import PROJECTIONS
-from tests.projections.support import contents, until
+from tests.projections.support import contents
 from tests.support import histories
+from tests.support.deployment import eventually
 from tests.support.histories import Script, Suite
 
 BUSY = Suite("busy")
@@ -69,7 +70,7 @@ async def traffic(log, projector):
     async with asyncio.TaskGroup() as group:
         group.create_task(write())
         group.create_task(read())
-        await until(has_written)
+        await eventually(has_written)
         yield
         stopping = True
 
@@ -122,7 +123,7 @@ async def test_a_rebuild_killed_halfway_harms_no_one_and_the_next_goes_on_from_i
             async def is_interrupted():
                 return (await projector.jobs.find(1)).state == "interrupted"
 
-            await until(is_interrupted)
+            await eventually(is_interrupted)
             assert 0 < (await generations.read(log.pool, "next"))["history"].position <= half + 1
             begun = await log.pool.fetchval("SELECT 'history_next.episodes'::regclass::oid")
             assert (await projector.jobs.run("rebuild")).state == "succeeded"
