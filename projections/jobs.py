@@ -145,7 +145,9 @@ class Jobs:
         usable = [
             each
             for each in chosen
-            if each.name in previous and previous[each.name].code_version == each.code_version
+            if each.name in previous
+            and previous[each.name].code_version == each.code_version
+            and not await generations.is_missing(self._pool, each.name, "previous")
         ]
         if not usable or (names and usable != chosen):
             missing = ", ".join(each.name for each in chosen if each not in usable)
