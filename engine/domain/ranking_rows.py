@@ -92,8 +92,8 @@ def assess(board: Board, entry: Entry, tally: Tally) -> Assessment:
         interval=(as_score(low), as_score(high)),
         completed_mean=as_score(mean),
         pass_at_k=_pass_rates(tally),
-        input_tokens=round(tally.input_tokens / tally.repeats, 1),
-        output_tokens=round(tally.output_tokens / tally.repeats, 1),
+        input_tokens=round(tally.input_tokens / tally.repeats, 1) or None,
+        output_tokens=round(tally.output_tokens / tally.repeats, 1) or None,
         cost_usd=round(tally.cost_nanodollars / tally.priced_repeats) / 1e9 if tally.priced_repeats else None,
     )
     return Assessment(row, score)

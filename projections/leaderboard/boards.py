@@ -11,8 +11,8 @@ from runstone.engine.domain.ranking_rows import Assessment, Table, assess
 from runstone.engine.domain.ranking_tally import Tally
 from runstone.engine.log.database import Queryable
 from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
+from runstone.projections.rows import END_OF_LOG
 
-NOW = 2**62
 TABLES_IN_MEMORY = 64
 
 decode_entry = msgspec.json.Decoder(Entry).decode
@@ -31,7 +31,7 @@ class Revision(Struct, frozen=True):
 
 
 async def revisions(
-    database: Queryable, challenge: str | None, as_of: int = NOW, schema: str = LEADERBOARD.name
+    database: Queryable, challenge: str | None, as_of: int = END_OF_LOG, schema: str = LEADERBOARD.name
 ) -> list[Revision]:
     """The boards of one challenge, or of all. The latest version comes first, and in it the latest change."""
     rows = await database.fetch(

@@ -14,6 +14,7 @@ from runstone.engine.domain.ranking_tally import Tally
 from runstone.engine.domain.wire import Recorded
 from runstone.engine.log.database import Connection
 from runstone.projections.projection import Projection
+from runstone.projections.rows import copy
 
 # A board or an entry is numbered by the position of its first event.
 TABLES = """
@@ -71,8 +72,7 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
         tally = _encode(ranking.tallies[entry.id])
         tallies.append((numbers[entry.id], position, numbers[entry.board], recorded.version == 1, tally))
     for table, records in (("boards", boards), ("entries", entries), ("tallies", tallies)):
-        if records:
-            await connection.copy_records_to_table(table, schema_name=schema, records=records)
+        await copy(connection, schema, table, records)
 
 
 async def _earlier_events(connection: Connection, batch: Sequence[Recorded]) -> list[Recorded]:

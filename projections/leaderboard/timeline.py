@@ -3,7 +3,9 @@
 from msgspec import Struct
 
 from runstone.engine.domain.ranking_moves import Ladder, Shift
+from runstone.engine.domain.summary import Summary
 from runstone.engine.log.database import Queryable
+from runstone.projections.history.projection import decode_summary
 from runstone.projections.leaderboard.boards import Revision, decode_entry, read_tallies
 from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
 
@@ -44,8 +46,8 @@ async def changes(
 
 async def episodes_of(
     database: Queryable, challenge: str, entry: str, *, before: int, limit: int
-) -> list[tuple[int, str]] | None:
-    """Each episode's first position and id. None where the challenge has no such entry."""
+) -> list[Summary] | None:
+    """As run history has them. None where the challenge has no such entry."""
     schema = LEADERBOARD.name
     number = await database.fetchval(
         f"SELECT e.number FROM {schema}.entries e JOIN {schema}.boards b ON b.number = e.board"
@@ -56,10 +58,12 @@ async def episodes_of(
     if number is None:
         return None
     rows = await database.fetch(
-        f"SELECT position, (SELECT stream FROM events WHERE position = t.position) FROM {schema}.tallies t"
-        f" WHERE entry = $1 AND position < $2 AND is_creation ORDER BY position DESC LIMIT $3",
+        f"SELECT document FROM ("
+        f"  SELECT position FROM {schema}.tallies"
+        f"  WHERE entry = $1 AND position < $2 AND is_creation ORDER BY position DESC LIMIT $3"
+        f") t JOIN events USING (position) JOIN history.episodes ON id = stream ORDER BY t.position DESC",
         number,
         before,
         limit,
     )
-    return [(position, episode) for position, episode in rows]
+    return [decode_summary(document) for (document,) in rows]

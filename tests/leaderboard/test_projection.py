@@ -8,6 +8,7 @@ from runstone.engine.domain.ranking_moves import MOVES_SHOWN
 from runstone.projections.leaderboard import boards, timeline
 from runstone.projections.leaderboard.differences import differences
 from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
+from runstone.projections.rows import END_OF_LOG
 from tests.leaderboard.given import FOUR_CASES, cancelled, completed, in_turn
 from tests.support import histories
 
@@ -66,7 +67,7 @@ async def test_each_change_names_its_event_and_exactly_the_ranks_that_it_moved(l
             expected += [(each.position, each.stream, moved)] * (each.version > 1)
             before = after
 
-    (revision,), found, cursor = await boards.revisions(log.pool, None), [], boards.NOW
+    (revision,), found, cursor = await boards.revisions(log.pool, None), [], END_OF_LOG
     while page := await timeline.changes(log.pool, revision, before=cursor, limit=7):
         cursor = page[-1].position
         for change in page:
@@ -79,10 +80,10 @@ async def test_a_change_that_moves_many_entries_lists_the_best_placed_or_the_one
     others = (completed("+---", model=f"lab:{number}") for number in range(MOVES_SHOWN + 5))
     await given(log, in_turn(*others, completed("++++")))
     (revision,) = await boards.revisions(log.pool, None)
-    (change,) = await timeline.changes(log.pool, revision, before=boards.NOW, limit=1)
+    (change,) = await timeline.changes(log.pool, revision, before=END_OF_LOG, limit=1)
     assert (len(change.shift.others), change.shift.others_moved) == (MOVES_SHOWN, MOVES_SHOWN + 5)
     last = max(row.entry for row in (await boards.read_table(log.pool, revision)).standings(1).rows)
-    (change,) = await timeline.changes(log.pool, revision, before=boards.NOW, limit=1, following=last)
+    (change,) = await timeline.changes(log.pool, revision, before=END_OF_LOG, limit=1, following=last)
     assert [(move.entry, move.rank_before, move.rank_after) for move in change.shift.others] == [(last, 1, 2)]
 
 

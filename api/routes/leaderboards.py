@@ -1,0 +1,88 @@
+"""A challenge's leaderboards."""
+
+from typing import Annotated
+
+from litestar import Response, Router, get
+from litestar.di import NamedDependency, Provide
+from litestar.params import FromPath, FromQuery, QueryParameter
+
+from runstone.api.paging import DEFAULT_LIMIT
+from runstone.api.request import ApiRequest, Cursor, Limit
+from runstone.api.services import leaderboards
+from runstone.api.services.leaderboard_csv import as_csv
+from runstone.api.views.common import Page
+from runstone.api.views.episodes import Episode
+from runstone.api.views.leaderboards import BoardChoice, BoardKind, Leaderboard, RankChange
+
+Choice = NamedDependency[BoardChoice]
+
+
+async def board_choice(
+    board: FromQuery[BoardKind] = "trusted",
+    version: Annotated[int | None, QueryParameter(description="A version of the challenge.")] = None,
+    environment: Annotated[
+        str | None, QueryParameter(description="An environment version, or its start.")
+    ] = None,
+    as_of: Annotated[str | None, QueryParameter(description="A log position, or an ISO 8601 time.")] = None,
+) -> BoardChoice:
+    return BoardChoice(board, version, environment, as_of)
+
+
+@get("/leaderboard")
+async def show_leaderboard(
+    request: ApiRequest,
+    id: FromPath[str],
+    choice: Choice,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> Leaderboard:
+    """One board's rows, and a list of the challenge's boards."""
+    return await leaderboards.show(request.platform, request.caller, id, choice, limit=limit, cursor=cursor)
+
+
+@get("/leaderboard.csv", media_type="text/csv")
+async def export_leaderboard(request: ApiRequest, id: FromPath[str], choice: Choice) -> Response[str]:
+    """A whole board, for a spreadsheet."""
+    board = await leaderboards.show(request.platform, request.caller, id, choice, limit=None)
+    saved_as = f'attachment; filename="{board.challenge}-v{board.version}-{board.board}.csv"'
+    return Response(as_csv(board), media_type="text/csv", headers={"content-disposition": saved_as})
+
+
+@get("/leaderboard/history")
+async def list_rank_changes(
+    request: ApiRequest,
+    id: FromPath[str],
+    choice: Choice,
+    entry: Annotated[str | None, QueryParameter(description="The one entry to list among `others`.")] = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> Page[RankChange]:
+    """Each ending, resumption and disqualification on a board, newest first, with the ranks that it moved."""
+    return await leaderboards.history(
+        request.platform, request.caller, id, choice, entry=entry, limit=limit, cursor=cursor
+    )
+
+
+@get("/leaderboard/entries/{entry:str}/episodes", scope="read:episodes")
+async def list_entry_episodes(
+    request: ApiRequest,
+    id: FromPath[str],
+    entry: FromPath[str],
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> Page[Episode]:
+    """Every attempt behind a row, newest first."""
+    return await leaderboards.episodes(
+        request.platform, request.caller, id, entry, limit=limit, cursor=cursor
+    )
+
+
+HANDLERS = [
+    Router(
+        "/api/challenges/{id:str}",
+        route_handlers=[show_leaderboard, export_leaderboard, list_rank_changes, list_entry_episodes],
+        dependencies={"choice": Provide(board_choice)},
+        tags=["Leaderboards"],
+        opt={"scope": "read:challenges"},
+    )
+]

@@ -1,0 +1,65 @@
+"""Comparing two episodes, with only the verdicts that the caller may see."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from runstone.api.platform import Platform
+from runstone.api.services.episodes import present
+from runstone.api.services.reading import Reading, read_episode
+from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain import events, wire
+from runstone.engine.domain.comparison import Side, compare, parse_aspects
+from runstone.engine.log.store import PAGE_EVENTS
+
+_READ = wire.wire_types(events.Created, events.Judged)
+
+
+async def diff(
+    platform: Platform,
+    caller: Caller,
+    baseline: str,
+    candidate: str,
+    *,
+    vary: list[str] | None = None,
+    limit: int = DEFAULT_CHANGES,
+) -> EpisodeDiff:
+    """`vary` names the thing being compared. `limit` bounds each list of cases."""
+    readings = [await read_episode(platform, caller, each, "provenance") for each in (baseline, candidate)]
+    aspects = parse_aspects(vary or ())
+    before, after = [await _side(platform, reading) for reading in readings]
+    comparison = await asyncio.to_thread(compare, before, after, aspects)
+    old, new = await present(platform, readings)
+    blocking = ", ".join(each.aspect for each in comparison.differences if each.blocks)
+    view = EpisodeDiff(
+        comparable=comparison.comparable,
+        why_not=f"The episodes differ in {blocking}." if blocking else None,
+        vary=aspects,
+        differences=comparison.differences,
+        baseline=old,
+        candidate=new,
+    )
+    if (pairing := comparison.pairing) is None:
+        return view
+    unpaired = len(pairing.only_in_baseline) + len(pairing.only_in_candidate)
+    return replace(
+        view,
+        regressions=pairing.regressions[:limit],
+        improvements=pairing.improvements[:limit],
+        counts=CaseCounts(len(pairing.regressions), len(pairing.improvements), pairing.unchanged, unpaired),
+        difference=pairing.difference if comparison.comparable else None,
+        paired_tasks=pairing.tasks,
+    )
+
+
+async def _side(platform: Platform, reading: Reading) -> Side:
+    """Read a page at a time, so that only the verdicts stay in memory."""
+    found: list[events.Event] = []
+    summary, after = reading.summary, 0
+    while page := await platform.log.read_stream(summary.id, after=after, limit=PAGE_EVENTS, types=_READ):
+        found += (row.decoded().event for row in page if row.version <= summary.version)
+        after = page[-1].version
+    (created,) = (event for event in found if isinstance(event, events.Created))
+    verdicts = [event for event in found if isinstance(event, events.Judged)]
+    return Side(created, verdicts, reading.sees_private_verdicts)

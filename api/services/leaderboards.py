@@ -1,0 +1,142 @@
+"""A challenge's boards, the events that changed them, and each entry's episodes."""
+
+from msgspec.structs import asdict, replace
+
+from runstone.api.paging import DEFAULT_LIMIT, cut, number_in, page_size
+from runstone.api.platform import Platform
+from runstone.api.services import challenges
+from runstone.api.services.episodes import present
+from runstone.api.services.leaderboard_choice import choose, kind_of
+from runstone.api.services.reading import reading_of
+from runstone.api.views.common import Page, as_time
+from runstone.api.views.episodes import Episode
+from runstone.api.views.leaderboards import BoardChoice, BoardFacts, Leaderboard, RankChange
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.layout import case_count
+from runstone.engine.domain.ranking_entries import is_checked_in_process
+from runstone.engine.domain.ranking_rows import Table
+from runstone.engine.errors import NotFound
+from runstone.projections.leaderboard import timeline
+from runstone.projections.leaderboard.boards import Revision, remembered_table
+from runstone.projections.rows import END_OF_LOG, as_key
+
+
+async def show(
+    platform: Platform,
+    caller: Caller,
+    id_or_slug: str,
+    choice: BoardChoice,
+    *,
+    limit: int | None = DEFAULT_LIMIT,
+    cursor: str | None = None,
+) -> Leaderboard:
+    """A `limit` of None gives the whole board."""
+    choice, start = _continuing(choice, cursor)
+    chosen = await choose(platform, caller, id_or_slug, choice)
+    table = await remembered_table(platform.pool, chosen.revision) if chosen.revision else Table(())
+    page = table.standings(start, None if limit is None else page_size(limit))
+    stop = start + max(len(page.rows), len(page.unranked))
+    return Leaderboard(
+        challenge=chosen.slug,
+        version=chosen.version,
+        board=choice.board,
+        as_of=chosen.as_of,
+        shown=_facts(chosen.revision) if chosen.revision else None,
+        items=page.rows,
+        unranked=page.unranked,
+        ranked_entries=table.ranked,
+        unranked_entries=table.unranked,
+        next_cursor=f"{chosen.as_of}-{stop}" if stop < max(table.ranked, table.unranked) else None,
+        boards=[_facts(each) for each in chosen.all_revisions],
+    )
+
+
+async def history(
+    platform: Platform,
+    caller: Caller,
+    id_or_slug: str,
+    choice: BoardChoice,
+    *,
+    entry: str | None = None,
+    limit: int = DEFAULT_LIMIT,
+    cursor: str | None = None,
+) -> Page[RankChange]:
+    """Newest first. With `entry`, each change's `others` holds that entry alone, if it moved."""
+    choice, before = _continuing(choice, cursor)
+    chosen = await choose(platform, caller, id_or_slug, choice)
+    if chosen.revision is None:
+        return Page([], None)
+    found = await timeline.changes(
+        platform.pool,
+        chosen.revision,
+        before=before or END_OF_LOG,
+        limit=page_size(limit) + 1,
+        following=entry or None,
+    )
+    changes, next_cursor = cut(found, limit, lambda change: f"{chosen.as_of}-{change.position}")
+    return Page([_rank_change(change) for change in changes], next_cursor)
+
+
+async def episodes(
+    platform: Platform,
+    caller: Caller,
+    id_or_slug: str,
+    entry: str,
+    *,
+    limit: int = DEFAULT_LIMIT,
+    cursor: str | None = None,
+) -> Page[Episode]:
+    """Every attempt of an entry, newest first."""
+    caller.require("read:episodes")
+    challenge = await challenges.find(platform, caller, id_or_slug)
+    await platform.projector.caught_up("leaderboard", "history", "provenance")
+    before = number_in(cursor) or END_OF_LOG
+    found = await timeline.episodes_of(
+        platform.pool, challenge.id, as_key(entry), before=before, limit=page_size(limit) + 1
+    )
+    if found is None:
+        raise NotFound(f"{challenge.published.slug} has no entry {entry[:100]!r}.", code="ENTRY_NOT_FOUND")
+    summaries, next_cursor = cut(found, limit, lambda summary: summary.position)
+    return Page(await present(platform, [reading_of(caller, each) for each in summaries]), next_cursor)
+
+
+def _continuing(choice: BoardChoice, cursor: str | None) -> tuple[BoardChoice, int]:
+    """A cursor starts with a position, so that every page is of the same board whatever runs meanwhile."""
+    if not cursor:
+        return choice, 0
+    position, _, place = cursor.partition("-")
+    return replace(choice, as_of=str(number_in(position or cursor))), number_in(place or "-") or 0
+
+
+def _facts(revision: Revision) -> BoardFacts:
+    board = revision.board
+    return BoardFacts(
+        id=board.id,
+        board=kind_of(board),
+        version=board.challenge.version,
+        environment_version=board.environment_version,
+        provenance_level=board.provenance_level,
+        evaluation_scope=board.evaluation_scope,
+        judge=board.judge,
+        checked_in_process=is_checked_in_process(board.judge),
+        scoring=board.scoring,
+        tasks=sum(count for _, count in board.task_sizes),
+        cases=case_count(board.task_sizes),
+        position=revision.position,
+        changed_at=as_time(revision.time_us),
+    )
+
+
+def _rank_change(change: timeline.Change) -> RankChange:
+    shift = change.shift
+    return RankChange(
+        position=change.position,
+        time=as_time(change.time_us),
+        event=change.event,
+        episode=change.episode,
+        score_before=shift.score_before,
+        score_after=shift.score_after,
+        others=shift.others,
+        others_moved=shift.others_moved,
+        **asdict(shift.own),
+    )

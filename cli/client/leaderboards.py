@@ -1,0 +1,37 @@
+"""Reading a challenge's boards."""
+
+from msgspec.structs import asdict, replace
+
+from runstone.api.views.common import Page
+from runstone.api.views.leaderboards import BoardChoice, Leaderboard, RankChange
+from runstone.cli.client.transport import PAGE_ITEMS, Topic, segment
+
+DEFAULT_BOARD = BoardChoice()
+
+
+def _path(challenge: str, rest: str = "") -> str:
+    return f"/api/challenges/{segment(challenge)}/leaderboard{rest}"
+
+
+class Leaderboards(Topic):
+    def get(
+        self, challenge: str, choice: BoardChoice = DEFAULT_BOARD, *, limit: int | None = None
+    ) -> Leaderboard:
+        """The whole board, or with `limit` its first page."""
+        query = asdict(choice) | {"limit": PAGE_ITEMS if limit is None else limit}
+        board = self._http.get(_path(challenge), Leaderboard, query)
+        while limit is None and board.next_cursor:
+            page = self._http.get(_path(challenge), Leaderboard, query | {"cursor": board.next_cursor})
+            board = replace(page, items=board.items + page.items, unranked=board.unranked + page.unranked)
+        return board
+
+    def csv(self, challenge: str, choice: BoardChoice = DEFAULT_BOARD) -> str:
+        return self._http.send("GET", _path(challenge, ".csv"), asdict(choice)).data.decode()
+
+    def history(
+        self, challenge: str, choice: BoardChoice = DEFAULT_BOARD, *, limit: int = PAGE_ITEMS
+    ) -> Page[RankChange]:
+        """The latest changes, newest first."""
+        return self._http.get(
+            _path(challenge, "/history"), Page[RankChange], asdict(choice) | {"limit": limit}
+        )
