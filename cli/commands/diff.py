@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runstone.api.views.diff import DEFAULT_CHANGES, EpisodeDiff
+from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
 from runstone.cli.connection import connect
 from runstone.cli.episodes import score_text
 from runstone.cli.output import AsJson, print_json, print_table, say
@@ -45,7 +45,9 @@ def _print_diff(found: EpisodeDiff) -> None:
     counts = found.counts
     _print_changes("Regressed", found.regressions, counts.regressed)
     _print_changes("Improved", found.improvements, counts.improved)
-    say(f"\nCases: {counts.regressed} regressed, {counts.improved} improved, {counts.unchanged} unchanged.")
+    say()
+    if counts != CaseCounts():
+        say(f"Cases: {counts.regressed} regressed, {counts.improved} improved, {counts.unchanged} unchanged.")
     if counts.unpaired:
         say(f"Left out: {counts.unpaired} with a verdict that you can see on one side only.")
     say(_conclusion(found))

@@ -27,6 +27,7 @@ Aspect = Literal[
     "scoring",
     "repeats",
     "provenance",
+    "rejudges",
 ]
 ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
 MUST_MATCH = ("environment", "cases", "scope", "model", "settings")
@@ -98,6 +99,7 @@ def _aspects(spec: events.EpisodeSpec) -> dict[Aspect, str | None]:
         "scoring": spec.scoring,
         "repeats": str(spec.repeats),
         "provenance": level_of(spec),
+        "rejudges": spec.rejudges,
     }
 
 

@@ -2,10 +2,11 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from math import fsum
+from math import fsum, inf
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,6 +21,9 @@ from runstone.engine.domain.statistics import mean_interval, pass_at_k
 from runstone.engine.domain.verdict import FULL_POINTS
 
 PASS_AT = (1, 2, 3, 5, 10, 100)
+
+_deficit = attrgetter("deficit")
+_order = attrgetter("deficit", "row.model", "row.owner", "row.entry")
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -54,10 +58,13 @@ class Row(Struct, frozen=True, kw_only=True):
 
 
 class Assessment(Struct, frozen=True):
-    """An entry's row, less what depends on the other entries, and its exact score."""
+    """An entry's row, less what depends on the other entries, and where its score places it.
+
+    The lowest `deficit` is best. Its float settles most comparisons quickly, and its fraction the rest.
+    """
 
     row: Row
-    score: Fraction | None
+    deficit: tuple[float, int | Fraction]
 
 
 class Standings(Struct, frozen=True):
@@ -83,7 +90,7 @@ def assess(board: Board, entry: Entry, tally: Tally) -> Assessment:
         disqualifications=tally.disqualifications,
     )
     if (score := tally.score()) is None:
-        return Assessment(row, None)
+        return Assessment(row, (inf, 0))
     mean = tally.completed_mean()
     low, high = (max(0.0, bound - float(mean - score)) for bound in _interval(board, tally))
     row = replace(
@@ -96,7 +103,7 @@ def assess(board: Board, entry: Entry, tally: Tally) -> Assessment:
         output_tokens=round(tally.output_tokens / tally.repeats, 1) or None,
         cost_usd=round(tally.cost_nanodollars / tally.priced_repeats) / 1e9 if tally.priced_repeats else None,
     )
-    return Assessment(row, score)
+    return Assessment(row, (float(1 - score), 1 - score))
 
 
 class Table:
@@ -111,6 +118,11 @@ class Table:
         self.ranked = len(intervals)
         self.unranked = len(in_order) - self.ranked
 
+    def updated(self, changed: Sequence[Assessment]) -> "Table":
+        """The rest are already in order, so sorting again takes one pass."""
+        replaced = {each.row.entry for each in changed}
+        return Table([*(each for each in self._entries if each.row.entry not in replaced), *changed])
+
     def standings(self, start: int = 0, limit: int | None = None) -> Standings:
         """The same slice of both lists."""
         page = slice(start, None if limit is None else start + limit)
@@ -123,19 +135,10 @@ class Table:
         if row.interval is None:
             return replace(row, variants=variants)
         low, high = row.interval
-        rank = 1 + bisect_left(self._entries, _merit(self._entries[index]), hi=index, key=_merit)
+        rank = 1 + bisect_left(self._entries, self._entries[index].deficit, hi=index, key=_deficit)
         best = 1 + self.ranked - bisect_right(self._lows, high)
         worst = self.ranked - bisect_left(self._highs, low)
         return replace(row, rank=rank, rank_range=(best, worst), variants=variants)
-
-
-def _merit(entry: Assessment) -> tuple[float, Fraction | int]:
-    """Best first. The float settles nearly every comparison quickly, and the fraction settles the rest."""
-    return (1, 0) if entry.score is None else (-(entry.row.score or 0), -entry.score)
-
-
-def _order(entry: Assessment) -> tuple[float, Fraction | int, str, str, str]:
-    return *_merit(entry), entry.row.model, entry.row.owner, entry.row.entry
 
 
 def _interval(board: Board, tally: Tally) -> tuple[float, float]:

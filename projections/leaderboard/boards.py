@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from runstone.engine.domain.ranking_entries import Board, Entry
-from runstone.engine.domain.ranking_rows import Assessment, Table, assess
+from runstone.engine.domain.ranking_rows import Table, assess
 from runstone.engine.domain.ranking_tally import Tally
 from runstone.engine.log.database import Queryable
 from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
@@ -17,6 +17,7 @@ TABLES_IN_MEMORY = 64
 
 decode_entry = msgspec.json.Decoder(Entry).decode
 _decode_board = msgspec.json.Decoder(Board).decode
+_tables: OrderedDict[tuple[tuple[bytes, int], int], Table] = OrderedDict()
 
 
 class Revision(Struct, frozen=True):
@@ -64,39 +65,28 @@ async def read_tallies(
 
 async def read_table(database: Queryable, revision: Revision) -> Table:
     """Straight from the stored rows."""
-    _, table = await _advance(database, revision, -1, {})
-    return table
+    return await _advance(database, revision, -1, Table(()))
 
 
 async def remembered_table(database: Queryable, revision: Revision) -> Table:
     """A revision never changes, so its table is kept, and the next one assesses only the entries that did."""
     key = (revision.source, revision.position)
-    if key not in _memory:
-        earlier = (at for source, at in _memory if source == revision.source and at < revision.position)
+    if key not in _tables:
+        earlier = (at for source, at in _tables if source == revision.source and at < revision.position)
         start = max(earlier, default=-1)
-        known = _memory[revision.source, start][0] if start >= 0 else {}
-        _memory[key] = await _advance(database, revision, start, known)
-    _memory.move_to_end(key)
-    while len(_memory) > TABLES_IN_MEMORY:
-        _memory.popitem(last=False)
-    return _memory[key][1]
+        _tables[key] = await _advance(
+            database, revision, start, _tables.get((revision.source, start), Table(()))
+        )
+    _tables.move_to_end(key)
+    while len(_tables) > TABLES_IN_MEMORY:
+        _tables.popitem(last=False)
+    return _tables[key]
 
 
-_Assessed = tuple[dict[str, Assessment], Table]
-_memory: OrderedDict[tuple[tuple[bytes, int], int], _Assessed] = OrderedDict()
-
-
-async def _advance(
-    database: Queryable, revision: Revision, start: int, known: dict[str, Assessment]
-) -> _Assessed:
+async def _advance(database: Queryable, revision: Revision, start: int, table: Table) -> Table:
     changed = await read_tallies(database, revision, as_of=revision.position, changed_after=start)
-
-    def rank() -> _Assessed:
-        assessments = known | {entry.id: assess(revision.board, entry, tally) for entry, tally in changed}
-        return assessments, Table(assessments.values())
-
     # A large board's first reading would otherwise hold up every other request.
-    return await asyncio.to_thread(rank)
+    return await asyncio.to_thread(lambda: table.updated([assess(revision.board, *each) for each in changed]))
 
 
 async def position_at(database: Queryable, time_us: int) -> int:
