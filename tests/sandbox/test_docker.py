@@ -151,3 +151,12 @@ async def test_the_self_test_refuses_a_container_that_lacks_a_control(monkeypatc
     with pytest.raises(SandboxUnavailable, match="without: a read-only root"):
         async with opened():
             pass
+
+
+async def test_an_image_that_was_pruned_is_loaded_again(engine, monkeypatch):
+    monkeypatch.setattr(pool, "_RETRY_PAUSES", (0,))
+    async with opened() as sandbox, sandbox.session("e") as session:
+        # The real image is shared with other tests, so the host is left holding a name that is gone.
+        sandbox._host._image = "runstone-python:pruned"
+        assert await output_of(session, "print(7)") == "7"
+        assert sandbox._host._image == (await provide_image(engine, None))[0]
