@@ -1,6 +1,6 @@
 """What an agent can do. Each docstring is the description that the agent reads."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from pydantic import Field
@@ -9,6 +9,7 @@ from runstone.api.views.catalog import Submission
 from runstone.api.views.challenges import ChallengeEntry, RunOptions
 from runstone.api.views.common import Page, Status
 from runstone.api.views.episodes import Episode, SkillText
+from runstone.api.views.leaderboards import BoardKind, Leaderboard
 from runstone.api.views.steps import SandboxRun, Step
 from runstone.cli.client import Client
 from runstone.cli.client.transport import segment
@@ -103,13 +104,13 @@ class Tools:
     def read_leaderboard(
         self,
         challenge: Slug,
-        board: Literal["trusted", "self_reported"] = "trusted",
+        board: BoardKind = "trusted",
         limit: Limit = 20,
         cursor: Cursor = None,
-    ) -> object:
+    ) -> Leaderboard:
         """Read a challenge's ranking. On the trusted board, Runstone itself called the model."""
         path = f"/api/challenges/{segment(challenge)}/leaderboard"
-        return self._client.http.get(path, dict[str, Any], {"board": board, "limit": limit, "cursor": cursor})
+        return self._client.http.get(path, Leaderboard, {"board": board, "limit": limit, "cursor": cursor})
 
     def submit_solution(
         self,

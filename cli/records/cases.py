@@ -27,7 +27,7 @@ class _StoredCases(msgspec.Struct):
 
 
 def save_cases(evaluation: Evaluation, cases: list[CaseResult]) -> None:
-    stored = [_StoredCase(case.case_id, case.task_id, str(case.score), case.passed) for case in cases]
+    stored = [_StoredCase(case.case_id, str(case.task_id), str(case.score), case.passed) for case in cases]
     write_atomically(_path(evaluation), msgspec.json.encode(_StoredCases(FORMAT, stored)))
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -160,3 +161,12 @@ def test_records_lists_what_it_can_and_names_what_it_cannot_read():
     assert all(word in listing.stdout for word in ("old", "61.5", "cmp_"))
     assert "run_f1/run.json is damaged" in listing.stderr
     assert "run_f2/run.json was written by a newer Runstone" in listing.stderr
+
+
+def test_records_of_the_first_format_stay_readable_in_any_folder():
+    shutil.copytree(Path(__file__).with_name("format_1"), ".runstone")
+    (stored,) = runstone("records", "--json").json["comparisons"]
+    fresh = compare("--json").json
+
+    assert stored["delta"] == fresh["delta"] == 33.3333
+    assert stored["cases"]["improvements"] == fresh["cases"]["improvements"] != []
