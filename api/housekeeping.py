@@ -1,6 +1,7 @@
 """What no request and no worker would do: end overdue episodes, and offer forgotten ones again."""
 
 import asyncio
+from collections import Counter
 
 import structlog
 
@@ -48,8 +49,13 @@ async def _offer_again(node: Node, episodes: list[Summary], jobless_before: set[
     async with node.log.transaction() as connection:
         await connection.execute("SELECT pg_advisory_xact_lock(hashtext('runstone housekeeping'))")
         with_jobs = await dispatch.episodes_with_jobs(connection)
-        jobless = [summary for summary in episodes if summary.id not in with_jobs]
-        for summary in jobless:
-            if summary.id in jobless_before:
-                await dispatch.enqueue(connection, summary.id, summary.spec, ahead=0)
-    return {summary.id for summary in jobless}
+        jobless, ahead = set(), Counter[str]()
+        for summary in episodes:
+            if summary.id not in with_jobs:
+                jobless.add(summary.id)
+                if summary.id in jobless_before:
+                    await dispatch.enqueue(
+                        connection, summary.id, summary.spec, ahead=ahead[summary.spec.owner]
+                    )
+            ahead[summary.spec.owner] += 1
+    return jobless

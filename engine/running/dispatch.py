@@ -20,10 +20,9 @@ from runstone.engine.domain.events import EpisodeSpec
 from runstone.engine.log.database import Connection, Queryable, own_connection
 from runstone.engine.settings import WorkerSettings
 
-# A user's first few open episodes have a lane of their own, so that no backlog can hold them up.
+# Each user's first open episode has a lane of its own, so that nobody's backlog can hold it up.
 Lane = Literal["first", "backlog"]
 LANES: tuple[Lane, ...] = ("first", "backlog")
-FIRST_LANE_EPISODES = 4
 
 POLL = timedelta(seconds=1)
 
@@ -33,7 +32,7 @@ Handler = Callable[[str], Awaitable[float | None]]
 
 async def enqueue(connection: Connection, episode_id: str, spec: EpisodeSpec, *, ahead: int) -> None:
     """`ahead` is how many open episodes the owner already has."""
-    lane: Lane = "first" if ahead < FIRST_LANE_EPISODES else "backlog"
+    lane: Lane = "backlog" if ahead else "first"
     queries = Queries.from_asyncpg_connection(cast("asyncpg.Connection[Any]", connection))
     await queries.enqueue(f"{lane}:{spec.environment.digest}", episode_id.encode(), priority=-ahead)
 

@@ -163,12 +163,13 @@ async def open_deployment(home, database_url, *, worker=True, **tables):
     model = Model()
     async with scripted_endpoint(model) as model_url:
         lab = {"type": "openai-compatible", "base_url": model_url, "backoff_seconds": 0.001, "max_retries": 1}
-        tables = {"sandbox": {"enabled": False}, "worker": {"drain_seconds": 0}} | tables
+        worker_table = {"drain_seconds": 0} | (worker if isinstance(worker, dict) else {})
+        tables = {"sandbox": {"enabled": False}, "worker": worker_table} | tables
         tables["providers"] = {"lab": lab | tables.pop("lab", {})} | tables.get("providers", {})
         settings, listener = msgspec.convert(tables, Settings), listen("127.0.0.1", 0)
         jar, connector = aiohttp.DummyCookieJar(), aiohttp.TCPConnector(limit=0)
         async with (
-            hosted(home, settings, database_url, listener, worker=worker) as (platform, server),
+            hosted(home, settings, database_url, listener, worker=worker is not False) as (platform, server),
             aiohttp.ClientSession(cookie_jar=jar, connector=connector) as http,
         ):
             await platform.self_tested()

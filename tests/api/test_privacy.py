@@ -1,0 +1,123 @@
+import asyncio
+import base64
+import re
+
+from aiohttp import web
+
+from runstone.api.app import create_app
+from runstone.api.openapi import routes_of
+from tests.support.deployment import echo, eventually, program, quiz
+from tests.support.judges import RUBRIC, marks
+
+MARKER = "PRIVATE7MARKER"
+# However it is aligned in base64, one of these shows.
+SPELLINGS = [MARKER, *(base64.b64encode(MARKER[shift:].encode())[:12].decode() for shift in range(3))]
+ECHOING = program(
+    "import sys\ntext = input()\nprint(text)\nprint(text, file=sys.stderr)\nraise ValueError(text)"
+)
+
+
+async def everything_readable(deployment, api, slug, episode):
+    """The replies of every GET route, pages included, with each way of naming this episode."""
+    texts = []
+    for path, method, _ in routes_of(create_app(deployment.platform)):
+        named = slug if "challenge" in path else episode["id"]
+        query = {"episode": episode["id"], "baseline": episode["id"], "candidate": episode["id"]}
+        for step in range(2 if method == "GET" else 0):
+            target = re.sub(r"\{\w+\}", named, path.replace("{step}", str(step)))
+            reply = await api.call("GET", target, **query)
+            assert reply.status < 500, target
+            texts.append(reply.text)
+    stream = await api.call(
+        "GET", f"/api/episodes/{episode['id']}/events", headers={"accept": "text/event-stream"}
+    )
+    return "\n".join([*texts, stream.text])
+
+
+def holds_marker(text):
+    return any(spelling in text for spelling in SPELLINGS)
+
+
+async def test_what_a_program_and_a_judge_echo_reaches_no_one_else(sandboxed, capfd):
+    def answer(model, prompt):
+        return marks(sandboxed.model, reason=prompt) if model == "judge" else ECHOING
+
+    sandboxed.model.answer = answer
+    owner, runner = await sandboxed.user("owner"), await sandboxed.signed_in("runner")
+    cases = [
+        {"id": "open", "input": "plain\n", "expected": "plain", "visibility": "public"},
+        {"id": "secret", "input": f"{MARKER}\n", "expected": MARKER},
+    ]
+    checker = {"type": "checker", "program": f"import sys\nraise ValueError('{MARKER}'[:0])"}
+    for slug, judge in (("tokens", {"type": "tokens"}), ("judged", RUBRIC), ("checked", checker)):
+        await owner.publish(echo(slug, cases=cases, judge=judge))
+        if slug == "checked":
+            sandboxed.model.answer = lambda model, prompt: program("print(input())")
+        episode = await runner.run(slug)
+
+        assert not holds_marker(await everything_readable(sandboxed, runner, slug, episode)), slug
+        assert holds_marker(str(await owner.steps(episode)))
+    assert not holds_marker(str([messages for model, messages in sandboxed.model.asked if model != "judge"]))
+    assert not holds_marker("".join(capfd.readouterr()))
+
+
+async def test_a_provider_that_quotes_a_private_prompt_in_an_error_reaches_no_one_else(deployment):
+    owner, runner = await deployment.user("owner"), await deployment.user("runner")
+    await owner.publish(quiz(cases=[{"id": "secret", "prompt": MARKER, "expected": "1"}]))
+
+    for status in (400, 401):
+        reply = {"error": {"message": f"Cannot take {MARKER}"}}
+        deployment.model.answer = lambda model, prompt: web.json_response(reply, status=status)  # noqa: B023
+        episode = await runner.run("quiz")
+
+        assert not holds_marker(await everything_readable(deployment, runner, "quiz", episode))
+        assert holds_marker(str(await owner.steps(episode)))
+
+
+async def test_a_private_step_shows_only_its_id_verdict_and_status(sandboxed):
+    sandboxed.model.answer = lambda model, prompt: program("print(input())")
+    await (await sandboxed.user("owner")).publish(echo(public=0, private=1))
+    runner = await sandboxed.user("runner")
+
+    episode = await runner.run("echo")
+
+    assert await runner.steps(episode) == [
+        {
+            "step": 0,
+            "case_id": "c0",
+            "visibility": "private",
+            "passed": True,
+            "score": 100,
+            "verdict": "passed",
+            "sandbox": {"status": "completed", "stdout": None, "stderr": None},
+        }
+    ]
+    events = await runner.events(episode)
+    assert [event["type"] for event in events] == ["created", "attempt_started", "judged", "completed"]
+    assert events[2]["time"] is None
+    trace = await runner.get(f"/api/episodes/{episode['id']}/trace")
+    assert (trace["items"], trace["incomplete_because"]) == ([], "private_calls_withheld")
+
+
+async def test_private_verdicts_stay_hidden_until_the_episode_completes(deployment):
+    async def answer(model, prompt):
+        await asyncio.sleep(300 if prompt.endswith("3") else 0)
+        return prompt[-1]
+
+    deployment.model.answer = answer
+    owner, runner = await deployment.user("owner"), await deployment.user("runner")
+    await owner.publish(quiz(public=1, private=3))
+    episode = await runner.start("quiz")
+    path = f"/api/episodes/{episode['id']}"
+
+    async def three_are_judged():
+        return (await owner.get(path))["counts"]["passed"] == 3
+
+    await eventually(three_are_judged)
+    seen = await runner.get(path)
+    assert (seen["counts"]["passed"], seen["settled"], seen["usage"]) == (1, 3, None)
+    await runner.post(f"{path}/cancel")
+
+    assert [step["case_id"] for step in await runner.steps(episode)] == ["c0"]
+    assert len(await runner.events(episode, type="judged")) == 1
+    assert (await runner.call("GET", f"{path}/steps/1")).status == 404
