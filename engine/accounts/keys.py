@@ -5,12 +5,10 @@ import re
 import secrets
 import time
 from collections.abc import Iterable
-from datetime import datetime
-
-from msgspec import Struct
 
 from runstone.engine.accounts import users
 from runstone.engine.accounts.caller import SCOPES, Caller, Scope
+from runstone.engine.accounts.records import Key
 from runstone.engine.accounts.tokens import hashed, new_secret
 from runstone.engine.errors import InvalidInput, NotFound, Unauthenticated, WrongState
 from runstone.engine.log.database import OUTAGES, Pool
@@ -19,18 +17,6 @@ LABEL_CHARACTERS = 200
 
 _ID = re.compile(r"key_[0-9a-f]{20}")
 _COLUMNS = "id, user_name, label, scopes, created_at, last_used_at, revoked_at"
-
-
-class Key(Struct, frozen=True):
-    """`last_used_at` is right to within a minute."""
-
-    id: str
-    user: str
-    label: str
-    scopes: list[Scope]
-    created_at: datetime
-    last_used_at: datetime | None
-    revoked_at: datetime | None
 
 
 def checked_scopes(names: Iterable[str]) -> list[Scope]:
@@ -98,17 +84,18 @@ async def list_(
     return [Key(*row) for row in rows]
 
 
-async def revoke(pool: Pool, key_id: str, *, owner: str | None = None) -> Key:
+async def get(pool: Pool, key_id: str, *, owner: str | None = None) -> Key:
     """With `owner`, another user's key is treated as one that does not exist."""
     if not _ID.fullmatch(key_id):
         # Not quoted, as it may well be the secret itself.
         raise NotFound("That is not a key's id. Ids start with key_, and are shown in the list of keys.")
-    row = await pool.fetchrow(
-        "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now())"
-        f" WHERE id = $1 AND ($2::text IS NULL OR user_name = $2) RETURNING {_COLUMNS}",
-        key_id,
-        owner,
-    )
-    if row is None:
+    row = await pool.fetchrow(f"SELECT {_COLUMNS} FROM api_keys WHERE id = $1", key_id)
+    if row is None or owner not in (None, row["user_name"]):
         raise NotFound(f"There is no key {key_id}.")
     return Key(*row)
+
+
+async def revoke(pool: Pool, key_id: str, *, owner: str | None = None) -> Key:
+    await get(pool, key_id, owner=owner)
+    await pool.execute("UPDATE api_keys SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL", key_id)
+    return await get(pool, key_id)

@@ -1,25 +1,13 @@
 """Users are never deleted, because the log names them for good."""
 
 import re
-from datetime import datetime
 
-from msgspec import Struct
-
+from runstone.engine.accounts.records import User
 from runstone.engine.errors import InvalidInput, NotFound
 from runstone.engine.log.database import Pool, Queryable
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 _COLUMNS = "name, operator, disabled, password_hash IS NOT NULL, created_at"
-
-
-class User(Struct, frozen=True):
-    """`operator` is what signing in grants. A key has its own scopes, whoever holds it."""
-
-    name: str
-    operator: bool
-    disabled: bool
-    has_password: bool
-    created_at: datetime
 
 
 def is_name(text: str) -> bool:

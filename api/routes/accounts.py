@@ -1,0 +1,156 @@
+"""Keys, sessions and users."""
+
+from litestar import Response, Router, delete, get, post
+from litestar.datastructures import CacheControlHeader, Cookie
+from litestar.params import FromPath, FromQuery, JSONBody
+from msgspec.structs import asdict
+
+from runstone.api.access import SESSION_COOKIE
+from runstone.api.idempotency import once
+from runstone.api.paging import DEFAULT_LIMIT
+from runstone.api.request import ApiRequest, Cursor, Limit
+from runstone.api.services import accounts
+from runstone.api.views.accounts import (
+    Acceptance,
+    CreatedKey,
+    Credentials,
+    Identity,
+    Invitation,
+    NewInvitation,
+    NewKey,
+)
+from runstone.api.views.common import Page, Status
+from runstone.engine.accounts import invitations, sessions, users
+from runstone.engine.accounts.records import Key, User
+from runstone.engine.errors import Forbidden
+
+# Two of these routes are open to anyone, and none needs more.
+BODY_BYTES = 32_000
+
+
+def session_cookie(request: ApiRequest, secret: str | None) -> Cookie:
+    """None gives the cookie that clears it."""
+    return Cookie(
+        SESSION_COOKIE,
+        value=secret or "",
+        max_age=int(sessions.LIFETIME.total_seconds()) if secret else 0,
+        httponly=True,
+        samesite="lax",
+        secure="https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto")),
+    )
+
+
+async def open_session(request: ApiRequest, user: str, password: str) -> str:
+    """There is no CSRF token yet, so the browser's word stops another site from signing a visitor in."""
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise Forbidden("Another site cannot sign you in here.", code="CSRF_FAILED")
+    address = request.client.host if request.client else ""
+    return await sessions.sign_in(request.platform.pool, user, password, address)
+
+
+@post("/session", public=True, status_code=200)
+async def sign_in(request: ApiRequest, data: JSONBody[Credentials]) -> Response[Identity]:
+    """Sets the session's cookie, and returns its CSRF token."""
+    secret = await open_session(request, data.user, data.password)
+    caller = await sessions.authenticate(request.platform.pool, secret)
+    return Response(accounts.identity(caller, secret), cookies=[session_cookie(request, secret)])
+
+
+@delete("/session", session_only=True, status_code=200)
+async def sign_out(request: ApiRequest) -> Response[Status]:
+    """Ends this session."""
+    await sessions.sign_out(request.platform.pool, request.cookies[SESSION_COOKIE])
+    return Response(Status("signed_out"), cookies=[session_cookie(request, None)])
+
+
+@get("/user")
+async def show_identity(request: ApiRequest) -> Identity:
+    """Who is calling, and with which scopes."""
+    return accounts.identity(request.caller, request.cookies.get(SESSION_COOKIE))
+
+
+@post("/user/keys")
+async def create_key(request: ApiRequest, data: JSONBody[NewKey]) -> CreatedKey:
+    """Makes a key with some of the caller's own scopes. Its secret is shown this once."""
+    secret = None
+
+    async def create(_: str) -> Key:
+        nonlocal secret
+        key, secret = await accounts.create_key(request.platform, request.caller, data)
+        return key
+
+    key = await once(request, Key, create)
+    return CreatedKey(**asdict(key), secret=secret)
+
+
+@get("/user/keys")
+async def list_own_keys(
+    request: ApiRequest, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> Page[Key]:
+    """The caller's keys, oldest first."""
+    caller = request.caller
+    return await accounts.list_keys(request.platform, caller, caller.user, limit=limit, cursor=cursor)
+
+
+@delete("/user/keys/{id:str}", status_code=200)
+async def revoke_key(request: ApiRequest, id: FromPath[str]) -> Key:
+    """Revokes one of your keys at once, or as an operator any. A key cannot revoke a stronger one."""
+    return await accounts.revoke_key(request.platform, request.caller, id)
+
+
+@get("/keys", scope="admin")
+async def list_all_keys(
+    request: ApiRequest,
+    user: FromQuery[str | None] = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> Page[Key]:
+    """Everyone's keys, oldest first."""
+    return await accounts.list_keys(
+        request.platform, request.caller, user or None, limit=limit, cursor=cursor
+    )
+
+
+@get("/users", scope="admin")
+async def list_users(request: ApiRequest, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[User]:
+    """Every user, by name."""
+    return await accounts.list_users(request.platform, request.caller, limit=limit, cursor=cursor)
+
+
+@post("/users/{name:str}/disable", scope="admin", status_code=200)
+async def disable_user(request: ApiRequest, name: FromPath[str]) -> User:
+    """Ends a user's sessions, and refuses their keys until they are enabled."""
+    return await accounts.disable(request.platform, request.caller, name)
+
+
+@post("/users/{name:str}/enable", scope="admin", status_code=200)
+async def enable_user(request: ApiRequest, name: FromPath[str]) -> User:
+    """Lets a disabled user back in."""
+    return await accounts.enable(request.platform, request.caller, name)
+
+
+@post("/invitations", scope="admin", status_code=200)
+async def invite(request: ApiRequest, data: JSONBody[NewInvitation]) -> Invitation:
+    """A one-time token that sets or resets a user's password. It replaces their earlier one."""
+    return await accounts.invite(request.platform, request.caller, data)
+
+
+@post("/invitations/accept", public=True, status_code=200)
+async def accept_invitation(request: ApiRequest, data: JSONBody[Acceptance]) -> User:
+    """Sets the invited user's password, and ends their sessions."""
+    pool = request.platform.pool
+    return await users.get(pool, await invitations.accept(pool, data.token, data.password))
+
+
+HANDLERS = [
+    Router(
+        "/api",
+        route_handlers=[
+            *(sign_in, sign_out, show_identity, create_key, list_own_keys, revoke_key, list_all_keys),
+            *(list_users, disable_user, enable_user, invite, accept_invitation),
+        ],
+        tags=["Accounts"],
+        cache_control=CacheControlHeader(no_store=True),
+        request_max_body_size=BODY_BYTES,
+    )
+]
