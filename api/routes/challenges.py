@@ -9,7 +9,7 @@ from runstone.api.request import ApiRequest, Cursor, Limit
 from runstone.api.services import challenges, recipes
 from runstone.api.views.challenges import ChallengeDetail, ChallengeEntry, Recipe, RunOptions
 from runstone.api.views.common import Page
-from runstone.engine.authoring.validation import MAX_CHALLENGE_BYTES
+from runstone.engine.authoring.limits import MAX_CHALLENGE_BYTES
 from runstone.engine.domain.challenge import Case, Challenge
 
 Version = FromQuery[int | None]

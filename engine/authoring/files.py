@@ -8,7 +8,7 @@ from importlib.resources.abc import Traversable
 from typing import Any
 from zipfile import BadZipFile
 
-from runstone.engine.authoring.validation import MAX_CHALLENGE_BYTES
+from runstone.engine.authoring.limits import MAX_CHALLENGE_BYTES
 from runstone.engine.errors import InvalidInput, TooLarge
 from runstone.engine.judging.text import with_lf
 

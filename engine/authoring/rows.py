@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from runstone.engine.authoring.files import read_text
 from runstone.engine.authoring.json_records import decoded, json_records
+from runstone.engine.authoring.limits import MAX_CASES
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.table_records import table_records
-from runstone.engine.authoring.validation import MAX_CASES
 from runstone.engine.errors import InvalidInput, TooLarge
 from runstone.engine.judging.candidate import quoted
 

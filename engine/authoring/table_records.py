@@ -6,7 +6,7 @@ from itertools import islice, zip_longest
 
 from runstone.engine.authoring.files import Records, lines_of
 from runstone.engine.authoring.json_records import without_repeats
-from runstone.engine.authoring.validation import MAX_CHALLENGE_BYTES
+from runstone.engine.authoring.limits import MAX_CHALLENGE_BYTES
 from runstone.engine.errors import InvalidInput
 
 _SEPARATORS = ",;\t|"

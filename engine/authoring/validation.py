@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from runstone.engine.authoring.case_rules import case_faults, label_faults, python_faults
+from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.domain.challenge import (
     Case,
@@ -21,15 +22,11 @@ from runstone.engine.domain.challenge import (
     RubricJudge,
     judge_type,
 )
-from runstone.engine.domain.layout import MAX_STEPS
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.patterns import pattern_fault
 from runstone.engine.judging.text import with_lf, without_surrogates
 from runstone.sandbox.profile import MAX_INPUT_BYTES, MAX_SOURCE_BYTES, MAX_STDOUT_BYTES
 
-# Of the challenge as compact JSON, which is how it is sent to a server.
-MAX_CHALLENGE_BYTES = 256_000_000
-MAX_CASES = MAX_STEPS
 MAX_TEXT_BYTES = 4_000_000
 MAX_DIMENSIONS = 50
 MAX_LEVELS = 101

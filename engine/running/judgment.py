@@ -1,8 +1,9 @@
 """One step, from a reply to a verdict: the I/O that the evaluator asks for."""
 
+import asyncio
 from typing import Protocol
 
-from runstone.engine.domain.challenge import Case, Definition, RubricJudge
+from runstone.engine.domain.challenge import Case, Definition, RegexJudge, RubricJudge
 from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.verdict import Verdict
 from runstone.engine.judging import evaluator
@@ -26,7 +27,11 @@ async def judge_step(
     """Raises InvalidJudgment, or whatever an instrument raises: then the step has no score."""
     execution = evaluator.execution_for(definition, case, candidate)
     outcome = await instruments.run_program(execution) if execution else None
-    found = evaluator.assess(definition, case, candidate, outcome)
+    if isinstance(definition.judge, RegexJudge) or getattr(definition.judge, "extract", None):
+        # An owner's pattern can search for seconds, which the event loop cannot spare.
+        found = await asyncio.to_thread(evaluator.assess, definition, case, candidate, outcome)
+    else:
+        found = evaluator.assess(definition, case, candidate, outcome)
     if isinstance(found, AskChecker):
         found = evaluator.checker_verdict(candidate, await instruments.run_checker(found.execution))
     elif isinstance(found, AskRubric):

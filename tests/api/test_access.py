@@ -10,7 +10,7 @@ from tests.support.deployment import USER_SCOPES, quiz
 
 NEED_NO_KEY = {"GET /healthz", "GET /readyz", "POST /api/session", "POST /api/invitations/accept"}
 NEED_NO_SCOPE = re.compile(
-    r"/api/(user(/keys.*|/usage)?|session)|/schema.*|/metrics|/api/audit/(key|checkpoint).*"
+    r"/api/(user(/keys.*|/usage)?|session)|/schema.*|/metrics|/api/audit/(key|checkpoint|consistency)"
 )
 
 

@@ -1,7 +1,9 @@
 """Public data sets with known results, through the public API."""
 
 import pytest
+from msgspec.structs import replace
 
+from runstone.engine.domain.challenge import Blueprint
 from tests.support import datasets
 
 
@@ -35,7 +37,10 @@ async def test_no_empty_humaneval_body_passes(sandboxed):
 
 
 async def test_apps_gives_exactly_its_solved_problems(sandboxed):
-    _, steps = await replay(sandboxed, datasets.apps(), datasets.apps_replies())
+    # One unsolved problem's program never ends, on each of its cases.
+    apps = replace(datasets.apps(), blueprint=Blueprint("python", timeout_seconds=1))
+
+    _, steps = await replay(sandboxed, apps, datasets.apps_replies())
 
     problems = {step["case_id"].split("/")[0] for step in steps}
     unsolved = {step["case_id"].split("/")[0] for step in steps if not step["passed"]}

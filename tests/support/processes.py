@@ -17,7 +17,7 @@ def write_settings(home, model_url, **tables):
 
 @contextlib.asynccontextmanager
 async def started(*arguments, env):
-    """Yields the process and the JSON that it prints once it is up. It is stopped in good order afterwards."""
+    """Yields the process and the JSON that it prints once it is up, and stops it in good order."""
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "runstone.cli", *map(str, arguments), "--json"),
         env=os.environ | env,

@@ -1,0 +1,1 @@
+"""`runstone demo`: scripted models, a throwaway deployment, and the tour."""

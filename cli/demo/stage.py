@@ -1,0 +1,60 @@
+"""The deployment that the demo runs on."""
+
+import contextlib
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from runstone.api.server import listen
+from runstone.cli.connection import HomeServer, advertised
+from runstone.cli.demo.models import PROVIDER, ScriptedModels
+from runstone.cli.hosting import hosted
+from runstone.engine.accounts import invitations
+from runstone.engine.authoring.folder import read_folder
+from runstone.engine.domain.challenge import Challenge
+from runstone.engine.home import home
+from runstone.engine.node import outside_database
+from runstone.engine.providers.scripted import scripted_endpoint
+from runstone.engine.providers.settings import ProviderSettings
+from runstone.engine.settings import Settings, load_settings
+
+EXAMPLES = ("unit-sums", "sort-numbers")
+
+
+class Stage(NamedTuple):
+    home: Path
+    server: HomeServer
+    invitation: str | None
+
+
+def examples() -> list[Challenge]:
+    return [read_folder(Path(str(files("runstone") / "examples" / name))) for name in EXAMPLES]
+
+
+@contextlib.asynccontextmanager
+async def scripted_stage(challenges: Sequence[Challenge], port: int) -> AsyncIterator[Stage]:
+    """A home and a database of its own, so that no scripted score can reach a real leaderboard."""
+    with tempfile.TemporaryDirectory(prefix="runstone-demo-") as folder:
+        async with scripted_endpoint(ScriptedModels(challenges)) as url:
+            providers = {PROVIDER: ProviderSettings("openai-compatible", url)}
+            settings = Settings(providers, sandbox=load_settings(home()).sandbox)
+            async with _stage(Path(folder), settings, None, port) as stage:
+                yield stage
+
+
+def real_stage(port: int) -> contextlib.AbstractAsyncContextManager[Stage]:
+    return _stage(home(), load_settings(home()), outside_database(), port)
+
+
+@contextlib.asynccontextmanager
+async def _stage(
+    folder: Path, settings: Settings, database_url: str | None, port: int
+) -> AsyncIterator[Stage]:
+    async with hosted(folder, settings, database_url, listen("127.0.0.1", port), worker=True) as (
+        platform,
+        server,
+    ):
+        with advertised(folder, server):
+            yield Stage(folder, server, await invitations.first_operator(platform.pool))

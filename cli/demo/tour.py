@@ -1,0 +1,61 @@
+"""The main job, shown step by step through the public API."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from runstone.api.views.episodes import Episode
+from runstone.api.views.leaderboards import BoardChoice, Leaderboard
+from runstone.cli.client import Client
+from runstone.cli.commands.leaderboard import print_board
+from runstone.cli.episodes import print_events, print_steps, score_text, tally, watch
+from runstone.cli.output import say
+from runstone.engine.domain.challenge import Challenge
+from runstone.engine.errors import Unavailable
+
+
+class Tour(Struct, frozen=True):
+    episodes: list[Episode]
+    leaderboards: list[Leaderboard]
+    rebuilt_the_same: bool
+
+
+def tour(client: Client, challenges: Sequence[Challenge], models: Sequence[str]) -> Tour:
+    say("\n1. Publish the example challenges")
+    for challenge in challenges:
+        published = client.challenges.publish(challenge)
+        say(
+            f"   {published.slug} version {published.version}: {published.cases} cases, {published.execution_mode}"
+        )
+
+    say("\n2. Run each model on them")
+    episodes = []
+    for challenge in challenges:
+        for model in models:
+            episode = watch(client, client.episodes.start(challenge.slug, model))
+            score = score_text(episode.score) or episode.status
+            say(f"   {challenge.slug:<13} {model:<17} {score:>6}  {episode.stop_message or tally(episode)}")
+            episodes.append(episode)
+
+    shown = episodes[-1]
+    say(f"\n3. The steps of {shown.model} on {shown.challenge.slug}, and the events behind them\n")
+    print_steps(client.episodes.steps(shown.id))
+    say()
+    print_events(client.episodes.events(shown.id))
+
+    say("\n4. The leaderboards")
+    boards = [client.leaderboards.get(challenge.slug) for challenge in challenges]
+    for board in boards:
+        say()
+        print_board(board)
+
+    say("\n5. Rebuild every projection from the events")
+    *_, job = client.projections.follow(client.projections.rebuild())
+    if job.state != "succeeded":
+        raise Unavailable(f"The rebuild did not succeed: {job.error}")
+    same = all(
+        client.leaderboards.get(board.challenge, BoardChoice(as_of=str(board.as_of))).items == board.items
+        for board in boards
+    ) and all(client.episodes.get(episode.id) == episode for episode in episodes)
+    say(f"   The rebuilt run history and leaderboards are {'the same' if same else 'DIFFERENT'}.")
+    return Tour(episodes, boards, same)
