@@ -37,7 +37,7 @@ def read_kept(path: Path) -> Checkpoint:
     text = _read_text(path)
     with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
         saved = json.loads(text)
-        text = str(saved.get("checkpoint", saved)["note"] if isinstance(saved, dict) else saved)
+        text = str(saved.get("checkpoint", saved)["note"] if isinstance(saved, dict) else "")
     try:
         return Checkpoint.parse(text.strip() + "\n")
     except InvalidInput as problem:

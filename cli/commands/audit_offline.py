@@ -16,12 +16,14 @@ from runstone.engine.errors import InvalidInput
 
 def verify(
     file: Path,
+    /,
     *,
     key: str,
     checkpoint: Annotated[list[Path] | None, Parameter(consume_multiple=False)] = None,
     as_json: AsJson = False,
 ) -> int:
-    """
+    """Check an export's hashes and signature.
+
     Parameters
     ----------
     file
@@ -46,6 +48,7 @@ def verify(
 
 def replay(
     file: Path,
+    /,
     *,
     key: str | None = None,
     episode: str | None = None,
@@ -53,7 +56,8 @@ def replay(
     reexecute: bool = False,
     as_json: AsJson = False,
 ) -> int:
-    """
+    """Recompute an export's verdicts, scores and ranks.
+
     Parameters
     ----------
     file

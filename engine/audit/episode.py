@@ -8,7 +8,7 @@ from runstone.engine.audit.library import Library
 from runstone.engine.audit.records import EventLine, PublishedEpisode
 from runstone.engine.audit.verdicts import Contradiction, Rerun, Verdicts
 from runstone.engine.domain import decider, events, provenance, summary, wire
-from runstone.engine.domain.episode import WRONG, EpisodeState, evolve
+from runstone.engine.domain.episode import EpisodeState, evolve
 from runstone.engine.domain.scoring import totals
 from runstone.engine.domain.verdict import FULL_POINTS
 from runstone.engine.domain.wire import Recorded
@@ -51,7 +51,7 @@ class EpisodeReplay:
         self.sealed += 1
         if line.type == _JUDGED:
             self._sealed_verdicts += 1
-            self._findings.gaps["private"] += 1
+            self._findings.gaps["private" if self._verdicts else "outside_subject"] += 1
         if not (state := self.state):
             return
         state.version += 1
@@ -120,7 +120,7 @@ class EpisodeReplay:
             units = state.layout.calls if state.spec.scoring == "task" else state.layout.steps
             possible &= (stated.unscored, stated.units, stated.points) == (0, units, sum(ending.task_points))
             possible &= len(ending.task_points) == len(ending.task_passes) == state.layout.tasks
-            if sum(phase >= WRONG for phase in state.phases) < self._public_steps:
+            if sum(self.summary.public_verdicts.values()) != self._public_steps:
                 raise WrongState("The verdict of a public case is sealed.")
             self._findings.counts["scores_bounded"] += 1
         if not possible:

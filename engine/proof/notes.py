@@ -56,7 +56,8 @@ class PublicKey(NamedTuple):
     def signed(self, note: str) -> bool:
         """Other signatures, such as a witness's, may stand beside this key's."""
         prefix = f"— {self.name} "
-        for line in note.rpartition("\n\n")[2].split("\n")[:-1]:
+        *lines, unterminated = note.rpartition("\n\n")[2].split("\n")
+        for line in () if unterminated else lines:
             try:
                 if line.startswith(prefix) and (found := from_base64(line[len(prefix) :]))[:4] == self.id:
                     Ed25519PublicKey.from_public_bytes(self.raw).verify(found[4:], text_of(note).encode())

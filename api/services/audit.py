@@ -1,0 +1,105 @@
+"""Checkpoints, proofs, receipts and exports; and what only an operator may do to the log."""
+
+from collections.abc import AsyncIterator
+
+from runstone.api.platform import Platform
+from runstone.api.services.audit_results import PROJECTIONS_READ, published_results
+from runstone.api.services.reading import read_episode
+from runstone.api.views.audit import ConsistencyProof, Erasure, InclusionProof, NewErasure, SigningKey
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.audit import exporting
+from runstone.engine.audit.disclosure import Disclosure
+from runstone.engine.audit.receipt import ProvedEvent, Receipt
+from runstone.engine.audit.records import SignedCheckpoint, Subject
+from runstone.engine.audit.trust import with_keys
+from runstone.engine.domain.catalog_events import BlobErased
+from runstone.engine.errors import Forbidden, InvalidInput, WrongState
+from runstone.engine.log.store import StoredEvent
+from runstone.engine.proof.erasure import erase_content
+from runstone.engine.proof.keyring import Keyring
+
+
+async def key(platform: Platform) -> SigningKey:
+    return _key_view(await platform.notary.keys())
+
+
+async def rotate_key(platform: Platform, caller: Caller, *, after_loss: bool) -> SigningKey:
+    caller.require("admin")
+    return _key_view(await platform.notary.rotate_key(after_loss=after_loss))
+
+
+async def checkpoint(platform: Platform) -> SignedCheckpoint:
+    signed, keys = await platform.notary.notarise()
+    return with_keys(signed, keys.lineage)
+
+
+async def inclusion(platform: Platform, caller: Caller, position: int, size: int) -> InclusionProof:
+    caller.require("audit")
+    proof = await platform.notary.inclusion_proof(position, size)
+    [event] = await exporting.whole_events(platform.pool, position, position + 1)
+    return InclusionProof(position, size, event.leaf, proof)
+
+
+async def consistency(platform: Platform, old_size: int, size: int) -> ConsistencyProof:
+    return ConsistencyProof(old_size, size, await platform.notary.consistency_proof(old_size, size))
+
+
+async def receipt(platform: Platform, caller: Caller, episode_id: str) -> Receipt:
+    reading = await read_episode(platform, caller, episode_id)
+    summary = reading.summary
+    if summary.is_open:
+        raise WrongState("An episode has a receipt once it has ended.", code="EPISODE_NOT_ENDED")
+    if summary.spec.runner == "platform" and not (reading.sees_private_verdicts or caller.has("audit")):
+        raise Forbidden(
+            "This episode did not complete, and its ending counts private verdicts. Its receipt is for the "
+            "challenge's owner, operators and keys with the scope audit."
+        )
+    # Only a disqualification can follow an ending without reopening the episode.
+    ended_at = summary.version - (summary.disqualified_for is not None)
+    stored = await platform.log.read_versions(summary.id, [1, ended_at], content=False)
+    signed, keys = await platform.notary.notarise()
+    created, ending = [await _proved(platform, stored[version], signed.size) for version in (1, ended_at)]
+    return Receipt("runstone-receipt", 1, summary.id, created, ending, with_keys(signed, keys.lineage))
+
+
+async def export(
+    platform: Platform, caller: Caller, *, episode: str | None, challenge: str | None
+) -> AsyncIterator[bytes]:
+    """Whatever can be refused is refused here, before the first byte."""
+    caller.require("audit")
+    subject = Subject()
+    if episode is not None and challenge is not None:
+        raise InvalidInput("Name an episode or a challenge, not both.")
+    if episode is not None:
+        subject = Subject((await platform.journals.of(episode)).state.spec.challenge.id, episode)
+    elif challenge is not None:
+        subject = Subject((await platform.challenges.find(challenge)).id)
+    size = (await platform.notary.checkpoint()).size
+    await platform.projector.caught_up(*PROJECTIONS_READ)
+    disclosure = Disclosure(subject, caller.user, operator=caller.operator)
+    results = published_results(platform.pool, subject, size)
+    return exporting.export(platform.pool, platform.notary, disclosure, size, results)
+
+
+async def erase(platform: Platform, caller: Caller, asked: NewErasure) -> Erasure:
+    caller.require("admin")
+    erased = await erase_content(platform.log, BlobErased(asked.position, caller.user, asked.reason))
+    return Erasure(erased.position, erased.by, erased.reason)
+
+
+def _key_view(keys: Keyring) -> SigningKey:
+    return SigningKey(str(keys.lineage.key), keys.lineage.notes)
+
+
+async def _proved(platform: Platform, row: StoredEvent, size: int) -> ProvedEvent:
+    return ProvedEvent(
+        position=row.position,
+        time_us=row.time_us,
+        version=row.version,
+        type=row.wire_type,
+        previous_hash=row.previous_hash,
+        salt=row.salt,
+        body=row.body.decode(),
+        content_commitment=row.content_commitment,
+        proof=await platform.notary.inclusion_proof(row.position, size),
+    )

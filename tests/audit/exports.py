@@ -1,0 +1,67 @@
+"""Taking exports from a test's server, and signing doctored ones as a dishonest operator could."""
+
+import json
+from hashlib import sha256
+from io import BytesIO
+
+import msgspec
+
+from runstone.engine.audit import records, replaying, verifying
+from runstone.engine.proof.notes import PublicKey, sign
+from runstone.engine.proof.statements import Checkpoint
+
+
+async def export(api, **subject):
+    reply = await api.call("GET", "/api/audit/export", **subject)
+    assert reply.status == 200, reply.text
+    return reply.text.encode()
+
+
+async def key_of(api):
+    return PublicKey.parse((await api.get("/api/audit/key"))["key"])
+
+
+async def checkpoint_of(api):
+    return Checkpoint.parse((await api.get("/api/audit/checkpoint"))["note"])
+
+
+def verify(data, key, *kept):
+    return verifying.verify(BytesIO(data), key, kept)
+
+
+async def replay(data, **options):
+    return await replaying.replay(BytesIO(data), **options)
+
+
+def lines_of(data):
+    return [line + b"\n" for line in data.split(b"\n")[:-1]]
+
+
+def events_of(data):
+    return [line for line in map(json.loads, lines_of(data)) if "position" in line]
+
+
+def said(report):
+    return "\n".join(finding.message for finding in report.mismatches)
+
+
+async def doctored(deployment, data, change):
+    """Passes each event's line through `change`, then mends the count of what is withheld and signs again."""
+    lines, omitted = [], []
+    for text in lines_of(data)[:-2]:
+        if text.startswith(b'{"position"'):
+            change(line := msgspec.json.decode(text, type=records.EventLine))
+            omitted.append(line.omitted if line.salt else "sealed")
+            text = records.encode_lines([line])
+        lines.append(text)
+    withheld = records.Withheld(*map(omitted.count, ("sealed", "private", "erased")))
+    signed = b"".join(lines) + records.encode_lines([withheld])
+    keys = await deployment.platform.notary.keys()
+    note = sign(records.signature_text(sha256(signed).digest()), keys.signer)
+    return signed + records.encode_lines([records.Signature(note)])
+
+
+def seal(line):
+    line.body_commitment = sha256(line.salt + bytes(line.body)).digest()
+    line.salt = line.content_salt = line.omitted = None
+    line.body = line.content = records.ABSENT
