@@ -11,6 +11,8 @@ from runstone.engine.errors import Refusal
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON alone on stdout.")]
 
+# Folding cells to a terminal's width takes about a millisecond a row.
+_FOLDED_ROWS = 1_000
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROLS if chr(code) not in "\n\t"}
 
@@ -42,15 +44,25 @@ def print_error(refusal: Refusal, *, as_json: bool) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [["-" if cell is None else printable(str(cell)) for cell in row] for row in (headers, *rows)]
+    if sys.stdout.isatty() and len(lines) <= _FOLDED_ROWS:
+        return _print_folded(lines)
+    # A pipe has no width, and folding an id there would break whatever reads it.
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("   ".join(map(str.ljust, line, widths)).rstrip().replace("\n", " "))
+    return None
+
+
+def _print_folded(lines: list[list[str]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for header in headers:
-        table.add_column(Text(printable(header)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
-    # A pipe has no width, and folding an id there would break whatever reads it.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    for header in lines[0]:
+        table.add_column(Text(header), overflow="fold")
+    for line in lines[1:]:
+        table.add_row(*map(Text, line))
+    Console().print(table)

@@ -24,9 +24,7 @@ def tour(client: Client, challenges: Sequence[Challenge], models: Sequence[str])
     say("\n1. Publish the example challenges")
     for challenge in challenges:
         published = client.challenges.publish(challenge)
-        say(
-            f"   {published.slug} version {published.version}: {published.cases} cases, {published.execution_mode}"
-        )
+        say(f"   {published.slug}: {published.cases} cases, {published.execution_mode}")
 
     say("\n2. Run each model on them")
     episodes = []

@@ -1,0 +1,109 @@
+import asyncio
+import re
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from runstone.cli.main import COMMANDS, build_app
+from tests.support.deployment import quiz, run_command
+from tests.support.processes import write_settings
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_takes_json(command, capsys):
+    build_app()([*command.split(), "--help"], result_action="return_value")
+
+    assert "--json" in capsys.readouterr().out
+
+
+async def test_with_no_server_a_command_starts_one_for_its_own_length(deploy, tmp_path):
+    write_settings(tmp_path, (await deploy(worker=False)).model_url, sandbox={"enabled": False})
+    env = {"RUNSTONE_HOME": str(tmp_path)}
+    skill = tmp_path / "be brief.md"
+    skill.write_text("Be brief.")
+
+    await run_command("challenge", "publish", ROOT / "examples/unit-sums", env=env)
+    ran = await run_command(
+        "episode", "start", "unit-sums", "--model", "lab:m", "--skill", skill, "--json", env=env
+    )
+
+    assert (ran.exit_code, ran.json["status"], ran.json["skill"]["name"], ran.stderr) == (
+        0,
+        "completed",
+        "be-brief",
+        "",
+    )
+    assert not [each for each in psutil.process_iter(["cwd"]) if str(tmp_path) in (each.info["cwd"] or "")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["episode", "start", "missing", "--model", "lab:m"], "missing"),
+        (["episode", "start", "quiz", "--model", "nameless"], "PROVIDER:NAME"),
+        (["episode", "start", "quiz", "--model", "lab:m", "--temperature", "9"], "temperature"),
+        (["episode", "start", "quiz", "--model", "lab:m", "--skill", "absent.md"], "absent.md"),
+        (["episode", "show", "../challenges"], "challenges"),
+        (["episode", "start", "quiz"], "--model"),
+    ],
+)
+async def test_a_wrong_call_exits_2_and_names_the_cause(deployment, arguments, named):
+    await deployment.operator.publish(quiz())
+
+    ran = await deployment.operator.command(*arguments, "--json")
+
+    assert ran.exit_code == 2
+    assert named in ran.json["error"]["message"]
+
+
+async def test_a_misspelt_setting_is_refused(tmp_path):
+    (tmp_path / "runstone.toml").write_text("[sandbox]\nenabeld = false")
+
+    ran = await run_command("serve", env={"RUNSTONE_HOME": str(tmp_path)})
+
+    assert (ran.exit_code, "enabeld" in ran.stderr) == (2, True)
+
+
+async def test_a_models_text_cannot_drive_the_terminal(deployment):
+    api = deployment.operator
+    deployment.model.answer = lambda model, prompt: "\x1b[2J[bold]gone"
+    await api.publish(quiz())
+    episode = await api.run("quiz")
+    await api.post(f"/api/episodes/{episode['id']}/disqualify", {"reason": "\x1b]0;title\x07"})
+
+    shown = (await api.command("episode", "show", episode["id"])).stdout
+
+    assert "[bold]gone" in shown
+    assert not re.search("[\x07\x1b]", shown)
+
+
+async def test_the_example_in_the_clients_docs_runs(deployment):
+    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.S)
+    env = {"RUNSTONE_URL": deployment.url, "RUNSTONE_API_KEY": deployment.operator.key}
+
+    process = await asyncio.create_subprocess_exec(
+        sys.executable,
+        "-c",
+        source.replace("ollama:llama3.2", "lab:m"),
+        env=env,
+        cwd=ROOT,
+        stdout=asyncio.subprocess.PIPE,
+    )
+
+    lines = (await process.communicate())[0].decode().splitlines()
+    assert (lines[0], lines[-1]) == ("completed 0.0", "1 lab:m 0.0")
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+                assert anchor in slugs, (page.name, anchor)
