@@ -1,5 +1,6 @@
 """Reads an export once, from front to back, checking every byte. Memory grows only with the streams."""
 
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
@@ -66,6 +67,11 @@ class Reader:
         self._counts: Counter[str | None] = Counter()
         self._unexplained: dict[int, str] = {}
         line = self._next_line()
+        if b'"runstone-export"' in line and (line.startswith(BOM_UTF8) or line.endswith(b"\r\n")):
+            raise NotProved(
+                "An editor or a checkout has changed this file's line ends or encoding. Its exact bytes are "
+                "signed, so use the original."
+            )
         lead = self._decode(line, _Lead, "the header of a Runstone export")
         if (lead.format, lead.version) != (records.FORMAT, records.VERSION):
             found = f"{lead.format[:40]} version {lead.version}"

@@ -119,6 +119,11 @@ async def test_an_export_is_the_same_whatever_its_pages(sample, monkeypatch):
     assert await export(sample.other) == sample.data
 
 
+def test_a_file_that_an_editor_saved_again_fails_with_the_reason(sample):
+    for saved in (sample.data.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + sample.data):
+        assert "line ends or encoding" in refusal(sample, saved)
+
+
 def test_a_newer_format_is_refused_by_name(sample):
     assert "not runstone-export version 2" in refusal(
         sample, sample.data.replace(b'"version":1', b'"version":2', 1)
