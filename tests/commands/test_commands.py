@@ -47,7 +47,7 @@ async def test_with_no_server_a_command_starts_one_for_its_own_length(deploy, tm
         (["episode", "start", "quiz", "--model", "nameless"], "PROVIDER:NAME"),
         (["episode", "start", "quiz", "--model", "lab:m", "--temperature", "9"], "temperature"),
         (["episode", "start", "quiz", "--model", "lab:m", "--skill", "absent.md"], "absent.md"),
-        (["episode", "show", "../challenges"], "challenges"),
+        (["episode", "show", "ep_?#"], "ep_?#"),
         (["episode", "start", "quiz"], "--model"),
     ],
 )
