@@ -1,0 +1,107 @@
+"""Whole evaluations: `runstone episode start` beside each peer's command, on the same loopback model."""
+
+import contextlib
+import json
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ops.bench import peers, workloads
+from ops.bench.bench import Bench, duration
+from ops.bench.commands import Ran, expect
+from ops.bench.deployment import Home, new_home
+from ops.bench.model import CONCURRENCY, SLOW_SECONDS, Model, loopback_model
+from ops.bench.workloads import Workload
+
+# One run's containers are removed after it ends, and the next run should not pay for that.
+PAUSE_SECONDS = 1
+
+
+class Peer(NamedTuple):
+    name: str
+    script: tuple[str, ...]
+    target: float | None = None
+
+
+def humaneval(bench: Bench) -> None:
+    """HumanEval's canonical solutions, against OpenAI's harness and Inspect AI."""
+    others = [
+        Peer("OpenAI's harness, no isolation or model calls", ("with_human_eval.py",), 2),
+        Peer("Inspect AI with Docker", (peers.INSPECT, "humaneval", "docker"), 100),
+    ]
+    _side_by_side(bench, workloads.humaneval(bench.data, bench.size(164, 4)), others)
+
+
+def program(bench: Bench) -> None:
+    """One program on many inputs, against Inspect AI."""
+    others = [
+        Peer("Inspect AI, no isolation", (peers.INSPECT, "program", "local"), 8),
+        Peer("Inspect AI with Docker", (peers.INSPECT, "program", "docker"), 40),
+    ]
+    _side_by_side(bench, workloads.one_program(bench.size(500, 10)), others)
+
+
+def gsm8k(bench: Bench) -> None:
+    """Recorded answers to GSM8K, against lm-evaluation-harness and Inspect AI."""
+    others = [
+        Peer("lm-evaluation-harness", ("with_lm_eval.py",), 2),
+        Peer("Inspect AI", (peers.INSPECT, "gsm8k", "none")),
+    ]
+    _side_by_side(bench, workloads.gsm8k(bench.data, bench.size(1319, 64)), others)
+
+
+def slow_model(bench: Bench) -> None:
+    """A model that takes 200 ms a call, against the least time that its calls can take."""
+    calls = bench.size(40, 2) * CONCURRENCY
+    with loopback_model() as model, new_home(model) as home, home.serve() as server:
+        server.call("/api/challenges", workloads.quiz("quiz", calls))
+        start = partial(home.episode, "episode", "start", "quiz", "--model", "lab:slow", passed=calls)
+        seconds = bench.median(partial(_timed, start, model, calls))
+    least = calls * SLOW_SECONDS / CONCURRENCY
+    figures = (duration(seconds), "calls x latency / concurrency", duration(least))
+    bench.compare(f"{calls:,} calls of {SLOW_SECONDS * 1000:g} ms", figures, seconds / least, at_most=1.1)
+
+
+def _side_by_side(bench: Bench, work: Workload, others: Sequence[Peer]) -> None:
+    replies = {row["message"]: row["reply"] for row in work.rows}
+    with loopback_model(replies) as model, new_home(model) as home:
+        command = ("episode", "start", work.challenge.slug, "--model", "lab:recorded")
+        start = partial(_timed, partial(home.episode, *command, passed=work.passes), model, len(work.rows))
+
+        def after_a_pause() -> float:
+            time.sleep(PAUSE_SECONDS)
+            return start()
+
+        with home.serve() as server:
+            server.call("/api/challenges", work.challenge)
+            seconds = bench.median(after_a_pause)
+        bench.figure(work.name, duration(seconds))
+        bench.figure(f"{work.name}, from cold", duration(bench.median(start)))
+        for peer in others:
+            runs = bench.inspect_runs if peers.INSPECT in peer.script else bench.runs
+            if bench.peers and runs:
+                theirs = _time_peer(bench, peer, runs, work, home, model)
+                figures = (duration(seconds), peer.name, duration(theirs))
+                bench.compare(work.name, figures, theirs / seconds, at_least=peer.target)
+
+
+def _time_peer(bench: Bench, peer: Peer, runs: int, work: Workload, home: Home, model: Model) -> float:
+    rows = home.folder / "rows.jsonl"
+    rows.write_text("".join(json.dumps(row) + "\n" for row in work.rows))
+    calls = 0 if "with_human_eval.py" in peer.script else len(work.rows)
+    with peers.docker_for_inspect() if "docker" in peer.script else contextlib.nullcontext({}) as env:
+
+        def evaluate() -> Ran:
+            ran, passes = peers.script(*peer.script, rows, model.url, CONCURRENCY, env=env)
+            expect(f"Passes under {peer.name}", passes, work.passes)
+            return ran
+
+        return bench.median(partial(_timed, evaluate, model, calls), runs)
+
+
+def _timed(command: Callable[[], Ran], model: Model, calls: int) -> float:
+    """Counting the calls shows that no answer was reused from an earlier run."""
+    seconds = command().seconds
+    expect("Model calls", model.take_calls(), calls)
+    return seconds

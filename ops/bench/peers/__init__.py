@@ -1,0 +1,97 @@
+"""Installing the peers and running their scripts, which are the `with_*.py` files of this folder.
+
+Those run in `.venv-peers` and print their result last. To move the pins on, run in this folder:
+uv pip compile requirements.in --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+"""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from ops.bench.commands import Failed, Ran, run
+from runstone.sandbox import docker_discovery
+from runstone.sandbox.image import host_image
+
+INSPECT = "with_inspect.py"
+COMPOSE = "docker-compose=5.5.1"
+
+_HERE = Path(__file__).parent
+_VENV = _HERE.parents[2] / ".venv-peers"
+_LOCK = _HERE / "requirements.lock"
+_NAMES = ("inspect-ai", "lm-eval", "human-eval", "eventsourcing")
+# Inspect's Docker sandbox runs these in the container. They need only the C library, which the image has.
+_TOOLS = ("/bin/sh", "/usr/bin/tail", "/usr/bin/timeout")
+
+
+def versions() -> list[str]:
+    pins = (line.partition("==") for line in _LOCK.read_text().splitlines())
+    return [f"{name} {version}" for name, _, version in pins if name in _NAMES]
+
+
+@cache
+def python() -> Path:
+    uv, interpreter = Path(sys.executable).with_name("uv"), _VENV / "bin/python"
+    if not interpreter.exists():
+        print(f"Installing the peers in {_VENV.name}.", file=sys.stderr)
+        run(uv, "venv", "--python", sys.executable, _VENV)
+    run(uv, "pip", "sync", "--python", interpreter, "--compile-bytecode", _LOCK)
+    return interpreter
+
+
+def script(name: str, *arguments: object, env: Mapping[str, str] | None = None) -> tuple[Ran, float]:
+    """Each run has a new folder for its logs and caches, so it can reuse nothing."""
+    with tempfile.TemporaryDirectory() as folder:
+        own = {"HF_HOME": folder, "HF_HUB_OFFLINE": "1", "XDG_CACHE_HOME": folder, "XDG_DATA_HOME": folder}
+        ran = run(python(), _HERE / name, *arguments, env={**own, **(env or {})}, cwd=Path(folder))
+    return ran, float(ran.stdout.split()[-1])
+
+
+async def docker_engine() -> tuple[str, str]:
+    """The address and version of the engine that Runstone uses."""
+    client, address = await docker_discovery.connect()
+    try:
+        return address, await docker_discovery.engine_version(client)
+    finally:
+        await client.close()
+
+
+@contextlib.contextmanager
+def docker_for_inspect() -> Iterator[dict[str, str]]:
+    """Yields the environment for Runstone's engine, with Compose and an image of the same interpreter."""
+    image = f"runstone-bench-inspect:{os.getpid()}"
+    env = {"DOCKER_HOST": asyncio.run(docker_engine())[0], "BENCH_IMAGE": image}
+    try:
+        run("docker", "compose", "version")
+    except Failed:
+        env["DOCKER_CONFIG"] = str(_config_with_compose())
+    with tempfile.NamedTemporaryFile() as archive:
+        with tarfile.open(archive.name, "w") as tar:
+            tar.add(host_image().root, ".")
+            for tool in _TOOLS:
+                tar.add(Path(tool).resolve(), f".{tool}")
+        run("docker", "import", archive.name, image, env=env)
+    try:
+        yield env
+    finally:
+        run("docker", "image", "rm", image, env=env)
+
+
+def _config_with_compose() -> Path:
+    prefix = python().parents[1] / "compose"
+    plugin = prefix / "cli-plugins/docker-compose"
+    if not plugin.exists():
+        if not shutil.which("micromamba"):
+            raise Failed("Inspect AI needs `docker compose`. Install it, or micromamba, which will fetch it.")
+        run(
+            "micromamba", "create", "--yes", "-p", prefix, "--override-channels", "-c", "conda-forge", COMPOSE
+        )
+        plugin.parent.mkdir()
+        plugin.symlink_to("../bin/docker-compose")
+    return prefix
