@@ -5,6 +5,7 @@ import asyncio
 import compileall
 import platform
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ import runstone
 from ops.bench import episodes, local_commands, log, peers, wide
 from ops.bench.bench import Bench
 from ops.bench.commands import Failed
+from runstone.engine.errors import Refusal
 from runstone.engine.log.binaries import find_binaries
 from runstone.sandbox.profile import SandboxUnavailable
 
@@ -45,13 +47,14 @@ def main() -> int:
     names, bench = _options()
     for folder in Path(runstone.__file__).parent.iterdir():
         compileall.compile_dir(folder, quiet=2)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     failed = []
     try:
         for name in names:
             began = time.monotonic()
             try:
                 BENCHMARKS[name](bench)
-            except Failed as failure:
+            except (Failed, Refusal, SandboxUnavailable) as failure:
                 failed.append(name)
                 print(f"{name} failed. {failure}", file=sys.stderr)
             print(f"{name} took {time.monotonic() - began:.0f} s.", file=sys.stderr)
@@ -107,7 +110,7 @@ def _conditions(bench: Bench) -> str:
     if bench.peers and bench.inspect_runs:
         lines.append(
             f"Inspect AI's runs to a median: {bench.inspect_runs}. Its Docker sandbox has a local image of "
-            "the same interpreter, and its check for Docker Engine 24 is skipped."
+            "the same interpreter, and its check of Docker's and Compose's versions is skipped."
         )
     if bench.quick:
         lines.append("**These are the --quick sizes, at which the targets mean nothing.**")

@@ -1,5 +1,6 @@
 """What every benchmark is given: the options, and somewhere to put its figures."""
 
+import contextlib
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -41,6 +42,9 @@ class Bench:
         at_most: float | None = None,
     ) -> None:
         """`figures` are Runstone's figure, what it is compared with, and the figure of that."""
+        # A row that gave Runstone's figure alone has nothing more to say.
+        with contextlib.suppress(ValueError):
+            self.tables.get(COLUMNS, []).remove((work, figures[0], "", "", "", "", ""))
         target, met = "", None
         if at_least:
             target, met = f"at least {at_least:g}x", ratio >= at_least
@@ -56,7 +60,7 @@ class Bench:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds * 1000:.1f} ms" if seconds < 0.1 else f"{seconds:.2f} s"
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.999 else f"{seconds:.2f} s"
 
 
 def megabytes(size: float) -> str:

@@ -65,7 +65,12 @@ class Home:
         log = self.folder / "serve.log"
         with log.open("w") as output:
             process = subprocess.Popen(
-                [RUNSTONE, "serve", "--port", "0"], env=environment(self.env), stdout=output, stderr=output
+                [RUNSTONE, "serve", "--port", "0"],
+                env=environment(self.env),
+                stdout=output,
+                stderr=output,
+                # Ctrl-C and then our own signal would make two, and a second one leaves PostgreSQL up.
+                start_new_session=True,
             )
         try:
             wait_until(lambda: process.poll() is not None or running_server(self.folder), 0.01)

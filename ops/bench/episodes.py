@@ -90,7 +90,8 @@ def _time_peer(bench: Bench, peer: Peer, runs: int, work: Workload, home: Home, 
     rows = home.folder / "rows.jsonl"
     rows.write_text("".join(json.dumps(row) + "\n" for row in work.rows))
     calls = 0 if "with_human_eval.py" in peer.script else len(work.rows)
-    with peers.docker_for_inspect() if "docker" in peer.script else contextlib.nullcontext({}) as env:
+    with contextlib.ExitStack() as stack:
+        env = stack.enter_context(peers.docker_for_inspect()) if "docker" in peer.script else None
 
         def evaluate() -> Ran:
             ran, passes = peers.script(*peer.script, rows, model.url, CONCURRENCY, env=env)

@@ -51,7 +51,7 @@ def million(bench: Bench) -> None:
                     bench.compare(f"Rebuild, {shape}", figures, ours / theirs, at_least=5)
                 with server.watch_memory() as memory:
                     seconds = home.command("audit", "export", "--out", "export.jsonl").seconds
-                bench.figure(f"First export, {shape}", f"{rate(size / seconds)} in {megabytes(max(memory))}")
+                bench.figure(f"Export, {shape}", f"{rate(size / seconds)} in {megabytes(max(memory))}")
                 check = ("export.jsonl", "--key", home.command("audit", "key").stdout.strip())
             runs = [home.command("audit", "verify", *check) for _ in range(bench.runs)]
             speed = size / statistics.median(ran.seconds for ran in runs)

@@ -36,8 +36,8 @@ class Model:
 @contextlib.contextmanager
 def loopback_model(replies: Mapping[str, str] | None = None) -> Iterator[Model]:
     """The process ends when its stdin closes, so it cannot outlive this one."""
-    pipe = subprocess.PIPE
-    with subprocess.Popen([sys.executable, "-P", __file__], stdin=pipe, stdout=pipe, text=True) as process:
+    command, pipe = [sys.executable, "-P", __file__], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True) as process:
         assert process.stdin
         assert process.stdout
         print(json.dumps(replies or {}), file=process.stdin, flush=True)

@@ -13,7 +13,7 @@ from functools import partial
 from ops.bench import synthetic, workloads
 from ops.bench.bench import Bench, duration, megabytes
 from ops.bench.commands import Failed, Ran, expect
-from ops.bench.deployment import Home, Server, new_home
+from ops.bench.deployment import Home, Server, new_home, wait_until
 from ops.bench.model import CONCURRENCY, loopback_model
 
 COLUMNS = ("Step", "Job grows", "Time", "Server's peak", "Command's peak", "Stored", "Faster than its job")
@@ -54,7 +54,7 @@ def wide(bench: Bench) -> None:
         flags = ", ".join(f"**{what}**" for what in outgrown(*both))
         bench.add(COLUMNS, name, f"{large[name].grows}x", *map(" → ".join, cells), flags)
     if failures:
-        raise Failed("\n".join(failures))
+        raise Failed("; ".join(failures))
 
 
 def outgrown(small: Cost, large: Cost) -> list[str]:
@@ -70,12 +70,16 @@ class _Tour:
 
     def __init__(self, bench: Bench, scale: int, failures: list[str]) -> None:
         self._scale, self._failures = scale, failures
-        self._size: Callable[[int, int], int] = lambda full, quick: bench.size(full, quick) * scale
+        self._history = bench.size(500, 20) * scale
+        self._at_once = bench.size(50, 3) * scale
+        self._answers = bench.size(200, 5) * scale
+        self._large = bench.size(10, 1) * scale
+        self._suite = bench.size(10_000, 100) * scale
         self._costs: dict[str, Cost] = {}
 
     def costs(self) -> dict[str, Cost]:
         with loopback_model() as model, new_home(model) as self.home:
-            self.home.fill(episodes=self._size(500, 20), cases=3)
+            self.home.fill(episodes=self._history, cases=3)
             with self.home.serve() as self.server:
                 self._small_episodes()
                 self._large_cases()
@@ -97,37 +101,37 @@ class _Tour:
 
         def at_once() -> None:
             with ThreadPoolExecutor(CONCURRENCY) as threads:
-                for started in list(threads.map(one, range(self._size(50, 3)))):
+                for started in list(threads.map(one, range(self._at_once))):
                     expect("The score", self.server.json(f"/api/episodes/{started}?wait=30")["score"], 100)
 
-        own = self._size(200, 5)
+        own = self._answers
         for challenge in (workloads.quiz("one", 1), workloads.quiz("five", 5), workloads.quiz("own", own)):
             self.server.call("/api/challenges", challenge)
         self._command("`--version`", SAME, "--version")
         self._episode("One-case episode", SAME, "one", "echo", 1)
-        self._step("Five-case episodes at once, 50 at 1x", TENFOLD, at_once)
+        self._step(f"{self._span(self._at_once)} five-case episodes at once", TENFOLD, at_once)
         answers = self.home.folder / "answers.csv"
         answers.write_text("id,answer\n" + "".join(f"c{n},{n}\n" for n in range(own)))
         run = partial(self.home.episode, "challenge", "run", "own", "--answers", answers, passed=own)
-        self._step("Own-machine run, 200 cases at 1x", TENFOLD, run)
+        self._step(f"Own-machine run of {self._span(own)} cases", TENFOLD, run)
 
     def _large_cases(self) -> None:
-        cases = self._size(10, 1)
+        cases = self._large
         lines = [workloads.filler(n, LARGE_BYTES - 2) for n in range(cases)]
         copying = workloads.programming("inputs", "Copy the input.", [(f"{line}\n", line) for line in lines])
         asking = workloads.quiz("prompts", cases, prompt_bytes=LARGE_BYTES)
         for challenge, model in ((asking, "echo"), (copying, "copier")):
-            what = f"{LARGE_BYTES:,}-byte {challenge.slug}, 10 at 1x"
+            what = f"{self._span(cases)} {challenge.slug} of {LARGE_BYTES:,} bytes"
             self._step(f"Publish {what}", TENFOLD, partial(self.server.call, "/api/challenges", challenge))
             self._episode(f"Run {what}", TENFOLD, challenge.slug, model, cases)
 
     def _large_suite(self) -> tuple[str, str]:
-        cases = self._size(10_000, 100)
+        cases = self._suite
         source = self.home.folder / "suite.csv"
         source.write_text("id,prompt,expected\n" + "".join(f"c{n},Say {n},{n}\n" for n in range(cases)))
         options = ("--out", "suite", "--judge", "exact", "--visibility", "public")
         self._command(
-            "Import the suite, 10,000 cases at 1x", TENFOLD, "challenge", "import", source, *options
+            f"Import a suite of {self._span(cases)} cases", TENFOLD, "challenge", "import", source, *options
         )
         self._command("Check the suite", TENFOLD, "challenge", "check", "suite")
         self._command("Publish the suite", TENFOLD, "challenge", "publish", "suite")
@@ -148,13 +152,13 @@ class _Tour:
             "episodes/{id}": episode,
             "challenges/{id}": "suite",
             "diff/{candidate}": candidate,
-            "steps/{step}": self._size(10_000, 100) - 1,
+            "steps/{step}": self._suite - 1,
             "entries/{entry}": self.server.json("/api/challenges/suite/leaderboard")["items"][0]["entry"],
             "skills/{owner}/{name}": "{owner}/{name}".format(**self.server.json("/api/skills")["items"][0]),
             "jobs/{id}": self._rebuild(),
         }
         queries = {"inclusion": f"?position=1&size={size}", "consistency": f"?old_size=1&size={size}"}
-        self._step("First checkpoint", TENFOLD, partial(self.server.call, "/api/audit/checkpoint"))
+        self._step("Sign a checkpoint", TENFOLD, partial(self.server.call, "/api/audit/checkpoint"))
         schema = self.server.json("/schema/openapi.json")["paths"]
         # `audit export` times the first. The second needs an environment, which no key can publish.
         elsewhere = {"/api/audit/export", "/api/v1/environments/{name}"}
@@ -165,8 +169,8 @@ class _Tour:
                 path = path.replace(pattern, re.sub(r"\{.*", str(value), pattern))
             self._get(route, TENFOLD if "/diff/" in route else SAME, path)
         board = f"/api/challenges/{synthetic.SLUGS[0]}/leaderboard"
-        middle = self._size(500, 20) * synthetic.events_in_an_episode(3) // 2
-        self._get("a board of many episodes", TENFOLD, board)
+        middle = self._history * synthetic.events_in_an_episode(3) // 2
+        self._get(f"a board of {self._span(self._history // len(synthetic.SLUGS))} episodes", TENFOLD, board)
         self._get("that board, as of halfway", TENFOLD, f"{board}?as_of={middle}")
         self._get("that board's history", TENFOLD, f"{board}/history")
 
@@ -182,6 +186,9 @@ class _Tour:
         key = self.home.command("audit", "key").stdout.strip()
         for check in ("verify", "replay"):
             self._command(f"`audit {check}`", TENFOLD, "audit", check, "export.jsonl", "--key", key)
+
+    def _span(self, size: int) -> str:
+        return f"{size // self._scale:,} → {size // self._scale * 10:,}"
 
     def _latest(self) -> str:
         return str(self.server.json("/api/episodes?challenge=suite&limit=1")["items"][0]["id"])
@@ -211,6 +218,7 @@ class _Tour:
                 seconds, peak = result if isinstance(result, float) else time.perf_counter() - began, 0
             if isinstance(result, Ran):
                 seconds, peak = result.seconds, result.peak_bytes
+            wait_until(self.server.has_caught_up, 0.05)
             stored = self.home.stored_bytes() - stored
             self._record(name, Cost(grows, seconds, memory[0], max(memory) - memory[0], peak, stored))
 
@@ -226,5 +234,5 @@ class _Tour:
         try:
             yield
         except Failed as failure:
-            self._failures.append(f"{name} at {self._scale}x: {failure}")
-            print(self._failures[-1], file=sys.stderr)
+            self._failures.append(f"{name} at {self._scale}x")
+            print(f"{self._failures[-1]}: {failure}", file=sys.stderr)

@@ -1,7 +1,8 @@
 """Installing the peers and running their scripts, which are the `with_*.py` files of this folder.
 
 Those run in `.venv-peers` and print their result last. To move the pins on, run in this folder:
-uv pip compile requirements.in --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+uv pip compile requirements.in --universal --python-version 3.11 --no-header --no-annotate \\
+    -o requirements.lock
 """
 
 import asyncio

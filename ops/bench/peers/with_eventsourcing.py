@@ -42,7 +42,8 @@ application = Application(
         "POSTGRES_HOST": parse_qs(address.query)["host"][0],
         "POSTGRES_USER": address.username,
         "POSTGRES_PASSWORD": "unused",
-        "POSTGRES_POOL_SIZE": str(writers),
+        # Its quickest settings. Writers queue for one table lock, so more connections only slow it.
+        "POSTGRES_POOL_SIZE": "4",
         "POSTGRES_ENABLE_DB_FUNCTIONS": "y",
     }
 )

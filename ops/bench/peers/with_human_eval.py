@@ -1,12 +1,15 @@
 # mypy: ignore-errors
-"""OpenAI's harness, with its default of four workers. Each row is both a problem and its sample."""
+"""OpenAI's harness, with a worker for each core, which beats its default. Each row is both a problem and its sample."""
 
+import os
 import sys
+from pathlib import Path
 
 from human_eval.evaluation import evaluate_functional_correctness
 
 if __name__ == "__main__":
     rows = sys.argv[1]
-    share = evaluate_functional_correctness(rows, k=[1], problem_file=rows)["pass@1"]
-    with open(rows) as lines:  # noqa: PTH123
-        print(round(share * len(list(lines))))
+    share = evaluate_functional_correctness(rows, k=[1], n_workers=os.cpu_count(), problem_file=rows)[
+        "pass@1"
+    ]
+    print(round(share * len(Path(rows).read_text().splitlines())))

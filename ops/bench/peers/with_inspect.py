@@ -15,7 +15,7 @@ from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Score, mean, scorer
 from inspect_ai.util import sandbox
-from inspect_ai.util._sandbox.docker import docker, prereqs
+from inspect_ai.util._sandbox.docker import docker
 
 work, isolation, path, url, concurrency = sys.argv[1:]
 rows = [json.loads(line) for line in Path(path).read_text().splitlines()]
@@ -54,8 +54,9 @@ def passes() -> object:
 
 
 if isolation == "docker":
-    # Inspect asks for Docker Engine 24, and these tasks run on 20.10 too. Only that check is left out.
-    docker.validate_prereqs = prereqs.validate_docker_compose
+    # Its version check is skipped: it asks for Docker Engine 24, where these tasks run on 20.10 too, and
+    # cannot read the version of conda-forge's Compose, which calls itself "dev".
+    docker.validate_prereqs = lambda: asyncio.sleep(0)
     service = {
         "image": os.environ["BENCH_IMAGE"],
         "x-local": True,
