@@ -115,8 +115,9 @@ def _show_timeline(timeline: "Timeline") -> None:
     if (earlier := len(timeline.moments) - MOMENTS_SHOWN) > 0:
         say(f"({earlier:,} earlier events are not shown; --at N stops at one, and --json lists all.)")
     for moment in timeline.moments[-MOMENTS_SHOWN:]:
-        seconds = (moment.time_us - timeline.moments[0].time_us) / 1e6
-        say(f"{moment.version:>6} {seconds:>9.3f} s  {moment.type:<16} {_facts(moment)}".rstrip())
+        began = timeline.moments[0].time_us or 0
+        elapsed = f"{(moment.time_us - began) / 1e6:.3f} s" if moment.time_us else ""
+        say(f"{moment.version:>6} {elapsed:>11}  {moment.type:<16} {_facts(moment)}".rstrip())
     if state := timeline.state:
         score = "no score" if state.score is None else f"score {state.score:g}"
         steps = ", ".join(f"{count} {name}" for name, count in state.steps.items() if count)

@@ -63,10 +63,8 @@ async def whole_events(database: Queryable, start: int, stop: int) -> list[Event
     )
     lines = []
     for position, time_us, stream, version, kind, hashed, salt, body, content in rows:
-        leaf = leaf_hash(chain.leaf(position, time_us, hashed))
-        lines.append(
-            EventLine(position, time_us, stream, version, kind, leaf, salt, Raw(body), None, content)
-        )
+        leaf = leaf_hash(chain.leaf(position, chain.time_commitment(salt, time_us), hashed))
+        lines.append(EventLine(position, stream, version, kind, leaf, time_us, salt, Raw(body), content))
     return lines
 
 
@@ -106,7 +104,8 @@ def _disclose(line: EventLine, disclosure: Disclosure) -> bool:
     event = wire.decode(line.type, line.body)
     if privacy.is_private_result(event):
         line.body_commitment = chain.commitment(line.salt or b"", bytes(line.body))
-        line.salt, line.body = None, records.ABSENT
+        line.time_commitment = chain.time_commitment(line.salt or b"", line.time_us)
+        line.time_us, line.salt, line.body = 0, None, records.ABSENT
         return False
     if needed and privacy.has_private_content(event):
         line.omitted = "private"

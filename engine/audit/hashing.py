@@ -4,7 +4,7 @@ from typing import get_args
 
 from runstone.engine.audit.records import EventLine
 from runstone.engine.domain import events, wire
-from runstone.engine.domain.chain import commitment, event_hash, leaf
+from runstone.engine.domain.chain import commitment, event_hash, leaf, time_commitment
 from runstone.engine.proof.merkle import leaf_hash
 
 # No board reads these, so sealing them cannot change one.
@@ -17,12 +17,18 @@ class Damaged(Exception):
 
 def checked_hash(line: EventLine, previous: bytes) -> bytes:
     """The event's hash, given that of the one before it in its stream."""
-    if line.salt and line.body and not line.body_commitment:
-        body = commitment(line.salt, bytes(line.body))
-    elif not line.body_commitment or line.salt or line.body or line.content:
+    if line.salt and line.body and line.time_us and not (line.body_commitment or line.time_commitment):
+        body, time = commitment(line.salt, bytes(line.body)), time_commitment(line.salt, line.time_us)
+    elif (
+        not (line.body_commitment and line.time_commitment)
+        or line.salt
+        or line.body
+        or line.time_us
+        or line.content
+    ):
         raise Damaged("it is neither whole nor sealed")
     elif line.type in SEALABLE:
-        body = line.body_commitment
+        body, time = line.body_commitment, line.time_commitment
     else:
         raise Damaged("it is sealed, and only a step's or a call's result may be")
     if line.content and (
@@ -30,6 +36,6 @@ def checked_hash(line: EventLine, previous: bytes) -> bytes:
     ):
         raise Damaged("its content is not what it committed to")
     hashed = event_hash(previous, line.stream, line.version, line.type, body, line.content_commitment)
-    if leaf_hash(leaf(line.position, line.time_us, hashed)) != line.leaf:
+    if leaf_hash(leaf(line.position, time, hashed)) != line.leaf:
         raise Damaged("its hash does not follow from its fields and the event before it in its stream")
     return hashed

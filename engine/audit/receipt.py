@@ -77,7 +77,7 @@ def _included(stream: str, event: ProvedEvent, checkpoint: Checkpoint) -> events
     hashed = chain.event_hash(
         event.previous_hash, stream, event.version, event.type, committed, event.content_commitment
     )
-    leaf = leaf_hash(chain.leaf(event.position, event.time_us, hashed))
+    leaf = leaf_hash(chain.leaf(event.position, chain.time_commitment(event.salt, event.time_us), hashed))
     if not proves_inclusion(leaf, event.position, checkpoint.size, event.proof, checkpoint.root):
         raise NotProved(f"Event {event.position} of the receipt is not in the signed log.")
     try:

@@ -103,18 +103,19 @@ class SignedCheckpoint(_Record, frozen=True, tag="checkpoint"):
 
 
 class EventLine(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """`leaf` is the event's hash in the Merkle tree. A sealed event has `body_commitment` and no body."""
+    """`leaf` is the event's hash in the Merkle tree. A sealed event has commitments for body and time."""
 
     position: Count
-    time_us: Count
     stream: str
     version: int
     type: str
     leaf: Hash
+    time_us: Count = 0
     salt: Salt | None = None
     body: Raw = ABSENT
-    body_commitment: Hash | None = None
     content_commitment: Hash | None = None
+    time_commitment: Hash | None = None
+    body_commitment: Hash | None = None
     content_salt: Salt | None = None
     content: Raw = ABSENT
     omitted: Literal["private", "erased"] | None = None

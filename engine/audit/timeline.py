@@ -11,11 +11,11 @@ _PHASES = {"passed": PASSED, "failed": WRONG, "unscored": UNSCORED, "started": S
 
 
 class Moment(Struct, frozen=True):
-    """`event` is None where it is sealed."""
+    """`time_us` and `event` are None where it is sealed."""
 
     version: int
     position: int
-    time_us: int
+    time_us: int | None
     type: str
     event: Event | None
 
@@ -39,7 +39,7 @@ class Timeline(Struct):
 
     def add(self, line: EventLine, event: Event | None) -> None:
         name = line.type.partition("/")[0]
-        self.moments.append(Moment(line.version, line.position, line.time_us, name, event))
+        self.moments.append(Moment(line.version, line.position, line.time_us or None, name, event))
 
     def stop_at(self, replay: EpisodeReplay) -> None:
         shown, state = replay.as_published(), replay.state

@@ -111,13 +111,13 @@ class Reader:
                     if line.version != version + 1:
                         raise Damaged(f"its stream should go on with version {version + 1}")
                     heads[line.stream] = (line.version, checked_hash(line, previous))
-                    if line.time_us < time_us:
+                    if 0 < line.time_us < time_us:
                         raise Damaged("the log's time goes back")
                     if line.content_commitment or line.stream == LOG_STREAM or not line.body:
                         self._account_for(line)
                 except (Damaged, wire.UnreadableEvent) as damage:
                     raise NotProved(f"Event {position} is bad: {damage}. {self._whereabouts(line)}") from None
-                time_us = line.time_us
+                time_us = line.time_us or time_us
                 tree.add(line.leaf)
                 yield line
             if tree.root != promise.root:

@@ -4,13 +4,10 @@ An event's hash covers salted commitments to its body and its content, not the b
 can be withheld or erased while the chain, and the event's stream, version and type, still verify.
 """
 
-import struct
 from hashlib import sha256
 
 SALT_BYTES = 16
 NO_HASH = bytes(32)
-
-_pack_place = struct.Struct(">QQ").pack
 
 
 def commitment(salt: bytes, data: bytes) -> bytes:
@@ -26,6 +23,11 @@ def event_hash(
     ).digest()
 
 
-def leaf(position: int, time_us: int, hashed_event: bytes) -> bytes:
-    """What the Merkle tree holds at index `position`."""
-    return _pack_place(position, time_us) + hashed_event
+def time_commitment(salt: bytes, time_us: int) -> bytes:
+    """Under the body's salt, so that sealing an event also hides how long its step took."""
+    return sha256(salt + time_us.to_bytes(8)).digest()
+
+
+def leaf(position: int, time: bytes, hashed_event: bytes) -> bytes:
+    """What the Merkle tree holds at index `position`. `time` is a commitment."""
+    return position.to_bytes(8) + time + hashed_event

@@ -66,14 +66,17 @@ async def _stored(database: Queryable, spans: Sequence[Span]) -> dict[Span, byte
 
 async def _leaf_hashes(database: Queryable, start: int, stop: int) -> list[bytes]:
     rows = await database.fetch(
-        "SELECT position, time_us, hash FROM events WHERE position >= $1 AND position < $2 ORDER BY position",
+        "SELECT position, salt, time_us, hash FROM events WHERE position >= $1 AND position < $2 ORDER BY position",
         start,
         stop,
     )
     if len(rows) < stop - start:
         message = f"Events are missing from the log between positions {start} and {stop - 1}."
         raise Unavailable(message, code="LOG_DAMAGED")
-    return [merkle.leaf_hash(chain.leaf(*row)) for row in rows]
+    return [
+        merkle.leaf_hash(chain.leaf(position, chain.time_commitment(salt, time_us), hashed))
+        for position, salt, time_us, hashed in rows
+    ]
 
 
 def _columns(spans: Sequence[Span]) -> tuple[list[int], list[int]]:

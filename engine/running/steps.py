@@ -61,7 +61,9 @@ class Steps:
         else:
             status = outcome.status if outcome else None
             judged = events.Judged(step, case.id, instruments.private, verdict.kind, verdict.points, status)
-            self.recorder.record(judged, verdict if verdict.reason or verdict.breakdown else None)
+            # A sealed event shows whether it has content, which must not give the verdict away.
+            has_content = instruments.private or verdict.reason or verdict.breakdown
+            self.recorder.record(judged, verdict if has_content else None)
         metrics.STEP_SECONDS.observe(time.monotonic() - began)
         await self.recorder.keep_pace()
 

@@ -63,5 +63,6 @@ async def doctored(deployment, data, change):
 
 def seal(line):
     line.body_commitment = sha256(line.salt + bytes(line.body)).digest()
+    line.time_commitment, line.time_us = sha256(line.salt + line.time_us.to_bytes(8)).digest(), 0
     line.salt = line.content_salt = line.omitted = None
     line.body = line.content = records.ABSENT

@@ -127,7 +127,7 @@ async def test_no_private_marker_is_in_any_export_or_receipt_but_the_owners(worl
 async def test_a_private_result_shows_nothing_but_its_header_and_salted_commitments(world):
     header = {
         "position",
-        "time_us",
+        "time_commitment",
         "stream",
         "version",
         "type",

@@ -34,4 +34,6 @@ def test_the_hashes_cover_these_bytes_in_this_order():
     for given, covered in [(content, content), (None, bytes(32))]:
         expected = sha256(previous + body + covered + b"ep_1 2 resumed/1").digest()
         assert chain.event_hash(previous, "ep_1", 2, "resumed/1", body, given) == expected
-    assert chain.leaf(1, 258, body) == bytes.fromhex("0000000000000001 0000000000000102") + body
+    time = chain.time_commitment(b"salt", 258)
+    assert time == sha256(b"salt" + bytes.fromhex("0000000000000102")).digest()
+    assert chain.leaf(1, time, body) == bytes.fromhex("0000000000000001") + time + body

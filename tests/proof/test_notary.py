@@ -20,7 +20,9 @@ async def write(log, count):
 
 
 async def leaves_of(log):
-    rows = await log.pool.fetch("SELECT position, time_us, hash FROM events ORDER BY position")
+    rows = await log.pool.fetch(
+        "SELECT position, sha256(salt || int8send(time_us)), hash FROM events ORDER BY position"
+    )
     return [merkle.leaf_hash(chain.leaf(*row)) for row in rows]
 
 
