@@ -148,7 +148,10 @@ class JudgeResponded(Event, frozen=True):
 
 
 class Judged(Event, frozen=True):
-    """`answered_at` and `executed_at` are versions in this stream. Content: the Verdict, if it has reasons or is private."""
+    """`answered_at` and `executed_at` are versions in this stream.
+
+    Content: the Verdict, if it has reasons or is private.
+    """
 
     step: int
     case_id: str

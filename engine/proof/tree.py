@@ -66,7 +66,8 @@ async def _stored(database: Queryable, spans: Sequence[Span]) -> dict[Span, byte
 
 async def _leaf_hashes(database: Queryable, start: int, stop: int) -> list[bytes]:
     rows = await database.fetch(
-        "SELECT position, salt, time_us, hash FROM events WHERE position >= $1 AND position < $2 ORDER BY position",
+        "SELECT position, salt, time_us, hash FROM events"
+        " WHERE position >= $1 AND position < $2 ORDER BY position",
         start,
         stop,
     )
