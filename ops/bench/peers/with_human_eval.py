@@ -1,5 +1,5 @@
 # mypy: ignore-errors
-"""OpenAI's harness, with a worker for each core, which beats its default. Each row is both a problem and its sample."""
+"""OpenAI's harness, at its quickest with a worker for each core. A row is both a problem and its sample."""
 
 import os
 import sys
