@@ -30,9 +30,11 @@ def appends(bench: Bench) -> None:
     work = f"Durable appends, {WRITERS} writers"
     ours = uvloop.run(_append(bench.runs, bench.size(2000, 50)))
     bench.figure(work, rate(ours))
-    if bench.peers:
-        theirs = uvloop.run(_eventsourcing(bench, "append", WRITERS * bench.size(200, 20)))
-        bench.compare(work, (rate(ours), "`eventsourcing`", rate(theirs)), ours / theirs, at_least=10)
+    for how, name in (("append-untuned", "default settings"), ("append", "tuned")) if bench.peers else ():
+        theirs = uvloop.run(_eventsourcing(bench, how, WRITERS * bench.size(200, 20)))
+        bench.compare(
+            work, (rate(ours), f"`eventsourcing`, {name}", rate(theirs)), ours / theirs, at_least=10
+        )
 
 
 def million(bench: Bench) -> None:

@@ -35,19 +35,17 @@ def write(steps: int, steps_in_a_commit: int) -> Episode:
 
 address = urlsplit(url)
 Application.name = f"bench_{uuid.uuid4().hex[:8]}"
-application = Application(
-    env={
-        "PERSISTENCE_MODULE": "eventsourcing.postgres",
-        "POSTGRES_DBNAME": address.path[1:],
-        "POSTGRES_HOST": parse_qs(address.query)["host"][0],
-        "POSTGRES_USER": address.username,
-        "POSTGRES_PASSWORD": "unused",
-        # Its quickest settings. Writers queue for one table lock, so more connections only slow it.
-        "POSTGRES_POOL_SIZE": "4",
-        "POSTGRES_ENABLE_DB_FUNCTIONS": "y",
-    }
-)
-if work == "append":
+settings = {
+    "PERSISTENCE_MODULE": "eventsourcing.postgres",
+    "POSTGRES_DBNAME": address.path[1:],
+    "POSTGRES_HOST": parse_qs(address.query)["host"][0],
+    "POSTGRES_USER": address.username,
+    "POSTGRES_PASSWORD": "unused",
+}
+# Its quickest settings. Writers queue for one table lock, so more connections only slow it.
+tuning = {"POSTGRES_POOL_SIZE": "4", "POSTGRES_ENABLE_DB_FUNCTIONS": "y"}
+application = Application(env=settings if work == "append-untuned" else settings | tuning)
+if work.startswith("append"):
     began = time.perf_counter()
     with ThreadPoolExecutor(writers) as threads:
         written = list(threads.map(write, [events // writers] * writers, [1] * writers))
