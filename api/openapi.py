@@ -41,7 +41,8 @@ def openapi_config() -> OpenAPIConfig:
     return OpenAPIConfig(
         title="Runstone",
         version=__version__,
-        path="/schema",
+        # Litestar takes the whole of this path, and /schema itself is a page.
+        path="/schema/openapi.json",
         use_handler_docstrings=True,
         render_plugins=[_Json()],
     )

@@ -1,0 +1,57 @@
+"""Defining, publishing and binding environments."""
+
+from litestar import get, post
+from litestar.params import FromPath
+
+from runstone.api.pages.formats import link
+from runstone.api.pages.forms import as_request, filled_in
+from runstone.api.pages.rendering import Html, redirect, render
+from runstone.api.request import ApiRequest
+from runstone.api.services import environments
+from runstone.api.views.catalog import NewBinding, NewEnvironment, NewEnvironmentVersion
+from runstone.engine.errors import Refusal
+
+ENVIRONMENTS_SHOWN = 20
+
+
+@get("/environments")
+async def environments_page(request: ApiRequest) -> Html:
+    return await _environments(request, {})
+
+
+@post("/environments", session_only=True)
+async def define_environment(request: ApiRequest) -> Html:
+    form = await filled_in(request)
+    try:
+        await environments.define(request.platform, request.caller, as_request(NewEnvironment, form))
+    except Refusal as refusal:
+        return await _environments(request, form, refusal)
+    return redirect("/environments")
+
+
+@post("/environments/{name:str}/versions", session_only=True)
+async def publish_version(request: ApiRequest, name: FromPath[str]) -> Html:
+    try:
+        await environments.publish(request.platform, request.caller, name, NewEnvironmentVersion())
+    except Refusal as refusal:
+        return await _environments(request, {}, refusal)
+    return redirect("/environments")
+
+
+@post("/environments/{name:str}/bindings", session_only=True)
+async def bind_version(request: ApiRequest, name: FromPath[str]) -> Html:
+    try:
+        asked = as_request(NewBinding, await filled_in(request))
+        await environments.bind(request.platform, request.caller, name, asked)
+    except Refusal as refusal:
+        return await _environments(request, {}, refusal)
+    return redirect(link(f"/challenges/{asked.challenge}"))
+
+
+async def _environments(request: ApiRequest, form: dict[str, str], error: Refusal | None = None) -> Html:
+    cursor = request.query_params.get("cursor")
+    page = await environments.list_(request.platform, request.caller, limit=ENVIRONMENTS_SHOWN, cursor=cursor)
+    return render(request, "environments", error=error, form=form, page=page)
+
+
+HANDLERS = [environments_page, define_environment, publish_version, bind_version]

@@ -1,0 +1,75 @@
+"""How numbers, times and addresses are spelt on every page."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import msgspec
+
+NOTHING = "–"
+
+
+def link(path: str, base: dict[str, object] | None = None, /, **changes: object) -> str:
+    """An address on this site. Parameters with no value are left out."""
+    query = {name: value for name, value in ((base or {}) | changes).items() if value not in (None, "")}
+    return quote(path, errors="replace") + (f"?{urlencode(query, errors='replace')}" if query else "")
+
+
+def count(number: float | None, noun: str = "") -> str:
+    if number is None:
+        return NOTHING
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,.0f}"
+
+
+def score(value: float | None) -> str:
+    """Rounding never makes a score look perfect, or like nothing."""
+    if value is None:
+        return NOTHING
+    return f"{value if value in (0, 100) else min(max(value, 0.1), 99.9):.1f}"
+
+
+def dollars(amount: float | None) -> str:
+    return NOTHING if amount is None else f"${amount:,.{2 if amount >= 1 else 4}f}"
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return NOTHING
+    if ms < 1_000:
+        return f"{ms:.0f} ms"
+    if ms < 60_000:
+        return f"{ms / 1_000:.1f} s"
+    minutes, seconds = divmod(int(ms // 1_000), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def moment(time: datetime | None) -> str:
+    return NOTHING if time is None else f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def short(digest: str) -> str:
+    return digest.removeprefix("sha256:")[:12]
+
+
+def pairs(fields: object) -> str:
+    """A struct or a dict on one line."""
+    return ", ".join(
+        f"{name} {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
+        for name, value in msgspec.to_builtins(fields).items()
+    )
+
+
+def indented(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "n": count,
+    "fields": msgspec.to_builtins,
+    **{each.__name__: each for each in (score, dollars, duration, moment, words, short, pairs, indented)},
+}

@@ -1,0 +1,45 @@
+"""Run history, and two runs side by side."""
+
+from typing import get_args
+
+from litestar import get
+from litestar.params import FromQuery
+
+from runstone.api.pages.formats import link
+from runstone.api.pages.rendering import Html, redirect, render
+from runstone.api.request import ApiRequest, Cursor
+from runstone.api.services import diff, episodes
+from runstone.engine.domain.comparison import MUST_MATCH
+from runstone.engine.domain.episode import EpisodeStatus
+from runstone.engine.errors import InvalidInput
+
+RUNS_SHOWN = 50
+
+_FILTERS = ("challenge", "model", "owner", "status", "provenance_level")
+
+
+@get("/episodes")
+async def history_page(request: ApiRequest, cursor: Cursor = None) -> Html:
+    filters = {name: request.query_params.get(name, "").strip() for name in _FILTERS}
+    page = await episodes.list_(request.platform, request.caller, limit=RUNS_SHOWN, cursor=cursor, **filters)
+    return render(request, "history", page=page, filters=filters, statuses=get_args(EpisodeStatus))
+
+
+@get("/compare")
+async def compare_page(
+    request: ApiRequest,
+    baseline: FromQuery[str] = "",
+    candidate: FromQuery[str] = "",
+    vary: FromQuery[list[str] | None] = None,
+    run: FromQuery[list[str] | None] = None,
+) -> Html:
+    """`run` holds the rows that were ticked in a list, where the newer stands first."""
+    if run and len(run) == 2:
+        return redirect(link("/compare", baseline=run[1], candidate=run[0]))
+    if not (baseline and candidate):
+        raise InvalidInput("Tick exactly two runs in the run history to compare them.")
+    found = await diff.diff(request.platform, request.caller, baseline, candidate, vary=vary)
+    return render(request, "compare", diff=found, must_match=MUST_MATCH)
+
+
+HANDLERS = [history_page, compare_page]

@@ -1,0 +1,59 @@
+"""A challenge's boards, and the runs behind a row."""
+
+from litestar import get
+from litestar.di import Provide
+from litestar.params import FromPath
+from msgspec.structs import replace
+
+from runstone.api.pages.charts import rank_chart, rank_line
+from runstone.api.pages.history import RUNS_SHOWN
+from runstone.api.pages.rendering import Html, render
+from runstone.api.request import ApiRequest, Cursor
+from runstone.api.routes.leaderboards import Choice, board_choice
+from runstone.api.services import challenges, leaderboards
+
+ROWS_SHOWN = 50
+CHANGES_CHARTED = 40
+ENTRIES_CHARTED = 6
+
+
+@get("/challenges/{id:str}/leaderboard", dependencies={"choice": Provide(board_choice)})
+async def leaderboard_page(
+    request: ApiRequest, id: FromPath[str], choice: Choice, cursor: Cursor = None
+) -> Html:
+    platform, caller = request.platform, request.caller
+    board = await leaderboards.show(platform, caller, id, choice, limit=ROWS_SHOWN, cursor=cursor)
+    # Runs that end meanwhile must not reach the chart alone.
+    same = replace(choice, as_of=str(board.as_of))
+    changes = (await leaderboards.history(platform, caller, id, same, limit=CHANGES_CHARTED)).items
+    lists_every_move = all(len(change.others) == change.others_moved for change in changes)
+    lines = []
+    for row in board.items[:ENTRIES_CHARTED]:
+        moves = changes
+        if not lists_every_move:
+            own = await leaderboards.history(
+                platform, caller, id, same, entry=row.entry, limit=CHANGES_CHARTED
+            )
+            moves = own.items
+        lines.append(rank_line(row, moves))
+    return render(
+        request,
+        "leaderboard",
+        challenge=await challenges.show(platform, caller, id),
+        choice=choice,
+        board=board,
+        changes=changes,
+        chart=rank_chart(lines),
+    )
+
+
+@get("/challenges/{id:str}/leaderboard/{entry:str}")
+async def entry_page(
+    request: ApiRequest, id: FromPath[str], entry: FromPath[str], cursor: Cursor = None
+) -> Html:
+    platform, caller = request.platform, request.caller
+    page = await leaderboards.episodes(platform, caller, id, entry, limit=RUNS_SHOWN, cursor=cursor)
+    return render(request, "entry", challenge=await challenges.show(platform, caller, id), page=page)
+
+
+HANDLERS = [leaderboard_page, entry_page]

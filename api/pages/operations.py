@@ -1,0 +1,48 @@
+"""The operator's page."""
+
+from litestar import get, post
+
+from runstone.api.pages.forms import filled_in
+from runstone.api.pages.rendering import Html, redirect, render
+from runstone.api.request import ApiRequest
+from runstone.api.services import checkpoints, projections, status
+from runstone.api.views.projections import NewRebuild
+from runstone.engine.errors import Refusal
+
+
+@get("/operations")
+async def operations_page(request: ApiRequest) -> Html:
+    return await _operations(request)
+
+
+@post("/operations")
+async def rebuild(request: ApiRequest) -> Html:
+    form = await filled_in(request)
+    wanted = NewRebuild((form["name"],) if "name" in form else (), dry_run="dry_run" in form)
+    try:
+        await projections.rebuild(request.platform, request.caller, wanted)
+    except Refusal as refusal:
+        return await _operations(request, refusal)
+    return redirect("/operations")
+
+
+async def _operations(request: ApiRequest, error: Refusal | None = None) -> Html:
+    platform, caller = request.platform, request.caller
+    deployment = await status.deployment(platform, caller)
+    checkpoint, unsigned_because = None, None
+    try:
+        checkpoint = await checkpoints.latest(platform, caller)
+    except Refusal as refusal:
+        unsigned_because = refusal.message
+    return render(
+        request,
+        "operations",
+        error=error,
+        deployment=deployment,
+        status=await projections.status(platform, caller),
+        checkpoint=checkpoint,
+        unsigned_because=unsigned_because,
+    )
+
+
+HANDLERS = [operations_page, rebuild]

@@ -1,0 +1,87 @@
+"""Signing in and out, and setting a password from a one-time link."""
+
+import re
+
+from litestar import get, post
+from litestar.params import FromQuery
+
+from runstone.api.access import SESSION_COOKIE
+from runstone.api.pages.forms import filled_in
+from runstone.api.pages.rendering import Html, redirect, render
+from runstone.api.request import ApiRequest
+from runstone.api.routes.accounts import BODY_BYTES, open_session, session_cookie
+from runstone.engine.accounts import invitations, passwords, sessions
+from runstone.engine.errors import Forbidden, InvalidInput, Refusal, Unauthenticated
+
+# A browser reads `//host` and `/\host` as another site, and ignores tabs and line breaks in between.
+_PATH_ON_THIS_SITE = re.compile(r"/(?![/\\])[!-~]*")
+
+
+@get("/sign-in", public=True)
+async def sign_in_page(request: ApiRequest, next: FromQuery[str] = "") -> Html:
+    return render(request, "sign_in", form={"next": next})
+
+
+@post("/sign-in", public=True, request_max_body_size=BODY_BYTES)
+async def sign_in(request: ApiRequest) -> Html:
+    _require_own_form(request)
+    form = await filled_in(request)
+    try:
+        return await _signed_in(request, form.get("user", ""), form.get("password", ""), form.get("next", ""))
+    except Refusal as refusal:
+        return render(request, "sign_in", error=refusal, form=form)
+
+
+@post("/sign-out", session_only=True)
+async def sign_out(request: ApiRequest) -> Html:
+    await sessions.sign_out(request.platform.pool, request.cookies[SESSION_COOKIE])
+    response = redirect("/sign-in")
+    response.set_cookie(session_cookie(request, None))
+    return response
+
+
+@get("/welcome", public=True)
+async def welcome_page(request: ApiRequest, token: FromQuery[str] = "") -> Html:
+    return await _welcome(request, token)
+
+
+@post("/welcome", public=True, request_max_body_size=BODY_BYTES)
+async def set_password(request: ApiRequest) -> Html:
+    _require_own_form(request)
+    form = await filled_in(request)
+    token, password = form.get("token", ""), form.get("password", "")
+    try:
+        if password != form.get("again", ""):
+            raise InvalidInput("The two passwords differ.")
+        user = await invitations.accept(request.platform.pool, token, password)
+    except Refusal as refusal:
+        return await _welcome(request, token, refusal)
+    return await _signed_in(request, user, password, "/")
+
+
+async def _welcome(request: ApiRequest, token: str, error: Refusal | None = None) -> Html:
+    try:
+        user = await invitations.invited_user(request.platform.pool, token)
+    except Unauthenticated as spent:
+        return render(request, "sign_in", error=spent)
+    return render(request, "welcome", error=error, user=user, token=token, shortest=passwords.SHORTEST)
+
+
+async def _signed_in(request: ApiRequest, user: str, password: str, wanted: str) -> Html:
+    response = redirect(wanted if _PATH_ON_THIS_SITE.fullmatch(wanted) else "/")
+    response.set_cookie(session_cookie(request, await open_session(request, user, password)))
+    return response
+
+
+def _require_own_form(request: ApiRequest) -> None:
+    """Over plain HTTP a browser sends no Sec-Fetch-Site, but it still names a form's origin."""
+    headers = request.headers
+    if site := headers.get("sec-fetch-site"):
+        is_own = site in ("same-origin", "none")
+    else:
+        is_own = "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host")
+    if not is_own:
+        raise Forbidden("Another site cannot sign you in here.", code="CSRF_FAILED")
+
+
+HANDLERS = [sign_in_page, sign_in, sign_out, welcome_page, set_password]

@@ -1,0 +1,35 @@
+"""The web pages, which are no part of the API's schema."""
+
+from litestar import Router
+from litestar.datastructures import CacheControlHeader
+from litestar.static_files import create_static_files_router
+
+from runstone.api.pages import (
+    account,
+    challenges,
+    environments,
+    history,
+    leaderboards,
+    operations,
+    reference,
+    run,
+    signing_in,
+)
+from runstone.api.pages.failures import error_page, no_such_page
+from runstone.api.pages.rendering import STATIC
+
+_TOPICS = (signing_in, account, challenges, history, run, leaderboards, environments, operations, reference)
+_YEAR_SECONDS = 365 * 86_400
+
+HANDLERS = [
+    Router(
+        "/",
+        route_handlers=[*(handler for topic in _TOPICS for handler in topic.HANDLERS), no_such_page],
+        exception_handlers={Exception: error_page},
+        include_in_schema=False,
+    ),
+    # Pages name these files with their digest, so a new release is fetched anew.
+    create_static_files_router(
+        "/static", [STATIC], opt={"public": True}, cache_control=CacheControlHeader(max_age=_YEAR_SECONDS)
+    ),
+]
