@@ -1,10 +1,14 @@
 """The run protocol."""
 
+import contextlib
 from functools import partial
 
 from litestar import Response, Router, post
+from litestar.handlers import BaseRouteHandler
 from litestar.params import FromPath, JSONBody
+from msgspec import DecodeError, Struct
 
+from runstone.api.access import Connection
 from runstone.api.idempotency import once
 from runstone.api.request import ApiRequest, Wait
 from runstone.api.routes.episodes import owner_only
@@ -12,9 +16,22 @@ from runstone.api.services import runs
 from runstone.api.views.common import Status
 from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import Answer, Answered, Claim, NewRun
+from runstone.engine.errors import NotFound
+from runstone.engine.json_text import decode_json
 
 
-@post("/")
+class _Naming(Struct):
+    challenge: str
+
+
+async def local_execution_allowed(connection: Connection, _: BaseRouteHandler) -> None:
+    """A guard, so that this refusal comes before any complaint about the rest of the body."""
+    request = ApiRequest(connection.scope, connection.receive)
+    with contextlib.suppress(DecodeError, NotFound):
+        await runs.open_to_runners(request.platform, decode_json(await request.body(), _Naming).challenge)
+
+
+@post("/", guards=[local_execution_allowed])
 async def start_run(request: ApiRequest, data: JSONBody[NewRun]) -> Episode:
     """Opens an episode on the public cases, whose answers the caller will send."""
     return await once(request, Episode, partial(runs.start, request.platform, request.caller, data))

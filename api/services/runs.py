@@ -12,6 +12,7 @@ from runstone.api.views.common import Status, as_time
 from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import Answer, Answered, Claim, NewRun
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain import decider, events
 from runstone.engine.domain.content import Exchange
 from runstone.engine.domain.episode import EpisodeState
@@ -23,12 +24,17 @@ from runstone.engine.running.journal import Journal, now_us
 from runstone.engine.running.script import load_script
 
 
-async def start(platform: Platform, caller: Caller, asked: NewRun, token: str) -> Episode:
-    caller.require("run:episodes")
-    challenge = await platform.challenges.find(asked.challenge)
+async def open_to_runners(platform: Platform, id_or_slug: str) -> PublishedVersion:
+    challenge = await platform.challenges.find(id_or_slug)
     if not challenge.published.allow_local_execution:
         message = "This challenge runs only on the platform. Its owner can set allow_local_execution = true."
         raise Forbidden(message, code="LOCAL_EXECUTION_NOT_ALLOWED")
+    return challenge
+
+
+async def start(platform: Platform, caller: Caller, asked: NewRun, token: str) -> Episode:
+    caller.require("run:episodes")
+    challenge = await open_to_runners(platform, asked.challenge)
     model = f"{asked.provider}:{asked.model.removeprefix(f'{asked.provider}:')}"
     split_model(model)
     if not challenge.published.public_cases:

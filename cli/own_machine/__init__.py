@@ -1,0 +1,1 @@
+"""`challenge run`: this machine answers the public tasks, and the server judges them."""
