@@ -69,11 +69,11 @@ def rank_chart(lines: Sequence[RankLine]) -> RankChart:
     paths = []
     for number, (row, ranks) in enumerate(lines):
         # Tied entries would hide each other.
-        apart, width, path = 1.2 * (number - (len(lines) - 1) / 2), 100 / max(len(ranks), 1), []
+        apart, width, path = 1.5 * (number - (len(lines) - 1) / 2), 100 / max(len(ranks), 1), []
         for place, rank in enumerate(ranks):
             if rank:
                 pen = "L" if place and ranks[place - 1] else "M"
-                left, right = (place + 0.15) * width, (place + 0.85) * width
+                left, right = (place + 0.1) * width, (place + 0.9) * width
                 path.append(f"{pen}{left:.2f} {height(rank) + apart:.2f}H{right:.2f}")
         paths.append((row, "".join(path)))
     return RankChart(paths, [(rank, height(rank)) for rank in range(1, worst + 1, -(-worst // 6))])

@@ -37,7 +37,7 @@ def duration(ms: float | None) -> str:
     if ms is None:
         return NOTHING
     if ms < 1_000:
-        return f"{ms:.0f} ms"
+        return f"{ms:.0f} ms" if ms >= 1 else "<1 ms"
     if ms < 60_000:
         return f"{ms / 1_000:.1f} s"
     minutes, seconds = divmod(int(ms // 1_000), 60)

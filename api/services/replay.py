@@ -8,7 +8,7 @@ from runstone.api.services.reading import Reading, read_episode
 from runstone.api.views.steps import EpisodeEvent
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events, privacy, wire
-from runstone.engine.domain.episode import PASSED, UNSCORED, WRONG, EpisodeState, EpisodeStatus, evolve
+from runstone.engine.domain.episode import PASSED, WRONG, EpisodeState, EpisodeStatus, evolve
 from runstone.engine.log.store import PAGE_EVENTS
 
 STEPS_SHOWN = 500
@@ -29,7 +29,6 @@ class Moment(Struct, frozen=True, kw_only=True):
     score: float | None
     passed: int
     failed: int
-    unscored: int
     phases: dict[int, str]
     events: list[EpisodeEvent]
 
@@ -48,7 +47,6 @@ async def at(platform: Platform, caller: Caller, episode_id: str, version: int) 
         score=reading.summary.score if state.status == "completed" else None,
         passed=state.phases.count(PASSED),
         failed=state.phases.count(WRONG),
-        unscored=state.phases.count(UNSCORED),
         phases={
             n: _PHASES[phase] for n, phase in enumerate(state.phases[first : first + STEPS_SHOWN], first)
         },

@@ -40,6 +40,7 @@ function swap(page) {
     sent.set(region.id, region.innerHTML);
     document.getElementById(region.id)?.replaceChildren(...region.childNodes);
   }
+  document.getElementById("at")?.setAttribute("max", page.getElementById("at").max);
   if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
 }
 
@@ -65,7 +66,7 @@ document.addEventListener("submit", (event) => {
   else submittedAt = event.timeStamp;
 });
 
-// Runs stay ticked while a list is refreshed, since a list with a tick is not refreshed.
+// A list stands still while a run in it is ticked.
 document.addEventListener("change", (event) => {
   if (event.target.name !== "run") return;
   const ticked = document.querySelectorAll("[name=run]:checked").length;

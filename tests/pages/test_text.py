@@ -1,0 +1,113 @@
+from html import unescape
+
+from playwright.async_api import expect
+
+from runstone.api.pages.markup import markdown
+from tests.support.deployment import echo, program, quiz
+
+MARKUP = "\"'><script>alert(1)</script><img/src=x/onerror=alert(2)>{{7*7}}"
+
+
+async def test_markup_shows_as_text_on_every_page_at_a_phones_width(sandboxed, visit):
+    sandboxed.model.answer = lambda model, prompt: f"{MARKUP}\n{program(f'print({MARKUP!r})')}"
+    owner = await sandboxed.signed_in("owner", operator=True)
+    cases = [{"id": MARKUP, "input": MARKUP, "expected": "other", "visibility": "public"}]
+    await owner.publish(echo(title=MARKUP, instructions=f"{MARKUP}\n\n| a |\n| --: |\n| 1 |", cases=cases))
+    first, second = [(await owner.run("echo", f"lab:{MARKUP}"))["id"] for _ in range(2)]
+    entry = (await owner.get("/api/challenges/echo/leaderboard"))["items"][0]["entry"]
+    await owner.post("/api/user/keys", {"scopes": ["audit"], "label": MARKUP})
+    await owner.post("/api/v1/environments", {"name": "pinned", "description": MARKUP})
+    page = await visit(owner, f"/episodes/{first}", viewport={"width": 360, "height": 700})
+
+    for heading in ("Input", "Stdout"):
+        await expect(page.locator(f"h3:text-is('{heading}') + pre")).to_have_text(MARKUP)
+    await expect(page.locator("details:has(summary:text-is('Answer'))")).to_contain_text(MARKUP)
+    await expect(page.locator(".python .nb")).to_have_text("print")
+    for path in (
+        *("/", "/episodes", "/account", "/environments", f"/compare?baseline={first}&candidate={second}"),
+        *(f"/challenges/echo{rest}" for rest in ("", "/leaderboard", f"/leaderboard/{entry}")),
+        *(f"/episodes/{first}{rest}" for rest in ("", "/trace", "/replay", "/proof")),
+    ):
+        reply = await page.goto(path)
+        assert (
+            "default-src 'none'; script-src 'self'; style-src 'self'"
+            in reply.headers["content-security-policy"]
+        )
+        assert MARKUP in await page.locator("main").inner_text(), path
+        assert await page.locator("main :is(script, img)").count() == 0, path
+        assert await page.evaluate("() => document.documentElement.scrollWidth") == 360, path
+
+
+async def test_nul_and_damaged_text_load_and_can_be_seen(sandboxed):
+    damaging = program(r"import sys; sys.stdout.buffer.write(b'a\x00b\xff\x1b' + b'x' * 30000)")
+    sandboxed.model.answer = lambda model, prompt: f"c\0d\ud83c\n{damaging}"
+    await sandboxed.operator.publish(echo("damaged"))
+    episode = await sandboxed.operator.run("damaged")
+
+    html = (await sandboxed.operator.call("GET", f"/episodes/{episode['id']}")).text
+
+    for shown in ("a␀b\ufffd␛x", "c␀d\ufffd", "The first 20,000 of 30,005 characters"):
+        assert shown in html
+
+
+def test_a_statement_loads_no_image_and_links_to_no_script():
+    html = markdown("![a](http://a.invalid/a.png) [b](javascript:alert(1)) <b>c</b> **d**")
+
+    assert html == (
+        '<p>!<a href="http://a.invalid/a.png">a</a> [b](javascript:alert(1)) &lt;b&gt;c&lt;/b&gt; '
+        "<strong>d</strong></p>\n"
+    )
+
+
+async def test_an_error_page_names_the_cause(deployment):
+    runner = await deployment.signed_in("runner")
+    await runner.publish(quiz())
+    run = f"/episodes/{(await runner.run('quiz'))['id']}"
+
+    for path, status, cause in (
+        ("/nothing", 404, "no page at this address"),
+        ("/challenges/missing", 404, "missing"),
+        ("/episodes/ep_missing", 404, "ep_missing"),
+        (f"{run}/steps/99", 404, "Step 99"),
+        (f"{run}/replay?at=0", 400, "at: "),
+        ("/episodes?cursor=x", 400, "cursor"),
+        ("/compare?run=one", 400, "two runs"),
+        ("/challenges/quiz/leaderboard?as_of=yesterday", 400, "a log position"),
+        ("/operations", 403, "admin"),
+    ):
+        reply = await runner.call("GET", path)
+        assert (reply.status, reply.headers["content-type"]) == (status, "text/html; charset=utf-8"), path
+        assert cause in unescape(reply.text), path
+    for odd in ("%00", "%ff", "-1", "9" * 40):
+        for path in (
+            *(
+                "/?search=",
+                "/?cursor=",
+                "/episodes?model=",
+                "/episodes?challenge=",
+                "/episodes/",
+                "/challenges/",
+            ),
+            *("/challenges/quiz?version=", "/challenges/quiz?cursor=", "/challenges/quiz/leaderboard/"),
+            *(
+                f"{run}/steps/",
+                f"{run}/replay?at=",
+                "/account?cursor=",
+                "/environments?cursor=",
+                "/welcome?token=",
+            ),
+        ):
+            assert (await runner.call("GET", path + odd)).status < 500, path + odd
+
+
+async def test_the_reference_lists_every_route_of_the_schema_and_no_page(deployment, visit):
+    runner = await deployment.signed_in("runner")
+    paths = (await runner.get("/schema/openapi.json"))["paths"]
+    page = await visit(runner, "/schema")
+
+    assert set(await page.locator(".badge + code").all_text_contents()) == set(paths)
+    assert "/episodes" not in paths
+    route = page.locator("details:has(.good + code:text-is('/api/episodes'))")
+    await route.locator("summary").click()
+    await route.get_by_role("link", name="NewEpisode").click()
+    await expect(page.locator(":target").get_by_text("repeats")).to_be_visible()
