@@ -104,3 +104,12 @@ async def test_a_platform_run_takes_no_answers(deploy):
     reply = await api.call("POST", f"/api/v1/runs/{(await api.start('quiz'))['id']}/claim")
 
     assert reply.code == "NOT_AN_OWN_MACHINE_RUN"
+
+
+async def test_only_the_runs_owner_or_an_operator_can_claim_release_or_answer(deployment):
+    runner, _, path = await opened(deployment)
+    answer, other = right(await runner.post(f"{path}/claim")), await deployment.user("other")
+
+    for action, body in (("claim", None), ("release", None), ("answers", answer)):
+        assert (await other.call("POST", f"{path}/{action}", body)).status == 403
+    assert (await deployment.operator.post(f"{path}/answers", answer))["steps"][0]["passed"]
