@@ -12,7 +12,7 @@ from runstone.api.services.runtimes import require_environment
 from runstone.api.views.episodes import Episode, NewEpisode, Rejudging, SkillText
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.authoring.validation import validated
-from runstone.engine.catalog.challenges import PublishedVersion
+from runstone.engine.catalog.challenges import PublishedVersion, Suite
 from runstone.engine.catalog.skills import find_skill, publish_skill
 from runstone.engine.domain import events, layout
 from runstone.engine.domain.challenge import Judge, RubricJudge, judge_type
@@ -24,13 +24,19 @@ from runstone.engine.providers.settings import check_settings, provider_named, s
 from runstone.engine.running.dispatch import enqueue
 from runstone.engine.running.script import tasks_of
 
+_RESTART = "A running server must be restarted to see a new provider."
+
 
 async def start(
     platform: Platform, caller: Caller, asked: NewEpisode, token: str, environment: Environment | None = None
 ) -> Episode:
     caller.require("run:episodes")
     challenge = await platform.challenges.find(asked.challenge)
-    provider = provider_named(platform.settings.providers, split_model(asked.model)[0])
+    provider_name, _ = split_model(asked.model)
+    try:
+        provider = provider_named(platform.settings.providers, provider_name)
+    except InvalidInput as unknown:
+        raise InvalidInput(f"{unknown.message} {_RESTART}") from None
     check_settings(provider.type, asked.settings or GenerationSettings())
     return await start_as(platform, caller, asked, token, challenge, "platform", environment)
 
@@ -45,7 +51,7 @@ async def start_as(
     environment: Environment | None = None,
 ) -> Episode:
     suite = await platform.challenges.suite(challenge.ref)
-    task_sizes = layout.compress(map(len, tasks_of(suite, runner)))
+    task_sizes = await _task_sizes(suite, runner)
     if (steps := layout.case_count(task_sizes) * asked.repeats) > layout.MAX_STEPS:
         raise InvalidInput(f"That makes {steps:,} steps, and an episode may have {layout.MAX_STEPS:,}.")
     environment = await require_environment(platform, challenge, environment)
@@ -84,7 +90,14 @@ async def rejudge(
             raise InvalidInput("Only a rubric judge has a model.")
         judge = replace(judge, model=asked.judge_model)
     suite = await platform.challenges.suite(original.spec.challenge)
-    judge = (await asyncio.to_thread(validated, replace(suite.challenge, judge=judge))).judge
+    try:
+        judge = (await asyncio.to_thread(validated, replace(suite.challenge, judge=judge))).judge
+    except InvalidInput:
+        if is_challenge_keeper:
+            raise
+        # The faults quote cases, private ones too.
+        message = "The latest version's judge does not fit this episode's cases. Start a new episode."
+        raise WrongState(message, code="JUDGE_UNAVAILABLE") from None
     if original.is_open:
         raise WrongState("Let the episode end before rejudging it.")
     _require_judge_model(platform, judge)
@@ -97,7 +110,7 @@ async def rejudge(
         deadline_seconds=platform.settings.episodes.deadline_seconds,
         rejudges=original.id,
     )
-    task_sizes = layout.compress(map(len, tasks_of(suite, spec.runner)))
+    task_sizes = await _task_sizes(suite, spec.runner)
     return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes), Blob.of(judge))
 
 
@@ -126,9 +139,15 @@ async def _admit(platform: Platform, episode_id: str, entry: Entry, spec: events
         await platform.log.append(Head(episode_id), [entry], on=connection)
 
 
+async def _task_sizes(suite: Suite, runner: events.Runner) -> layout.TaskSizes:
+    return await asyncio.to_thread(lambda: layout.compress(map(len, tasks_of(suite, runner))))
+
+
 def _require_judge_model(platform: Platform, judge: Judge) -> None:
     if isinstance(judge, RubricJudge) and split_model(judge.model)[0] not in platform.settings.providers:
-        message = f"The judge's model, {judge.model}, has no provider here. An operator can add it."
+        message = (
+            f"The judge's model, {judge.model}, has no provider here. An operator can add it. {_RESTART}"
+        )
         raise WrongState(message, code="JUDGE_UNAVAILABLE")
 
 

@@ -121,3 +121,15 @@ async def test_private_verdicts_stay_hidden_until_the_episode_completes(deployme
     assert [step["case_id"] for step in await runner.steps(episode)] == ["c0"]
     assert len(await runner.events(episode, type="judged")) == 1
     assert (await runner.call("GET", f"{path}/steps/1")).status == 404
+
+
+async def test_a_judge_that_does_not_fit_quotes_private_cases_to_their_owner_alone(deployment):
+    owner, runner = await deployment.user("owner"), await deployment.user("runner")
+    await owner.publish(quiz(cases=[{"id": "secret", "prompt": "Say it", "expected": f"{MARKER} 8"}]))
+    rejudge = f"/api/episodes/{(await runner.run('quiz'))['id']}/rejudge"
+    await owner.publish(quiz(judge={"type": "numeric"}))
+
+    refused = await runner.call("POST", rejudge)
+
+    assert (refused.status, holds_marker(refused.text)) == (409, False)
+    assert holds_marker((await owner.call("POST", rejudge)).text)
