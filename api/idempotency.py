@@ -19,11 +19,16 @@ def new_token() -> str:
     return secrets.token_hex(12)
 
 
-async def once(request: ApiRequest, shape: type[T], create: Callable[[str], Awaitable[T]]) -> T:
+async def once(
+    request: ApiRequest,
+    shape: type[T],
+    create: Callable[[str], Awaitable[T]],
+    make_token: Callable[[], str] = new_token,
+) -> T:
     """`create` gets the same token on every try, and names its resource after it. The reply is stored."""
     key = request.headers.get("idempotency-key")
     if not key:
-        return await create(new_token())
+        return await create(make_token())
     if len(key) > MAX_KEY_LENGTH:
         raise InvalidInput(f"An Idempotency-Key may have at most {MAX_KEY_LENGTH} characters.")
     pool, user = request.platform.pool, request.caller.user
@@ -35,7 +40,7 @@ async def once(request: ApiRequest, shape: type[T], create: Callable[[str], Awai
         user,
         key,
         digest,
-        new_token(),
+        make_token(),
     )
     if first_digest != digest:
         raise WrongState("This Idempotency-Key was used for another request.", code="IDEMPOTENCY_KEY_REUSED")

@@ -20,7 +20,7 @@ from runstone.api.views.accounts import (
     NewKey,
 )
 from runstone.api.views.common import Page, Status
-from runstone.engine.accounts import invitations, sessions, users
+from runstone.engine.accounts import invitations, keys, sessions, users
 from runstone.engine.accounts.records import Key, User
 from runstone.engine.errors import Forbidden
 
@@ -74,13 +74,13 @@ async def create_key(request: ApiRequest, data: JSONBody[NewKey]) -> CreatedKey:
     """Makes a key with some of the caller's own scopes. Its secret is shown this once."""
     secret = None
 
-    async def create(_: str) -> Key:
+    async def create(key_id: str) -> Key:
         nonlocal secret
-        key, secret = await accounts.create_key(request.platform, request.caller, data)
+        key, secret = await accounts.create_key(request.platform, request.caller, data, key_id)
         return key
 
-    key = await once(request, Key, create)
-    return CreatedKey(**asdict(key), secret=secret)
+    key = await once(request, Key, create, keys.new_id)
+    return CreatedKey(**asdict(key), secret=secret or None)
 
 
 @get("/user/keys")

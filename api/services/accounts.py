@@ -14,13 +14,15 @@ def identity(caller: Caller, session: str | None) -> Identity:
     return Identity(caller.user, list(filter(caller.has, SCOPES)), caller.operator, csrf_token)
 
 
-async def create_key(platform: Platform, caller: Caller, asked: NewKey) -> tuple[Key, str]:
+async def create_key(
+    platform: Platform, caller: Caller, asked: NewKey, key_id: str | None = None
+) -> tuple[Key, str]:
     user = caller.user if asked.user is None else asked.user
     if user != caller.user:
         caller.require("admin")
     for scope in keys.checked_scopes(asked.scopes):
         caller.require(scope)
-    return await keys.create(platform.pool, user, asked.scopes, asked.label)
+    return await keys.create(platform.pool, user, asked.scopes, asked.label, key_id)
 
 
 async def list_keys(

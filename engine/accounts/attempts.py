@@ -17,6 +17,8 @@ PER_USER = 100
 def _limits(user: str, address: str) -> dict[str, int]:
     # Hashed, because people type their password into the name field.
     name = hashed(user).hex()
+    # A proxy passes on whatever X-Forwarded-For holds, and an index entry has a size limit.
+    address = address[:100]
     return {f"{name} {address}": PER_USER_AND_ADDRESS, address: PER_ADDRESS, name: PER_USER}
 
 

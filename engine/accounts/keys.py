@@ -28,25 +28,31 @@ def checked_scopes(names: Iterable[str]) -> list[Scope]:
     return [scope for scope in SCOPES if scope in given]
 
 
-async def create(pool: Pool, user: str, scopes: Iterable[str], label: str = "") -> tuple[Key, str]:
-    """Returns the key and its secret. Makes the user if there is none."""
+def new_id() -> str:
+    """Ids sort by age, so that an id is also a place in a list."""
+    return f"key_{time.time_ns() // 1000:014x}{secrets.token_hex(3)}"
+
+
+async def create(
+    pool: Pool, user: str, scopes: Iterable[str], label: str = "", key_id: str | None = None
+) -> tuple[Key, str]:
+    """Returns the key and its secret, which is empty if `key_id` was made before. Makes the user too."""
     scopes = checked_scopes(scopes)
     if len(label) > LABEL_CHARACTERS or not label.isprintable():
         raise InvalidInput(f"A key's label is one line of at most {LABEL_CHARACTERS} printable characters.")
     if (await users.ensure(pool, user)).disabled:
         raise WrongState(f"The user {user} is disabled. Enable them first.")
-    # Ids sort by age, so that an id is also a place in a list.
-    key_id, secret = f"key_{time.time_ns() // 1000:014x}{secrets.token_hex(3)}", new_secret("rsk")
-    (row,) = await pool.fetch(
+    key_id, secret = key_id or new_id(), new_secret("rsk")
+    row = await pool.fetchrow(
         "INSERT INTO api_keys (id, secret_hash, user_name, label, scopes) VALUES ($1, $2, $3, $4, $5)"
-        f" RETURNING {_COLUMNS}",
+        f" ON CONFLICT (id) DO NOTHING RETURNING {_COLUMNS}",
         key_id,
         hashed(secret),
         user,
         label,
         scopes,
     )
-    return Key(*row), secret
+    return (Key(*row), secret) if row else (await get(pool, key_id, owner=user), "")
 
 
 async def authenticate(pool: Pool, secret: str) -> Caller:

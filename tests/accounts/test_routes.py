@@ -1,3 +1,6 @@
+import asyncio
+import secrets
+
 import pytest
 
 from tests.support.deployment import PASSWORD, open_deployment, run_command
@@ -120,3 +123,18 @@ async def test_a_key_made_with_no_server_running_works_once_there_is_one(deploy,
     made = await run_command("keys", "create", "--user", "runner", "--scopes", "audit", env=env)
     server = await deploy(database_url=database_url, home=tmp_path, worker=False)
     assert await status_with(server, made.stdout.strip()) == 200
+
+
+async def test_requests_sent_together_under_one_idempotency_key_make_one_key(server):
+    user, asked = await server.user("hasty"), ("POST", "/api/user/keys", {"scopes": ["audit"]})
+
+    replies = await asyncio.gather(*(user.call(*asked, headers={"idempotency-key": "k"}) for _ in range(8)))
+
+    assert len({reply.json["id"] for reply in replies}) == 1
+    assert sum(reply.json["secret"] is not None for reply in replies) == 1
+
+
+async def test_a_long_forwarded_address_is_a_failed_sign_in_like_any_other(server):
+    headers, wrong = {"x-forwarded-for": secrets.token_hex(3_000)}, {"user": "nobody", "password": "wrong"}
+
+    assert (await server.anonymous.call("POST", "/api/session", wrong, headers=headers)).status == 401
