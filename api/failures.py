@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import asyncpg
 import structlog
 from litestar import Request, Response
-from litestar.exceptions import HTTPException, ValidationException
+from litestar.exceptions import HTTPException, NotFoundException, ValidationException
 
 from runstone.api.views.common import ErrorReply, Problem
 from runstone.api.views.statuses import status_of
-from runstone.engine.errors import InvalidInput, LimitReached, Refusal
+from runstone.engine.errors import InvalidInput, LimitReached, NotFound, Refusal
 from runstone.engine.log.database import OUTAGES, as_refusal
 
 logger = structlog.get_logger()
@@ -26,14 +26,21 @@ def failure_of(error: Exception) -> Failure:
     if isinstance(error, asyncpg.CharacterNotInRepertoireError):
         error = InvalidInput("A name or id cannot hold a NUL character.")
     elif isinstance(error, OUTAGES):
-        error = as_refusal(error)
+        # Callers with no key get here too, so the reply does not say where the database is.
+        logger.warning("database unavailable", reason=str(error))
+        error = as_refusal(
+            error if isinstance(error, asyncpg.DiskFullError) else OSError("the server's log says why.")
+        )
     elif isinstance(error, ValidationException):
         causes = [
             f"{each.get('key')}: {each.get('message')}"
             for each in error.extra or ()
             if isinstance(each, dict)
         ]
-        error = InvalidInput("; ".join(causes) or error.detail)
+        no_body = causes == ["data: 'data'"]
+        error = InvalidInput(
+            "This needs a JSON body." if no_body else "; ".join(causes)[:500] or error.detail
+        )
 
     if isinstance(error, Refusal):
         status, headers = status_of(error), {}
@@ -50,6 +57,8 @@ def failure_of(error: Exception) -> Failure:
     return Failure(HTTPStatus.INTERNAL_SERVER_ERROR, Problem("INTERNAL_ERROR", message), {})
 
 
-def error_response(_: Request[Any, Any, Any], error: Exception) -> Response[ErrorReply]:
+def error_response(request: Request[Any, Any, Any], error: Exception) -> Response[ErrorReply]:
+    if isinstance(error, NotFoundException):
+        error = NotFound(f"There is no route {request.scope['path'][:200]!r}. /schema lists the routes.")
     status, problem, headers = failure_of(error)
     return Response(ErrorReply(problem), status_code=status, headers=headers, media_type="application/json")

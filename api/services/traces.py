@@ -18,7 +18,7 @@ from runstone.projections.traces.queries import calls
 async def trace(
     platform: Platform, caller: Caller, episode_id: str, *, limit: int, cursor: str | None = None
 ) -> Trace:
-    summary, sees_everything = await read_episode(platform, caller, episode_id, "traces")
+    summary, sees_everything = await read_episode(platform, caller, episode_id)
     if summary.spec.runner != "platform":
         raise NotFound("Only a platform run has a trace.", code="TRACE_NOT_AVAILABLE")
     await platform.projector.caught_up("traces")

@@ -1,8 +1,10 @@
 """Publishing a challenge, and reading back any version of it."""
 
+import asyncio
 import contextlib
 from collections import OrderedDict
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
@@ -22,6 +24,7 @@ from runstone.engine.log.appending import Blob, Conflict, Entry
 from runstone.engine.log.store import EventLog, StoredEvent, head_of
 
 VERSIONS_IN_MEMORY = 16
+BYTES_IN_MEMORY = 256_000_000
 
 
 class PublishedVersion(Struct, frozen=True):
@@ -44,8 +47,8 @@ class PublishedVersion(Struct, frozen=True):
 class Suite:
     """One version's content, with its cases grouped as episodes number them."""
 
-    def __init__(self, challenge: Challenge) -> None:
-        self.challenge = challenge
+    def __init__(self, challenge: Challenge, stored_bytes: int = 0) -> None:
+        self.challenge, self.stored_bytes = challenge, stored_bytes
 
     @cached_property
     def all_tasks(self) -> list[list[Case]]:
@@ -68,6 +71,7 @@ class Challenges:
     def __init__(self, log: EventLog) -> None:
         self._log = log
         self._suites: OrderedDict[tuple[str, int], Suite] = OrderedDict()
+        self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def find(self, id_or_slug: str, version: int | None = None) -> PublishedVersion:
         stream = challenge_id(id_or_slug)
@@ -99,17 +103,25 @@ class Challenges:
             "SELECT max(version) FROM events WHERE stream = $1", LOG_STREAM
         )
         key = (ref.digest, erasures or 0)
-        if key not in self._suites:
-            self._suites[key] = Suite(await self._read(ref))
-            while len(self._suites) > VERSIONS_IN_MEMORY:
-                self._suites.popitem(last=False)
-        self._suites.move_to_end(key)
-        return self._suites[key]
+        # Requests that come together share one copy.
+        async with self._loading.setdefault(ref.digest, asyncio.Lock()):
+            if key not in self._suites:
+                self._suites[key] = await self._read(ref)
+                while len(self._suites) > 1 and self._holds_too_much():
+                    self._suites.popitem(last=False)
+            self._suites.move_to_end(key)
+            return self._suites[key]
+
+    def _holds_too_much(self) -> bool:
+        held = sum(suite.stored_bytes for suite in self._suites.values())
+        return len(self._suites) > VERSIONS_IN_MEMORY or held > BYTES_IN_MEMORY
 
     async def publish(self, challenge: Challenge, by: str, *, operator: bool) -> PublishedVersion:
         """Takes a validated challenge. Publishing the same content again gives the same version."""
         stream = challenge_id(challenge.slug)
-        blobs = [(part.event, Blob.of(part.content)) for part in parts.split(challenge)]
+        blobs = await asyncio.to_thread(
+            lambda: [(part.event, Blob.of(part.content)) for part in parts.split(challenge)]
+        )
         while True:
             stored = await self._log.read_stream(stream)
             history = (row.decoded().event for row in stored)
@@ -120,12 +132,13 @@ class Challenges:
             entries, versions, commitments = _reusing_parts(blobs, earlier, len(stored))
             if last and last.parts == versions:
                 return await self.find(stream, last.version)
-            published = _publication(challenge, by, last, versions, parts.digests(commitments))
+            digests = parts.digests(commitments)
+            published = await asyncio.to_thread(_publication, challenge, by, last, versions, digests)
             with contextlib.suppress(Conflict):
                 await self._log.append(head_of(stream, stored), [*entries, Entry(published)])
                 return await self.find(stream, published.version)
 
-    async def _read(self, ref: ChallengeRef) -> Challenge:
+    async def _read(self, ref: ChallengeRef) -> Suite:
         found = await self.find(ref.id, ref.version)
         contents = []
         for row in (await self._log.read_versions(ref.id, found.published.parts)).values():
@@ -133,7 +146,9 @@ class Challenges:
             if row.content is None or not isinstance(event, ChallengePartStored):
                 raise _erased(ref)
             contents.append((event, row.content))
-        return parts.assemble(contents)
+        return Suite(
+            await asyncio.to_thread(parts.assemble, contents), sum(len(data) for _, data in contents)
+        )
 
 
 def _erased(ref: ChallengeRef) -> WrongState:

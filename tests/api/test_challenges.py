@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from tests.support.deployment import echo, quiz
@@ -117,3 +119,17 @@ async def test_a_model_only_challenge_has_no_runtime(deployment):
         "llm_only",
         "Model-only evaluation",
     )
+
+
+async def test_a_suite_is_loaded_once_and_dropped_when_memory_is_short(deployment, monkeypatch):
+    catalog = deployment.platform.challenges
+    for slug in ("one", "two"):
+        await deployment.operator.publish(quiz(slug))
+    one, two = (await catalog.find("one")).ref, (await catalog.find("two")).ref
+
+    first, second = await asyncio.gather(catalog.suite(one), catalog.suite(one))
+    monkeypatch.setattr("runstone.engine.catalog.challenges.BYTES_IN_MEMORY", 1)
+    await catalog.suite(two)
+
+    assert first is second
+    assert await catalog.suite(one) is not first

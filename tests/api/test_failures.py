@@ -1,0 +1,34 @@
+import codecs
+
+import pytest
+
+from runstone.api.failures import failure_of
+from tests.support.deployment import quiz
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "named"),
+    [
+        ("/api/episodes", None, "JSON body"),
+        ("/api/episodes", b'{"skill": "' + b"x" * 200_000, "truncated"),
+        ("/api/episodes", {"challenge": "quiz", "model": "new:model"}, "restarted"),
+        ("/api/api/episodes", None, "/api/api/episodes"),
+    ],
+    ids=["no body", "a large body cut short", "an unknown provider", "an unknown route"],
+)
+async def test_a_refusal_names_its_cause(deployment, path, body, named):
+    await deployment.operator.publish(quiz())
+
+    assert named in (await deployment.operator.call("POST", path, body)).json["error"]["message"]
+
+
+async def test_a_body_may_start_with_a_byte_order_mark(deployment):
+    body = codecs.BOM_UTF8 + b'{"name": "brief", "instructions": "Be brief."}'
+
+    assert (await deployment.operator.post("/api/skills", body))["name"] == "brief"
+
+
+def test_an_outage_does_not_say_where_the_database_is():
+    status, problem, _ = failure_of(OSError("Connect call failed ('db.internal', 5432)"))
+
+    assert (status, problem.code, "db.internal" in problem.message) == (503, "DATABASE_UNAVAILABLE", False)
