@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from runstone.cli.client import Client
+from runstone.engine.errors import InvalidInput
 from runstone.engine.home import home
 
 
@@ -55,11 +56,15 @@ def running_server(folder: Path) -> HomeServer | None:
 def advertised(folder: Path, server: HomeServer) -> Iterator[None]:
     """The file counts only while it is locked, and the kernel frees the lock however the server ends."""
     servers = folder / "servers"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    servers.mkdir(mode=0o700, exist_ok=True)
     path = servers / f"{os.urandom(8).hex()}.json"
     unfinished = path.with_suffix(".new")
-    with open(unfinished, "xb", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        servers.mkdir(mode=0o700, exist_ok=True)
+        unfinished.touch(0o600, exist_ok=False)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write to {servers}: {error.strerror}. Set RUNSTONE_HOME.") from None
+    with unfinished.open("wb", buffering=0) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         file.write(msgspec.json.encode(server))
         unfinished.rename(path)

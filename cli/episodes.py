@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from runstone.api.views.episodes import Episode
 from runstone.api.views.steps import EpisodeEvent, Step
 from runstone.cli.client import Client
+from runstone.cli.connection import BorrowedClient
 from runstone.cli.output import note, print_json, print_table, say
 
 BAR_SECONDS = 0.2
@@ -37,6 +38,8 @@ def watch(client: Client, episode: Episode) -> Episode:
                     note(f"{episode.id} is waiting for a worker.")
                 show(now)
     except KeyboardInterrupt:
+        if isinstance(client, BorrowedClient):
+            note("This command's server stops with it, so the episode waits for `runstone serve`.")
         note(f"Stopped watching. To stop the episode too: runstone episode cancel {episode.id}")
         raise
     return now

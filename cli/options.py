@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -47,7 +48,8 @@ def skill_from(given: str | None) -> str | SkillText | None:
     if given is None:
         return None
     path = Path(given)
-    if not path.exists() and "@" in given:
+    # Path.exists raises on a name that is too long, as instructions given in place of a file are.
+    if "@" in given and not os.path.exists(given):  # noqa: PTH110
         return given
     name = path.resolve().parent.name if path.name.lower() == "skill.md" else path.stem
     name = "".join(character if character.isalnum() or character in "._" else "-" for character in name)

@@ -1,5 +1,6 @@
 """Printing. Users' and models' text goes through `printable`, so it cannot drive the terminal."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
@@ -13,6 +14,7 @@ AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON alone on stdo
 
 # Folding cells to a terminal's width takes about a millisecond a row.
 _FOLDED_ROWS = 1_000
+_ID = re.compile(r"[a-z]+_[0-9a-f]{20,}")
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROLS if chr(code) not in "\n\t"}
 
@@ -61,8 +63,9 @@ def _print_folded(lines: list[list[str]]) -> None:
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for header in lines[0]:
-        table.add_column(Text(header), overflow="fold")
+    for header, *cells in zip(*lines, strict=True):
+        # A folded id cannot be copied.
+        table.add_column(Text(header), overflow="fold", no_wrap=any(map(_ID.fullmatch, cells)))
     for line in lines[1:]:
         table.add_row(*map(Text, line))
     Console().print(table)

@@ -9,13 +9,14 @@ from runstone.api.platform import Platform
 from runstone.api.services.runtimes import runtime_for
 from runstone.api.views.status import Deployment, Provider, Worker
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.errors import Unavailable
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.running.dispatch import queue_depth
 from runstone.engine.running.roster import live_workers
 
 
 async def deployment(platform: Platform, caller: Caller, *, probe: bool = False) -> Deployment:
-    """With `probe`, asks each provider for its list of models."""
+    """With `probe`, signs a checkpoint and asks each provider for its list of models."""
     caller.require("admin")
     runtime, _ = await runtime_for(platform, "python")
     ((database, fsync),) = await platform.pool.fetch(
@@ -26,6 +27,7 @@ async def deployment(platform: Platform, caller: Caller, *, probe: bool = False)
         version=__version__,
         database=f"PostgreSQL {database}",
         durable=fsync == "on",
+        signing_problem=await _signing_problem(platform, probe),
         events=await platform.log.size(),
         queued=queued,
         running=running,
@@ -33,6 +35,15 @@ async def deployment(platform: Platform, caller: Caller, *, probe: bool = False)
         workers=[Worker(*astuple(worker)) for worker in await live_workers(platform.pool)],
         providers=await _probed(platform) if probe else None,
     )
+
+
+async def _signing_problem(platform: Platform, probe: bool) -> str | None:
+    try:
+        if probe:
+            await platform.notary.checkpoint()
+    except Unavailable as refusal:
+        return refusal.message
+    return platform.notary.refusal.message if platform.notary.refusal else None
 
 
 async def _probed(platform: Platform) -> list[Provider]:

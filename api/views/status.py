@@ -26,11 +26,12 @@ class Provider(Struct, frozen=True):
 
 
 class Deployment(Struct, frozen=True):
-    """`providers` is null unless they were probed."""
+    """`providers` is null unless they were probed. `signing_problem` says why checkpoints are refused."""
 
     version: str
     database: str
     durable: bool
+    signing_problem: str | None
     events: int
     queued: int
     running: int

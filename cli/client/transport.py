@@ -62,11 +62,17 @@ class Transport:
         self, path: str, shape: type[T], query: Query | None = None, limit: int | None = None
     ) -> Iterator[T]:
         """Every item of a list, or the first `limit`, fetched a page at a time."""
+        for page in self.pages(path, shape, query, limit):
+            yield from page.items
+
+    def pages(
+        self, path: str, shape: type[T], query: Query | None = None, limit: int | None = None
+    ) -> Iterator[Page[T]]:
         cursor, left = None, float("inf") if limit is None else limit
         while left > 0:
             paging = {"limit": min(left, PAGE_ITEMS), "cursor": cursor}
             page: Page[T] = self.get(path, Page[shape], {**(query or {}), **paging})  # type: ignore[valid-type]
-            yield from page.items
+            yield page
             left -= len(page.items)
             if not (cursor := page.next_cursor):
                 return

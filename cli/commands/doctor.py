@@ -47,6 +47,8 @@ def _checks(deployment: Deployment) -> Iterator[Check]:
         yield Check(
             "durability", "problem", "PostgreSQL has fsync off, so a crash can lose acknowledged events."
         )
+    unsigned = deployment.signing_problem
+    yield Check("signing", "problem" if unsigned else "ok", unsigned or "The whole log is signed.")
     queue = (
         f"{len(deployment.workers)} alive; {deployment.running} episodes running, {deployment.queued} queued"
     )

@@ -8,7 +8,7 @@ from runstone.api.views.common import Page
 from runstone.api.views.episodes import Episode
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
-from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, tally, watch
+from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, watch
 from runstone.cli.options import NO_SETTINGS, Generation, read_text, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.engine.domain.challenge import CheckerJudge, Judge
@@ -106,10 +106,15 @@ def list_(
         "status": status,
         "provenance_level": provenance,
     }
+    if limit < 1:
+        raise InvalidInput("--limit must be at least 1.")
     with connect() as client:
-        page = client.http.get("/api/episodes", Page[Episode], filters | {"limit": limit})
+        pages = list(client.http.pages("/api/episodes", Episode, filters, limit))
+    page = Page([episode for each in pages for episode in each.items], pages[-1].next_cursor)
     if as_json:
         print_json(page)
+    elif not page.items and any(filters.values()):
+        say("No episodes match.")
     elif not page.items:
         say("No episodes. Start one with: runstone episode start SLUG --model PROVIDER:NAME")
     else:
@@ -120,12 +125,14 @@ def list_(
                 each.model,
                 each.status,
                 score_text(each.score),
-                tally(each),
+                f"{each.counts.passed:,}/{each.counts.total:,}",
                 each.provenance_level,
             )
             for each in page.items
         ]
-        print_table(["Episode", "Challenge", "Model", "Status", "Score", "Steps", "Provenance"], rows)
+        print_table(["Episode", "Challenge", "Model", "Status", "Score", "Passed", "Provenance"], rows)
+        if page.next_cursor:
+            note(f"These are the newest {limit:,}. --limit shows more.")
 
 
 def show(episode_id: str, /, *, steps: bool = False, events: bool = False, as_json: AsJson = False) -> None:

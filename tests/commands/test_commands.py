@@ -6,7 +6,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from runstone.cli.connection import HomeServer, advertised
 from runstone.cli.main import COMMANDS, build_app
+from runstone.cli.output import print_table
+from runstone.engine.errors import InvalidInput
 from tests.support.deployment import quiz, run_command
 from tests.support.processes import write_settings
 
@@ -47,6 +50,7 @@ async def test_with_no_server_a_command_starts_one_for_its_own_length(deploy, tm
         (["episode", "start", "quiz", "--model", "nameless"], "PROVIDER:NAME"),
         (["episode", "start", "quiz", "--model", "lab:m", "--temperature", "9"], "temperature"),
         (["episode", "start", "quiz", "--model", "lab:m", "--skill", "absent.md"], "absent.md"),
+        (["episode", "start", "quiz", "--model", "lab:m", "--skill", "Be brief. " * 50], "Cannot read"),
         (["episode", "show", "ep_?#"], "ep_?#"),
         (["episode", "start", "quiz"], "--model"),
     ],
@@ -107,3 +111,43 @@ def test_every_link_in_the_docs_leads_somewhere():
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
                 slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
                 assert anchor in slugs, (page.name, anchor)
+
+
+def test_a_narrow_terminal_leaves_an_id_whole(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+
+    print_table(["Episode", "Model", "Steps"], [("ep_" + "a" * 24, "m" * 30, "some words " * 4)])
+
+    assert "ep_" + "a" * 24 in capsys.readouterr().out
+
+
+def test_a_home_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "file").touch()
+
+    with (
+        pytest.raises(InvalidInput, match="RUNSTONE_HOME"),
+        advertised(tmp_path / "file", HomeServer("", "")),
+    ):
+        pass
+
+
+async def test_a_list_of_episodes_runs_over_pages_and_says_when_there_are_more(deployment, monkeypatch):
+    monkeypatch.setattr("runstone.api.paging.MAX_LIMIT", 2)
+    await deployment.operator.publish(quiz())
+    for _ in range(4):
+        await deployment.operator.start("quiz")
+
+    ran = await deployment.operator.command("episode", "list", "--limit", 3)
+
+    assert (ran.stdout.count("ep_"), "--limit" in ran.stderr) == (3, True)
+
+
+async def test_doctor_reports_a_lost_signing_key(deployment):
+    await deployment.platform.notary.checkpoint()
+    (deployment.platform.home / "signing-key.pem").unlink()
+    await deployment.operator.publish(quiz())
+
+    checks = (await deployment.operator.command("doctor", "--json")).json["checks"]
+
+    assert {check["name"]: check["status"] for check in checks}["signing"] == "problem"
