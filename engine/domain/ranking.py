@@ -4,8 +4,10 @@ It reads no step event, because those can be withheld from an export. docs/leade
 """
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runstone.engine.domain import events
+from runstone.engine.domain.layout import case_count
 from runstone.engine.domain.ranking_entries import Board, Entry, place_of
 from runstone.engine.domain.ranking_rows import Standings, Table, assess
 from runstone.engine.domain.ranking_tally import Tally
@@ -24,6 +26,7 @@ RANKED_EVENTS = (
 class _Episode(Struct, gc=False):
     entry: Entry
     repeats: int
+    task_size: int
     ending: events.Ending | None = None
 
 
@@ -47,10 +50,13 @@ class Ranking:
         tally = self.tallies[episode.entry.id]
         if episode.ending is not None:
             tally.count(episode.ending, episode.repeats, -1)
+            if isinstance(event, events.Resumed):
+                tally.reopen(recorded.stream, episode.ending.totals, episode.repeats)
             episode.ending = None
         if isinstance(event, events.Ending):
-            tally.count(event, episode.repeats, +1)
-            episode.ending = event
+            episode.ending = _as_weighed(event, episode.task_size)
+            tally.close(recorded.stream, episode.repeats)
+            tally.count(episode.ending, episode.repeats, +1)
         elif isinstance(event, events.Disqualified):
             tally.disqualify(recorded.stream, event)
         return episode.entry
@@ -68,5 +74,16 @@ class Ranking:
         if entry.id not in self.tallies:
             self.tallies[entry.id] = Tally()
         self.tallies[entry.id].attempts += 1
-        self._episodes[episode] = _Episode(entry, created.spec.repeats)
+        sizes = created.task_sizes
+        task_size = case_count(sizes) // sum(count for _, count in sizes) if board.scoring == "case" else 1
+        self._episodes[episode] = _Episode(entry, created.spec.repeats, task_size)
         return entry
+
+
+def _as_weighed(ending: events.Ending, task_size: int) -> events.Ending:
+    """One program answers all of a task's cases, so cancelling at its first wrong one must cost the task."""
+    totals = ending.totals
+    if not isinstance(ending, events.Cancelled) or not totals.units:
+        return ending
+    units = totals.units + min(-totals.units % task_size, totals.unscored)
+    return replace(ending, totals=replace(totals, points=totals.points * units // totals.units, units=units))

@@ -91,19 +91,19 @@ def assess(board: Board, entry: Entry, tally: Tally) -> Assessment:
     )
     if (score := tally.score()) is None:
         return Assessment(row, (inf, 0))
-    mean = tally.completed_mean()
-    low, high = (max(0.0, bound - float(mean - score)) for bound in _interval(board, tally))
+    shown, mean, lowered_by, deficit = _figures(score.as_integer_ratio(), tally.points, tally.units)
+    low, high = (max(0.0, bound - lowered_by) for bound in _interval(board, tally))
     row = replace(
         row,
-        score=as_score(score),
+        score=shown,
         interval=(as_score(low), as_score(high)),
-        completed_mean=as_score(mean),
-        pass_at_k=_pass_rates(tally),
+        completed_mean=mean,
+        pass_at_k=_pass_rates(tally.repeats, frozenset(Counter(tally.task_passes).items())),
         input_tokens=round(tally.input_tokens / tally.repeats, 1) or None,
         output_tokens=round(tally.output_tokens / tally.repeats, 1) or None,
         cost_usd=round(tally.cost_nanodollars / tally.priced_repeats) / 1e9 if tally.priced_repeats else None,
     )
-    return Assessment(row, (float(1 - score), 1 - score))
+    return Assessment(row, deficit)
 
 
 class Table:
@@ -141,6 +141,15 @@ class Table:
         return replace(row, rank=rank, rank_range=(best, worst), variants=variants)
 
 
+@lru_cache(maxsize=4096)
+def _figures(
+    ratio: tuple[int, int], points: int, units: int
+) -> tuple[float, float, float, tuple[float, Fraction]]:
+    """Remembered, since fractions are slow and a large board has many equal scores."""
+    score, mean = Fraction(*ratio), Fraction(points, units * FULL_POINTS)
+    return as_score(score), as_score(mean), float(mean - score), (float(1 - score), 1 - score)
+
+
 def _interval(board: Board, tally: Tally) -> tuple[float, float]:
     sizes = expand(board.task_sizes) if board.scoring == "case" else [1] * len(tally.task_points)
     full = FULL_POINTS * tally.scale * tally.completed
@@ -154,11 +163,12 @@ def _interval_of(tasks: frozenset[tuple[tuple[float, int], int]]) -> tuple[float
     return mean_interval(totals, weights)
 
 
-def _pass_rates(tally: Tally) -> dict[int, float]:
-    tasks = Counter(tally.task_passes)
+@lru_cache(maxsize=1024)
+def _pass_rates(repeats: int, tasks: frozenset[tuple[int, int]]) -> dict[int, float]:
+    """`tasks` holds (passes, how many tasks passed that often)."""
 
     def rate(k: int) -> float:
-        chances = (float(pass_at_k(tally.repeats, passes, k)) * count for passes, count in tasks.items())
-        return as_score(fsum(chances) / len(tally.task_passes))
+        chances = (float(pass_at_k(repeats, passes, k)) * count for passes, count in tasks)
+        return as_score(fsum(chances) / sum(count for _, count in tasks))
 
-    return {k: rate(k) for k in PASS_AT if k <= tally.repeats}
+    return {k: rate(k) for k in PASS_AT if k <= repeats}

@@ -21,6 +21,7 @@ class Tally(Struct, array_like=True, gc=False):
     """Points and units are in 1/`scale` of a repeat, so that every episode weighs the same in whole numbers.
 
     `abandoned` holds (points, units) of cancelled and failed episodes, pooled by their whole score.
+    `resumed` holds the totals with which reopened episodes stay in those pools until they end again.
     """
 
     attempts: int = 0
@@ -43,6 +44,8 @@ class Tally(Struct, array_like=True, gc=False):
     priced_repeats: int = 0
     cost_nanodollars: int = 0
 
+    resumed: dict[str, events.Totals] = {}
+
     def count(self, ending: events.Ending, repeats: int, sign: int) -> None:
         """Adds an episode's ending, or with a `sign` of -1 takes it back."""
         if self.scale % repeats:
@@ -55,16 +58,21 @@ class Tally(Struct, array_like=True, gc=False):
             self.failed += sign
         else:
             self.cancelled += sign
-        if ending.totals.units:
-            self._count_abandoned(ending.totals, weight)
+        self._count_abandoned(ending.totals, weight)
+
+    def reopen(self, episode: str, totals: events.Totals, repeats: int) -> None:
+        """Without this, resuming a bad run and leaving it open would hide its verdicts."""
+        self.resumed[episode] = totals
+        self._count_abandoned(totals, self.scale // repeats)
+
+    def close(self, episode: str, repeats: int) -> None:
+        if totals := self.resumed.pop(episode, None):
+            self._count_abandoned(totals, -self.scale // repeats)
 
     def disqualify(self, episode: str, event: events.Disqualified) -> None:
         self.disqualified += 1
         newest = Disqualification(episode, event.by, event.reason)
         self.disqualifications = (newest, *self.disqualifications)[:DISQUALIFICATIONS_SHOWN]
-
-    def completed_mean(self) -> Fraction:
-        return Fraction(self.points, self.units * FULL_POINTS)
 
     def score(self) -> Fraction | None:
         """From 0 to 1. Taking the worst pools first means that a middling one cannot dilute them."""
@@ -94,6 +102,8 @@ class Tally(Struct, array_like=True, gc=False):
             self.cost_nanodollars += totals.cost_nanodollars * sign
 
     def _count_abandoned(self, totals: events.Totals, weight: int) -> None:
+        if not totals.units:
+            return
         whole_score = totals.points * 100 // (totals.units * FULL_POINTS)
         points, units = self.abandoned.pop(whole_score, (0, 0))
         if units := units + totals.units * weight:

@@ -43,12 +43,21 @@ def test_an_unscored_step_is_never_a_zero():
     assert (row.score, row.failed) == (100, 1)
 
 
-def test_a_failed_episode_counts_until_it_is_resumed_and_then_once():
+def test_a_failed_episode_counts_once_and_resuming_it_hides_nothing():
     assert only_row(completed("++++"), completed("-???")).score == 80
     reopened = only_row(completed("++++"), completed("-???").resume())
-    assert (reopened.score, reopened.failed, reopened.running) == (100, 0, 1)
+    assert (reopened.score, reopened.failed, reopened.running) == (80, 0, 1)
+    again = completed("-???").resume().play("-??").finish().resume().cancel()
+    assert only_row(completed("++++"), again).score == pytest.approx(200 / 3)
     finished = only_row(completed("++++"), completed("-???").resume().play("+++").finish())
     assert (finished.score, finished.attempts) == (87.5, 2)
+
+
+def test_cancelling_at_a_programs_first_wrong_case_costs_as_much_as_letting_it_fail():
+    suite = Suite(tasks=("o" * 10,), sandboxed=True)
+    good = completed("+" * 10, suite)
+    assert only_row(good, cancelled("-", suite)).score == only_row(good, completed("-" * 10, suite)).score
+    assert only_row(good, cancelled("-", suite).disqualify()).score == 100
 
 
 def test_under_task_scoring_one_wrong_case_of_an_abandoned_run_costs_its_task():
