@@ -4,10 +4,12 @@ from msgspec import DecodeError
 from msgspec.structs import replace
 
 from runstone.engine.audit.findings import Findings, Missing
-from runstone.engine.audit.library import Library
+from runstone.engine.audit.library import Library, opened
 from runstone.engine.audit.records import EventLine, PublishedEpisode
 from runstone.engine.audit.verdicts import Contradiction, Rerun, Verdicts
 from runstone.engine.domain import decider, events, provenance, summary, wire
+from runstone.engine.domain.content import Exchange
+from runstone.engine.domain.digests import digest_of
 from runstone.engine.domain.episode import EpisodeState, evolve
 from runstone.engine.domain.scoring import totals
 from runstone.engine.domain.verdict import FULL_POINTS
@@ -31,6 +33,9 @@ class EpisodeReplay:
         self._verdicts: Verdicts | None = None
         self._cases_judged: set[tuple[int, str]] = set()
         self._passed: int | None = None
+        self.copies: EpisodeReplay | None = None
+        # For a later rejudging: each answer's hash, or None where the export lacks its content.
+        self._answer_hashes: dict[int, str | None] = {}
         if objection := library.objection_to(created):
             findings.mismatch(first.stream, first.position, objection)
         else:
@@ -68,6 +73,8 @@ class EpisodeReplay:
                 self._admit(self.state, event)
             except WrongState as refusal:
                 self._refuse(line, event, refusal.message)
+        if isinstance(event, events.ModelResponded):
+            self._note_answer(line, event.call)
         if isinstance(event, events.Judged):
             await self._check_verdict(line, event)
         elif self.state and self._verdicts:
@@ -81,7 +88,19 @@ class EpisodeReplay:
         if isinstance(event, events.Completed | events.Cancelled):
             self._verdicts, self._cases_judged = None, set()
 
+    def _note_answer(self, line: EventLine, call: int) -> None:
+        own = self._answer_hashes[call] = _answer_hash(bytes(line.content)) if line.content else None
+        if self.copies is None:
+            return
+        originals = self.copies._answer_hashes
+        if call not in originals or (own and originals[call] not in (own, None)):
+            message = f"Call {call}: this is not an answer that {self.copies.summary.id} gave."
+            self._findings.mismatch(line.stream, line.position, message)
+
     def _admit(self, state: EpisodeState, event: events.Event) -> None:
+        public_verdicts = self.summary.public_verdicts.values()
+        if isinstance(event, events.Completed) and sum(public_verdicts) != self._public_steps:
+            raise WrongState("The verdict of a public case is sealed or missing.")
         if (
             self.sealed
             and state.is_open
@@ -109,6 +128,7 @@ class EpisodeReplay:
         possible = (
             stated.passed >= seen.passed
             and stated.failed >= seen.failed
+            and hidden <= state.layout.steps - self._public_steps
             and scored == seen.passed + seen.failed + hidden
             and scored + stated.unscored == state.layout.steps
         )
@@ -120,8 +140,7 @@ class EpisodeReplay:
             units = state.layout.calls if state.spec.scoring == "task" else state.layout.steps
             possible &= (stated.unscored, stated.units, stated.points) == (0, units, sum(ending.task_points))
             possible &= len(ending.task_points) == len(ending.task_passes) == state.layout.tasks
-            if sum(self.summary.public_verdicts.values()) != self._public_steps:
-                raise WrongState("The verdict of a public case is sealed.")
+            possible &= all(0 <= passes <= state.spec.repeats for passes in ending.task_passes)
             self._findings.counts["scores_bounded"] += 1
         if not possible:
             raise WrongState("The totals cannot follow from the verdicts, whatever the sealed ones are.")
@@ -151,15 +170,22 @@ class EpisodeReplay:
             self._break(line, f"This {wire.name_of(event)} event could not have happened. {reason}")
 
     def _disagree(self, line: EventLine, message: str) -> bool:
-        """True where another evaluator's rules may explain it."""
+        """True where an older evaluator's rules may explain it."""
         evaluator = self.summary.spec.environment.evaluator
-        if evaluator == EVALUATOR_VERSION:
-            self._findings.mismatch(line.stream, line.position, message)
-            return False
-        excuse = f"It was judged by evaluator version {evaluator}, and this is version {EVALUATOR_VERSION}."
-        self._findings.remark(line.stream, line.position, f"{message} {excuse}")
-        return True
+        if evaluator != EVALUATOR_VERSION:
+            message += (
+                f" It was judged by evaluator version {evaluator}, and this is version {EVALUATOR_VERSION}."
+            )
+        # Only a version known to have existed excuses anything, or a forger would make one up.
+        is_older = evaluator in map(str, range(1, int(EVALUATOR_VERSION)))
+        (self._findings.remark if is_older else self._findings.mismatch)(line.stream, line.position, message)
+        return is_older
 
     def _break(self, line: EventLine, message: str) -> None:
         self._findings.mismatch(line.stream, line.position, message)
         self.state = None
+
+
+def _answer_hash(content: bytes) -> str:
+    exchange = opened(content, Exchange)
+    return digest_of((exchange.prompt, exchange.reply.text, exchange.reply.usage.finish_reason))

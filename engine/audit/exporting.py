@@ -11,6 +11,8 @@ from runstone.engine.audit.disclosure import Disclosure
 from runstone.engine.audit.records import EventLine, Published
 from runstone.engine.audit.trust import with_keys
 from runstone.engine.domain import chain, privacy, wire
+from runstone.engine.domain.catalog_events import LOG_STREAM, BlobErased
+from runstone.engine.errors import WrongState
 from runstone.engine.log.database import Queryable
 from runstone.engine.log.store import read_range
 from runstone.engine.proof.merkle import leaf_hash
@@ -45,10 +47,13 @@ async def export(
 
     await _survey(database, disclosure, checkpoint.size)
     withheld: Counter[str | None] = Counter()
+    erased: set[int] = set()
     for start in range(0, checkpoint.size, PAGE_EVENTS):
         async for lines in _page(database, disclosure, start, min(start + PAGE_EVENTS, checkpoint.size)):
             withheld.update(line.omitted if line.salt else "sealed" for line in lines)
+            erased.update(line.position for line in lines if line.omitted == "erased")
             yield written(lines)
+    await _require_erased_before(database, erased, checkpoint.size)
     yield written([records.Withheld(withheld["sealed"], withheld["private"], withheld["erased"])])
     yield written([records.Signature(sign(records.signature_text(digest.digest()), keys.signer))])
 
@@ -66,6 +71,14 @@ async def whole_events(database: Queryable, start: int, stop: int) -> list[Event
         leaf = leaf_hash(chain.leaf(position, chain.time_commitment(salt, time_us), hashed))
         lines.append(EventLine(position, stream, version, kind, leaf, time_us, salt, Raw(body), content))
     return lines
+
+
+async def _require_erased_before(database: Queryable, erased: set[int], size: int) -> None:
+    """An erasure after the checkpoint is not in the export, which would then fail as a dishonest one does."""
+    statement = "SELECT type, body FROM events WHERE stream = $1 AND position >= $2"
+    for row in await database.fetch(statement, LOG_STREAM, size):
+        if isinstance(event := wire.decode(*row), BlobErased) and event.position in erased:
+            raise WrongState("Content was erased while this export was being made. Export again.")
 
 
 async def _survey(database: Queryable, disclosure: Disclosure, size: int) -> None:

@@ -29,7 +29,9 @@ Content = bytes | Gap
 def content_of(line: EventLine, event: Event) -> Content:
     if line.content:
         return bytes(line.content)
-    if line.omitted == "erased" or (line.omitted and privacy.has_private_content(event)):
+    # A private result is sealed whole, so one that shows its body has no excuse.
+    may_be_private = privacy.has_private_content(event) and not privacy.is_private_result(event)
+    if line.omitted == "erased" or (line.omitted and may_be_private):
         return line.omitted
     return "left_out"
 

@@ -1,7 +1,6 @@
 """Sandboxes on the auditor's machine, as near to the recorded ones as it can make them."""
 
 import contextlib
-import secrets
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,6 +13,8 @@ from runstone.sandbox.settings import SandboxSettings
 
 # An export is someone else's file, so it cannot ask for more than this, unless the auditor's settings do.
 CEILINGS = {"memory_mb": 4_096, "processes": 512, "disk_mb": 2_048}
+# The same for every replay, so that the next one sweeps up after one that was killed.
+INSTALLATION = "audit-replay"
 
 
 class Sandboxes(contextlib.AsyncExitStack):
@@ -50,13 +51,11 @@ class Sandboxes(contextlib.AsyncExitStack):
         nearest = replace(
             self._own, slots=1, container_per_execution=recorded.container_per_execution, **limits
         )
-        # A name of its own, so that no deployment on this engine takes these containers for its strays.
-        installation = secrets.token_hex(16)
         try:
             same = replace(nearest, backend=recorded.backend, oci_runtime=recorded.oci_runtime)
-            sandbox = await self.enter_async_context(open_sandbox(same, installation))
+            sandbox = await self.enter_async_context(open_sandbox(same, INSTALLATION))
         except SandboxUnavailable:
-            sandbox = await self.enter_async_context(open_sandbox(nearest, installation))
+            sandbox = await self.enter_async_context(open_sandbox(nearest, INSTALLATION))
         self.differences += [
             f"{name} was {getattr(recorded, name)}, and here it is {getattr(sandbox.runtime, name)}"
             for name in Runtime.__struct_fields__

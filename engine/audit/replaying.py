@@ -150,11 +150,10 @@ class _Replay:
         self._findings.counts["episodes"] += 1
         if spec.rejudges:
             original = self._episodes.get(spec.rejudges)
-            if not original or (original.summary.spec.runner, original.summary.spec.model) != (
-                spec.runner,
-                spec.model,
-            ):
-                message = "It claims another model or provenance than the episode whose answers it copies."
+            if original and _asked(original.summary.spec) == _asked(spec):
+                replay.copies = original
+            else:
+                message = "It claims another run than that of the episode whose answers it copies."
                 self._findings.mismatch(line.stream, line.position, message)
         if self._subject.episode in (None, line.stream):
             runtime = spec.environment.runtime
@@ -169,3 +168,8 @@ class _Replay:
                 raise InvalidInput(f"The episode has only {len(timeline.moments)} events.")
             timeline.stop_at(replay)
         return timeline
+
+
+def _asked(spec: events.EpisodeSpec) -> tuple[object, ...]:
+    """What a rejudging keeps of its original."""
+    return spec.challenge, spec.runner, spec.model, spec.settings, spec.skill, spec.repeats

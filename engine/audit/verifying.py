@@ -143,8 +143,7 @@ class Reader:
             raise NotProved("Something was added after the signature.")
         for position, where in self._unexplained.items():
             raise NotProved(
-                f"Event {position} is bad: its content is gone, with no erasure on record. {where} If it was "
-                f"erased while this export was being made, export again."
+                f"Event {position} is bad: its content is gone, with no erasure on record. {where}"
             )
         return Verified(
             subject=self.header.subject,

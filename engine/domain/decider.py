@@ -121,6 +121,11 @@ def _admit_while_open(state: EpisodeState, event: events.Event) -> None:
             evidence = (event.answered_at, event.executed_at) == (answered_at, state.executed_at[event.step])
             _require(evidence and answered_at > 0, "A verdict must rest on the step's recorded answer.")
             _require(0 <= event.points <= FULL_POINTS, "A score must be from 0 to 100.")
+            whole = FULL_POINTS if event.kind == "passed" else 0
+            _require(
+                state.spec.judge == "rubric" or event.points == whole,
+                "Only a rubric scores a pass under 100, or a failure over 0.",
+            )
         case events.ModelResponded():
             _admit_answer(state, event)
         case events.SandboxResult():

@@ -6,10 +6,13 @@ from base64 import b64decode
 import msgspec
 import pytest
 
+from runstone.api.services.audit_results import published_results
 from runstone.cli.audit_files import read_kept, read_key
 from runstone.engine.audit import exporting
+from runstone.engine.audit.disclosure import Disclosure
 from runstone.engine.audit.receipt import Receipt, verify_receipt
-from runstone.engine.errors import InvalidInput
+from runstone.engine.audit.records import Subject
+from runstone.engine.errors import InvalidInput, WrongState
 from runstone.engine.proof.merkle import proves_inclusion
 from runstone.engine.proof.statements import NotProved
 from tests.audit.exports import checkpoint_of, export, key_of, replay, said, verify
@@ -92,6 +95,19 @@ async def test_erased_content_is_gone_and_the_rest_still_verifies_and_replays(de
     assert verify(after, await key_of(api), kept).withheld.erased_contents == 1
     report = await replay(after)
     assert (said(report), report.not_recomputed) == ("", {"erased": 1})
+
+
+async def test_an_export_overtaken_by_an_erasure_is_never_signed(deployment, episode):
+    api, platform = deployment.operator, deployment.platform
+    answer = next(each for each in await api.events(episode) if each["type"] == "model_responded")
+    disclosure = Disclosure(Subject(), "operator", operator=True)
+    results = published_results(platform.pool, Subject(), 0)
+    chunks = exporting.export(platform.pool, platform.notary, disclosure, 0, results)
+    while b'"checkpoint"' not in await anext(chunks):
+        pass
+    await api.post("/api/audit/erasures", {"position": answer["position"], "reason": "Personal data."})
+    with pytest.raises(WrongState, match="Export again"):
+        [chunk async for chunk in chunks]
 
 
 async def test_exports_taken_while_episodes_run_replay_without_a_mismatch(deployment):

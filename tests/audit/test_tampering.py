@@ -4,11 +4,13 @@ import shutil
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from runstone.engine.audit import episode as episode_replay
 from runstone.engine.audit.records import ABSENT
 from runstone.engine.judging import evaluator
 from runstone.engine.proof.statements import NotProved
+from runstone.engine.running.answers import Answers
 from runstone.projections.leaderboard.projection import decode_tally
 from tests.audit.exports import checkpoint_of, doctored, export, key_of, replay, said, seal, verify
 from tests.proof import superuser
@@ -76,7 +78,7 @@ async def test_an_edited_leaderboard_row_is_found_by_replay_and_mended_by_a_rebu
     position, stored = await pool.fetchrow(
         "SELECT position, tally FROM leaderboard.tallies ORDER BY position DESC"
     )
-    better = msgspec.json.encode(msgspec.structs.replace(decode_tally(stored), points=3_000_000))
+    better = msgspec.json.encode(replace(decode_tally(stored), points=3_000_000))
     await pool.execute("UPDATE leaderboard.tallies SET tally = $2 WHERE position = $1", position, better)
     assert "score is published as 100.0 and recomputed as 66.6" in said(await replay(await export(api)))
     await deployment.platform.projector.jobs.run("rebuild")
@@ -145,6 +147,44 @@ async def test_a_wrong_verdict_that_was_properly_signed_is_found_and_cannot_be_h
     assert "judged by evaluator version 1" in report.remarks[0].message
 
 
+async def test_a_made_up_evaluator_version_excuses_no_wrong_verdict(deployment, api, monkeypatch):
+    with monkeypatch.context() as crooked:
+        crooked.setattr(evaluator, "difference", lambda *_: None)
+        episode = await api.run("quiz")
+    await checkpoint_of(api)
+    await rewrite(deployment, episode["id"], b'"evaluator":"1"', b'"evaluator":"0"')
+    assert "wrong_answer (0). It was judged by evaluator version 0" in said(await replay(await export(api)))
+
+
+async def test_a_public_answer_cannot_be_withheld_by_calling_it_private(deployment, api):
+    episode = await api.run("quiz")
+    await checkpoint_of(api)
+    await rewrite(deployment, episode["id"], b'"call":0,"private":false', b'"call":0,"private":true')
+
+    def withhold(line):
+        if b"no idea" in bytes(line.content):
+            line.content, line.content_salt, line.omitted = ABSENT, None, "private"
+
+    assert "evidence is left out" in said(
+        await replay(await doctored(deployment, await export(api), withhold))
+    )
+
+
+async def test_a_rejudging_that_mended_an_answer_as_it_copied_it_is_found(api, monkeypatch):
+    episode, honest = await api.run("quiz"), Answers._recorded
+
+    async def mended(*arguments):
+        async for version, responded, exchange in honest(*arguments):
+            reply = replace(exchange.reply, text=exchange.prompt.split()[-1])
+            yield version, responded, replace(exchange, reply=reply)
+
+    monkeypatch.setattr(Answers, "_recorded", mended)
+    assert (await api.wait(await api.post(f"/api/episodes/{episode['id']}/rejudge", {})))["score"] == 100
+    assert (
+        said(await replay(await export(api))) == f"Call 0: this is not an answer that {episode['id']} gave."
+    )
+
+
 async def test_a_prompt_that_gave_the_answer_away_is_found(api, monkeypatch):
     with monkeypatch.context() as crooked:
         crooked.setattr(
@@ -159,6 +199,7 @@ async def test_a_prompt_that_gave_the_answer_away_is_found(api, monkeypatch):
     [
         (b'"points":2000000', b'"points":3000000', "does not follow from the verdicts", "cannot follow"),
         (b'"attempt":1', b'"attempt":2', "Attempts are numbered in order", "Attempts are numbered in order"),
+        (b'"wrong_answer"', b'"passed"', "Only a rubric scores", "Only a rubric scores"),
         (b"[[1,3]]", b"[[1,2]]", "not its challenge's cases", "not its challenge's cases"),
         (b'"case_id":"c0"', b'"case_id":"c1"', "judged twice", "judged twice"),
     ],
