@@ -1,8 +1,8 @@
 """Fenced code blocks, found by line in one pass.
 
-CommonMark's rules, loosened where models bend them: a fence may be indented by any amount, a Python
-fence may open at the end of a sentence, and the closing fence may be missing, follow the last line or
-have a sentence after it.
+CommonMark's rules, loosened where models bend them: a fence may be indented by any amount, a fence
+may open after a colon and a Python one at the end of any sentence, and the closing fence may be missing,
+follow the last line or have a sentence after it.
 """
 
 import re
@@ -12,7 +12,9 @@ from typing import NamedTuple
 PYTHON_TAGS = frozenset({"python", "python3", "py", "py3"})
 
 _OPENING = re.compile(r"([ \t>]*+(?:(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)?)(`{3,}+|~{3,}+)[ \t{.]*+(\w*+)[^`]*")
-_OPENING_AFTER_PROSE = re.compile(r"(?<!`)(`{3,}+)(py(?:thon)?3?)[ \t]*+$", re.IGNORECASE)
+_OPENING_AFTER_PROSE = re.compile(
+    r"(?<!`)(`{3,}+)(py(?:thon)?3?|(?<=: ```)|(?<=:```))[ \t]*+$", re.IGNORECASE
+)
 _CLOSING = re.compile(r"([ \t>]*+)(`{3,}+|~{3,}+)(?:[ \t].*|</think(?:ing)?>.*)?")
 _FENCE = re.compile("```|~~~")
 

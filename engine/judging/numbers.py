@@ -22,6 +22,7 @@ _UNSIGNED = rf"(?:{_DIGITS}(?:\.[0-9]++)?|(?<![\w.])\.[0-9]++){_EXPONENT}"
 _IN_PROSE = re.compile(
     r"(?P<minus>(?<![\w)%-])[-\u2212\u2013](?:\\?[$€£¥₹])?)?"
     rf"(?:\\[dt]?frac\{{(?P<top>-?{_UNSIGNED})\}}\{{(?P<bottom>{_UNSIGNED})\}}"
+    r"|\\[dt]?frac(?P<top_digit>[0-9])(?P<bottom_digit>[0-9])"
     rf"|(?P<value>{_UNSIGNED})(?:/(?P<divisor>{_UNSIGNED}))?)"
 )
 
@@ -49,8 +50,8 @@ def prose_number(spelling: str) -> Decimal | None:
     parts = _IN_PROSE.fullmatch(spelling)
     if parts is None:
         return None
-    value = Decimal(_SEPARATOR.sub("", parts["top"] or parts["value"]))
-    if divisor := parts["bottom"] or parts["divisor"]:
+    value = Decimal(_SEPARATOR.sub("", parts["top"] or parts["top_digit"] or parts["value"]))
+    if divisor := parts["bottom"] or parts["bottom_digit"] or parts["divisor"]:
         value = _ARITHMETIC.divide(value, Decimal(_SEPARATOR.sub("", divisor)))
     if not value.is_finite():
         return None

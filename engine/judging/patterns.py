@@ -1,16 +1,18 @@
 """Owners' regular expressions, bounded in size when they are published and in time when they run."""
 
+import re
 from collections import deque
 from functools import lru_cache
 
 import regex
-from regex import _regex_core as syntax  # type: ignore[attr-defined]
 
 from runstone.engine.judging.candidate import InvalidJudgment, quoted
 
 TIMEOUT_SECONDS = 2.0
 MAX_PATTERN_CHARACTERS = 10_000
-_MAX_NODES = 20_000
+_MAX_UNROLLED = 500_000
+# An escape, or else a `+` or the least of a count. A verbose pattern may have space and comments in between.
+_REPEAT = re.compile(r"\\[pP]\{[A-Za-z_]++\}|\\.|([)}\n]\s*+)?(\+|\{(?:[\d\s]|#.*+)*+)")
 
 
 def pattern_fault(pattern: str) -> str | None:
@@ -18,8 +20,10 @@ def pattern_fault(pattern: str) -> str | None:
     if not 0 < len(pattern) <= MAX_PATTERN_CHARACTERS:
         return f"must be a regular expression of 1 to {MAX_PATTERN_CHARACTERS:,} characters"
     try:
-        if _unrolled_size(_syntax_tree(pattern)) > _MAX_NODES:
-            return f"{quoted(pattern)} repeats too much: its counts multiply to over {_MAX_NODES:,}"
+        if _unrolled_size(pattern) > _MAX_UNROLLED:
+            return (
+                f"{quoted(pattern)} repeats too much: its length times its counts is over {_MAX_UNROLLED:,}"
+            )
         compiled(pattern)
     except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
         return f"{quoted(pattern)} is not a valid regular expression: {error}"
@@ -61,24 +65,17 @@ def _too_slow(pattern: str) -> InvalidJudgment:
     )
 
 
-def _syntax_tree(pattern: str) -> object:
-    flags = 0
-    while True:
-        source = syntax.Source(pattern)
-        info = syntax.Info(flags, source.char_type, {})
-        info.guess_encoding = regex.UNICODE
-        source.ignore_space = bool(info.flags & regex.VERBOSE)
-        try:
-            return syntax._parse_pattern(source, info)
-        except syntax._UnscopedFlagSet:
-            flags = info.global_flags
+def _unrolled_size(pattern: str) -> int:
+    """Compiling copies a part once for each repeat that it must make, and no timeout covers that.
 
-
-def _unrolled_size(node: object) -> int:
-    """Compiling copies a part once for each repeat that it must make, and no timeout covers that."""
-    if isinstance(node, list | tuple):
-        return sum(map(_unrolled_size, node))
-    if not isinstance(node, syntax.RegexBase):
-        return 0
-    copies: int = getattr(node, "min_count", 0) + 1
-    return 1 + copies * _unrolled_size([part for name, part in vars(node).items() if name != "_key"])
+    This is an upper bound, which needs no parser: it takes every repeated group to hold all the others.
+    """
+    of_groups = of_one_item = 1
+    for after_group, repeat in _REPEAT.findall(pattern):
+        if repeat:
+            copies = 1 + (1 if repeat == "+" else int(re.sub(r"#.*|\D", "", repeat) or 0))
+            if after_group:
+                of_groups *= copies
+            else:
+                of_one_item = max(of_one_item, copies)
+    return len(pattern) * of_groups * of_one_item

@@ -56,6 +56,8 @@ def quiz(*cases, **fields):
         (quiz(judge=ExactJudge(extract="[")), "judge.extract .* not a valid regular"),
         (quiz(judge=ExactJudge(extract="(?:a{300}){300}")), "repeats too much"),
         (quiz(judge=ExactJudge(extract="(?x)(a{3 00}) #\n{300}")), "repeats too much"),
+        (quiz(judge=ExactJudge(extract="(?x)a{1#,\n000000}")), "repeats too much"),
+        (quiz(judge=ExactJudge(extract="(a{300}){e<=0}{300}")), "repeats too much"),
         (quiz(judge=ExactJudge(extract="(" * 16 + "a" + "+b)" * 16)), "repeats too much"),
         (quiz(judge=TokensJudge(float_absolute_tolerance=float("inf"))), "finite"),
         (quiz(judge=RubricJudge("", (RIGHT,))), "needs judge.model"),

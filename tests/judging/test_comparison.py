@@ -55,6 +55,7 @@ COMPARING = [ExactJudge(), TokensJudge(), NumericJudge(), ContainsJudge(), Regex
         (NumericJudge(), "5", "It is -5", False),
         (NumericJudge(), "5", "pages 3-5", True),
         (NumericJudge(), "0.5", r"\boxed{\frac{1}{2}}", True),
+        (NumericJudge(), "0.5", r"\boxed{\frac12}", True),
         (NumericJudge(), "2", "1/2", False),
         (NumericJudge(), "0", "1/0", False),
         (NumericJudge(), "0", "none", False),
@@ -129,3 +130,10 @@ def test_gsm8k_is_judged_as_its_publishers_judged_it(model, passes):
     }
     assert verdicts == datasets.gsm8k_verdicts(model)
     assert sum(verdicts.values()) == passes
+
+
+def test_everyday_patterns_are_within_the_size_limit():
+    uuid = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    address = r"(?x) (?: \d{1,3} \. ){3} \d{1,3}  # four parts"
+    everyday = (uuid, address, r"\\frac\{3550000\}\{113\}", r"(?s).{2000,}", r"\p{Lu}+ +\w+" * 20)
+    assert [patterns.pattern_fault(pattern) for pattern in everyday] == [None] * 5

@@ -40,6 +40,7 @@ def test_the_last_python_block_is_the_program(reply):
 
 def test_an_untagged_block_serves_where_none_is_tagged_python():
     assert found("<F>\nprint(7)\n<F>\n<F>text\n7\n<F>") == ("print(7)", "untagged_block")
+    assert found("Here: <F>\nprint(7)\n<F>\nDone.") == ("print(7)", "untagged_block")
 
 
 @pytest.mark.parametrize(
