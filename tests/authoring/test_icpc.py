@@ -70,6 +70,7 @@ def test_a_zipped_package_gives_the_same_challenge(challenge, imported, tmp_path
             TokensJudge(False, 0.5),
         ),
         ({"data/test_group.yaml": "output_validator_args: [case_sensitive]"}, TokensJudge()),
+        ({"data/secret/test_group.yaml": "output_validator_args: [case_sensitive]"}, TokensJudge()),
     ],
 )
 def test_comparison_flags_are_kept(imported, tmp_path, files, judge):
@@ -86,8 +87,16 @@ def test_comparison_flags_are_kept(imported, tmp_path, files, judge):
             "own output validator (v.cpp)",
         ),
         (
-            {"data/secret/testdata.yaml": "output_validator_flags: case_sensitive"},
+            {
+                "data/secret/odd/testdata.yaml": "output_validator_flags: case_sensitive",
+                "data/secret/2.in": "2",
+                "data/secret/2.ans": "1",
+            },
             "different comparison flags",
+        ),
+        (
+            {"problem.yaml": "problem_format_version: 2023-07-draft", "output_validators/v.cpp": ""},
+            "own output validator (v.cpp)",
         ),
         ({"data/secret/2.in": "1"}, "data/secret/2.in: it has no .ans file"),
     ],

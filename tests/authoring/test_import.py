@@ -26,7 +26,7 @@ def imported(challenge, tmp_path):
 def test_usual_columns_are_recognised_and_the_others_are_named(imported):
     quiz, printed = imported("a.csv", "Spies\n\nQuestion;Answer;Topic\r\nWhich agent?;007;film\r\n")
     assert quiz.cases == (Case("1", "Which agent?", expected="007"),)
-    assert (quiz.slug, quiz.judge) == ("quiz", ExactJudge(case_sensitive=False))
+    assert (quiz.slug, type(quiz.judge)) == ("quiz", ExactJudge)
     assert "left out: topic" in printed
 
 
@@ -156,5 +156,35 @@ def test_inspects_data_sets_import_with_every_row_and_target(challenge, tmp_path
 
 def test_a_stray_text_among_numbers_is_named(imported):
     quiz, printed = imported("a.csv", "question,answer\na,1\nb,n/a\nc,3")
-    assert quiz.judge == ExactJudge(case_sensitive=False)
+    assert isinstance(quiz.judge, ExactJudge)
     assert "not plain numbers: a.csv row 3" in printed
+
+
+def passing(quiz, replies):
+    verdicts = (assess(quiz, quiz.cases[0], read_answer(quiz, reply, "stop"), None) for reply in replies)
+    return [reply for reply, verdict in zip(replies, verdicts, strict=True) if verdict.kind == "passed"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "right"), [("Lima", ["lima", "Lima.", " **Lima**.\n"]), ("Lima.", ["Lima."])]
+)
+def test_a_full_stop_or_bold_type_matters_only_where_an_expected_answer_has_it(imported, answer, right):
+    quiz, _ = imported("a.csv", f"question,answer\nWhere?,{answer}\n")
+    assert passing(quiz, ["lima", "Lima.", " **Lima**.\n", "Not Lima", "Lima\nor Quito", "."]) == right
+
+
+def test_a_choice_is_read_as_models_write_it(imported):
+    quiz, _ = imported("a.jsonl", lines({"question": "Which?", "choices": ["x", "y", "z"], "answer": "B"}))
+    right = [
+        "Answer: b",
+        "**Answer:** __B__",
+        "Answer B",
+        r"The final answer is $\boxed{\text{B}}$",
+        r"So \boxed{B}.",
+        "Answer: Option B",
+        "The correct option is B.",
+        "Answer: B\nThat is the answer I would give, and the answer is a good one.",
+        "Answer: B\nAnswer A is wrong.",
+    ]
+    wrong = ["Answer: B or C", "Answer: B, C", "Answer: Both", "Answer: B\nNo. Answer: C", "B is wrong."]
+    assert passing(quiz, right + wrong) == right

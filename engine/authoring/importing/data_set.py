@@ -33,6 +33,8 @@ _PLAIN_NUMBER = re.compile(
     r"\s*-?(?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?\s*"
 )
 _DECIMAL_COMMA = re.compile(r"\s*-?[0-9][0-9.]*,[0-9]+\s*")
+# Asked for the answer alone, models still write `Lima.` and `**Lima**`.
+_BARE_ANSWER = r"(?s)\A[\s*`]*+(.*[^\s*`.])"
 # Under any other name a list could as well be one answer, such as a sorted list.
 _COLUMNS_OF_ALTERNATIVES = ("target", "ideal", "answers")
 
@@ -175,6 +177,8 @@ def _as_questions(draft: Draft, options: ImportOptions, notes: Notes) -> None:
         draft.cases = [replace(c, expected=end[1]) for c, end in zip(draft.cases, finals, strict=True) if end]
     if options.judge is None and _all_are_numbers(draft, notes):
         draft.judge = NumericJudge()
+    elif all(_is_bare(value) for case in draft.cases for value in (case.expected or "", *case.also_accepted)):
+        draft.judge = ExactJudge(extract=_BARE_ANSWER, case_sensitive=False)
     # A chat that was written for another tool already says how to answer.
     if draft.columns.get("expected") != "ideal":
         numeric = isinstance(draft.judge, NumericJudge) or options.judge == "numeric"
@@ -183,6 +187,11 @@ def _as_questions(draft: Draft, options: ImportOptions, notes: Notes) -> None:
         notes.add("The file does not say how its own tool scored it. To match that, choose with --judge")
     if "input" in draft.columns and len({case.prompt for case in draft.cases}) < len(draft.cases):
         notes.add("Each input is shown to the model. If it is a program's stdin, import with --sandbox")
+
+
+def _is_bare(answer: str) -> bool:
+    found = re.match(_BARE_ANSWER, answer)
+    return found is not None and found[1] == answer.strip()
 
 
 def _all_are_numbers(draft: Draft, notes: Notes) -> bool:

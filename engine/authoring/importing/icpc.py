@@ -48,8 +48,8 @@ def read_package(root: Traversable, options: ImportOptions, notes: Notes, proble
     draft = Draft("ICPC package", TokensJudge(), name if isinstance(name, str) else None, scoring="task")
     draft.blueprint = Blueprint("python", _seconds(root, settings, notes))
 
-    flags_in_use = set()
-    for group in ("sample", "secret"):
+    flags_of: dict[str, set[tuple[str, ...]]] = {"sample": set(), "secret": set()}
+    for group in flags_of:
         group_flags = _flags(_group_settings(root / "data"), (), notes)
         for case_id, given, answer, flags in _tests(root / "data" / group, group, group_flags, notes):
             with problems.at(f"data/{case_id}.in"):
@@ -64,10 +64,15 @@ def read_package(root: Traversable, options: ImportOptions, notes: Notes, proble
                     case_id, None, stdin, expected, visibility="public" if group == "sample" else "private"
                 )
                 draft.add(case, f"data/{case_id}.in")
-                flags_in_use.add((*_words(settings.get("validator_flags")), *flags))
+                flags_of[group].add((*_words(settings.get("validator_flags")), *flags))
 
     validators = [root / folder for folder in _VALIDATOR_FOLDERS if (root / folder).is_dir()]
-    is_custom = "custom" in kinds or (root / "output_validator").is_dir()
+    # Only the legacy format declares its validator. In later ones, having a validator is enough.
+    declares = "validation" in settings or "legacy" in str(settings.get("problem_format_version", "legacy"))
+    is_custom = "custom" in kinds or (root / "output_validator").is_dir() or bool(validators and not declares)
+    flags_in_use = flags_of["secret"] or flags_of["sample"]
+    if flags_of["sample"] - flags_in_use:
+        notes.add("The samples are compared with the flags of the secret cases")
     if options.judge is not None:
         notes.add("--judge took the place of the package's own comparison")
     elif len(flags_in_use) > 1:

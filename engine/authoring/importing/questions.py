@@ -10,8 +10,15 @@ from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 
 CHOICE_INSTRUCTIONS = "End your reply with the line `Answer: X`, where X is the letter of the right choice."
-# A letter after the word "answer", or one that opens the reply on its own.
-CHOICE_JUDGE = ExactJudge(extract=r"(?:(?i:answer(?: is)?)\W+|\A\W*(?=[A-Z](?:[.):]|\W*\Z)))([A-Z])\b")
+# The letter that is announced, boxed or opens the reply, in any markup. "A or B" is no answer.
+CHOICE_JUDGE = ExactJudge(
+    extract=(
+        r"(?:(?:answer|correct (?:option|choice))(?: is\b|[*_ ]*+[:\n]|(?= [a-z]\W*+$))|\\boxed"
+        r"|\A(?=\W*+[a-z](?:[.):]|\W*+\Z)))(?:\\boxed|\\text\w*+|\\math\w*+|option|choice|[\W_])*+"
+        r"((?-i:[A-Z])(?![^\W_])|[a-z](?=\)|[^\w\n]*+$))(?!(?:, ?|/| or | and )(?-i:[A-H])\b)"
+    ),
+    case_sensitive=False,
+)
 
 
 class NotText(Exception):
