@@ -66,7 +66,7 @@ def evaluate(
     with explained_file_errors():
         subject = store.find_run(run)
         if subject.status not in ("succeeded", "running"):
-            note(f"note: this run's harness {ending(subject)}, so it cannot pass as a candidate.")
+            note(f"note: this run's harness {ending(subject)}, so the check may see older files.")
         if not store.is_latest(subject):
             note("note: a later run may have changed this folder, and the check sees it as it is now.")
         record = record_evaluation(
@@ -91,7 +91,7 @@ def compare(
         str, Parameter(help="The least that the score must rise. It can be negative.")
     ] = "0",
     significance: Annotated[Significance | None, Parameter(help="Also gate on the paired test.")] = None,
-    allow_missing_cases: Annotated[bool, Parameter(help="Let the candidate lack baseline cases.")] = False,
+    require_all_cases: Annotated[bool, Parameter(help="Also fail if a baseline case is missing.")] = False,
     markdown: Annotated[Path | None, Parameter(help="Write a Markdown report to this file.")] = None,
     junit: Annotated[Path | None, Parameter(help="Write a JUnit XML report to this file.")] = None,
     as_json: AsJson = False,
@@ -105,7 +105,7 @@ def compare(
             gate.find_evaluated(candidate),
             min_delta=minimum,
             significance=significance,
-            allow_missing_cases=allow_missing_cases,
+            require_all_cases=require_all_cases,
         )
         store.save(comparison)
         for path, report in ((markdown, reports.as_markdown), (junit, reports.as_junit)):

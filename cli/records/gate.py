@@ -41,13 +41,13 @@ def decide(
     *,
     min_delta: Decimal,
     significance: Significance | None,
-    allow_missing_cases: bool,
+    require_all_cases: bool,
 ) -> Comparison:
     delta = candidate.score - baseline.score
     pairing = pair_results(baseline.cases, candidate.cases) if baseline.cases and candidate.cases else None
     conditions = [_candidate_passes(candidate), _delta_suffices(delta, min_delta)]
-    if pairing and not allow_missing_cases:
-        conditions.append(_no_case_is_missing(pairing))
+    if require_all_cases:
+        conditions.append(_no_case_is_missing(baseline, candidate))
     if significance:
         conditions.append(_is_significant(significance, pairing, candidate))
     return Comparison(
@@ -64,19 +64,16 @@ def decide(
     )
 
 
-def _passes(side: Evaluated) -> bool:
-    # After a crash, a check can pass on files that an earlier run left behind.
-    return side.run.status == "succeeded" and side.evaluation.passed
-
-
 def _side(side: Evaluated) -> Side:
     run = side.run
-    return Side(run.id, side.evaluation.id, run.label, _passes(side), as_decimal(side.score), run.git)
+    return Side(
+        run.id, side.evaluation.id, run.label, side.evaluation.passed, as_decimal(side.score), run.git
+    )
 
 
 def _candidate_passes(candidate: Evaluated) -> Condition:
-    detail = f"The candidate's harness {ending(candidate.run)}, and its check {ending(candidate.evaluation)}."
-    return Condition("candidate_passes", _passes(candidate), detail)
+    detail = f"The candidate's check {ending(candidate.evaluation)}."
+    return Condition("candidate_passes", candidate.evaluation.passed, detail)
 
 
 def _delta_suffices(delta: Fraction, min_delta: Decimal) -> Condition:
@@ -84,9 +81,12 @@ def _delta_suffices(delta: Fraction, min_delta: Decimal) -> Condition:
     return Condition("min_delta", delta >= Fraction(min_delta), detail)
 
 
-def _no_case_is_missing(pairing: Pairing) -> Condition:
+def _no_case_is_missing(baseline: Evaluated, candidate: Evaluated) -> Condition:
     """Otherwise a harness could raise its mean by dropping the cases that it fails."""
-    if missing := pairing.only_in_baseline:
+    if baseline.cases is None and baseline.evaluation.passed:
+        raise InvalidInput("--require-all-cases needs the baseline's cases. Evaluate it with --results.")
+    present = {case.case_id for case in candidate.cases or ()}
+    if missing := sorted({case.case_id for case in baseline.cases or ()} - present):
         detail = f"The candidate has no result for {counted(len(missing), 'case')}: {some_of(missing)}."
     else:
         detail = "The candidate has a result for each of the baseline's cases."
@@ -95,7 +95,7 @@ def _no_case_is_missing(pairing: Pairing) -> Condition:
 
 def _is_significant(wanted: Significance, pairing: Pairing | None, candidate: Evaluated) -> Condition:
     if pairing is None or pairing.difference is None:
-        if not _passes(candidate):
+        if not candidate.evaluation.passed:
             return Condition("significance", False, "There are no paired cases to test.")
         raise InvalidInput("--significance needs cases that both runs share. Evaluate each with --results.")
     difference = pairing.difference
@@ -119,8 +119,8 @@ def _warnings(baseline: Evaluated, candidate: Evaluated, pairing: Pairing | None
     for name, side in (("baseline", baseline), ("candidate", candidate)):
         if changed := _changed(side.run.challenge_files, side.evaluation.challenge_files):
             yield f"The challenge files changed between the {name}'s run and its check: {changed}."
-    if baseline.run.status != "succeeded":
-        yield f"The baseline's harness {ending(baseline.run)}."
+        if side.run.status != "succeeded":
+            yield f"The {name}'s harness {ending(side.run)}, so its check may have seen older files."
     if (baseline.cases is None) != (candidate.cases is None):
         yield f"Only the {'baseline' if baseline.cases else 'candidate'} has per-case results."
     if pairing and (pairing.only_in_baseline or pairing.only_in_candidate):

@@ -65,10 +65,18 @@ def test_a_mean_of_cases_is_not_rounded_before_the_gate():
     assert compare("--min-delta", "-33.33333").code == 1
 
 
-@pytest.mark.parametrize("failing", ["check", "harness"])
-def test_a_failing_candidate_fails_the_gate_whatever_its_score(failing):
+def test_the_check_alone_says_whether_a_candidate_passes_and_a_failed_harness_is_named():
+    record("old")
+    record("new", harness="exit 3")
+    outcome = compare()
+
+    assert outcome.code == 0
+    assert "The candidate's harness" in outcome.stdout
+
+
+def test_a_failing_candidate_fails_the_gate_whatever_its_score():
     record("old", "--score", "10")
-    record("new", "--score", "99", **{failing: "false"})
+    record("new", "--score", "99", check="false")
     outcome = compare("--json")
 
     assert (outcome.code, unmet(outcome)) == (1, ["candidate_passes"])
@@ -100,12 +108,13 @@ def test_a_comparison_says_when_the_files_or_checks_differed():
     ]
 
 
-def test_dropping_a_failing_case_does_not_pass_the_gate():
+def test_dropping_a_case_is_named_and_can_fail_the_gate():
     record_cases("old", {"easy": True, "hard": False})
     record_cases("new", {"easy": True})
 
-    assert unmet(compare("--json")) == ["no_missing_cases"]
-    assert compare("--allow-missing-cases").code == 0
+    assert unmet(compare("--require-all-cases", "--json")) == ["no_missing_cases"]
+    warned = compare()
+    assert (warned.code, "1 only in the baseline" in warned.stdout) == (0, True)
 
 
 def test_the_significance_gate_tells_a_real_change_from_chance():
