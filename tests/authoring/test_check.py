@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from tests.authoring.folders import MANIFEST, lines, write
 
 PROGRAMS = f'solution = "solution.py"\n{MANIFEST}[blueprint]\nsandbox_type = "python"\n'
@@ -61,3 +63,8 @@ def test_a_challenge_that_an_empty_answer_solves_fails_the_check(challenge, tmp_
 
 def test_a_folder_that_is_no_challenge_is_a_wrong_call(challenge, tmp_path):
     assert challenge("check", tmp_path)[0] == 2
+
+
+def test_the_example_program_challenge_is_solved_by_its_own_solution(challenge):
+    code, printed = challenge("check", Path(__file__).parents[2] / "examples/sort-numbers")
+    assert (code, "The solution passes 8 of 8 cases." in printed) == (0, True)
