@@ -93,6 +93,7 @@ def _tab(request: ApiRequest, template: str, episode: Episode, **values: object)
     return render(
         request,
         template,
+        error=None,
         episode=episode,
         may_control=is_keeper(request.caller, episode.owner),
         sees_everything=is_keeper(request.caller, episode.challenge.owner),

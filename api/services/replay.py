@@ -14,7 +14,7 @@ from runstone.engine.log.store import PAGE_EVENTS
 STEPS_SHOWN = 500
 EVENTS_SHOWN = 10
 
-_PHASES = ("waiting", "started", "unscored", "failed", "passed")
+_PHASES = ("waiting", "started", "error", "failed", "passed")
 # These are half of a stream, and change neither its status nor the phase of a step.
 _UNREAD = wire.wire_types(
     events.ModelResponded, events.SandboxResult, events.CheckerResult, events.JudgeResponded

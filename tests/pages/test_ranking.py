@@ -78,14 +78,19 @@ async def test_only_an_operator_rebuilds_a_leaderboard_and_sees_its_progress(dep
     page = await visit(await deployment.signed_in("operator", operator=True), "/operations")
     await expect(page.locator("#checkpoint")).to_contain_text("Covers")
 
-    # A rebuild cannot end while a reader holds the generation that it replaces.
-    async with deployment.platform.log.transaction() as reader:
-        await reader.execute("SELECT FROM leaderboard.boards")
+    # A rebuild cannot end while the generation that it replaces is locked.
+    async with deployment.platform.log.transaction() as holder:
+        await holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        await holder.execute("SELECT FROM projection_generations WHERE name = 'leaderboard' FOR UPDATE")
         await button(page, "Rebuild leaderboard").click()
         await expect(page.get_by_role("progressbar", name="Events read")).to_be_visible()
+        await expect(button(page, "Rebuild leaderboard")).to_be_disabled()
 
     await expect(page.locator("#job")).to_contain_text("Succeeded")
     await expect(page.locator("tr", has_text="leaderboard").locator("td").nth(1)).to_have_text("2")
+    await page.get_by_label("Dry run").check()
+    await button(page, "Rebuild all").click()
+    await expect(page.locator("#job")).to_contain_text("0 leaderboard rows would change")
     await page.goto("/challenges/quiz/leaderboard")
     await expect(page.locator("#board .name a")).to_have_text(["lab:3", "lab:1"])
 

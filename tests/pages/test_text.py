@@ -38,6 +38,20 @@ async def test_markup_shows_as_text_on_every_page_at_a_phones_width(sandboxed, v
         assert await page.evaluate("() => document.documentElement.scrollWidth") == 360, path
 
 
+async def test_a_private_steps_output_is_shown_to_the_challenges_owner_alone(sandboxed):
+    sandboxed.model.answer = lambda model, prompt: program("raise ValueError(input())")
+    owner, runner = await sandboxed.user("owner"), await sandboxed.user("runner")
+    await owner.publish(echo("hidden", cases=[{"id": "c0", "input": "PRIVATE7", "expected": "1"}]))
+    path = f"/episodes/{(await runner.run('hidden'))['id']}"
+
+    owners, runners = [(await api.call("GET", path)).text for api in (owner, runner)]
+
+    assert "ValueError: PRIVATE7" in owners
+    assert "PRIVATE7" not in runners
+    assert "Runtime error" in runners
+    assert "This case is private" in runners
+
+
 async def test_nul_and_damaged_text_load_and_can_be_seen(sandboxed):
     damaging = program(r"import sys; sys.stdout.buffer.write(b'a\x00b\xff\x1b' + b'x' * 30000)")
     sandboxed.model.answer = lambda model, prompt: f"c\0d\ud83c\n{damaging}"
