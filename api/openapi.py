@@ -1,7 +1,7 @@
 """The OpenAPI schema, with what Litestar cannot see: the error shape, and what each guard asks for."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from litestar import Litestar, Request
@@ -49,7 +49,23 @@ def openapi_config() -> OpenAPIConfig:
 
 
 def schema_of(app: Litestar) -> dict[str, Any]:
+    if "schema" not in app.state:
+        app.state["schema"] = _described(app)
+    return cast("dict[str, Any]", app.state["schema"])
+
+
+def _bytes_as_base64(node: object) -> None:
+    """Litestar describes bytes as text of their own length, and they are sent in base64."""
+    if isinstance(node, dict) and node.get("contentEncoding") == "utf-8":
+        node.clear()
+        node.update(type="string", contentEncoding="base64")
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        _bytes_as_base64(child)
+
+
+def _described(app: Litestar) -> dict[str, Any]:
     schema = app.openapi_schema.to_schema()
+    _bytes_as_base64(schema)
     (error,), shapes = msgspec.json.schema_components(
         [ErrorReply], ref_template="#/components/schemas/{name}"
     )
