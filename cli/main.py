@@ -15,6 +15,8 @@ COMMANDS = {
     "worker": ("serve:worker", "Run episodes from the queue."),
     "migrate": ("serve:migrate", "Bring the database up to this release."),
     "doctor": ("doctor:doctor", "Check the database, the sandbox and the providers."),
+    "backup create": ("backup:create", "Copy the database and the signing key to a new folder."),
+    "backup restore": ("backup:restore", "Load a backup into an empty database."),
     "keys create": ("accounts:create_key", "Make an API key."),
     "keys list": ("accounts:list_keys", "List API keys and their last use."),
     "keys revoke": ("accounts:revoke_key", "Revoke a key at once."),
@@ -56,6 +58,7 @@ COMMANDS = {
     "mcp": ("mcp:mcp", "Serve Runstone's tools to a coding agent over stdio."),
 }
 GROUPS = {
+    "backup": "Back up and restore a deployment.",
     "keys": "Make, list and revoke API keys.",
     "users": "Invite, list and disable users.",
     "challenge": "Write, publish and list challenges.",

@@ -1,12 +1,16 @@
 """The long-running processes."""
 
 import asyncio
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from runstone.api.server import listen
 from runstone.cli.connection import advertised
 from runstone.cli.hosting import hosted, run_loop, until_signalled
 from runstone.cli.output import AsJson, print_json, say
 from runstone.engine.accounts import invitations
+from runstone.engine.errors import InvalidInput
 from runstone.engine.home import home
 from runstone.engine.logs import configure_logging
 from runstone.engine.node import open_database, open_node, outside_database
@@ -17,7 +21,12 @@ DEFAULT_PORT = 8420
 
 
 def serve(
-    *, host: str = "127.0.0.1", port: int = DEFAULT_PORT, no_worker: bool = False, as_json: AsJson = False
+    *,
+    host: str = "127.0.0.1",
+    port: int = DEFAULT_PORT,
+    public_url: Annotated[str, Parameter(env_var="RUNSTONE_PUBLIC_URL")] = "",
+    no_worker: bool = False,
+    as_json: AsJson = False,
 ) -> None:
     """Serve the API and pages, with a worker.
 
@@ -27,9 +36,13 @@ def serve(
         The address to listen on. Put TLS in front of any but loopback.
     port
         0 picks a free one.
+    public_url
+        The address that browsers use, if a proxy is in front. The one-time link begins with it.
     no_worker
         Leave episodes to `runstone worker` processes.
     """
+    if public_url and not public_url.lower().startswith(("https://", "http://")):
+        raise InvalidInput(f"The public URL must begin with https:// or http://, and is {public_url!r}.")
 
     async def run() -> None:
         stopped = asyncio.create_task(until_signalled())
@@ -39,7 +52,8 @@ def serve(
             server,
         ):
             with advertised(home(), server):
-                announce(server.url, await invitations.first_operator(platform.pool), as_json=as_json)
+                invitation = await invitations.first_operator(platform.pool)
+                announce(public_url.rstrip("/") or server.url, invitation, as_json=as_json)
                 await stopped
 
     configure_logging()
