@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from runstone.api.views.common import Request
 from runstone.api.views.episodes import NewEpisode
@@ -32,6 +32,14 @@ class NewEnvironmentVersion(Request, frozen=True):
     """With no `runtime`, it freezes what the newest worker has."""
 
     runtime: Runtime | None = None
+
+    def __post_init__(self) -> None:
+        # It goes into an event's body, which can never be erased.
+        for name, value in structs.asdict(self.runtime).items() if self.runtime else ():
+            if isinstance(value, str) and not (len(value) <= 200 and value.isprintable()):
+                raise ValueError(f"runtime.{name} must be one line of at most 200 characters")
+            if isinstance(value, int) and not 0 <= value < 2**32:
+                raise ValueError(f"runtime.{name} must be from 0 to {2**32 - 1:,}")
 
 
 class NewBinding(Request, frozen=True):

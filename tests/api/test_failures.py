@@ -32,3 +32,15 @@ def test_an_outage_does_not_say_where_the_database_is():
     status, problem, _ = failure_of(OSError("Connect call failed ('db.internal', 5432)"))
 
     assert (status, problem.code, "db.internal" in problem.message) == (503, "DATABASE_UNAVAILABLE", False)
+
+
+@pytest.mark.parametrize("wrong", [{"image_digest": "x" * 201}, {"memory_mb": -1}], ids=["text", "number"])
+async def test_a_runtime_that_no_worker_could_have_is_refused(deployment, wrong):
+    owner = await deployment.signed_in("owner")
+    await owner.post("/api/v1/environments", {"name": "pinned"})
+    runtime = {"backend": "docker", "image_digest": "sha256:0", "python_version": "3.11.7", "hash_seed": 0}
+    runtime |= {"memory_mb": 512, "processes": 64, "disk_mb": 64, "container_per_execution": False}
+    path = "/api/v1/environments/pinned/versions"
+
+    assert (await owner.call("POST", path, {"runtime": runtime | wrong})).status == 400
+    assert (await owner.call("POST", path, {"runtime": runtime})).status == 201
