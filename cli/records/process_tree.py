@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -12,33 +13,30 @@ _GRACE_SECONDS = 2.0
 
 class ProcessTree:
     def __init__(self, command: str, environment: dict[str, str], stdout: int, stderr: int) -> None:
-        self.returncode: int | None = None
         # After `server & exec runstone run`, the server is our child too, and is not ours to end.
         self._other_sessions = {os.getsid(0), *self._descendants().values()}
         _adopt_orphans()
-        shell = os.environ.get("SHELL") or "/bin/sh"
-        self._shell_pid = os.posix_spawnp(
-            shell,
-            [shell, "-c", command],
-            environment,
-            file_actions=[
-                (os.POSIX_SPAWN_DUP2, stdout, 1),
-                (os.POSIX_SPAWN_DUP2, stderr, 2),
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-            ],
-            setsid=True,
-            setsigdef=(
-                signal.SIGPIPE,
-                signal.SIGXFSZ,
-            ),  # Python ignores these, and a child would inherit that.
+        # Not `posix_spawn`: portable builds of Python, such as conda's, cannot start a session with it.
+        self._shell = subprocess.Popen(
+            [os.environ.get("SHELL") or "/bin/sh", "-c", command],
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            env=environment,
+            close_fds=False,
+            start_new_session=True,
         )
+
+    @property
+    def returncode(self) -> int | None:
+        return self._shell.returncode
 
     def reap(self) -> bool:
         """Collects the children that have ended, and says whether any is left."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self._shell_pid and self.returncode is None:
-                    self.returncode = os.waitstatus_to_exitcode(ended[1])
+                if ended[0] == self._shell.pid and self.returncode is None:
+                    self._shell.returncode = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
             return False
         return True
@@ -57,7 +55,7 @@ class ProcessTree:
         # Where orphans cannot be adopted, their process group is the only trace of them.
         if sys.platform != "linux":
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._shell_pid, signal.SIGKILL)
+                os.killpg(self._shell.pid, signal.SIGKILL)
 
     def _send(self, number: signal.Signals) -> None:
         for pid in self._members():

@@ -180,3 +180,11 @@ def test_the_local_commands_load_no_network_or_table_library():
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
 
     assert not loaded & {"urllib3", "aiohttp", "asyncpg", "litestar", "rich", "psutil", "mcp"}
+
+
+def test_a_harness_leads_a_session_of_its_own_on_a_python_without_posix_spawn():
+    portable = "import os, sys; del os.posix_spawnp; from runstone.cli.main import main; sys.exit(main())"
+    harness = f"exec {sys.executable} -c 'import os; print(os.getsid(0) == os.getpid())'"
+    done = subprocess.run([sys.executable, "-c", portable, "run", "--command", harness], capture_output=True)
+
+    assert (done.returncode, done.stdout) == (0, b"True\n")
