@@ -70,7 +70,7 @@ def _tokens(judge: TokensJudge, answer: str, expected: str) -> str | None:
         return None
     for number, pair in enumerate(zip_longest(got_tokens, wanted_tokens), 1):
         if pair[0] != pair[1]:
-            got, wanted = (token and token.decode(errors="surrogateescape") for token in pair)
+            got, wanted = (token.decode(errors="surrogateescape") if token else None for token in pair)
             if got is None or wanted is None or not _same_token(judge, got, wanted):
                 return _mismatch(f"Token {number}", got, wanted)
     return None
