@@ -49,7 +49,7 @@ compose exec -T api test ! -e /var/run/docker.sock
 
 runstone challenge publish "$example"
 runstone episode start sort-numbers --model lab:solver --json |
-    compose exec -T api python3 -c 'import json, sys; run = json.load(sys.stdin); assert run["score"] == 1, run'
+    compose exec -T api python3 -c 'import json, sys; run = json.load(sys.stdin); assert run["score"] == 100, run'
 runstone leaderboard sort-numbers
 runstone audit export --out /tmp/log.jsonl
 runstone audit verify /tmp/log.jsonl --key "$(runstone audit key)"
