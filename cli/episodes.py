@@ -62,8 +62,10 @@ def tally(episode: Episode) -> str:
         for kind, count in sorted(episode.outcomes.items())
         if kind != "passed"
     ]
-    if counts.unscored:
-        parts.append(f"{counts.unscored:,} unscored")
+    if episode.withheld:
+        parts.append(f"{episode.withheld:,} private and withheld")
+    if unscored := counts.unscored - episode.withheld:
+        parts.append(f"{unscored:,} unscored")
     return f"{', '.join(parts)}, of {counts.total:,}"
 
 

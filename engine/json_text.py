@@ -1,16 +1,11 @@
 """JSON from outside, whose text may be damaged: the damage becomes U+FFFD, not an error."""
 
-import re
+import json
 from typing import Any, TypeVar, overload
 
 import msgspec
 
 T = TypeVar("T")
-
-# Escaped backslashes and whole pairs are matched too, so that the scan cannot start inside one.
-_ESCAPE = re.compile(
-    rb"\\(?:\\|u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|(u(?i:d[89a-f][0-9a-f]{2})))"
-)
 
 
 @overload
@@ -31,5 +26,9 @@ def decode_json(data: bytes, type: Any = Any) -> Any:
 
 
 def _mended(data: bytes) -> str:
-    paired = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
-    return paired.decode(errors="replace")
+    """The standard parser takes lone surrogates, and a round trip through UTF-16 replaces them."""
+    try:
+        text = json.dumps(json.loads(data.decode(errors="replace")), ensure_ascii=False)
+    except ValueError as error:
+        raise msgspec.DecodeError(f"JSON is malformed or truncated: {error}") from None
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

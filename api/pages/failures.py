@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from litestar import Request, get
+from litestar import Request, Response
 
+from runstone.api.failures import error_response
 from runstone.api.pages.formats import link
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.engine.errors import NotFound, Unauthenticated
@@ -17,6 +18,8 @@ def error_page(request: Request[Any, Any, Any], error: Exception) -> Html:
     return redirect(link("/sign-in", next=wanted if request.method == "GET" and wanted != "/" else None))
 
 
-@get("/{rest:path}")
-async def no_such_page() -> Html:
-    raise NotFound("There is no page at this address.")
+def not_found(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
+    """A browser gets a page, and anything else the API's error."""
+    if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):
+        return render(request, "error", error=NotFound("There is no page at this address."))
+    return error_response(request, error)

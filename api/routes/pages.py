@@ -15,7 +15,7 @@ from runstone.api.pages import (
     run,
     signing_in,
 )
-from runstone.api.pages.failures import error_page, no_such_page
+from runstone.api.pages.failures import error_page
 from runstone.api.pages.rendering import STATIC
 
 _TOPICS = (signing_in, account, challenges, history, run, leaderboards, environments, operations, reference)
@@ -24,7 +24,7 @@ _YEAR_SECONDS = 365 * 86_400
 HANDLERS = [
     Router(
         "/",
-        route_handlers=[*(handler for topic in _TOPICS for handler in topic.HANDLERS), no_such_page],
+        route_handlers=[handler for topic in _TOPICS for handler in topic.HANDLERS],
         exception_handlers={Exception: error_page},
         include_in_schema=False,
     ),

@@ -66,8 +66,8 @@ async def present(platform: Platform, readings: list[Reading]) -> list[Episode]:
 
 def _episode(reading: Reading, label: Provenance) -> Episode:
     summary, spec = reading.summary, reading.summary.spec
-    # Totals that move step by step would give away each private verdict, and each private answer's size.
-    shows_totals = reading.sees_everything or not summary.is_open
+    # Totals before the end would give away private verdicts, and private answers' sizes, one at a time.
+    shows_totals = reading.sees_private_verdicts or label.scope == "public_suite"
     outcomes = dict(summary.public_verdicts)
     for kind, count in summary.private_verdicts.items() if shows_totals else ():
         outcomes[kind] = outcomes.get(kind, 0) + count
@@ -81,6 +81,7 @@ def _episode(reading: Reading, label: Provenance) -> Episode:
         score=summary.score,
         counts=Counts(summary.total, passed, scored - passed, summary.total - scored),
         outcomes=outcomes,
+        withheld=0 if shows_totals else sum(summary.private_verdicts.values()),
         settled=sum(summary.public_verdicts.values())
         + sum(summary.private_verdicts.values())
         + summary.failed_steps,

@@ -73,6 +73,9 @@ def _as_seen(reading: Reading, recorded: Recorded) -> EpisodeEvent | None:
     event, name = recorded.event, wire.name_of(recorded.event)
     if reading.sees_everything or not privacy.is_private_result(event):
         data = msgspec.to_builtins(event)
+        if not reading.sees_private_verdicts:
+            # Those of a failure or a cancellation count private verdicts.
+            data.pop("totals", None)
         return EpisodeEvent(recorded.version, name, data, recorded.position, as_time(recorded.time_us))
     if isinstance(event, events.Judged) and reading.sees_private_verdicts:
         verdict = msgspec.structs.replace(event, answered_at=0, executed_at=0)

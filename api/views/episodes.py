@@ -73,7 +73,10 @@ class Grounds(Struct, frozen=True):
 
 
 class Episode(Struct, frozen=True, kw_only=True):
-    """`outcomes` counts the scored steps by verdict. `settled` counts the steps that are scored or failed."""
+    """`outcomes` counts the scored steps by verdict. `settled` counts the steps that are scored or failed.
+
+    `withheld` private steps have verdicts that the reader may not see yet. `counts` has them as unscored.
+    """
 
     id: str
     status: EpisodeStatus
@@ -83,6 +86,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     score: float | None
     counts: Counts
     outcomes: dict[str, int]
+    withheld: int
     settled: int
     stop_reason: str | None
     stop_message: str | None

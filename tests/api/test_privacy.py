@@ -118,6 +118,9 @@ async def test_private_verdicts_stay_hidden_until_the_episode_completes(deployme
     assert (seen["counts"]["passed"], seen["settled"], seen["usage"]) == (1, 3, None)
     await runner.post(f"{path}/cancel")
 
+    seen = await runner.get(path)
+    assert (seen["counts"]["passed"], seen["withheld"], seen["usage"]) == (1, 2, None)
+    assert "totals" not in (await runner.events(episode))[-1]["data"]
     assert [step["case_id"] for step in await runner.steps(episode)] == ["c0"]
     assert len(await runner.events(episode, type="judged")) == 1
     assert (await runner.call("GET", f"{path}/steps/1")).status == 404
