@@ -1,30 +1,39 @@
 """What no request and no worker would do: end overdue episodes, and offer forgotten ones again."""
 
 import asyncio
+import contextlib
+import itertools
 from collections import Counter
 
 import structlog
 
 from runstone.engine.domain import decider
 from runstone.engine.domain.summary import Summary
+from runstone.engine.domain.wire import UnreadableEvent
 from runstone.engine.node import Node
 from runstone.engine.running import dispatch
 from runstone.engine.running.journal import now_us
 from runstone.projections.history import queries as history
 
 ROUND_SECONDS = 1
+ROUNDS_PER_PURGE = 3_600
 
 logger = structlog.get_logger()
 
 
 async def keep_house(node: Node) -> None:
-    await node.log.pool.execute("DELETE FROM idempotency_keys WHERE created_at < now() - interval '7 days'")
     jobless: set[str] = set()
-    while True:
+    for rounds in itertools.count():
+        if rounds % ROUNDS_PER_PURGE == 0:
+            await node.log.pool.execute(
+                "DELETE FROM idempotency_keys WHERE created_at < now() - interval '7 days'"
+            )
         await asyncio.sleep(ROUND_SECONDS)
         episodes = await history.open_episodes(node.log.pool)
         for summary in episodes:
-            await _expire(node, summary)
+            # One that a newer release wrote is left to that release, and must not hold up the rest.
+            with contextlib.suppress(UnreadableEvent):
+                await _expire(node, summary)
         jobless = await _offer_again(node, episodes, jobless) if episodes else set()
 
 

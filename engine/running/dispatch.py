@@ -54,6 +54,7 @@ class Dispatcher:
         self._url, self._lane, self._settings, self._handle = url, lane, settings, handle
         self._environments: set[str] = set()
         self._manager: QueueManager | None = None
+        self._stopped = False
         self._disconnected: asyncio.Future[None]
 
     def accept(self, environment: Environment) -> None:
@@ -62,6 +63,7 @@ class Dispatcher:
 
     def stop(self) -> None:
         """`run` returns once the jobs in hand are done."""
+        self._stopped = True
         if self._manager:
             self._manager.shutdown.set()
 
@@ -70,6 +72,8 @@ class Dispatcher:
         async with own_connection(self._url) as connection:
             # A job that a crash of the server forgets is simply offered again.
             await connection.execute("SET synchronous_commit = off")
+            if self._stopped:
+                return
             disconnected = self._disconnected = asyncio.get_running_loop().create_future()
             connection.add_termination_listener(lambda _: disconnected.set_result(None))
             self._manager = QueueManager(Queries.from_asyncpg_connection(connection))

@@ -1,7 +1,7 @@
 """What one attempt reports, gathered into groups so that recording costs the runner no round trip."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from runstone.engine.domain import decider, events
 from runstone.engine.domain.episode import EpisodeState
@@ -14,11 +14,11 @@ GROUPS_AHEAD = 3
 
 
 class _Group:
-    def __init__(self, journal: Journal, attempt: int) -> None:
+    def __init__(self, journal: Journal, attempt: int, follows_a_gap: Callable[[], bool]) -> None:
         self.results: list[tuple[events.Result, Blob | None]] = []
         self.size = 0
         self.taken = False
-        self._attempt = attempt
+        self._attempt, self._follows_a_gap = attempt, follows_a_gap
         self.committed = journal.propose(self._entries)
 
     @property
@@ -27,6 +27,9 @@ class _Group:
 
     def _entries(self, state: EpisodeState) -> Iterator[Entry]:
         self.taken = True
+        if self._follows_a_gap():
+            # A verdict must never reach the log without the evidence that came before it.
+            raise decider.Superseded("An earlier result of this attempt was not recorded.")
         for result, blob in self.results:
             yield Entry(decider.report(state, self._attempt, result), blob)
 
@@ -42,7 +45,7 @@ class Recorder:
 
     def record(self, result: events.Result, content: object = None) -> None:
         if not self._unwritten or not self._unwritten[-1].has_room:
-            self._unwritten.append(_Group(self._journal, self.attempt))
+            self._unwritten.append(_Group(self._journal, self.attempt, self._has_gap))
             self._unwritten[-1].committed.add_done_callback(self._on_written)
         group = self._unwritten[-1]
         blob = None if content is None else Blob.of(content)
@@ -52,7 +55,7 @@ class Recorder:
     async def durable(self) -> None:
         """Waits for everything recorded so far."""
         if self._unwritten:
-            await asyncio.shield(self._unwritten[-1].committed)
+            await asyncio.wait([self._unwritten[-1].committed])
         if self.failure:
             raise self.failure
 
@@ -60,6 +63,11 @@ class Recorder:
         """Holds the caller back while the log is behind, which bounds memory."""
         if len(self._unwritten) >= GROUPS_AHEAD:
             await self.durable()
+
+    def _has_gap(self) -> bool:
+        """The journal begins its next commit before `_on_written` hears of the last."""
+        written = (group.committed for group in self._unwritten if group.committed.done())
+        return self.failure is not None or any(each.exception() for each in written)
 
     def _on_written(self, committed: asyncio.Future[None]) -> None:
         del self._unwritten[0]

@@ -12,7 +12,7 @@ import structlog
 from runstone.engine.background import every, in_background, keep_running
 from runstone.engine.domain import decider, events
 from runstone.engine.domain.availability import current_environment
-from runstone.engine.errors import Unavailable, WrongState
+from runstone.engine.errors import NotFound, Unavailable, WrongState
 from runstone.engine.log.database import OUTAGES
 from runstone.engine.node import Node
 from runstone.engine.providers.client import ModelClient
@@ -24,10 +24,12 @@ from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.runner import Runner
 from runstone.engine.running.script import load_script
 from runstone.engine.running.steps import Steps
+from runstone.engine.running.suspects import Suspects, is_idle_suspect
 from runstone.sandbox.pool import Sandbox, open_sandbox
 from runstone.sandbox.profile import SandboxUnavailable
 
 RETRY_SECONDS = 1.0
+UNREADABLE_RETRY_SECONDS = 30.0
 SANDBOX_RETRY_SECONDS = 10
 
 logger = structlog.get_logger()
@@ -44,6 +46,7 @@ class Worker:
         self._problem: str | None = "Its self-test has not ended yet."
         self._attempts: dict[str, asyncio.Task[float | None]] = {}
         self._runners: set[Runner] = set()
+        self._suspects = Suspects()
         self._draining = False
         self._dispatchers = [Dispatcher(node.url, lane, node.settings.worker, self._handle) for lane in LANES]
 
@@ -128,35 +131,55 @@ class Worker:
     async def _guarded_attempt(self, episode_id: str) -> float | None:
         structlog.contextvars.bind_contextvars(episode=episode_id)
         try:
-            return await self._attempt(await self._node.journals.of(episode_id))
+            journal = await self._node.journals.of(episode_id)
+            if not (await journal.refresh()).is_open:
+                return None
+            async with self._suspects.admit(journal) as admitted:
+                return await self._attempt(journal) if admitted else 0
+        except NotFound:
+            return None
         except (*OUTAGES, Unavailable) as outage:
             logger.warning("attempt interrupted", problem=str(outage))
         except Exception:
-            logger.exception("attempt failed")
+            # No attempt began, so none counts against it. A newer release may be able to read it.
+            logger.exception("episode unreadable")
+            return UNREADABLE_RETRY_SECONDS
         return RETRY_SECONDS
 
     async def _attempt(self, journal: Journal) -> float | None:
         needed = journal.state.spec.environment.runtime
         sandbox = self._sandbox if needed else None
         if self._draining or (needed and (self._problem or not sandbox or sandbox.runtime != needed)):
-            return RETRY_SECONDS if (await journal.refresh()).is_open else None
+            return RETRY_SECONDS
         started, _ = await journal.decide(
             lambda state: decider.start_attempt(state, self.id) if state.is_open else None
         )
         if not isinstance(started, events.AttemptStarted):
             return None
         logger.info("attempt started", attempt=started.attempt)
-        async with (
-            in_background(follow=partial(self._follow, journal)),
-            lend(journal, self._models, self._turns, sandbox) as facilities,
-        ):
-            with contextlib.suppress(decider.Superseded):
-                await self._run(journal, started.attempt, facilities, sandbox.slots if sandbox else 0)
+        try:
+            async with (
+                in_background(follow=partial(self._follow, journal)),
+                lend(journal, self._models, self._turns, sandbox) as facilities,
+            ):
+                with contextlib.suppress(decider.Superseded):
+                    await self._run(journal, started.attempt, facilities, sandbox.slots if sandbox else 0)
+        except (*OUTAGES, Unavailable) as outage:
+            logger.warning("attempt interrupted", problem=str(outage))
+            await keep_running("release", partial(_release, journal, started.attempt))
+            await asyncio.sleep(RETRY_SECONDS)
+        except Exception:
+            # Not released, so that a bug which recurs ends the episode as a crash would.
+            logger.exception("attempt failed")
+            return RETRY_SECONDS
         state = journal.state
         logger.info("attempt ended", attempt=started.attempt, status=state.status)
         return 0 if state.is_open and not state.attempt_is_live else None
 
     async def _run(self, journal: Journal, attempt: int, facilities: EpisodeFacilities, slots: int) -> None:
+        if is_idle_suspect(journal.state):
+            await _release(journal, attempt)
+            return
         log, recorder = self._node.log, Recorder(journal, attempt)
         try:
             script = await load_script(log, self._node.challenges, journal.id, journal.state)
@@ -172,7 +195,7 @@ class Worker:
             await runner.run()
         except SandboxUnavailable as problem:
             self._problem = str(problem)
-            await journal.decide(lambda state: decider.release(state, attempt))
+            await _release(journal, attempt)
         finally:
             self._runners.remove(runner)
 
@@ -183,6 +206,12 @@ class Worker:
                 # Most often this is the notice of our own commit, ahead of its reply.
                 if not await journal.changed.until(lambda: journal.state.version >= watch.version, 0.005):
                     await journal.refresh()
+
+
+async def _release(journal: Journal, attempt: int) -> None:
+    """Hands the episode back, and clears it of blame for this attempt's end."""
+    with contextlib.suppress(decider.Superseded):
+        await journal.decide(lambda state: decider.release(state, attempt))
 
 
 @contextlib.asynccontextmanager

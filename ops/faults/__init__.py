@@ -1,0 +1,1 @@
+"""Runs episodes on real processes while breaking them, and checks that nothing was lost."""

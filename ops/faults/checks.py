@@ -1,0 +1,119 @@
+"""What must hold after any faults. Each check returns what it found wrong."""
+
+import asyncio
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from ops.faults.cluster import Cluster
+from ops.faults.traffic import CHALLENGES, Told
+from runstone.engine.domain import events, wire
+from runstone.engine.domain.wire import Recorded
+from runstone.engine.log.database import own_connection
+
+Streams = dict[str, list[Recorded]]
+_ENDING = events.Completed | events.Failed | events.Cancelled
+
+
+async def read_episodes(url: str) -> Streams:
+    async with own_connection(url) as connection:
+        rows = await connection.fetch(
+            "SELECT position, time_us, stream, version, type, body FROM events"
+            " WHERE starts_with(stream, 'ep_') ORDER BY position"
+        )
+    streams = defaultdict(list)
+    for position, time_us, stream, version, wire_type, body in rows:
+        streams[stream].append(Recorded(position, time_us, stream, version, wire.decode(wire_type, body)))
+    return dict(streams)
+
+
+def acknowledged(streams: Streams, told: Told) -> Iterator[str]:
+    for episode in told.started.keys() ^ streams.keys():
+        yield f"{episode} was {'lost' if episode in told.started else 'made twice'}."
+    stored = {
+        (row.stream, row.version, wire.name_of(row.event), position)
+        for rows in streams.values()
+        for row in rows
+        for position in (row.position, None)
+    }
+    for episode, version, kind, _ in told.events - stored:
+        yield f"{episode} has lost event {version} ({kind}), which a client had seen."
+    for episode, accepted in told.cancels.items():
+        if accepted and not any(isinstance(row.event, events.Cancelled) for row in streams.get(episode, [])):
+            yield f"{episode} has lost an accepted cancel."
+
+
+def one_verdict(streams: Streams, told: Told) -> Iterator[str]:
+    for episode, slug in told.started.items():
+        rows = streams.get(episode, [])
+        verdicts = Counter(row.event.step for row in rows if isinstance(row.event, events.Judged))
+        allowed = (0, 1) if rows and isinstance(rows[-1].event, events.Cancelled) else (1,)
+        for step in range(len(CHALLENGES[slug]["cases"])):
+            if verdicts[step] not in allowed:
+                yield f"Step {step} of {episode} has {verdicts[step]} verdicts."
+
+
+def one_ending(streams: Streams) -> Iterator[str]:
+    for episode, rows in streams.items():
+        ended = False
+        for row in rows:
+            if ended != isinstance(row.event, events.Resumed):
+                yield f"{episode} has {wire.name_of(row.event)} out of turn, at event {row.version}."
+            ended = isinstance(row.event, _ENDING)
+        if not ended:
+            yield f"{episode} never ended."
+
+
+def same_scores(streams: Streams, told: Told, undisturbed: dict[str, str]) -> Iterator[str]:
+    """`undisturbed` names each challenge's episode that met no fault."""
+
+    def verdicts(episode: str) -> set[tuple[int, str, int]]:
+        judged = (row.event for row in streams.get(episode, []))
+        return {(each.step, each.kind, each.points) for each in judged if isinstance(each, events.Judged)}
+
+    for episode, slug in told.started.items():
+        if differing := verdicts(episode) - verdicts(undisturbed[slug]):
+            yield f"{episode} has verdicts that an undisturbed run has not: {sorted(differing)}."
+        score, expected = told.scores[episode], told.scores[undisturbed[slug]]
+        if score != expected and not (score is None and episode in told.cancels):
+            yield f"{episode} scored {score}, and an undisturbed run {expected}."
+
+
+async def audit(cluster: Cluster, key: str) -> list[str]:
+    export = cluster.home / "export.jsonl"
+    export.unlink(missing_ok=True)
+    failed, said = await cluster.command("audit", "export", "--out", export)
+    return [f"audit export: {said}"] if failed else await audit_file(cluster, export, key)
+
+
+async def audit_file(cluster: Cluster, export: Path, key: str) -> list[str]:
+    names = ("verify", "replay")
+    results = await asyncio.gather(*(cluster.command("audit", name, export, "--key", key) for name in names))
+    return [f"audit {name}: {said}" for name, (failed, said) in zip(names, results, strict=True) if failed]
+
+
+async def rebuild(cluster: Cluster) -> list[str]:
+    failed, said = await cluster.command("projections", "rebuild", "--dry-run", "--json")
+    return [f"A rebuild differs: {said}"] if failed or json.loads(said)["differences"] != [] else []
+
+
+async def no_containers(cluster: Cluster, seconds: float, *statuses: str) -> list[str]:
+    for _ in range(round(seconds * 5)):
+        if not await cluster.containers(*statuses):
+            return []
+        await asyncio.sleep(0.2)
+    return [f"Container {left.id[:12]} was left." for left in await cluster.containers(*statuses)]
+
+
+def seconds_to_move_on(streams: Streams, silenced: list[tuple[str, int]]) -> Iterator[float]:
+    """For each episode that a worker held when it was killed or paused, until its next attempt or its end."""
+    turns = events.AttemptStarted | events.AttemptReleased | _ENDING
+    for rows in streams.values():
+        marks = [row for row in rows if isinstance(row.event, turns)]
+        for held, following in pairwise(marks):
+            for worker, time_us in silenced:
+                was_its = isinstance(held.event, events.AttemptStarted) and held.event.worker == worker
+                if was_its and held.time_us <= time_us < following.time_us:
+                    yield (following.time_us - time_us) / 1e6

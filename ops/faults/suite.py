@@ -1,0 +1,121 @@
+"""Rounds of faults under steady traffic, with every check after each round."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+from unittest.mock import patch
+
+import aiohttp
+import tomli_w
+
+from ops.faults import checks
+from ops.faults.cluster import Cluster
+from ops.faults.injection import Injector
+from ops.faults.postgres import open_postgres
+from ops.faults.traffic import CHALLENGES, Traffic, answer
+from runstone.engine.accounts import keys
+from runstone.engine.accounts.caller import SCOPES
+from runstone.engine.log.database import open_pool
+from runstone.engine.log.migrate import migrate
+from runstone.engine.providers.scripted import scripted_endpoint
+from runstone.sandbox.docker_discovery import connect
+
+CLIENTS = ("quiz", "quiz", "quiz", "quiz", "echo", "echo")
+# A container that was created but never started waits for a worker's next sweep.
+SWEEP_SECONDS = 75
+
+
+class Suite:
+    def __init__(self, cluster: Cluster, traffic: Traffic, injector: Injector) -> None:
+        self.cluster, self.traffic, self.injector = cluster, traffic, injector
+        self.undisturbed: dict[str, str] = {}
+        self.streams: checks.Streams = {}
+        self.key = ""
+
+    async def round(self, faults: int) -> list[str]:
+        """Returns what is wrong afterwards."""
+        cluster, told = self.cluster, self.traffic.told
+        async with cluster.running(cluster.workers):
+            await cluster.until_up(cluster.apis + cluster.workers)
+            if not self.undisturbed:
+                await self._run_undisturbed()
+            async with asyncio.TaskGroup() as group:
+                injecting = group.create_task(self.injector.inject(faults))
+                for slug in CLIENTS:
+                    group.create_task(self._keep_busy(slug, injecting))
+            await cluster.until_up(cluster.apis + cluster.workers)
+            audit, rebuild, unswept = await asyncio.gather(
+                checks.audit(cluster, self.key),
+                checks.rebuild(cluster),
+                checks.no_containers(cluster, SWEEP_SECONDS, "created", "exited", "dead"),
+            )
+        self.streams = await checks.read_episodes(cluster.url)
+        return [
+            *checks.acknowledged(self.streams, told),
+            *checks.one_verdict(self.streams, told),
+            *checks.one_ending(self.streams),
+            *checks.same_scores(self.streams, told, self.undisturbed),
+            *audit,
+            *rebuild,
+            *(unswept or await checks.no_containers(cluster, 10)),
+            *told.server_errors,
+        ]
+
+    def figures(self) -> dict[str, object]:
+        told, waits = (
+            self.traffic.told,
+            sorted(checks.seconds_to_move_on(self.streams, self.injector.silenced)),
+        )
+        return {
+            "faults": dict(self.injector.counts),
+            "episodes": len(self.streams),
+            "events": sum(map(len, self.streams.values())),
+            "events seen by clients": len(told.events),
+            "cancels that won": sum(told.cancels.values()),
+            "cancels that came too late": list(told.cancels.values()).count(False),
+            "episodes resumed after worker_failure": told.resumed,
+            "episodes held by a killed or paused worker": len(waits),
+            "median seconds to move on": round(waits[len(waits) // 2], 1) if waits else None,
+            "most seconds to move on": round(waits[-1], 1) if waits else None,
+        }
+
+    async def _run_undisturbed(self) -> None:
+        self.key = (await self.traffic.call("GET", "/api/audit/key"))[1]["key"]
+        for challenge in CHALLENGES.values():
+            status, reply = await self.traffic.call("POST", "/api/challenges", challenge)
+            assert status == 201, reply
+        episodes = await asyncio.gather(*map(self.traffic.run, CHALLENGES))
+        self.undisturbed = dict(zip(CHALLENGES, episodes, strict=True))
+        assert all(0 < (score or 0) < 100 for score in self.traffic.told.scores.values())
+
+    async def _keep_busy(self, slug: str, injecting: asyncio.Task[None]) -> None:
+        while not injecting.done():
+            await self.traffic.run(slug)
+
+
+@contextlib.asynccontextmanager
+async def open_suite(folder: Path, *, seed: int, lease: float, workers: int) -> AsyncIterator[Suite]:
+    """`folder` must have a short path, since it holds a socket."""
+    async with contextlib.AsyncExitStack() as stack:
+        docker, address = await connect()
+        stack.push_async_callback(docker.close)
+        stack.enter_context(patch.dict(os.environ, DOCKER_HOST=address))
+        postgres = await stack.enter_async_context(open_postgres(folder / "postgres"))
+        model_url = await stack.enter_async_context(scripted_endpoint(answer))
+        settings = {
+            "providers": {"lab": {"type": "openai-compatible", "base_url": model_url, "concurrency": 8}},
+            "sandbox": {"backend": "docker"},
+            "worker": {"lease_seconds": lease},
+        }
+        (folder / "runstone.toml").write_text(tomli_w.dumps(settings))
+        await migrate(postgres.url)
+        async with open_pool(postgres.url, 1) as pool:
+            installation = await pool.fetchval("SELECT id FROM installation")
+            _, key = await keys.create(pool, "owner", [scope for scope in SCOPES if scope != "admin"])
+        cluster = Cluster(folder, postgres.url, installation, docker, workers=workers)
+        await stack.enter_async_context(cluster.running(cluster.apis))
+        http = await stack.enter_async_context(aiohttp.ClientSession())
+        traffic = Traffic(cluster, http, key, seed)
+        yield Suite(cluster, traffic, Injector(cluster, postgres, traffic, seed, lease))
