@@ -19,7 +19,6 @@ def error_page(request: Request[Any, Any, Any], error: Exception) -> Html:
 
 
 def not_found(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
-    """A browser gets a page, and anything else the API's error."""
-    if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):
+    if not request.scope["path"].startswith("/api/"):
         return render(request, "error", error=NotFound("There is no page at this address."))
     return error_response(request, error)

@@ -36,7 +36,7 @@ def session_cookie(request: ApiRequest, secret: str | None) -> Cookie:
         max_age=int(sessions.LIFETIME.total_seconds()) if secret else 0,
         httponly=True,
         samesite="lax",
-        secure="https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto")),
+        secure=request.scope["scheme"] == "https",
     )
 
 

@@ -73,7 +73,8 @@ class Steps:
 
     def explain(self, failure: ProviderFailure) -> str:
         if failure.fatal and not self.halted_by:
-            self.halted_by = failure
+            # Other steps fail with this too, so it must not carry words that quote this one.
+            self.halted_by = ProviderFailure(failure.code, failure.message, fatal=True)
             self.journal.changed.fire()
         said = failure.detail and failure.detail not in failure.message
         return f"{failure.message} It said: {failure.detail}" if said else failure.message

@@ -136,3 +136,26 @@ async def test_a_judge_that_does_not_fit_quotes_private_cases_to_their_owner_alo
 
     assert (refused.status, holds_marker(refused.text)) == (409, False)
     assert holds_marker((await owner.call("POST", rejudge)).text)
+
+
+async def test_a_judges_refusal_on_a_private_step_is_not_quoted_on_a_public_one(deployment):
+    refusal, started = {"error": {"message": f"Cannot take {MARKER}"}}, []
+
+    async def answer(model, prompt):
+        if model == "judge":
+            return web.json_response(refusal, status=401)
+        if prompt == "p":
+            await eventually(
+                lambda: deployment.operator.events(started[0], type="step_failed") if started else None
+            )
+        return "An answer."
+
+    deployment.model.answer = answer
+    cases = [{"id": "secret", "prompt": MARKER}, {"id": "open", "prompt": "p", "visibility": "public"}]
+    await deployment.operator.publish(quiz(cases=cases, judge=RUBRIC))
+    runner = await deployment.user("runner")
+
+    started.append(await runner.start("quiz"))
+    (step,) = await runner.steps(await runner.wait(started[0]))
+
+    assert (step["error"]["code"], holds_marker(str(step))) == ("judge_bad_key", False)
