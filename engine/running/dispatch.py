@@ -5,7 +5,8 @@ is only a prompt to look: the stream decides who may write, so a lost or doubled
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import contextlib
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from datetime import timedelta
 from typing import Any, Literal, cast
 
@@ -47,6 +48,15 @@ async def queue_depth(database: Queryable) -> tuple[int, int]:
     return counts.get("queued", 0), counts.get("picked", 0)
 
 
+class _Manager(QueueManager):
+    """After an error, PgQueuer takes no job until all those in hand are done, which can be hours."""
+
+    async def fetch_jobs(self, *arguments: Any, **options: Any) -> AsyncGenerator[Job, None]:
+        with contextlib.suppress(asyncpg.InsufficientResourcesError):
+            async for job in super().fetch_jobs(*arguments, **options):
+                yield job
+
+
 class Dispatcher:
     """Takes one lane's jobs for one worker."""
 
@@ -76,14 +86,13 @@ class Dispatcher:
                 return
             disconnected = self._disconnected = asyncio.get_running_loop().create_future()
             connection.add_termination_listener(lambda _: disconnected.set_result(None))
-            self._manager = QueueManager(Queries.from_asyncpg_connection(connection))
+            self._manager = _Manager(Queries.from_asyncpg_connection(connection))
             self._register()
             await self._manager.run(
                 dequeue_timeout=POLL,
                 batch_size=min(8, self._settings.episodes // 2),
                 max_concurrent_tasks=self._settings.episodes,
                 heartbeat_timeout=timedelta(seconds=self._settings.lease_seconds),
-                shutdown_on_listener_failure=True,
             )
 
     def _register(self) -> None:

@@ -15,7 +15,6 @@ from ops.faults.postgres import Postgres
 from ops.faults.traffic import CHALLENGES, Traffic
 from runstone.engine.running.journal import now_us
 
-# The first six are one of each, so that the shortest run meets them all.
 MIX = (
     "kill a worker",
     "kill the API",
@@ -24,6 +23,7 @@ MIX = (
     "pause a worker",
     "race a cancel",
 )
+# It begins with one of each, so that a run of six faults meets them all.
 MIX_OF_TEN = (*MIX, "kill a worker", "kill a container", "kill a container", "race a cancel")
 
 

@@ -89,6 +89,21 @@ async def test_an_episode_that_kills_its_workers_fails_and_those_beside_it_do_no
     assert [episode["score"] for episode in ended] == [100, 100]
 
 
+async def test_a_run_that_only_waits_for_its_runner_is_cleared_of_crashes(deploy):
+    serving = await deploy(worker=False)
+    api = serving.operator
+    await api.publish(quiz(allow_local_execution=True))
+    run = await api.post("/api/v1/runs", {"challenge": "quiz", "provider": "ollama", "model": "tiny"})
+    journal = await serving.platform.journals.of(run["id"])
+    for _ in range(3):
+        await journal.decide(lambda state: events.AttemptStarted(state.attempt + 1, "dead"))
+
+    await deploy(database_url=serving.platform.url, home=serving.platform.home)
+
+    await eventually(lambda: has_attempts(api, run, 5))
+    assert (await journal.refresh()).fruitless_attempts == 1
+
+
 @pytest.fixture
 def no_pauses(monkeypatch):
     monkeypatch.setattr(worker, "RETRY_SECONDS", 0.01)
@@ -116,6 +131,22 @@ async def test_outages_of_the_database_never_count_against_an_episode(deployment
 
     assert (await deployment.operator.run("quiz"))["score"] == 100
     assert not outages
+
+
+async def test_a_busy_worker_takes_episodes_again_after_the_queue_ran_out_of_room(deployment):
+    api, pool, _ = deployment.operator, deployment.platform.pool, gate(deployment)
+    await api.publish(quiz(public=1, private=0))
+    await api.start("quiz")
+    await eventually(lambda: deployment.model.asked)
+    await pool.execute(
+        "CREATE SEQUENCE tries; CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS"
+        " $$ BEGIN IF nextval('tries') = 1 THEN RAISE disk_full; END IF; RETURN NEW; END $$;"
+        " CREATE TRIGGER no_room BEFORE UPDATE OF status ON pgqueuer FOR EACH ROW EXECUTE FUNCTION no_room()"
+    )
+
+    await (await deployment.user("other")).start("quiz")
+
+    await eventually(lambda: len(deployment.model.asked) == 2, 10)
 
 
 async def test_nothing_is_recorded_after_a_result_that_was_lost(deploy, monkeypatch):
