@@ -6,8 +6,11 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import asyncpg
+
 from runstone.engine.background import in_background
 from runstone.engine.catalog.challenges import Challenges
+from runstone.engine.errors import InvalidInput
 from runstone.engine.log.database import OUTAGES, as_refusal, open_pool
 from runstone.engine.log.embedded import embedded_postgres
 from runstone.engine.log.feed import Feed
@@ -15,6 +18,12 @@ from runstone.engine.log.migrate import migrate
 from runstone.engine.log.store import EventLog
 from runstone.engine.running.journal import Journals
 from runstone.engine.settings import Settings
+
+_WRONG_URL = (
+    asyncpg.InvalidAuthorizationSpecificationError,
+    asyncpg.InvalidCatalogNameError,
+    asyncpg.InsufficientPrivilegeError,
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,13 @@ async def open_database(home: Path, url: str | None) -> AsyncIterator[str]:
     async with contextlib.nullcontext(url) if url else embedded_postgres(home) as opened:
         try:
             await migrate(opened)
+        except _WRONG_URL as error:
+            raise InvalidInput(f"RUNSTONE_DATABASE_URL cannot be used: {error}") from None
+        except ValueError:
+            # The parser's words can quote a password.
+            raise InvalidInput(
+                "Write RUNSTONE_DATABASE_URL as postgresql://USER:PASSWORD@HOST/NAME."
+            ) from None
         except OUTAGES as outage:
             raise as_refusal(outage) from None
         yield opened

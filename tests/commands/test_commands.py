@@ -64,6 +64,17 @@ async def test_a_wrong_call_exits_2_and_names_the_cause(deployment, arguments, n
     assert named in ran.json["error"]["message"]
 
 
+@pytest.mark.parametrize(
+    "url", ["postgresql://runstone@/absent?host={host}", "postgresql://u:secret@h:port/x"]
+)
+async def test_a_wrong_database_url_is_named_without_its_password(database_url, url):
+    host = re.search(r"host=([^&]+)", database_url)[1]
+
+    ran = await run_command("migrate", env={"RUNSTONE_DATABASE_URL": url.format(host=host)})
+
+    assert (ran.exit_code, "RUNSTONE_DATABASE_URL" in ran.stderr, "secret" in ran.stderr) == (2, True, False)
+
+
 async def test_a_misspelt_setting_is_refused(tmp_path):
     (tmp_path / "runstone.toml").write_text("[sandbox]\nenabeld = false")
 

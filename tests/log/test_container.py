@@ -1,19 +1,12 @@
-import re
 import shutil
-import subprocess
-import uuid
-from pathlib import Path
 
 import pytest
 
+from ops.faults.postgres import host_image, output
 from runstone.engine.log import binaries
 from runstone.engine.log.database import own_connection
 from runstone.engine.log.embedded import embedded_postgres
 from runstone.sandbox.docker_discovery import connect
-
-
-def output(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout.strip()
 
 
 @pytest.fixture
@@ -22,17 +15,8 @@ async def image(monkeypatch):
     client, address = await connect()
     await client.close()
     monkeypatch.setenv("DOCKER_HOST", address)
-    installed = binaries.find_binaries()
-    modules, shared = output(installed.folder / "pg_config", "--pkglibdir", "--sharedir").splitlines()
-    programs = ["/bin/sh", installed.folder / "initdb", installed.folder / "postgres"]
-    libraries = set(re.findall(r"\s(/\S+) \(", output("ldd", *programs)))
-    files = [*programs, *libraries, shared, Path(modules, "plpgsql.so"), Path(modules, "dict_snowball.so")]
-    name = f"postgres:{installed.version}-{uuid.uuid4().hex}"
-    tar = ["tar", "--create", "--dereference", "--directory=/", *(str(file)[1:] for file in files)]
-    with subprocess.Popen([*tar, "usr/share/zoneinfo/UTC"], stdout=subprocess.PIPE) as archive:
-        output("docker", "import", f"--change=ENV PATH={installed.folder}", "-", name, stdin=archive.stdout)
-    yield name
-    output("docker", "rmi", name)
+    with host_image("postgres") as name:
+        yield name
 
 
 async def test_with_no_binaries_a_local_image_serves_the_home(image, tmp_path, monkeypatch):
