@@ -67,4 +67,4 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     text: str
     usage: Usage = Usage()
     reasoning: str | None = None
-    settings_sent: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies an empty default
+    settings_sent: dict[str, Any] = {}

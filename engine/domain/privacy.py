@@ -1,7 +1,7 @@
 """Who may read what. Every route, stream, trace and export asks here.
 
 Each stream has a keeper, who reads all of it, as operators do: the challenge's owner for a challenge and for
-its episodes, and the submitter for a submission. Everyone else gets no private result, and no private content.
+its episodes, and the submitter for a submission. Others get no private result and no private content.
 """
 
 from runstone.engine.domain import catalog_events as catalog
