@@ -134,17 +134,6 @@ def _facts(moment: "Moment") -> str:
     facts = msgspec.to_builtins(moment.event)
     facts |= facts.pop("spec", {}) | facts.pop("totals", {})
     wanted = (
-        "model",
-        "owner",
-        "attempt",
-        "step",
-        "call",
-        "case_id",
-        "status",
-        "kind",
-        "code",
-        "reason",
-        "by",
+        "model owner attempt step call case_id status kind code reason by passed failed unscored stop_reason"
     )
-    wanted += ("passed", "failed", "unscored", "stop_reason")
-    return " ".join(f"{name}={facts[name]}" for name in wanted if name in facts)
+    return " ".join(f"{name}={facts[name]}" for name in wanted.split() if name in facts)
