@@ -33,7 +33,6 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
     # Imported modules live for good, so the collector need never walk them again.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
     return uvloop.run(main)
 
 

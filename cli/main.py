@@ -1,5 +1,7 @@
 """The `runstone` command. Modules load only when their command runs, which keeps start-up short."""
 
+import atexit
+import gc
 import sys
 
 from cyclopts import App, CycloptsError, Parameter
@@ -88,6 +90,9 @@ def build_app(first_word: str = "") -> App:
 
 
 def main() -> int:
+    # Imports make many objects and no garbage, which the collector would walk as they load and at exit.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:]
     try:
         app = build_app(arguments[0] if arguments else "")

@@ -11,21 +11,22 @@ from runstone.engine.running.journal import Journal
 GROUP_EVENTS = 1_000
 GROUP_BYTES = 8 * 2**20
 GROUPS_AHEAD = 3
+# Results that nobody waits for gather this long, since a commit costs half as much as an execution.
+GATHER_SECONDS = 0.025
 
 
 class _Group:
-    def __init__(self, journal: Journal, attempt: int, follows_a_gap: Callable[[], bool]) -> None:
+    def __init__(self, attempt: int, follows_a_gap: Callable[[], bool]) -> None:
         self.results: list[tuple[events.Result, Blob | None]] = []
         self.size = 0
         self.taken = False
         self._attempt, self._follows_a_gap = attempt, follows_a_gap
-        self.committed = journal.propose(self._entries)
 
     @property
     def has_room(self) -> bool:
         return not self.taken and len(self.results) < GROUP_EVENTS and self.size < GROUP_BYTES
 
-    def _entries(self, state: EpisodeState) -> Iterator[Entry]:
+    def entries(self, state: EpisodeState) -> Iterator[Entry]:
         self.taken = True
         if self._follows_a_gap():
             # A verdict must never reach the log without the evidence that came before it.
@@ -41,21 +42,32 @@ class Recorder:
         self.attempt = attempt
         self.failure: BaseException | None = None
         self._journal = journal
-        self._unwritten: list[_Group] = []
+        self._group: _Group | None = None
+        self._gathering: asyncio.TimerHandle | None = None
+        self._unwritten: list[asyncio.Future[None]] = []
 
     def record(self, result: events.Result, content: object = None) -> None:
-        if not self._unwritten or not self._unwritten[-1].has_room:
-            self._unwritten.append(_Group(self._journal, self.attempt, self._has_gap))
-            self._unwritten[-1].committed.add_done_callback(self._on_written)
-        group = self._unwritten[-1]
+        if not (self._group and self._group.has_room):
+            self.flush()
+            self._group = _Group(self.attempt, self._has_gap)
+            self._gathering = asyncio.get_running_loop().call_later(GATHER_SECONDS, self.flush)
         blob = None if content is None else Blob.of(content)
-        group.results.append((result, blob))
-        group.size += len(blob.data) if blob else 0
+        self._group.results.append((result, blob))
+        self._group.size += len(blob.data) if blob else 0
+
+    def flush(self) -> None:
+        """Hands what has gathered to the journal. More can join it until the journal takes it."""
+        if self._gathering and self._group:
+            self._gathering.cancel()
+            self._gathering = None
+            self._unwritten.append(self._journal.propose(self._group.entries))
+            self._unwritten[-1].add_done_callback(self._on_written)
 
     async def durable(self) -> None:
         """Waits for everything recorded so far."""
+        self.flush()
         if self._unwritten:
-            await asyncio.wait([self._unwritten[-1].committed])
+            await asyncio.wait([self._unwritten[-1]])
         if self.failure:
             raise self.failure
 
@@ -66,8 +78,7 @@ class Recorder:
 
     def _has_gap(self) -> bool:
         """The journal begins its next commit before `_on_written` hears of the last."""
-        written = (group.committed for group in self._unwritten if group.committed.done())
-        return self.failure is not None or any(each.exception() for each in written)
+        return self.failure is not None or any(each.done() and each.exception() for each in self._unwritten)
 
     def _on_written(self, committed: asyncio.Future[None]) -> None:
         del self._unwritten[0]

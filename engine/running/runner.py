@@ -49,6 +49,7 @@ class Runner:
         finally:
             work.cancel()
             await asyncio.wait([work])
+            recorder.flush()
         if not work.cancelled() and (error := work.exception()):
             raise _first_of(error)
         await recorder.durable()
