@@ -3,6 +3,7 @@
 import contextlib
 from bisect import bisect_left
 from collections.abc import AsyncIterator, Sequence
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import asyncpg
 import structlog
 
 from runstone.engine.domain import wire
+from runstone.engine.domain.events import Event
 from runstone.engine.domain.wire import Recorded
 from runstone.engine.log.database import OUTAGES, Connection, Queryable
 from runstone.engine.log.store import read_range
@@ -36,16 +38,18 @@ class Batch(NamedTuple):
     start: int
     stop: int
     events: list[Recorded]
+    shapes: list[type[Event]]
 
     @classmethod
     async def read(cls, db: Queryable, projections: Sequence[Projection], start: int, stop: int) -> "Batch":
         types = wire.wire_types(*(shape for projection in projections for shape in projection.reads))
-        return cls(start, stop, await read_range(db, start, stop, types))
+        events = await read_range(db, start, stop, types)
+        return cls(start, stop, events, [type(recorded.event) for recorded in events])
 
     def unread_by(self, projection: Projection, position: int) -> list[Recorded]:
         wanted = frozenset(projection.reads)
         first = bisect_left(self.events, position, key=attrgetter("position"))
-        return [recorded for recorded in self.events[first:] if type(recorded.event) in wanted]
+        return list(compress(self.events[first:], map(wanted.__contains__, self.shapes[first:])))
 
 
 class Unhandled(Exception):

@@ -1,6 +1,7 @@
 """What projections share in reading and writing their tables."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from runstone.engine.domain.wire import Recorded
@@ -32,8 +33,8 @@ async def earlier_episodes(
     connection: Connection, schema: str, batch: Sequence[Recorded], decode: Callable[[bytes], T]
 ) -> dict[str, T]:
     """The documents of the episodes in this batch that were created before it."""
-    first_versions = {recorded.stream: recorded.version for recorded in reversed(batch)}
-    streams = [stream for stream, version in first_versions.items() if version > 1]
+    created = [recorded.stream for recorded in batch if recorded.version == 1]
+    streams = list(set(map(attrgetter("stream"), batch)).difference(created))
     if not streams:
         return {}
     query = f"SELECT id, document FROM {schema}.episodes WHERE id = ANY($1::text[])"
