@@ -89,14 +89,17 @@ class Sandbox:
         self._settings = settings
         self._slots = Slots(self.slots)
         self._stock = Stock(host, self.slots)
+        self._sessions = 0
 
     @asynccontextmanager
     async def session(self, episode_id: str) -> AsyncIterator[Session]:
         reuse = not self._settings.container_per_execution
         session = Session(episode_id, self._slots, self._stock, reuse=reuse)
+        self._sessions += 1
         try:
             yield session
         finally:
+            self._sessions -= 1
             session.close()
 
     async def healthy(self) -> bool:
@@ -126,14 +129,13 @@ class Sandbox:
         )
 
     async def _keep_up(self) -> None:
-        seen = self._slots.granted
         while True:
             await asyncio.sleep(_UPKEEP_SECONDS)
-            self._stock.discard_idle(self._settings.idle_seconds)
-            # Starting a container takes a core, so spares wait for a lull.
-            if seen == self._slots.granted and not self._slots.in_use:
-                self._stock.replenish(self.slots)
-            seen = self._slots.granted
+            # With no episode running, there is to be no container.
+            self._stock.discard_idle(self._settings.idle_seconds if self._sessions else 0)
+            if self._stock.failure:
+                # Only a container that starts can show that the sandbox works again.
+                self._stock.replenish(1)
 
 
 def _cores() -> int:

@@ -27,15 +27,10 @@ class Turn:
 
 class Slots:
     def __init__(self, count: int) -> None:
-        self.granted = 0
         self._free = count
         self._held: Counter[Hashable] = Counter()
         # In the order in which they are to be served.
         self._waiting: dict[Hashable, deque[asyncio.Future[Turn]]] = {}
-
-    @property
-    def in_use(self) -> bool:
-        return bool(self._held)
 
     @asynccontextmanager
     async def hold(self, session: Hashable) -> AsyncIterator[Turn]:
@@ -68,7 +63,6 @@ class Slots:
         while queue:
             if not (waiter := queue.popleft()).cancelled():
                 waiter.set_result(turn)
-                self.granted += 1
                 self._free -= 1
                 self._held[session] += 1
                 break

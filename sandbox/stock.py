@@ -17,7 +17,8 @@ class Stock:
         self._host = host
         self._slots = slots
         self._all: set[Container] = set()
-        self._spares: list[Container] = []
+        # Started ahead of need, and since when.
+        self._spares: dict[Container, float] = {}
         # Used and idle, oldest first: whose each is, and since when.
         self._parked: dict[Container, tuple[Hashable, float]] = {}
         self._starting = 0
@@ -40,7 +41,7 @@ class Stock:
                     del self._parked[own[-1]]
                     return own[-1]
                 if self._spares:
-                    return self._spares.pop()
+                    return self._spares.popitem()[0]
                 if self.failure and self.failure is not known_failure:
                     raise SandboxFailure(str(self.failure)) from self.failure
                 self._start_up_to(self._wanted)
@@ -61,12 +62,15 @@ class Stock:
 
     def discard(self, container: Container) -> None:
         self._parked.pop(container, None)
+        self._spares.pop(container, None)
         if container in self._all:
             self._all.remove(container)
             self._in_background(container.destroy())
 
     def discard_idle(self, seconds: float) -> None:
-        for container, (_, since) in list(self._parked.items()):
+        parked = {container: since for container, (_, since) in self._parked.items()}
+        # A spare that someone is waiting for is not idle.
+        for container, since in (parked if self._wanted else parked | self._spares).items():
             if time.monotonic() - since >= seconds:
                 self.discard(container)
 
@@ -86,7 +90,6 @@ class Stock:
     def _drop_dead(self) -> None:
         for container in [held for held in (*self._spares, *self._parked) if not held.usable]:
             self.discard(container)
-        self._spares = [spare for spare in self._spares if spare in self._all]
 
     def _start_up_to(self, spares: int) -> None:
         while not self.closed and len(self._spares) + self._starting < spares:
@@ -108,7 +111,7 @@ class Stock:
             await container.destroy()
         else:
             self._all.add(container)
-            self._spares.append(container)
+            self._spares[container] = time.monotonic()
 
     def _in_background(self, chore: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(chore)

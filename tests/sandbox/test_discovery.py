@@ -90,11 +90,6 @@ async def test_a_remote_engine_runs_programs_over_tls_and_again_after_an_outage(
     ):
         assert f"127.0.0.1:{proxy.port}" in sandbox.description
         assert await output_of(session, "print(input())", b"x" * 190_000) == "x" * 190_000
-
-        async def settled():
-            return sandbox._stock._spares
-
-        await eventually(settled)
         proxy.stop()
         assert not await sandbox.healthy()
         with pytest.raises(SandboxFailure, match="Cannot connect"):

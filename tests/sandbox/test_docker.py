@@ -20,6 +20,7 @@ async def main():
     async with open_sandbox(SandboxSettings(backend="docker", slots=2), sys.argv[1]) as sandbox:
         async with sandbox.session("e") as session:
             await session.run(Execution(b"", b"", 20))
+            session.prewarm(2)
             while not sandbox._stock._spares or sandbox._stock._starting:
                 await asyncio.sleep(0.05)
             running = asyncio.create_task(session.run(Execution(b"import time; time.sleep(250)", b"", 300)))
@@ -52,6 +53,22 @@ async def test_a_killed_worker_leaves_neither_its_running_container_nor_its_spar
         return not await containers(engine, installation)
 
     await eventually(none_left)
+
+
+async def test_a_worker_with_no_episode_has_no_container(engine):
+    installation = new_installation()
+    async with opened(installation, idle_seconds=300) as sandbox:
+        for runs in (True, False):
+            async with sandbox.session("e") as session:
+                session.prewarm(1)
+                await (
+                    container_of(session) if runs else eventually(lambda: containers(engine, installation))
+                )
+
+            async def none_left():
+                return not await containers(engine, installation)
+
+            await eventually(none_left)
 
 
 async def test_cancelling_between_create_and_start_leaves_no_container(engine, monkeypatch):
@@ -128,8 +145,9 @@ async def test_an_operator_chooses_the_image_the_runtime_and_a_container_for_eac
         async def has_spare():
             return sandbox._stock._spares
 
+        session.prewarm(1)
         await eventually(has_spare)
-        spare = await engine.containers.get(sandbox._stock._spares[0]._name)
+        spare = await engine.containers.get(next(iter(sandbox._stock._spares))._name)
         assert (spare["HostConfig"]["Runtime"], spare["Mounts"]) == (runtime, [])
 
 
