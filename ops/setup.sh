@@ -98,7 +98,9 @@ install_python_packages() {
   index=${PIP_INDEX_URL:-$(.venv/bin/python -m pip config get global.index-url 2>/dev/null || true)}
   if [ -n "$index" ]; then export UV_DEFAULT_INDEX=${UV_DEFAULT_INDEX:-$index}; fi
   quietly .venv/bin/uv pip install --python .venv/bin/python --constraint requirements.lock \
-    --editable . ${group:+--group "$group"}
+    --compile-bytecode --editable . ${group:+--group "$group"}
+  # Where Python may not write bytecode itself, every command would otherwise compile what it imports.
+  .venv/bin/python -m compileall -q api cli engine projections sandbox src/runstone/__init__.py
   echo "$wanted" >"$stamp"
 }
 
