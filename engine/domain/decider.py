@@ -62,7 +62,7 @@ def expire(state: EpisodeState, now_us: int, runner_timeout_seconds: float) -> e
         message = f"The episode did not finish within its deadline of {state.spec.deadline_seconds} s."
         return events.Failed(totals(state), "deadline", message)
     silent = now_us - state.runner_seen_us >= runner_timeout_seconds * 1_000_000
-    if silent and takes_answers(state) and 0 in state.answered_at:
+    if silent and takes_answers(state) and state.unanswered:
         message = f"The runner sent nothing for {runner_timeout_seconds:g} s."
         return events.Failed(totals(state), "lost_connection", message)
     return None

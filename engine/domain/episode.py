@@ -35,6 +35,7 @@ class EpisodeState:
         self.executed_at = array("I", [0]) * self.layout.steps
         self.answered_at = array("I", [0]) * self.layout.calls
         self.settled = 0
+        self.unanswered = self.layout.calls
 
         # Unanswered calls that were claimed: the claim's version, and when it expires.
         self.claims: dict[int, tuple[int, int]] = {}
@@ -74,6 +75,7 @@ def evolve(state: EpisodeState, event: events.Event, time_us: int) -> None:
             state.fruitless_attempts = 0
         case events.ModelResponded():
             state.answered_at[event.call] = state.version
+            state.unanswered -= 1
             state.claims.pop(event.call, None)
             state.runner_seen_us = time_us
             state.fruitless_attempts = 0

@@ -72,7 +72,7 @@ class Answers:
 
         while await self._journal.changed.until(has_news) and not self.stopping:
             state = self._journal.state
-            version, all_answered = state.version, 0 not in state.answered_at
+            version, all_answered = state.version, not state.unanswered
             await self._deliver_recorded(read, version)
             if all_answered:
                 return

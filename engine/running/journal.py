@@ -5,7 +5,7 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from runstone.engine.domain import decider, events
@@ -29,6 +29,13 @@ def now_us() -> int:
     return time.time_ns() // 1000
 
 
+class _Decided(NamedTuple):
+    draft: EpisodeState
+    entries: list[Entry]
+    errors: list[Exception | None]
+    time_us: int
+
+
 class Journal:
     """`state` holds only what is durable. `changed` fires whenever it moves."""
 
@@ -41,6 +48,8 @@ class Journal:
         self._log = log
         self._head = Head(first.stream, first.version, first.hash)
         self._stale = True
+        # A twin of `state` to decide on, kept between commits because a copy costs as much as the episode.
+        self._draft: EpisodeState | None = None
         self._waiting: deque[tuple[Proposal, asyncio.Future[None]]] = deque()
         self._committing: asyncio.Task[None] | None = None
 
@@ -89,28 +98,31 @@ class Journal:
     async def _commit(self, proposals: list[Proposal]) -> list[Exception | None]:
         for _ in range(OPTIMISTIC_TRIES):
             with contextlib.suppress(Conflict):
-                errors, self._head, self.state = await self._try(proposals, None)
-                return errors
+                return self._accept(*await self._try(proposals, None))
             self._stale = True
         # A busy worker elsewhere would win every race, and a cancel would never land.
         async with self._log.transaction() as connection:
             await lock_head(connection)
-            errors, head, state = await self._try(proposals, connection)
-        self._head, self.state = head, state
-        return errors
+            written = await self._try(proposals, connection)
+        return self._accept(*written)
 
-    async def _try(
-        self, proposals: list[Proposal], on: Connection | None
-    ) -> tuple[list[Exception | None], Head, EpisodeState]:
+    async def _try(self, proposals: list[Proposal], on: Connection | None) -> tuple[_Decided, Head]:
         if just_read := self._stale:
             await self._catch_up(on)
-        draft, entries, errors = _decide(self.state, proposals)
-        if entries:
-            return errors, await self._log.append(self._head, entries, on=on), draft
+        draft, self._draft = self._draft or self.state.draft(), None
+        decided = _decide(draft, proposals)
+        if decided.entries:
+            return decided, await self._log.append(self._head, decided.entries, on=on)
         # With nothing to append, no conflict can show that these decisions rest on an old state.
         if not just_read and await self._catch_up(on):
             raise Conflict(self.id)
-        return errors, self._head, self.state
+        return decided, self._head
+
+    def _accept(self, decided: _Decided, head: Head) -> list[Exception | None]:
+        for entry in decided.entries:
+            evolve(self.state, entry.event, decided.time_us)
+        self._head, self._draft = head, decided.draft
+        return decided.errors
 
     async def _catch_up(self, on: Connection | None) -> bool:
         before = self._head.version
@@ -119,17 +131,15 @@ class Journal:
         ):
             for recorded in [row.decoded() for row in page]:
                 evolve(self.state, recorded.event, recorded.time_us)
-            self._head = head_of(self.id, page)
+            self._head, self._draft = head_of(self.id, page), None
             if len(page) < PAGE_EVENTS:
                 break
         self._stale = False
         return self._head.version > before
 
 
-def _decide(
-    state: EpisodeState, proposals: list[Proposal]
-) -> tuple[EpisodeState, list[Entry], list[Exception | None]]:
-    draft, time_us = state.draft(), now_us()
+def _decide(draft: EpisodeState, proposals: list[Proposal]) -> _Decided:
+    time_us = now_us()
     entries = []
     errors: list[Exception | None] = []
     for proposal in proposals:
@@ -141,7 +151,7 @@ def _decide(
             errors.append(None)
         except WrongState as refusal:
             errors.append(refusal)
-    return draft, entries, errors
+    return _Decided(draft, entries, errors, time_us)
 
 
 class Journals:
