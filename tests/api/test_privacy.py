@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import functools
 import re
 
 from aiohttp import web
@@ -17,10 +18,15 @@ ECHOING = program(
 )
 
 
+@functools.cache
+def routes(platform):
+    return list(routes_of(create_app(platform)))
+
+
 async def everything_readable(deployment, api, slug, episode):
     """The replies of every GET route, pages included, with each way of naming this episode."""
     texts = []
-    for path, method, _ in routes_of(create_app(deployment.platform)):
+    for path, method, _ in routes(deployment.platform):
         named = slug if "challenge" in path else episode["id"]
         query = {"episode": episode["id"], "baseline": episode["id"], "candidate": episode["id"]}
         for step in range(2 if method == "GET" else 0):
