@@ -14,7 +14,7 @@ demo: setup ## Run the example challenges from end to end.
 test: ## Install the test tools too, lint, and run every test.
 	@ops/setup.sh test
 	@$(MAKE) --no-print-directory lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 lint: tools ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .
