@@ -114,7 +114,7 @@ def test_a_lone_surrogate_in_a_case_becomes_the_replacement_character(tmp_path):
         ("c.jsonl", '{"id": 1, "id": 2}', "row 1: 'id' is given twice"),
         ("c.jsonl", lines({**ROWS[0], "expected": [1]}), "row 1: 'expected' must be text"),
         ("c.json", "[" * 50_000, "nested too deeply"),
-        ("c.jsonl.gz", gzip.compress(b"{}")[:-4], "cannot be read"),
+        ("c.jsonl.gz", gzip.compress(b"{}", mtime=0)[:-4], "cannot be read"),
         ("c.xlsx", "", "must end in one of"),
     ],
     ids=lambda value: str(value)[:24],
