@@ -14,6 +14,7 @@ from runstone.engine.authoring.validation import validated
 from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.catalog_events import ChallengePublished, EnvironmentBound
 from runstone.engine.domain.challenge import Case, Challenge
+from runstone.engine.domain.ranking_entries import is_checked_in_process
 from runstone.engine.errors import Forbidden
 from runstone.projections.catalog import queries as catalog
 
@@ -107,7 +108,7 @@ def _entry(challenge_id: str, facts: ChallengePublished, time_us: int) -> Challe
         execution_mode="llm_only" if facts.blueprint.sandbox_type == "none" else "sandbox",
         blueprint=facts.blueprint,
         judge_type=facts.judge,
-        checked_in_process=facts.judge == "check",
+        checked_in_process=is_checked_in_process(facts.judge),
         scoring=facts.scoring,
         allow_local_execution=facts.allow_local_execution,
         cases=facts.cases,

@@ -9,6 +9,7 @@ from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events, wire
 from runstone.engine.domain.digests import challenge_id
 from runstone.engine.domain.provenance import Provenance
+from runstone.engine.domain.ranking_entries import is_checked_in_process
 from runstone.engine.domain.summary import Spending
 from runstone.projections.history import queries as history
 from runstone.projections.provenance.queries import provenance
@@ -94,7 +95,7 @@ def _episode(reading: Reading, label: Provenance) -> Episode:
         environment_version=label.environment_version,
         environment=spec.environment,
         judge=spec.judge,
-        checked_in_process=spec.judge == "check",
+        checked_in_process=is_checked_in_process(spec.judge),
         scoring=spec.scoring,
         skill=spec.skill,
         settings=spec.settings,

@@ -4,7 +4,6 @@ import msgspec
 
 from runstone.api.platform import Platform
 from runstone.api.views.projections import (
-    BoardDifference,
     JobProgress,
     NewRebuild,
     NewRollback,
@@ -13,6 +12,7 @@ from runstone.api.views.projections import (
     ProjectionStatus,
 )
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.ranking_rows import BoardDifference
 from runstone.projections import generations
 from runstone.projections.jobs import Job
 

@@ -7,6 +7,7 @@ from runstone.api.services import challenges
 from runstone.api.services.runtimes import placement
 from runstone.api.views.challenges import Recipe, RunOptions, Way
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.availability import sandbox_label
 from runstone.engine.domain.challenge import RubricJudge
 
@@ -14,7 +15,10 @@ EXAMPLES_SHOWN = 3
 
 
 async def run_options(platform: Platform, caller: Caller, id_or_slug: str) -> RunOptions:
-    challenge = await challenges.find(platform, caller, id_or_slug)
+    return await _options(platform, await challenges.find(platform, caller, id_or_slug))
+
+
+async def _options(platform: Platform, challenge: PublishedVersion) -> RunOptions:
     runtime, environment = await placement(platform, challenge)
     return RunOptions(
         execution_mode="sandbox" if challenge.sandboxed else "llm_only",
@@ -27,8 +31,8 @@ async def run_options(platform: Platform, caller: Caller, id_or_slug: str) -> Ru
 
 
 async def recipe(platform: Platform, caller: Caller, id_or_slug: str) -> Recipe:
-    facts = (await challenges.find(platform, caller, id_or_slug)).published
-    options = await run_options(platform, caller, id_or_slug)
+    challenge = await challenges.find(platform, caller, id_or_slug)
+    facts, options = challenge.published, await _options(platform, challenge)
     blocked = None
     if options.environment_version is None:
         blocked = options.runtime.message if options.runtime else "This release lacks its bound evaluator."

@@ -2,12 +2,10 @@
 
 import asyncio
 
-from msgspec.structs import astuple
-
 from runstone import __version__
 from runstone.api.platform import Platform
 from runstone.api.services.runtimes import runtime_for
-from runstone.api.views.status import Deployment, Provider, Worker
+from runstone.api.views.status import Deployment, Provider
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.errors import Unavailable
 from runstone.engine.providers.client import ModelClient
@@ -32,7 +30,7 @@ async def deployment(platform: Platform, caller: Caller, *, probe: bool = False)
         queued=queued,
         running=running,
         runtime=runtime,
-        workers=[Worker(*astuple(worker)) for worker in await live_workers(platform.pool)],
+        workers=await live_workers(platform.pool),
         providers=await _probed(platform) if probe else None,
     )
 

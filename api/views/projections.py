@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from runstone.api.views.common import Request
-from runstone.engine.domain.ranking_rows import Row
+from runstone.engine.domain.ranking_rows import BoardDifference
 
 
 class NewRebuild(Request, frozen=True):
@@ -32,19 +32,6 @@ class ProjectionState(Struct, frozen=True):
     lag: int
     halted: str | None
     previous_generation: int | None
-
-
-class BoardDifference(Struct, frozen=True):
-    """`old` or `new` is null where only one side has the row. Otherwise `fields` names what differs."""
-
-    challenge: str
-    version: int
-    board: str
-    entry: str
-    model: str
-    fields: tuple[str, ...]
-    old: Row | None
-    new: Row | None
 
 
 class JobProgress(Struct, frozen=True):

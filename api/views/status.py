@@ -1,22 +1,8 @@
 """The state of a deployment."""
 
-from datetime import datetime
-
 from msgspec import Struct
 
-from runstone.engine.domain.availability import Availability
-from runstone.sandbox.profile import Runtime
-
-
-class Worker(Struct, frozen=True):
-    """`problem` says why there is no `runtime`."""
-
-    id: str
-    runtime: Runtime | None
-    problem: str | None
-    episodes: int
-    started_at: datetime
-    seen_at: datetime
+from runstone.engine.domain.availability import Availability, Worker
 
 
 class Provider(Struct, frozen=True):

@@ -2,10 +2,11 @@
 
 import sys
 
-from runstone.api.views.projections import BoardDifference, ProjectionJob
+from runstone.api.views.projections import ProjectionJob
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.output import AsJson, note, print_json, print_table, say
+from runstone.engine.domain.ranking_rows import BoardDifference
 
 _KINDS = {"rebuild": "rebuild", "dry_run": "dry run", "rollback": "rollback"}
 

@@ -1,6 +1,7 @@
 """Which environment a new episode would run in, or why it cannot run. Everything that says so asks here."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -20,6 +21,17 @@ class Availability(Struct, frozen=True):
     label: str
     reason: Reason | None
     message: str
+
+
+class Worker(Struct, frozen=True):
+    """`problem` says why there is no `runtime`."""
+
+    id: str
+    runtime: Runtime | None
+    problem: str | None
+    episodes: int
+    started_at: datetime
+    seen_at: datetime
 
 
 def current_environment(runtime: Runtime | None) -> Environment:

@@ -172,3 +172,16 @@ def _pass_rates(repeats: int, tasks: frozenset[tuple[int, int]]) -> dict[int, fl
         return as_score(fsum(chances) / sum(count for _, count in tasks))
 
     return {k: rate(k) for k in PASS_AT if k <= repeats}
+
+
+class BoardDifference(Struct, frozen=True):
+    """`old` or `new` is null where only one side has the row. Otherwise `fields` names what differs."""
+
+    challenge: str
+    version: int
+    board: str
+    entry: str
+    model: str
+    fields: tuple[str, ...]
+    old: Row | None
+    new: Row | None

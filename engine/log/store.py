@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -140,6 +140,11 @@ async def read_range(database: Queryable, start: int, stop: int, types: Sequence
         stop,
         unwanted,
     )
+    return decode_rows(rows)
+
+
+def decode_rows(rows: Iterable[Any]) -> list[Recorded]:
+    """Rows of position, time_us, stream, version, type and body."""
     decode = wire.decode
     return [Recorded(row[0], row[1], row[2], row[3], decode(row[4], row[5])) for row in rows]
 

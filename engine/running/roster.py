@@ -1,25 +1,13 @@
 """Which workers are alive, and what each can run."""
 
-from datetime import datetime
-
 import msgspec
 
+from runstone.engine.domain.availability import Worker
 from runstone.engine.log.database import Queryable
 from runstone.sandbox.profile import Runtime
 
 ANNOUNCE_SECONDS = 2
 SILENT_SECONDS = 10
-
-
-class WorkerEntry(msgspec.Struct, frozen=True):
-    """`problem` says why there is no `runtime`."""
-
-    id: str
-    runtime: Runtime | None
-    problem: str | None
-    episodes: int
-    started_at: datetime
-    seen_at: datetime
 
 
 async def announce(
@@ -39,7 +27,7 @@ async def withdraw(database: Queryable, worker: str) -> None:
     await database.execute("DELETE FROM workers WHERE id = $1 OR seen_at < now() - interval '1 hour'", worker)
 
 
-async def live_workers(database: Queryable) -> list[WorkerEntry]:
+async def live_workers(database: Queryable) -> list[Worker]:
     """Newest first."""
     rows = await database.fetch(
         "SELECT id, runtime, problem, episodes, started_at, seen_at FROM workers"
@@ -47,6 +35,6 @@ async def live_workers(database: Queryable) -> list[WorkerEntry]:
         SILENT_SECONDS,
     )
     return [
-        WorkerEntry(worker, runtime and msgspec.json.decode(runtime, type=Runtime), *rest)
+        Worker(worker, runtime and msgspec.json.decode(runtime, type=Runtime), *rest)
         for worker, runtime, *rest in rows
     ]

@@ -1,33 +1,18 @@
 """How the boards of one generation differ from another's, for a rebuild's dry run."""
 
-from msgspec import Struct
-
 from runstone.engine.domain.ranking_entries import Board
-from runstone.engine.domain.ranking_rows import Row
+from runstone.engine.domain.ranking_rows import BoardDifference, Row
 from runstone.engine.log.database import Queryable
 from runstone.projections.leaderboard.boards import Revision, read_table, revisions
 
 
-class Difference(Struct, frozen=True):
-    """`old` or `new` is None where only one generation has the row. Otherwise `fields` names what differs."""
-
-    challenge: str
-    version: int
-    board: str
-    entry: str
-    model: str
-    fields: tuple[str, ...]
-    old: Row | None
-    new: Row | None
-
-
-async def differences(connection: Queryable, old_schema: str, new_schema: str) -> list[Difference]:
+async def differences(connection: Queryable, old_schema: str, new_schema: str) -> list[BoardDifference]:
     """Both generations must have read up to the same event."""
     old, new = [
         {each.board.id: each for each in await revisions(connection, None, schema=schema)}
         for schema in (old_schema, new_schema)
     ]
-    found: list[Difference] = []
+    found: list[BoardDifference] = []
     for board in (each.board for each in (old | new).values()):
         before, after = await _rows(connection, old.get(board.id)), await _rows(connection, new.get(board.id))
         found += (
@@ -38,11 +23,13 @@ async def differences(connection: Queryable, old_schema: str, new_schema: str) -
     return found
 
 
-def _difference(board: Board, row: Row, old: Row | None, new: Row | None) -> Difference:
+def _difference(board: Board, row: Row, old: Row | None, new: Row | None) -> BoardDifference:
     names = Row.__struct_fields__ if old and new else ()
     fields = tuple(name for name in names if getattr(old, name) != getattr(new, name))
     challenge = board.challenge
-    return Difference(challenge.slug, challenge.version, board.id, row.entry, row.model, fields, old, new)
+    return BoardDifference(
+        challenge.slug, challenge.version, board.id, row.entry, row.model, fields, old, new
+    )
 
 
 async def _rows(connection: Queryable, revision: Revision | None) -> dict[str, Row]:

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 import msgspec
 
-from runstone.engine.domain import events, wire
+from runstone.engine.domain import events
 from runstone.engine.domain.ranking import RANKED_EVENTS, Ranking
 from runstone.engine.domain.ranking_entries import place_of
 from runstone.engine.domain.ranking_tally import Tally
 from runstone.engine.domain.wire import Recorded
 from runstone.engine.log.database import Connection
+from runstone.engine.log.store import decode_rows
 from runstone.projections.projection import Projection
 from runstone.projections.rows import copy
 
@@ -92,7 +93,7 @@ async def _earlier_events(connection: Connection, batch: Sequence[Recorded]) -> 
         " JOIN events USING (stream, version) ORDER BY position",
         *zip(*wanted, strict=True),
     )
-    return [Recorded(row[0], row[1], row[2], row[3], wire.decode(row[4], row[5])) for row in rows]
+    return decode_rows(rows)
 
 
 async def _restore(
