@@ -7,12 +7,12 @@ from collections import Counter
 
 import structlog
 
-from runstone.engine.domain import decider
-from runstone.engine.domain.summary import Summary
-from runstone.engine.domain.wire import UnreadableEvent
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.summary import Summary
+from runstone.engine.domain.events.wire import UnreadableEvent
 from runstone.engine.node import Node
-from runstone.engine.running import dispatch
 from runstone.engine.running.journal import now_us
+from runstone.engine.worker import dispatch
 from runstone.projections.history import queries as history
 
 ROUND_SECONDS = 1

@@ -13,7 +13,7 @@ from runstone.engine.background import in_background
 from runstone.engine.log.feed import Watch
 from runstone.engine.node import Node
 from runstone.engine.proof.notary import Notary
-from runstone.engine.running.worker import Worker, run_worker
+from runstone.engine.worker.worker import Worker, run_worker
 from runstone.projections.projector import Projector
 
 

@@ -30,7 +30,6 @@ _GAPS = {
     "private": "rest on private content, which is withheld from this reader",
     "erased": "rest on content that was erased, on the record",
     "outside_subject": "belong to other episodes, whose content was not asked for",
-    "other_evaluator": "came from another evaluator version, and differ under this one",
     "broken_history": "follow an event that could not have happened",
     "left_out": "rest on content that the export should hold, and does not",
 }

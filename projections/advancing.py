@@ -10,9 +10,8 @@ from typing import NamedTuple
 import asyncpg
 import structlog
 
-from runstone.engine.domain import wire
-from runstone.engine.domain.events import Event
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events import Event, wire
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import OUTAGES, Connection, Queryable
 from runstone.engine.log.store import read_range
 from runstone.projections import generations

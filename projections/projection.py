@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from runstone.engine.domain.events import Event
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
 
 

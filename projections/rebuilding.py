@@ -8,7 +8,7 @@ import contextlib
 import gc
 from collections.abc import Coroutine, Iterable, Iterator, Sequence
 
-from runstone.engine.domain import wire
+from runstone.engine.domain.events import wire
 from runstone.engine.errors import WrongState
 from runstone.engine.log.database import Connection, Pool
 from runstone.projections import advancing, generations

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
 
 T = TypeVar("T")

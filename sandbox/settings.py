@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from runstone.sandbox.profile import Backend
+from runstone.sandbox.python.profile import Backend
 
 
 class SandboxSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from runstone.api.views.leaderboards import RankChange
 from runstone.api.views.steps import Call
-from runstone.engine.domain.ranking_rows import Row
+from runstone.engine.domain.ranking.rows import Row
 
 _MILLISECOND = timedelta(milliseconds=1)
 _THINNEST_BAR = 0.4

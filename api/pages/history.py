@@ -9,8 +9,8 @@ from runstone.api.pages.formats import link
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.services import diff, episodes
-from runstone.engine.domain.comparison import MUST_MATCH
-from runstone.engine.domain.episode import EpisodeStatus
+from runstone.engine.domain.episode.state import EpisodeStatus
+from runstone.engine.domain.ranking.comparison import MUST_MATCH
 from runstone.engine.errors import InvalidInput
 
 RUNS_SHOWN = 50

@@ -8,7 +8,7 @@ from litestar.params import FromPath, QueryParameter
 from runstone.api.request import ApiRequest
 from runstone.api.services.diff import diff
 from runstone.api.views.diff import DEFAULT_CHANGES, EpisodeDiff
-from runstone.engine.domain.comparison import MUST_MATCH
+from runstone.engine.domain.ranking.comparison import MUST_MATCH
 
 Vary = Annotated[
     list[str] | None, QueryParameter(description=f"What is being compared: {', '.join(MUST_MATCH)}.")

@@ -13,8 +13,8 @@ from runstone.api.request import ApiRequest, Cursor, Limit, Wait
 from runstone.api.services import control, episodes, starting
 from runstone.api.views.common import Page, Status
 from runstone.api.views.episodes import Cancellation, Disqualification, Episode, NewEpisode, Rejudging
-from runstone.engine.domain.episode import EpisodeStatus
-from runstone.engine.domain.provenance import ProvenanceLevel
+from runstone.engine.domain.episode.provenance import ProvenanceLevel
+from runstone.engine.domain.episode.state import EpisodeStatus
 
 
 async def owner_only(connection: Connection, _: BaseRouteHandler) -> None:

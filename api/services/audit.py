@@ -12,7 +12,7 @@ from runstone.engine.audit.disclosure import Disclosure
 from runstone.engine.audit.receipt import ProvedEvent, Receipt
 from runstone.engine.audit.records import SignedCheckpoint, Subject
 from runstone.engine.audit.trust import with_keys
-from runstone.engine.domain.catalog_events import BlobErased
+from runstone.engine.domain.events.catalog import BlobErased
 from runstone.engine.errors import Forbidden, InvalidInput, WrongState
 from runstone.engine.log.store import StoredEvent
 from runstone.engine.proof.erasure import erase_content

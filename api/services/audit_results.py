@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 
 from runstone.engine.audit.records import Published, PublishedBoard, PublishedEpisode, Subject
-from runstone.engine.domain.summary import Summary
+from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.log.database import Queryable
 from runstone.projections.history import queries as history
 from runstone.projections.leaderboard.boards import read_table, revisions

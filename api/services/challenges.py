@@ -12,9 +12,9 @@ from runstone.api.views.common import Page, as_time
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.authoring.validation import validated
 from runstone.engine.catalog.challenges import PublishedVersion
-from runstone.engine.domain.catalog_events import ChallengePublished, EnvironmentBound
 from runstone.engine.domain.challenge import Case, Challenge
-from runstone.engine.domain.ranking_entries import is_checked_in_process
+from runstone.engine.domain.events.catalog import ChallengePublished, EnvironmentBound
+from runstone.engine.domain.ranking.entries import is_checked_in_process
 from runstone.engine.errors import Forbidden
 from runstone.projections.catalog import queries as catalog
 

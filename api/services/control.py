@@ -7,10 +7,11 @@ from runstone.api.services.runtimes import require_environment
 from runstone.api.views.common import Status
 from runstone.api.views.episodes import Episode
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import decider, events
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
 from runstone.engine.errors import Forbidden
-from runstone.engine.running.dispatch import enqueue
 from runstone.engine.running.journal import Journal
+from runstone.engine.worker.dispatch import enqueue
 
 
 async def own_journal(platform: Platform, caller: Caller, episode_id: str) -> Journal:

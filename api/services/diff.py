@@ -9,8 +9,9 @@ from runstone.api.services.episodes import present
 from runstone.api.services.reading import Reading, read_episode
 from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import events, wire
-from runstone.engine.domain.comparison import Side, compare, parse_aspects
+from runstone.engine.domain import events
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.ranking.comparison import Side, compare, parse_aspects
 from runstone.engine.log.store import PAGE_EVENTS
 
 _READ = wire.wire_types(events.Created, events.Judged)

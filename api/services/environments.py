@@ -20,8 +20,8 @@ from runstone.api.views.episodes import Episode
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog import environments
 from runstone.engine.catalog.environments import NamedEnvironment, find_environment
-from runstone.engine.domain.availability import current_environment
-from runstone.engine.domain.catalog_events import EnvironmentBound
+from runstone.engine.domain.environment import current_environment
+from runstone.engine.domain.events.catalog import EnvironmentBound
 from runstone.engine.errors import Forbidden, WrongState
 from runstone.projections.catalog import queries as catalog
 

@@ -6,11 +6,12 @@ from runstone.api.services.reading import Reading, read_episode, reading_of
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Counts, Episode, Grounds, Spent
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import events, wire
+from runstone.engine.domain import events
 from runstone.engine.domain.digests import challenge_id
-from runstone.engine.domain.provenance import Provenance
-from runstone.engine.domain.ranking_entries import is_checked_in_process
-from runstone.engine.domain.summary import Spending
+from runstone.engine.domain.episode.provenance import Provenance
+from runstone.engine.domain.episode.summary import Spending
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.ranking.entries import is_checked_in_process
 from runstone.projections.history import queries as history
 from runstone.projections.provenance.queries import provenance
 

@@ -11,8 +11,9 @@ from runstone.api.services.reading import Reading, read_episode
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.steps import EpisodeEvent
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import events, privacy, wire
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain import events, privacy
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.wire import Recorded
 
 HEARTBEAT_SECONDS = 10
 # Events gather this long between two sends, so that many watchers cost a fast episode little.

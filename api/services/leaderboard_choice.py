@@ -9,9 +9,9 @@ from runstone.api.services import challenges
 from runstone.api.views.common import as_time
 from runstone.api.views.leaderboards import BoardChoice, BoardKind
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import wire
-from runstone.engine.domain.catalog_events import ChallengePublished
-from runstone.engine.domain.ranking_entries import Board
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.catalog import ChallengePublished
+from runstone.engine.domain.ranking.entries import Board
 from runstone.engine.errors import InvalidInput, NotFound
 from runstone.projections.leaderboard.boards import Revision, position_at, revisions
 

@@ -7,7 +7,7 @@ import re
 import msgspec
 
 from runstone.api.views.leaderboards import Leaderboard
-from runstone.engine.domain.ranking_rows import PASS_AT, Row
+from runstone.engine.domain.ranking.rows import PASS_AT, Row
 
 # A formula can start a cell, or follow a separator that a spreadsheet in another locale splits at.
 _BEFORE_FORMULA = re.compile(r'(^|[;\t\n])(?=[ "]*[-+=@＝＋－＠])')

@@ -12,9 +12,9 @@ from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Episode
 from runstone.api.views.leaderboards import BoardChoice, BoardFacts, Leaderboard, RankChange
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain.layout import case_count
-from runstone.engine.domain.ranking_entries import is_checked_in_process
-from runstone.engine.domain.ranking_rows import Table
+from runstone.engine.domain.episode.layout import case_count
+from runstone.engine.domain.ranking.entries import is_checked_in_process
+from runstone.engine.domain.ranking.rows import Table
 from runstone.engine.errors import NotFound
 from runstone.projections.leaderboard import timeline
 from runstone.projections.leaderboard.boards import Revision, remembered_table

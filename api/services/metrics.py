@@ -7,8 +7,8 @@ from prometheus_client import REGISTRY, CollectorRegistry, Gauge, generate_lates
 from runstone.api.platform import Platform
 from runstone.engine.log.database import Queryable
 from runstone.engine.proof.statements import Checkpoint
-from runstone.engine.running.dispatch import queue_depth
-from runstone.engine.running.roster import live_workers
+from runstone.engine.worker.dispatch import queue_depth
+from runstone.engine.worker.roster import live_workers
 from runstone.projections import generations
 
 

@@ -12,7 +12,7 @@ from runstone.api.views.projections import (
     ProjectionStatus,
 )
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain.ranking_rows import BoardDifference
+from runstone.engine.domain.ranking.rows import BoardDifference
 from runstone.projections import generations
 from runstone.projections.jobs import Job
 

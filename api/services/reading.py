@@ -5,7 +5,7 @@ from typing import NamedTuple
 from runstone.api.platform import Platform
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import privacy
-from runstone.engine.domain.summary import Summary
+from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.running.journal import no_such_episode
 from runstone.projections.history import queries as history
 

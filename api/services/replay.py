@@ -7,8 +7,9 @@ from runstone.api.services import events as event_list
 from runstone.api.services.reading import Reading, read_episode
 from runstone.api.views.steps import EpisodeEvent
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import events, privacy, wire
-from runstone.engine.domain.episode import PASSED, WRONG, EpisodeState, EpisodeStatus, evolve
+from runstone.engine.domain import events, privacy
+from runstone.engine.domain.episode.state import PASSED, WRONG, EpisodeState, EpisodeStatus, evolve
+from runstone.engine.domain.events import wire
 from runstone.engine.log.store import PAGE_EVENTS
 
 STEPS_SHOWN = 500

@@ -13,12 +13,12 @@ from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import Answer, Answered, Claim, NewRun
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.challenges import PublishedVersion
-from runstone.engine.domain import decider, events
-from runstone.engine.domain.content import Exchange
-from runstone.engine.domain.episode import EpisodeState
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.state import EpisodeState
+from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import MAX_ANSWER_BYTES, Reply, Usage
 from runstone.engine.errors import Forbidden, InvalidInput, TooLarge, WrongState
-from runstone.engine.judging.evaluator import read_answer
 from runstone.engine.providers.settings import split_model
 from runstone.engine.running.journal import Journal, now_us
 from runstone.engine.running.script import load_script
@@ -77,8 +77,9 @@ async def answer(
     call = int(named[1])
     script = await load_script(platform.log, platform.challenges, episode_id, journal.state)
     usage = Usage(given.finish_reason, None, given.input_tokens, given.output_tokens, None, given.latency_ms)
-    rule = read_answer(script.definition, given.answer, given.finish_reason).rule
-    exchange = Exchange(script.messages(call)[-1].content, Reply(given.answer, usage), extraction_rule=rule)
+    reply = Reply(given.answer, usage)
+    rule = script.evaluator.read(reply, script.cases_of(call)).rule
+    exchange = Exchange(script.messages(call)[-1].content, reply, extraction_rule=rule)
     responded = events.ModelResponded(call, False, usage, claim=int(named[2]))
     recorded, _ = await journal.decide(lambda state: decider.answer(state, responded, now_us()), exchange)
     if recorded is None:

@@ -2,42 +2,63 @@
 
 from runstone.api.platform import Platform
 from runstone.engine.catalog.challenges import PublishedVersion
-from runstone.engine.domain.availability import Availability, availability, current_environment
+from runstone.engine.domain.availability import Availability, availability
 from runstone.engine.domain.challenge import SandboxType
-from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.environment import Environment, current_environment, environments_with
 from runstone.engine.errors import WrongState
-from runstone.engine.running.roster import live_workers
+from runstone.engine.judging.versions import has_judge
+from runstone.engine.worker.roster import live_workers
 
 
 async def runtime_for(
-    platform: Platform, sandbox_type: SandboxType, bound: Environment | None = None
+    platform: Platform,
+    sandbox_type: SandboxType,
+    judge_type: str | None = None,
+    bound: Environment | None = None,
 ) -> tuple[Availability, Environment | None]:
     await platform.self_tested()
     workers = [worker.runtime or worker.problem or "" for worker in await live_workers(platform.pool)]
-    return availability(sandbox_type, enabled=platform.settings.sandbox.enabled, workers=workers, bound=bound)
+    return availability(
+        sandbox_type,
+        enabled=platform.settings.sandbox.enabled,
+        workers=workers,
+        judge_type=judge_type,
+        bound=bound,
+    )
 
 
 async def placement(
-    platform: Platform, challenge: PublishedVersion, chosen: Environment | None = None
+    platform: Platform,
+    challenge: PublishedVersion,
+    chosen: Environment | None = None,
+    *,
+    judge_type: str | None = None,
 ) -> tuple[Availability | None, Environment | None]:
     """The environment is None where no run can start. A model-only challenge has no availability."""
     binding = challenge.binding
     bound = chosen or (binding.environment if binding and binding.enabled else None)
+    judge_type = judge_type or challenge.published.judge
+    if bound and not has_judge(bound.evaluator, judge_type):
+        return None, None
     if challenge.sandboxed:
-        return await runtime_for(platform, challenge.published.blueprint.sandbox_type, bound)
-    current = current_environment(None)
-    return None, current if not bound or Environment(
-        None, bound.verifier, bound.evaluator
-    ) == current else None
+        return await runtime_for(platform, challenge.published.blueprint.sandbox_type, judge_type, bound)
+    environment = (
+        Environment(None, bound.verifier, bound.evaluator) if bound else current_environment(None, judge_type)
+    )
+    return None, environment if environment in environments_with(None) else None
 
 
 async def require_environment(
-    platform: Platform, challenge: PublishedVersion, chosen: Environment | None = None
+    platform: Platform,
+    challenge: PublishedVersion,
+    chosen: Environment | None = None,
+    *,
+    judge_type: str | None = None,
 ) -> Environment:
-    runtime, environment = await placement(platform, challenge, chosen)
+    runtime, environment = await placement(platform, challenge, chosen, judge_type=judge_type)
     if environment:
         return environment
     if runtime:
         raise WrongState(runtime.message, code="SANDBOX_RUNTIME_UNAVAILABLE")
-    message = "This run's environment has an evaluator that this release does not. Bind a new version."
+    message = "This release cannot run this judge under that environment's evaluator. Bind a new version."
     raise WrongState(message, code="ENVIRONMENT_UNAVAILABLE")

@@ -14,15 +14,16 @@ from runstone.engine.accounts.caller import Caller
 from runstone.engine.authoring.validation import validated
 from runstone.engine.catalog.challenges import PublishedVersion, Suite
 from runstone.engine.catalog.skills import find_skill, publish_skill
-from runstone.engine.domain import events, layout
+from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Judge, RubricJudge, judge_type
 from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.episode import layout
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.errors import Forbidden, InvalidInput, LimitReached, WrongState
 from runstone.engine.log.appending import Blob, Conflict, Entry, Head
 from runstone.engine.providers.settings import check_settings, provider_named, split_model
-from runstone.engine.running.dispatch import enqueue
 from runstone.engine.running.script import tasks_of
+from runstone.engine.worker.dispatch import enqueue
 
 _RESTART = "A running server must be restarted to see a new provider."
 
@@ -105,7 +106,7 @@ async def rejudge(
     spec = replace(
         original.spec,
         owner=caller.user,
-        environment=await require_environment(platform, challenge),
+        environment=await require_environment(platform, challenge, judge_type=judge_type(judge)),
         judge=judge_type(judge),
         deadline_seconds=platform.settings.episodes.deadline_seconds,
         rejudges=original.id,

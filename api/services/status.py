@@ -9,8 +9,8 @@ from runstone.api.views.status import Deployment, Provider
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.errors import Unavailable
 from runstone.engine.providers.client import ModelClient
-from runstone.engine.running.dispatch import queue_depth
-from runstone.engine.running.roster import live_workers
+from runstone.engine.worker.dispatch import queue_depth
+from runstone.engine.worker.roster import live_workers
 
 
 async def deployment(platform: Platform, caller: Caller, *, probe: bool = False) -> Deployment:

@@ -11,14 +11,15 @@ from runstone.api.views.common import Page, Problem
 from runstone.api.views.steps import SandboxRun, Step, StepDetail
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
-from runstone.engine.domain.content import Exchange
-from runstone.engine.domain.scoring import step_score
+from runstone.engine.domain.episode.scoring import step_score
+from runstone.engine.domain.events.content import Exchange
+from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.verdict import Verdict
 from runstone.engine.errors import NotFound
-from runstone.engine.judging.evaluator import read_answer
+from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.store import StoredEvent
 from runstone.projections.history import queries as history
-from runstone.sandbox.profile import Outcome
+from runstone.sandbox.python.profile import Outcome
 
 # A page ends early once it holds this much text, so that its size does not depend on the size of the cases.
 PAGE_BYTES = 16_000_000
@@ -62,7 +63,8 @@ async def show(platform: Platform, caller: Caller, episode_id: str, number: int)
     suite = await platform.challenges.suite(reading.summary.spec.challenge)
     case, program = suite.by_id[step.case_id], None
     if step.answer is not None:
-        program = read_answer(suite.challenge, step.answer, "stop").program
+        evaluator = Evaluator(suite.challenge, reading.summary.spec.environment.evaluator)
+        program = evaluator.read(Reply(step.answer), [case]).program
     return StepDetail(step, program, case.input, case.expected, case.check)
 
 

@@ -8,8 +8,8 @@ from runstone.api.platform import Platform
 from runstone.api.views.catalog import NewSubmission, Submission
 from runstone.api.views.common import Page, as_time
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain.catalog_events import Submitted
-from runstone.engine.domain.content import SubmissionLink
+from runstone.engine.domain.events.catalog import Submitted
+from runstone.engine.domain.events.content import SubmissionLink
 from runstone.engine.errors import InvalidInput
 from runstone.engine.log.appending import Blob, Conflict, Entry, Head
 from runstone.projections.catalog import queries as catalog

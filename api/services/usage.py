@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from runstone.api.platform import Platform
-from runstone.engine.domain import events, wire
+from runstone.engine.domain import events
+from runstone.engine.domain.events import wire
 from runstone.engine.errors import LimitReached
 from runstone.engine.log.database import Queryable
 from runstone.engine.running.journal import now_us

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, structs
 from runstone.api.views.common import Request
 from runstone.api.views.episodes import NewEpisode
 from runstone.engine.domain.environment import Environment
-from runstone.sandbox.profile import Runtime
+from runstone.sandbox.python.profile import Runtime
 
 _Label = Annotated[str, Meta(min_length=1, max_length=200)]
 _Version = Annotated[int, Meta(ge=1)]

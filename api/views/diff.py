@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from runstone.api.views.episodes import Episode
-from runstone.engine.domain.comparison import Aspect, Difference
-from runstone.engine.domain.pairing import CaseChange
-from runstone.engine.domain.statistics import PairedDifference
+from runstone.engine.domain.ranking.comparison import Aspect, Difference
+from runstone.engine.domain.ranking.pairing import CaseChange
+from runstone.engine.domain.ranking.statistics import PairedDifference
 
 DEFAULT_CHANGES = 100
 

@@ -8,11 +8,11 @@ from msgspec import Meta, Struct
 from runstone.api.views.common import Request
 from runstone.engine.domain.challenge import Judge, Scoring
 from runstone.engine.domain.environment import Environment
-from runstone.engine.domain.episode import OPEN_STATUSES, EpisodeStatus
+from runstone.engine.domain.episode.layout import MAX_REPEATS
+from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
+from runstone.engine.domain.episode.state import OPEN_STATUSES, EpisodeStatus
 from runstone.engine.domain.events import ChallengeRef, SkillRef
 from runstone.engine.domain.generation import GenerationSettings
-from runstone.engine.domain.layout import MAX_REPEATS
-from runstone.engine.domain.provenance import ProvenanceLevel, Scope
 
 ExecutionMode = Literal["llm_only", "sandbox"]
 

@@ -6,9 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 from runstone.engine.domain.challenge import Scoring
-from runstone.engine.domain.provenance import ProvenanceLevel, Scope
-from runstone.engine.domain.ranking_moves import Move
-from runstone.engine.domain.ranking_rows import Row
+from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
+from runstone.engine.domain.ranking.moves import Move
+from runstone.engine.domain.ranking.rows import Row
 
 BoardKind = Literal["trusted", "self_reported"]
 

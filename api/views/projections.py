@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from runstone.api.views.common import Request
-from runstone.engine.domain.ranking_rows import BoardDifference
+from runstone.engine.domain.ranking.rows import BoardDifference
 
 
 class NewRebuild(Request, frozen=True):

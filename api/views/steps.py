@@ -9,7 +9,7 @@ from runstone.api.views.common import Problem
 from runstone.engine.domain.challenge import Visibility
 from runstone.engine.domain.generation import Usage
 from runstone.engine.domain.verdict import DimensionMark, VerdictKind
-from runstone.sandbox.profile import Status
+from runstone.sandbox.python.profile import Status
 
 
 class SandboxRun(Struct, frozen=True, omit_defaults=True):

@@ -17,7 +17,7 @@ from runstone.engine.authoring.problems import Problem, Problems
 from runstone.engine.authoring.trial import Trial, try_out
 from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, RubricJudge, Visibility, judge_type
 from runstone.engine.errors import Unavailable
-from runstone.sandbox.profile import SandboxUnavailable
+from runstone.sandbox.python.profile import SandboxUnavailable
 
 _IDS_SHOWN = 20
 
@@ -161,7 +161,7 @@ async def _tried(folder: Folder, problems: Problems) -> Trial:
         return await try_out(folder, problems)
     from runstone.engine.home import home
     from runstone.engine.settings import load_settings
-    from runstone.sandbox.pool import open_sandbox
+    from runstone.sandbox.python.pool import open_sandbox
 
     settings = load_settings(home()).sandbox
     try:

@@ -6,7 +6,7 @@ from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
 from runstone.cli.connection import connect
 from runstone.cli.episodes import score_text
 from runstone.cli.output import AsJson, print_json, print_table, say
-from runstone.engine.domain.pairing import CaseChange
+from runstone.engine.domain.ranking.pairing import CaseChange
 
 
 def diff(

@@ -12,8 +12,8 @@ from runstone.cli.episodes import print_events, print_steps, print_summary, repo
 from runstone.cli.options import NO_SETTINGS, Generation, read_text, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.engine.domain.challenge import CheckerJudge, Judge
-from runstone.engine.domain.episode import EpisodeStatus
-from runstone.engine.domain.provenance import ProvenanceLevel
+from runstone.engine.domain.episode.provenance import ProvenanceLevel
+from runstone.engine.domain.episode.state import EpisodeStatus
 from runstone.engine.errors import InvalidInput
 
 STEPS_SHOWN = 50

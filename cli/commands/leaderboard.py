@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from runstone.api.views.leaderboards import BoardChoice, BoardFacts, BoardKind, Leaderboard, RankChange
 from runstone.cli.connection import connect
 from runstone.cli.output import AsJson, print_json, print_table, say
-from runstone.engine.domain.ranking_rows import Row
+from runstone.engine.domain.ranking.rows import Row
 from runstone.engine.errors import InvalidInput
 
 CHANGES_SHOWN = 50

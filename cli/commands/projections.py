@@ -6,7 +6,7 @@ from runstone.api.views.projections import ProjectionJob
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.output import AsJson, note, print_json, print_table, say
-from runstone.engine.domain.ranking_rows import BoardDifference
+from runstone.engine.domain.ranking.rows import BoardDifference
 
 _KINDS = {"rebuild": "rebuild", "dry_run": "dry run", "rollback": "rollback"}
 

@@ -14,8 +14,8 @@ from runstone.engine.errors import InvalidInput
 from runstone.engine.home import home
 from runstone.engine.logs import configure_logging
 from runstone.engine.node import open_database, open_node, outside_database
-from runstone.engine.running.worker import run_worker
 from runstone.engine.settings import load_settings
+from runstone.engine.worker.worker import run_worker
 
 DEFAULT_PORT = 8420
 

@@ -11,7 +11,7 @@ import msgspec
 from runstone.cli.records import store
 from runstone.cli.records.files import write_atomically
 from runstone.cli.records.formats import FORMAT, CaseCounts, Evaluation
-from runstone.engine.domain.pairing import CaseResult
+from runstone.engine.domain.ranking.pairing import CaseResult
 
 
 class _StoredCase(msgspec.Struct, gc=False):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from runstone.engine.domain.pairing import Pairing
+from runstone.engine.domain.ranking.pairing import Pairing
 
 FORMAT = 1
 

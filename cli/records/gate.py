@@ -11,7 +11,7 @@ from runstone.cli.records.cases import load_cases
 from runstone.cli.records.formats import Comparison, Condition, Evaluation, Run, Side, Significance
 from runstone.cli.records.numbers import as_decimal
 from runstone.cli.records.wording import counted, ending, interval, some_of
-from runstone.engine.domain.pairing import CaseResult, Pairing, pair_results
+from runstone.engine.domain.ranking.pairing import CaseResult, Pairing, pair_results
 from runstone.engine.errors import InvalidInput
 
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from runstone.cli.output import printable
 from runstone.cli.records.formats import Comparison, Side
 from runstone.cli.records.wording import counted, interval, revision
-from runstone.engine.domain.pairing import CaseChange, Pairing
+from runstone.engine.domain.ranking.pairing import CaseChange, Pairing
 
 _TERMINAL_ROWS = 20
 _MARKDOWN_ROWS = 100

@@ -8,7 +8,7 @@ from pathlib import Path
 from runstone.cli.records.numbers import parse_number
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.rows import Row, read_rows, text_in
-from runstone.engine.domain.pairing import CaseResult
+from runstone.engine.domain.ranking.pairing import CaseResult
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.text import without_surrogates

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from runstone.cli.records.formats import Execution, Git
-from runstone.engine.domain.statistics import PairedDifference
+from runstone.engine.domain.ranking.statistics import PairedDifference
 
 _NAMES_SHOWN = 5
 

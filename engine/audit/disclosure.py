@@ -2,9 +2,9 @@
 
 from runstone.engine.audit.records import Subject
 from runstone.engine.domain import privacy
-from runstone.engine.domain.catalog_events import ChallengePublished, Submitted
 from runstone.engine.domain.events import Created
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events.catalog import ChallengePublished, Submitted
+from runstone.engine.domain.events.wire import Recorded
 
 
 class Disclosure:

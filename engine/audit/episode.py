@@ -7,15 +7,16 @@ from runstone.engine.audit.findings import Findings, Missing
 from runstone.engine.audit.library import Library, opened
 from runstone.engine.audit.records import EventLine, PublishedEpisode
 from runstone.engine.audit.verdicts import Contradiction, Rerun, Verdicts
-from runstone.engine.domain import decider, events, provenance, summary, wire
-from runstone.engine.domain.content import Exchange
+from runstone.engine.domain import events
 from runstone.engine.domain.digests import digest_of
-from runstone.engine.domain.episode import EpisodeState, evolve
-from runstone.engine.domain.scoring import totals
+from runstone.engine.domain.episode import decider, provenance, summary
+from runstone.engine.domain.episode.scoring import totals
+from runstone.engine.domain.episode.state import EpisodeState, evolve
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.content import Exchange
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.verdict import FULL_POINTS
-from runstone.engine.domain.wire import Recorded
 from runstone.engine.errors import WrongState
-from runstone.engine.judging.evaluator import EVALUATOR_VERSION
 
 _JUDGED, _CHECKER_RESULT = wire.wire_types(events.Judged, events.CheckerResult)
 
@@ -161,25 +162,13 @@ class EpisodeReplay:
                 )
                 findings.mismatch(line.stream, line.position, message)
         except (Contradiction, DecodeError) as problem:
-            findings.gaps["other_evaluator"] += self._disagree(line, f"Case {judged.case_id}: {problem}.")
+            findings.mismatch(line.stream, line.position, f"Case {judged.case_id}: {problem}.")
 
     def _refuse(self, line: EventLine, event: events.Event, reason: str) -> None:
         if isinstance(event, events.Ending) and self.state and self.state.is_open:
-            self._disagree(line, reason)
+            self._findings.mismatch(line.stream, line.position, reason)
         else:
             self._break(line, f"This {wire.name_of(event)} event could not have happened. {reason}")
-
-    def _disagree(self, line: EventLine, message: str) -> bool:
-        """True where an older evaluator's rules may explain it."""
-        evaluator = self.summary.spec.environment.evaluator
-        if evaluator != EVALUATOR_VERSION:
-            message += (
-                f" It was judged by evaluator version {evaluator}, and this is version {EVALUATOR_VERSION}."
-            )
-        # Only a version known to have existed excuses anything, or a forger would make one up.
-        is_older = evaluator in map(str, range(1, int(EVALUATOR_VERSION)))
-        (self._findings.remark if is_older else self._findings.mismatch)(line.stream, line.position, message)
-        return is_older
 
     def _break(self, line: EventLine, message: str) -> None:
         self._findings.mismatch(line.stream, line.position, message)

@@ -10,8 +10,9 @@ from runstone.engine.audit import records
 from runstone.engine.audit.disclosure import Disclosure
 from runstone.engine.audit.records import EventLine, Published
 from runstone.engine.audit.trust import with_keys
-from runstone.engine.domain import chain, privacy, wire
-from runstone.engine.domain.catalog_events import LOG_STREAM, BlobErased
+from runstone.engine.domain import privacy
+from runstone.engine.domain.events import chain, wire
+from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
 from runstone.engine.errors import WrongState
 from runstone.engine.log.database import Queryable
 from runstone.engine.log.store import read_range

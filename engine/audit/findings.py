@@ -8,7 +8,7 @@ from msgspec import Struct
 FINDINGS_KEPT = 1_000
 
 # Why something was not recomputed. `left_out` is the one reason that an honest export never has.
-Gap = Literal["private", "erased", "outside_subject", "other_evaluator", "broken_history", "left_out"]
+Gap = Literal["private", "erased", "outside_subject", "broken_history", "left_out"]
 
 
 class Missing(Exception):

@@ -3,8 +3,9 @@
 from typing import get_args
 
 from runstone.engine.audit.records import EventLine
-from runstone.engine.domain import events, wire
-from runstone.engine.domain.chain import commitment, event_hash, leaf, time_commitment
+from runstone.engine.domain import events
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.chain import commitment, event_hash, leaf, time_commitment
 from runstone.engine.proof.merkle import leaf_hash
 
 # No board reads these, so sealing them cannot change one.

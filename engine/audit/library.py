@@ -7,16 +7,18 @@ import msgspec
 
 from runstone.engine.audit.findings import Findings, Gap, Missing
 from runstone.engine.audit.records import EventLine
-from runstone.engine.domain import layout, parts, privacy
-from runstone.engine.domain.catalog_events import (
+from runstone.engine.domain import privacy
+from runstone.engine.domain.challenge import Case, Challenge
+from runstone.engine.domain.digests import digest_of
+from runstone.engine.domain.episode import layout
+from runstone.engine.domain.events import ChallengeRef, Created, Event, SkillRef, parts
+from runstone.engine.domain.events.catalog import (
     ChallengePartStored,
     ChallengePublished,
     PartKind,
     SkillPublished,
 )
-from runstone.engine.domain.challenge import Case, Challenge
-from runstone.engine.domain.digests import digest_of
-from runstone.engine.domain.events import ChallengeRef, Created, Event, SkillRef
+from runstone.engine.judging.versions import has_judge
 
 T = TypeVar("T")
 
@@ -90,6 +92,8 @@ class Library:
             return "It names a challenge version that was never published."
         if spec.skill and spec.skill not in self._skills:
             return "It names a skill version that was never published."
+        if not has_judge(spec.environment.evaluator, spec.judge):
+            return f"This release has no evaluator {spec.environment.evaluator[:20]} for its judge."
         on_platform = spec.runner == "platform"
         cases = published.cases if on_platform else published.public_cases
         tasks = sum(count for _, count in created.task_sizes)

@@ -8,8 +8,8 @@ from msgspec import Struct
 from runstone.engine.audit.episode import EpisodeReplay
 from runstone.engine.audit.findings import Findings
 from runstone.engine.audit.records import Published, PublishedBoard, PublishedEpisode
-from runstone.engine.domain.ranking import Ranking
-from runstone.engine.domain.ranking_rows import Row
+from runstone.engine.domain.ranking.fold import Ranking
+from runstone.engine.domain.ranking.rows import Row
 
 # Intervals rest on the C library's logarithms, whose last digits differ between machines.
 INTERVAL_TOLERANCE = 1e-6

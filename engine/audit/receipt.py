@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from runstone.engine.audit.records import Count, Hash, Salt, SignedCheckpoint
 from runstone.engine.audit.trust import trusted_checkpoint
-from runstone.engine.domain import chain, events, wire
-from runstone.engine.domain.provenance import level_of
-from runstone.engine.domain.scoring import as_score, mean
+from runstone.engine.domain import events
+from runstone.engine.domain.episode.provenance import level_of
+from runstone.engine.domain.episode.scoring import as_score, mean
+from runstone.engine.domain.events import chain, wire
 from runstone.engine.proof.merkle import leaf_hash, proves_inclusion
 from runstone.engine.proof.notes import PublicKey
 from runstone.engine.proof.statements import Checkpoint, NotProved

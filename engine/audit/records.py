@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from runstone.engine.domain import chain
-from runstone.engine.domain.provenance import Provenance
-from runstone.engine.domain.ranking_entries import Board
-from runstone.engine.domain.ranking_rows import Row
-from runstone.engine.domain.summary import Summary
+from runstone.engine.domain.episode.provenance import Provenance
+from runstone.engine.domain.episode.summary import Summary
+from runstone.engine.domain.events import chain
+from runstone.engine.domain.ranking.entries import Board
+from runstone.engine.domain.ranking.rows import Row
 
 FORMAT = "runstone-export"
 VERSION = 1

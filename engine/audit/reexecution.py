@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from runstone.engine.audit.verdicts import Rerun
 from runstone.engine.errors import Unavailable
-from runstone.sandbox.pool import Sandbox, Session, open_sandbox
-from runstone.sandbox.profile import Execution, Outcome, Runtime, SandboxFailure, SandboxUnavailable
+from runstone.sandbox.python.pool import Sandbox, Session, open_sandbox
+from runstone.sandbox.python.profile import Execution, Outcome, Runtime, SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
 
 # An export is someone else's file, so it cannot ask for more than this, unless the auditor's settings do.

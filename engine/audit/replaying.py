@@ -12,13 +12,14 @@ from runstone.engine.audit.records import EventLine, PublishedBoard, PublishedEp
 from runstone.engine.audit.timeline import Timeline
 from runstone.engine.audit.verdicts import Rerun
 from runstone.engine.audit.verifying import Reader, Verified, verify
-from runstone.engine.domain import events, wire
-from runstone.engine.domain.ranking import Ranking
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain import events
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.wire import Recorded
+from runstone.engine.domain.ranking.fold import Ranking
 from runstone.engine.errors import InvalidInput, NotFound
 from runstone.engine.proof.notes import PublicKey
 from runstone.engine.proof.statements import NotProved
-from runstone.sandbox.profile import Runtime
+from runstone.sandbox.python.profile import Runtime
 
 COUNTED = (
     "episodes",

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from runstone.engine.audit.episode import EpisodeReplay
 from runstone.engine.audit.records import EventLine
-from runstone.engine.domain.episode import PASSED, PENDING, STARTED, UNSCORED, WRONG
+from runstone.engine.domain.episode.state import PASSED, PENDING, STARTED, UNSCORED, WRONG
 from runstone.engine.domain.events import Event
 
 _PHASES = {"passed": PASSED, "failed": WRONG, "unscored": UNSCORED, "started": STARTED, "pending": PENDING}

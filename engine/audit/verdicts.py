@@ -10,15 +10,14 @@ from runstone.engine.audit.library import Content, Library, content_of, opened
 from runstone.engine.audit.records import EventLine
 from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Case, Definition, Judge
-from runstone.engine.domain.content import Exchange
-from runstone.engine.domain.episode import WRONG, EpisodeState
+from runstone.engine.domain.episode.scoring import step_score
+from runstone.engine.domain.episode.state import WRONG, EpisodeState
+from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import Reply
-from runstone.engine.domain.scoring import step_score
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging import evaluator
 from runstone.engine.judging.evaluator import AskRubric, Candidate, InvalidJudgment
-from runstone.engine.running.judgment import judge_step
-from runstone.sandbox.profile import Execution, Outcome
+from runstone.engine.judging.step import Evaluator
+from runstone.sandbox.python.profile import Execution, Outcome
 
 Rerun = Callable[[Execution], Awaitable[Outcome]]
 
@@ -71,11 +70,12 @@ class Verdicts:
         definition: Definition = suite.challenge
         if self._judge is not None:
             definition = replace(definition, judge=opened(self._judge, Judge))  # type: ignore[arg-type]
-        prompt, candidate = self._read(call, answer, definition)
-        if self._judge is None and prompt != evaluator.task_prompt(definition, [case]):
+        evaluator = Evaluator(definition, self._state.spec.environment.evaluator)
+        prompt, candidate = self._read(call, answer, evaluator, case)
+        if self._judge is None and prompt != evaluator.messages([case])[-1].content:
             raise Contradiction("the recorded prompt is not the one that this case gives")
 
-        verdict, outcome = await _judge(definition, case, candidate, record)
+        verdict, outcome = await _judge(evaluator, case, candidate, record)
         if not _agree(verdict, judged) or (outcome and outcome.status) != judged.sandbox_status:
             raise Contradiction(
                 f"it is recorded as {_worded(judged)}, and the evidence gives {_worded(verdict)}"
@@ -84,15 +84,13 @@ class Verdicts:
         if self._rerun and outcome:
             has_checker = self._judge is not None or ("checker", True) not in suite.gaps
             again = _Rerun(record, self._rerun, outcome, has_checker)
-            await self._compare_rerun(line, judged, _judge(definition, case, candidate, again), outcome)
+            await self._compare_rerun(line, judged, _judge(evaluator, case, candidate, again), outcome)
 
-    def _read(self, call: int, answer: Content, definition: Definition) -> tuple[str, Candidate]:
+    def _read(self, call: int, answer: Content, evaluator: Evaluator, case: Case) -> tuple[str, Candidate]:
         # One program serves all of a task's cases, and finding it costs a parse.
         if self._last_read is None or self._last_read[0] != call:
             exchange = opened(answer, Exchange)
-            reply = exchange.reply
-            candidate = evaluator.read_answer(definition, reply.text, reply.usage.finish_reason)
-            self._last_read = (call, exchange.prompt, candidate)
+            self._last_read = (call, exchange.prompt, evaluator.read(exchange.reply, [case]))
         return self._last_read[1:]
 
     async def _compare_rerun(
@@ -172,10 +170,10 @@ class _Rerun:
 
 
 async def _judge(
-    definition: Definition, case: Case, candidate: Candidate, instruments: _Record | _Rerun
+    evaluator: Evaluator, case: Case, candidate: Candidate, instruments: _Record | _Rerun
 ) -> tuple[Verdict, Outcome | None]:
     try:
-        return await judge_step(definition, case, candidate, instruments)
+        return await evaluator.judge(case, candidate, instruments)
     except InvalidJudgment as invalid:
         raise Contradiction(f"the evidence gives no verdict. {invalid}".rstrip(".")) from None
 

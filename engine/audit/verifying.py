@@ -13,8 +13,8 @@ from runstone.engine.audit import records
 from runstone.engine.audit.hashing import Damaged, checked_hash
 from runstone.engine.audit.records import EventLine, Header, Published, SignedCheckpoint, Withheld
 from runstone.engine.audit.trust import require_same_log, trusted_checkpoint
-from runstone.engine.domain import chain, wire
-from runstone.engine.domain.catalog_events import LOG_STREAM, BlobErased
+from runstone.engine.domain.events import chain, wire
+from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
 from runstone.engine.errors import InvalidInput
 from runstone.engine.proof.merkle import Frontier
 from runstone.engine.proof.notes import PublicKey

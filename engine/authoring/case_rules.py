@@ -18,7 +18,7 @@ from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.comparison import ComparingJudge
 from runstone.engine.judging.numbers import numbers_in, prose_number
 from runstone.engine.judging.patterns import pattern_fault
-from runstone.sandbox.profile import MAX_SOURCE_BYTES
+from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 MAX_LABEL_CHARACTERS = 200
 MAX_ALSO_ACCEPTED = 1_000

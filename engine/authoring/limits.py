@@ -1,6 +1,6 @@
 """How large a challenge may be."""
 
-from runstone.engine.domain.layout import MAX_STEPS
+from runstone.engine.domain.episode.layout import MAX_STEPS
 
 # Of the challenge as compact JSON, which is how it is sent to a server.
 MAX_CHALLENGE_BYTES = 256_000_000

@@ -16,8 +16,8 @@ from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks
 from runstone.engine.domain.generation import Reply
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.evaluator import AskRubric, Candidate, InvalidJudgment, read_answer
-from runstone.engine.running.judgment import judge_step
-from runstone.sandbox.profile import Execution, Outcome, SandboxFailure
+from runstone.engine.judging.step import judge_step
+from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure
 
 Run = Callable[[Execution], Awaitable[Outcome]]
 

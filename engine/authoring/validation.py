@@ -25,7 +25,7 @@ from runstone.engine.domain.challenge import (
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.patterns import pattern_fault
 from runstone.engine.judging.text import with_lf, without_surrogates
-from runstone.sandbox.profile import MAX_INPUT_BYTES, MAX_SOURCE_BYTES, MAX_STDOUT_BYTES
+from runstone.sandbox.python.profile import MAX_INPUT_BYTES, MAX_SOURCE_BYTES, MAX_STDOUT_BYTES
 
 MAX_TEXT_BYTES = 4_000_000
 MAX_DIMENSIONS = 50

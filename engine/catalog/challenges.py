@@ -8,16 +8,15 @@ from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
-from runstone.engine.domain import parts, wire
-from runstone.engine.domain.catalog_events import (
+from runstone.engine.domain.challenge import Case, Challenge, Definition, group_into_tasks, judge_type
+from runstone.engine.domain.digests import challenge_id
+from runstone.engine.domain.events import ChallengeRef, parts, wire
+from runstone.engine.domain.events.catalog import (
     LOG_STREAM,
     ChallengePartStored,
     ChallengePublished,
     EnvironmentBound,
 )
-from runstone.engine.domain.challenge import Case, Challenge, Definition, group_into_tasks, judge_type
-from runstone.engine.domain.digests import challenge_id
-from runstone.engine.domain.events import ChallengeRef
 from runstone.engine.domain.privacy import reads_everything
 from runstone.engine.errors import Forbidden, NotFound, WrongState
 from runstone.engine.log.appending import Blob, Conflict, Entry

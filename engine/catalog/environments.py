@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from runstone.engine.domain.catalog_events import EnvironmentBound, EnvironmentDefined, EnvironmentPublished
 from runstone.engine.domain.digests import derived_id
 from runstone.engine.domain.environment import Environment
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events.catalog import EnvironmentBound, EnvironmentDefined, EnvironmentPublished
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.errors import InvalidInput, NotFound, WrongState
 from runstone.engine.log.appending import Entry
 from runstone.engine.log.store import EventLog

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from runstone.engine.domain.catalog_events import SkillPublished
 from runstone.engine.domain.digests import derived_id, digest_of
 from runstone.engine.domain.events import SkillRef
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events.catalog import SkillPublished
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.errors import InvalidInput, NotFound, TooLarge, WrongState
 from runstone.engine.log.appending import Blob, Entry
 from runstone.engine.log.store import EventLog

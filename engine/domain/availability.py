@@ -7,9 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, SandboxType
-from runstone.engine.domain.environment import VERIFIER_VERSION, Environment
-from runstone.engine.judging.evaluator import EVALUATOR_VERSION
-from runstone.sandbox.profile import Runtime
+from runstone.engine.domain.environment import Environment, current_environment, environments_with
+from runstone.sandbox.python.profile import Runtime
 
 Reason = Literal["runtime_disabled", "worker_not_configured", "unsupported_sandbox_type"]
 
@@ -34,10 +33,6 @@ class Worker(Struct, frozen=True):
     seen_at: datetime
 
 
-def current_environment(runtime: Runtime | None) -> Environment:
-    return Environment(runtime, VERIFIER_VERSION, EVALUATOR_VERSION)
-
-
 def sandbox_label(sandbox_type: SandboxType) -> str:
     if sandbox_type == "none":
         return "Model-only evaluation"
@@ -49,6 +44,7 @@ def availability(
     *,
     enabled: bool,
     workers: Sequence[Runtime | str],
+    judge_type: str | None = None,
     bound: Environment | None = None,
 ) -> tuple[Availability, Environment | None]:
     """For a sandbox challenge. `workers` holds each live worker's runtime or its problem, newest first."""
@@ -63,16 +59,16 @@ def availability(
     if not enabled:
         remedy = "An operator can set enabled = true under [sandbox] in runstone.toml."
         return refused("runtime_disabled", f"The sandbox is switched off. {remedy}")
-    offered = [current_environment(runtime) for runtime in workers if isinstance(runtime, Runtime)]
+    runtimes = [runtime for runtime in workers if isinstance(runtime, Runtime)]
     if not workers:
         return refused(
             "worker_not_configured", "No worker is running. An operator can start `runstone worker`."
         )
-    if not offered:
+    if not runtimes:
         message = f"No worker has a working sandbox, which an operator must mend. {workers[0]}"
         return refused("worker_not_configured", message)
-    if bound and bound not in offered:
+    if bound and not (bound.runtime in runtimes and bound in environments_with(bound.runtime)):
         remedy = "An operator can start one that has it, or the challenge's owner can bind another."
         return refused("worker_not_configured", f"No worker has the environment {bound.digest}. {remedy}")
     message = "Programs run in an isolated sandbox, with the standard library and no network."
-    return Availability(True, label, None, message), bound or offered[0]
+    return Availability(True, label, None, message), bound or current_environment(runtimes[0], judge_type)

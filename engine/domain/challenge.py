@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from runstone.engine.domain.generation import Message
+
 Visibility = Literal["public", "private"]
 Scoring = Literal["case", "task"]
 SandboxType = Literal["none", "python", "cloud_run", "docker", "local", "e2b", "browser", "api_only"]
@@ -21,11 +23,15 @@ class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     also_accepted: tuple[str, ...] = ()
     check: str | None = None
     visibility: Visibility = "private"
+    choices: tuple[str, ...] = ()
+    messages: tuple[Message, ...] = ()
+    tags: dict[str, str] = {}
 
 
 class Blueprint(Struct, frozen=True, forbid_unknown_fields=True):
     sandbox_type: SandboxType = "none"
     timeout_seconds: Annotated[int, Meta(ge=1, le=300)] = 120
+    max_io_bytes: Annotated[int, Meta(ge=1, le=32 * 2**20)] = 200_000
 
 
 class _Judge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):

@@ -37,7 +37,7 @@ class GenerationSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown
 
 
 class Message(Struct, frozen=True):
-    role: Literal["system", "user"]
+    role: Literal["system", "user", "assistant"]
     content: str
 
 
@@ -59,6 +59,8 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     cost_nanodollars: int | None = None
     latency_ms: int = 0
     retries: int = 0
+    # True only where the provider says that one of the `stop` strings ended the reply.
+    hit_stop_string: bool = False
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):

@@ -4,8 +4,8 @@ Each stream has a keeper, who reads all of it, as operators do: the challenge's 
 its episodes, and the submitter for a submission. Others get no private result and no private content.
 """
 
-from runstone.engine.domain import catalog_events as catalog
 from runstone.engine.domain import events
+from runstone.engine.domain.events import catalog
 
 
 def reads_everything(user: str, *, operator: bool, keeper: str) -> bool:

@@ -14,7 +14,7 @@ from runstone.engine.judging.candidate import (
     rejected,
     shortened,
 )
-from runstone.sandbox.profile import STDERR_TAIL_BYTES, Execution, Outcome
+from runstone.sandbox.python.profile import STDERR_TAIL_BYTES, Execution, Outcome
 
 # 42 and 43 are the codes of ICPC output validators.
 _ACCEPTS = (0, 42)

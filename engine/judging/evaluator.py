@@ -16,10 +16,9 @@ from runstone.engine.judging.programs import completed, find_program
 from runstone.engine.judging.rubric import AskRubric, ask_rubric, rubric_verdict
 from runstone.engine.judging.text import with_lf, without_surrogates
 from runstone.engine.judging.thinking import without_thinking
-from runstone.sandbox.profile import MAX_SOURCE_BYTES, MAX_STDOUT_BYTES, Execution, Outcome
+from runstone.sandbox.python.profile import MAX_SOURCE_BYTES, MAX_STDOUT_BYTES, Execution, Outcome
 
 __all__ = [
-    "EVALUATOR_VERSION",
     "AskChecker",
     "AskRubric",
     "Candidate",
@@ -32,8 +31,6 @@ __all__ = [
     "task_prompt",
 ]
 
-# Raise it with any change that can alter a prompt, a verdict or a score.
-EVALUATOR_VERSION = "1"
 
 _ONE_BLOCK = "Reply with a single Python code block. Use only the standard library."
 _ASK_FOR_A_PROGRAM = (

@@ -7,7 +7,7 @@ import warnings
 
 from runstone.engine.judging.candidate import ProgramRule
 from runstone.engine.judging.fences import PYTHON_TAGS, Block, fenced_blocks
-from runstone.sandbox.profile import MAX_SOURCE_BYTES
+from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 _FIRST_CODE_LINE = re.compile(r"^([ \t]*+)[^\s#]", re.MULTILINE)
 _FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]++(?:#.*)?$", re.MULTILINE)

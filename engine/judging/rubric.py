@@ -27,7 +27,7 @@ from runstone.engine.judging.candidate import (
 )
 from runstone.engine.judging.text import with_lf, without_surrogates
 from runstone.engine.judging.thinking import without_thinking
-from runstone.sandbox.profile import Outcome
+from runstone.sandbox.python.profile import Outcome
 
 BINARY_LEVELS = ("no", "yes")
 

@@ -7,8 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from runstone.engine.domain import chain, wire
-from runstone.engine.domain.events import Event
+from runstone.engine.domain.events import Event, chain, wire
 from runstone.engine.log.database import CONNECTION_ERRORS, OUTAGES, Pool, Queryable, as_refusal
 
 BATCH_EVENTS = 5_000

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from runstone.engine.domain import wire
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.appending import Append, Conflict, Entry, GroupCommit, Head, write
 from runstone.engine.log.database import Connection, Pool, Queryable
 

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from runstone.engine.domain.catalog_events import LOG_STREAM, BlobErased
+from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
 from runstone.engine.errors import NotFound, WrongState
 from runstone.engine.log.appending import Conflict, Entry
 from runstone.engine.log.store import EventLog, head_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runstone.engine.domain import chain
+from runstone.engine.domain.events import chain
 from runstone.engine.errors import Unavailable
 from runstone.engine.log.database import Queryable
 from runstone.engine.proof import merkle

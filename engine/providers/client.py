@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Self
 
 import aiohttp
@@ -30,6 +30,8 @@ from runstone.engine.providers.settings import (
     provider_named,
     split_model,
 )
+
+Pause = Callable[[float], Awaitable[None]]
 
 PROBE_SECONDS = 6
 
@@ -61,14 +63,17 @@ class ModelClient:
     def concurrency(self, model: str) -> int:
         return provider_named(self._providers, split_model(model)[0]).concurrency
 
-    async def complete(self, model: str, request: ModelRequest) -> Reply:
-        """Raises ProviderFailure, or InvalidInput for an unknown provider or a setting it cannot take."""
+    async def complete(self, model: str, request: ModelRequest, pause: Pause = asyncio.sleep) -> Reply:
+        """Raises ProviderFailure, or InvalidInput for an unknown provider or a setting it cannot take.
+
+        `pause` does every wait between tries, and can raise to give the call up.
+        """
         provider_name, name = split_model(model)
         endpoint = self._endpoint(provider_name)
         check_settings(endpoint.provider.type, request.settings)
         # The slot is kept through waits, so a provider that is limiting us gets fewer calls.
         async with self._slots[provider_name]:
-            return await self._with_retries(endpoint, name, request)
+            return await self._with_retries(endpoint, name, request, pause)
 
     async def probe(self, provider_name: str) -> str | None:
         """The provider's problem, or None if it answers. Lists its models, which costs no tokens."""
@@ -114,7 +119,9 @@ class ModelClient:
             self._endpoints[name] = Endpoint(name, provider_named(self._providers, name), self._environ)
         return self._endpoints[name]
 
-    async def _with_retries(self, endpoint: Endpoint, model: str, request: ModelRequest) -> Reply:
+    async def _with_retries(
+        self, endpoint: Endpoint, model: str, request: ModelRequest, pause: Pause
+    ) -> Reply:
         retries = Retries(endpoint.provider)
         began = time.monotonic()
         while True:
@@ -135,7 +142,7 @@ class ModelClient:
                 # If other calls got through meanwhile, this one was only unlucky.
                 shut_out = self._last_answered.get((endpoint.name, model), began) <= began
                 raise explain(fault, endpoint, model, fatal=fault.code == "rate_limited" and shut_out)
-            await asyncio.sleep(wait)
+            await pause(wait)
 
     async def _attempt(self, endpoint: Endpoint, model: str, request: ModelRequest, retries: int) -> Reply:
         adapter = endpoint.adapter

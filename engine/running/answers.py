@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 
 from msgspec.structs import replace
 
-from runstone.engine.domain import decider, events, wire
-from runstone.engine.domain.content import Exchange
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import ModelRequest, Reply
-from runstone.engine.judging.evaluator import Candidate, read_answer
+from runstone.engine.judging.evaluator import Candidate
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.running.steps import Steps
 
@@ -57,7 +59,7 @@ class Answers:
                 self._recorder.record(events.ModelFailed(call, private, failure.code, latency_ms))
                 await self._fail(call, steps, failure.code, self._steps.explain(failure))
                 continue
-            candidate = self._read(reply)
+            candidate = self._read(call, reply)
             exchange = Exchange(messages[-1].content, reply, extraction_rule=candidate.rule)
             self._recorder.record(events.ModelResponded(call, private, reply.usage), exchange)
             await self._deliver(call, steps, candidate)
@@ -115,7 +117,7 @@ class Answers:
 
     async def _deliver_or_fail(self, call: int, steps: Sequence[int], exchange: Exchange | None) -> None:
         if exchange:
-            await self._deliver(call, steps, self._read(exchange.reply))
+            await self._deliver(call, steps, self._read(call, exchange.reply))
         else:
             await self._fail(call, steps, "content_erased", "The recorded answer was erased.")
 
@@ -124,5 +126,5 @@ class Answers:
             self._steps.fail(call, step, code, message)
             await self._recorder.keep_pace()
 
-    def _read(self, reply: Reply) -> Candidate:
-        return read_answer(self._script.definition, reply.text, reply.usage.finish_reason)
+    def _read(self, call: int, reply: Reply) -> Candidate:
+        return self._script.evaluator.read(reply, self._script.cases_of(call))

@@ -12,8 +12,8 @@ from runstone.engine.errors import InvalidInput
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.running.journal import Journal
-from runstone.sandbox.pool import Sandbox, Session
-from runstone.sandbox.profile import Execution, Outcome, SandboxFailure, SandboxUnavailable
+from runstone.sandbox.python.pool import Sandbox, Session
+from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure, SandboxUnavailable
 
 Turns = WeakValueDictionary[tuple[str, str], asyncio.Semaphore]
 

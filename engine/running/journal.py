@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
-from runstone.engine.domain import decider, events
-from runstone.engine.domain.episode import EpisodeState, evolve
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.state import EpisodeState, evolve
 from runstone.engine.errors import NotFound, WrongState
 from runstone.engine.log.appending import Blob, Conflict, Entry, Head
 from runstone.engine.log.database import Connection

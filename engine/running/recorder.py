@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable, Iterator
 
-from runstone.engine.domain import decider, events
-from runstone.engine.domain.episode import EpisodeState
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.log.appending import Blob, Entry
 from runstone.engine.running.journal import Journal
 

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 
-from runstone.engine.domain import decider, events
-from runstone.engine.domain.challenge import RubricJudge
-from runstone.engine.domain.episode import EpisodeState
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.judging.evaluator import Candidate
 from runstone.engine.running.answers import Answers
 from runstone.engine.running.steps import Steps
@@ -21,8 +21,8 @@ class Runner:
         self._answers = Answers(steps, self._deliver)
         self._ready: asyncio.Queue[tuple[int, int, Candidate]] = asyncio.Queue(STEPS_AHEAD)
         self._drain_seconds: float | None = None
-        judge = steps.script.definition.judge
-        judge_calls = steps.facilities.concurrency(judge.model) if isinstance(judge, RubricJudge) else 0
+        judge_model = steps.script.evaluator.judge_model
+        judge_calls = steps.facilities.concurrency(judge_model) if judge_model else 0
         self._lanes = min(max(sandbox_slots, judge_calls), steps.script.layout.steps)
 
     def drain(self, seconds: float) -> None:

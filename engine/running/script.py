@@ -7,17 +7,18 @@ from msgspec.structs import replace
 from runstone.engine.catalog.challenges import Challenges, Suite
 from runstone.engine.catalog.skills import skill_instructions
 from runstone.engine.domain.challenge import Case, Definition, Judge
-from runstone.engine.domain.episode import EpisodeState
+from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.domain.events import EpisodeSpec
 from runstone.engine.domain.generation import Message
 from runstone.engine.errors import WrongState
-from runstone.engine.judging.evaluator import task_prompt
+from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.store import EventLog
 
 
 class Script:
     def __init__(self, state: EpisodeState, definition: Definition, suite: Suite, system: str | None) -> None:
         self.spec, self.layout, self.definition = state.spec, state.layout, definition
+        self.evaluator = Evaluator(definition, state.spec.environment.evaluator)
         self._tasks = tasks_of(suite, state.spec.runner)
         self._system = () if system is None else (Message("system", system),)
 
@@ -32,7 +33,7 @@ class Script:
         return all(case.visibility == "private" for case in self.cases_of(call))
 
     def messages(self, call: int) -> tuple[Message, ...]:
-        return (*self._system, Message("user", task_prompt(self.definition, self.cases_of(call))))
+        return (*self._system, *self.evaluator.messages(self.cases_of(call)))
 
 
 def tasks_of(suite: Suite, runner: str) -> list[list[Case]]:

@@ -6,17 +6,16 @@ from typing import Protocol
 from runstone.engine import metrics
 from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Case
-from runstone.engine.domain.content import Exchange
-from runstone.engine.domain.episode import PENDING
+from runstone.engine.domain.episode.state import PENDING
+from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import ModelRequest, Reply
 from runstone.engine.judging.evaluator import AskRubric, Candidate, InvalidJudgment
 from runstone.engine.log.store import EventLog
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.running.journal import Journal
-from runstone.engine.running.judgment import judge_step
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.script import Script
-from runstone.sandbox.profile import Execution, Outcome, SandboxFailure
+from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure
 
 
 class Facilities(Protocol):
@@ -51,7 +50,7 @@ class Steps:
         case = self.script.case_of(call, step)
         instruments, began = _Instruments(self, step, case), time.monotonic()
         try:
-            verdict, outcome = await judge_step(self.script.definition, case, candidate, instruments)
+            verdict, outcome = await self.script.evaluator.judge(case, candidate, instruments)
         except InvalidJudgment as invalid:
             self.fail(call, step, "invalid_judgment", str(invalid))
         except SandboxFailure as failure:

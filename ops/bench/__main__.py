@@ -20,7 +20,7 @@ from ops.bench.bench import Bench
 from ops.bench.commands import Failed
 from runstone.engine.errors import Refusal
 from runstone.engine.log.binaries import find_binaries
-from runstone.sandbox.profile import SandboxUnavailable
+from runstone.sandbox.python.profile import SandboxUnavailable
 
 ROOT = Path(__file__).parents[2]
 

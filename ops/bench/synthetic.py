@@ -13,15 +13,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from runstone.engine.catalog.challenges import Challenges
-from runstone.engine.domain import decider, events
+from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Case, Challenge, ExactJudge
-from runstone.engine.domain.content import Exchange
 from runstone.engine.domain.digests import derived_id
-from runstone.engine.domain.environment import VERIFIER_VERSION, Environment
-from runstone.engine.domain.episode import EpisodeState, evolve
+from runstone.engine.domain.environment import current_environment
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.state import EpisodeState, evolve
+from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import Reply, Usage
-from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging import evaluator
+from runstone.engine.domain.verdict import FULL_POINTS, Verdict
+from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.appending import Append, Blob, Entry, Head
 from runstone.engine.log.store import EventLog, lock_head
 
@@ -32,6 +33,7 @@ OVERLAPPING_EPISODES = 8
 COPY_EVENTS = 20_000
 
 _Template = tuple[events.Created, list[Entry]]
+_WRONG = Verdict("wrong_answer", 0, "Line 1: expected 'even', got 'odd'.")
 
 
 def events_in_an_episode(cases: int) -> int:
@@ -45,7 +47,7 @@ async def fill(log: EventLog, *, episodes: int, cases: int, seed: int = 0) -> li
     for slug in SLUGS:
         challenge = _challenge(slug, cases)
         published = await Challenges(log).publish(challenge, "owner", operator=True)
-        environment = Environment(None, VERIFIER_VERSION, evaluator.EVALUATOR_VERSION)
+        environment = current_environment(None, "exact")
         spec = events.EpisodeSpec("", published.ref, "", "platform", environment, "exact", "case", 1, 3600)
         templates += [_episode(challenge, spec, rng) for _ in range(min(8, episodes // len(SLUGS) + 1))]
     size = await log.size()
@@ -74,22 +76,22 @@ def _episode(challenge: Challenge, spec: events.EpisodeSpec, rng: Random) -> _Te
         evolve(state, event, 0)
         entries.append(Entry(event, None if content is None else Blob.of(content)))
 
+    evaluator = Evaluator(challenge, state.spec.environment.evaluator)
     record(decider.start_attempt(state, "synthetic"))
     for step, case in enumerate(challenge.cases):
         private = case.visibility == "private"
         usage = Usage("stop", "synthetic", rng.randrange(50, 500), rng.randrange(1, 200), 1_000, 200)
-        reply = Reply(str(case.expected) if rng.random() < 0.7 else "odd", usage)
-        verdict = evaluator.assess(
-            challenge, case, evaluator.read_answer(challenge, reply.text, "stop"), None
+        right = rng.random() < 0.7
+        reply = Reply(str(case.expected) if right else "odd", usage)
+        judged = events.Judged(
+            step, case.id, private, "passed" if right else "wrong_answer", FULL_POINTS * right
         )
-        assert isinstance(verdict, Verdict)
-        judged = events.Judged(step, case.id, private, verdict.kind, verdict.points)
         record(events.StepStarted(step, case.id, private))
         record(
             events.ModelResponded(step, private, usage),
-            Exchange(evaluator.task_prompt(challenge, [case]), reply),
+            Exchange(evaluator.messages([case])[-1].content, reply),
         )
-        record(decider.report(state, state.attempt, judged), verdict if verdict.reason else None)
+        record(decider.report(state, state.attempt, judged), None if right else _WRONG)
     record(decider.finish(state, state.attempt))
     return created, entries
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ops.faults.cluster import Cluster
 from ops.faults.traffic import CHALLENGES, Told
-from runstone.engine.domain import events, wire
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain import events
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import own_connection
 
 Streams = dict[str, list[Recorded]]

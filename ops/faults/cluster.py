@@ -14,7 +14,7 @@ from typing import Any
 from aiodocker import Docker
 from aiodocker.containers import DockerContainer
 
-from runstone.sandbox.docker import INSTALLATION_LABEL
+from runstone.sandbox.backends.docker import INSTALLATION_LABEL
 
 RUNSTONE = (sys.executable, "-m", "runstone.cli")
 

@@ -20,7 +20,7 @@ from runstone.engine.accounts.caller import SCOPES
 from runstone.engine.log.database import open_pool
 from runstone.engine.log.migrate import migrate
 from runstone.engine.providers.scripted import scripted_endpoint
-from runstone.sandbox.docker_discovery import connect
+from runstone.sandbox.backends.docker_discovery import connect
 
 CLIENTS = ("quiz", "quiz", "quiz", "quiz", "echo", "echo")
 # A container that was created but never started waits for a worker's next sweep.

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from runstone.engine.domain import catalog_events as catalog
-from runstone.engine.domain import wire
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events import catalog, wire
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
 from runstone.projections.projection import Projection
 from runstone.projections.rows import as_key, copy, for_each

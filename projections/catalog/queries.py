@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from runstone.engine.domain import catalog_events as catalog
+from runstone.engine.domain.events import catalog
 from runstone.engine.log.database import Queryable
 from runstone.projections.rows import END_OF_LOG, as_key, matching
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from runstone.engine.domain import events, wire
-from runstone.engine.domain.provenance import level_of
-from runstone.engine.domain.summary import Summary, begin, fold
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain import events
+from runstone.engine.domain.episode.provenance import level_of
+from runstone.engine.domain.episode.summary import Summary, begin, fold
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
 from runstone.projections.history.usage import Ledger
 from runstone.projections.projection import Projection

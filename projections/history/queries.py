@@ -4,8 +4,8 @@ from typing import get_args
 
 from msgspec import Struct
 
-from runstone.engine.domain.provenance import ProvenanceLevel
-from runstone.engine.domain.summary import Summary
+from runstone.engine.domain.episode.provenance import ProvenanceLevel
+from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.log.database import Queryable
 from runstone.projections.history.projection import decode_summary
 from runstone.projections.history.usage import MINUTE_US

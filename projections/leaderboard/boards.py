@@ -6,9 +6,9 @@ from collections import OrderedDict
 import msgspec
 from msgspec import Struct
 
-from runstone.engine.domain.ranking_entries import Board, Entry
-from runstone.engine.domain.ranking_rows import Table, assess
-from runstone.engine.domain.ranking_tally import Tally
+from runstone.engine.domain.ranking.entries import Board, Entry
+from runstone.engine.domain.ranking.rows import Table, assess
+from runstone.engine.domain.ranking.tally import Tally
 from runstone.engine.log.database import Queryable
 from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
 from runstone.projections.rows import END_OF_LOG

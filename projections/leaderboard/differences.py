@@ -1,7 +1,7 @@
 """How the boards of one generation differ from another's, for a rebuild's dry run."""
 
-from runstone.engine.domain.ranking_entries import Board
-from runstone.engine.domain.ranking_rows import BoardDifference, Row
+from runstone.engine.domain.ranking.entries import Board
+from runstone.engine.domain.ranking.rows import BoardDifference, Row
 from runstone.engine.log.database import Queryable
 from runstone.projections.leaderboard.boards import Revision, read_table, revisions
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import msgspec
 
 from runstone.engine.domain import events
-from runstone.engine.domain.ranking import RANKED_EVENTS, Ranking
-from runstone.engine.domain.ranking_entries import place_of
-from runstone.engine.domain.ranking_tally import Tally
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events.wire import Recorded
+from runstone.engine.domain.ranking.entries import place_of
+from runstone.engine.domain.ranking.fold import RANKED_EVENTS, Ranking
+from runstone.engine.domain.ranking.tally import Tally
 from runstone.engine.log.database import Connection
 from runstone.engine.log.store import decode_rows
 from runstone.projections.projection import Projection

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from runstone.engine.domain.ranking_moves import Ladder, Shift
-from runstone.engine.domain.summary import Summary
+from runstone.engine.domain.episode.summary import Summary
+from runstone.engine.domain.ranking.moves import Ladder, Shift
 from runstone.engine.log.database import Queryable
 from runstone.projections.history.projection import decode_summary
 from runstone.projections.leaderboard.boards import Revision, decode_entry, read_tallies

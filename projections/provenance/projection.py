@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from runstone.engine.domain import events, wire
-from runstone.engine.domain.provenance import Provenance, begin, fold
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain import events
+from runstone.engine.domain.episode.provenance import Provenance, begin, fold
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
 from runstone.projections.projection import Projection
 from runstone.projections.rows import copy, earlier_episodes, for_each

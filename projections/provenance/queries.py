@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from runstone.engine.domain.provenance import Provenance
+from runstone.engine.domain.episode.provenance import Provenance
 from runstone.engine.log.database import Queryable
 from runstone.projections.provenance.projection import decode_provenance
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import cast, get_args
 
 from runstone.engine.domain import events
-from runstone.engine.domain.wire import Recorded
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
 from runstone.projections.projection import Projection
 from runstone.projections.rows import copy

@@ -1,6 +1,6 @@
 """Reads of traces."""
 
-from runstone.engine.domain.summary import Summary
+from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.log.database import Queryable
 
 

@@ -10,7 +10,7 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from runstone.engine.audit.reexecution import Sandboxes
-from runstone.sandbox.pool import Session
+from runstone.sandbox.python.pool import Session
 from runstone.sandbox.settings import SandboxSettings
 from tests.audit.exports import events_of, export, key_of, lines_of, replay, said, verify
 from tests.support.deployment import echo, eventually, program, quiz

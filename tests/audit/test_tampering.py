@@ -6,7 +6,6 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from runstone.engine.audit import episode as episode_replay
 from runstone.engine.audit.records import ABSENT
 from runstone.engine.judging import evaluator
 from runstone.engine.proof.statements import NotProved
@@ -141,11 +140,6 @@ async def test_a_wrong_verdict_that_was_properly_signed_is_found_and_cannot_be_h
     assert "evidence is left out" in said(await replay(await doctored(deployment, data, withhold_answer)))
     assert "public case is sealed" in said(await replay(await doctored(deployment, data, seal_verdict)))
 
-    monkeypatch.setattr(episode_replay, "EVALUATOR_VERSION", "2")
-    report = await replay(data)
-    assert (report.ok, report.not_recomputed) == (True, {"other_evaluator": 1})
-    assert "judged by evaluator version 1" in report.remarks[0].message
-
 
 async def test_a_made_up_evaluator_version_excuses_no_wrong_verdict(deployment, api, monkeypatch):
     with monkeypatch.context() as crooked:
@@ -153,7 +147,7 @@ async def test_a_made_up_evaluator_version_excuses_no_wrong_verdict(deployment, 
         episode = await api.run("quiz")
     await checkpoint_of(api)
     await rewrite(deployment, episode["id"], b'"evaluator":"1"', b'"evaluator":"0"')
-    assert "wrong_answer (0). It was judged by evaluator version 0" in said(await replay(await export(api)))
+    assert "has no evaluator 0" in said(await replay(await export(api)))
 
 
 async def test_a_public_answer_cannot_be_withheld_by_calling_it_private(deployment, api):
@@ -188,7 +182,7 @@ async def test_a_rejudging_that_mended_an_answer_as_it_copied_it_is_found(api, m
 async def test_a_prompt_that_gave_the_answer_away_is_found(api, monkeypatch):
     with monkeypatch.context() as crooked:
         crooked.setattr(
-            "runstone.engine.running.script.task_prompt", lambda _, cases: f"It is {cases[0].expected}"
+            "runstone.engine.judging.evaluator.task_prompt", lambda _, cases: f"It is {cases[0].expected}"
         )
         assert (await api.run("quiz"))["score"] == 100
     assert said(await replay(await export(api))).count("the recorded prompt is not") == 3

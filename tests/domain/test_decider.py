@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from runstone.engine.domain import decider, events, scoring
-from runstone.engine.domain.episode import evolve
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider, scoring
+from runstone.engine.domain.episode.state import evolve
 from runstone.engine.domain.generation import Usage
 from runstone.engine.domain.verdict import FULL_POINTS
 from runstone.engine.errors import WrongState

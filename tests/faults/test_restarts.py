@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from runstone.engine.log.embedded import embedded_postgres
-from runstone.sandbox import pool
-from runstone.sandbox.docker_discovery import connect
+from runstone.sandbox.backends.docker_discovery import connect
+from runstone.sandbox.python import pool
 from tests.support.deployment import echo, eventually, open_deployment, program, quiz
 
 

@@ -10,9 +10,9 @@ import pytest
 from runstone.engine.domain import events
 from runstone.engine.errors import Unavailable
 from runstone.engine.log.store import EventLog
-from runstone.engine.running import worker
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.steps import Steps
+from runstone.engine.worker import worker
 from tests.support.deployment import eventually, quiz, run_command
 from tests.support.processes import started, write_settings
 

@@ -8,7 +8,7 @@ import pytest
 
 from runstone.cli.records.cases import count_cases, mean_score
 from runstone.cli.records.results_file import read_results
-from runstone.engine.domain.pairing import CaseResult
+from runstone.engine.domain.ranking.pairing import CaseResult
 from runstone.engine.errors import InvalidInput
 from tests.harness.commands import record, runstone
 

@@ -2,7 +2,7 @@
 
 from runstone.engine.domain.challenge import Blueprint, Case, Definition, TokensJudge
 from runstone.engine.judging.evaluator import assess, read_answer
-from runstone.sandbox.profile import Outcome
+from runstone.sandbox.python.profile import Outcome
 
 
 def definition(judge=None, *, sandboxed=False):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from runstone.engine.domain.challenge import Case, CheckJudge, ExactJudge, TokensJudge
 from runstone.engine.judging.evaluator import execution_for, read_answer, task_prompt
-from runstone.sandbox.profile import MAX_SOURCE_BYTES
+from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 from tests.judging.judged import definition, fenced, of_program, of_reply, outcome
 
 PROGRAMS = definition(sandboxed=True)

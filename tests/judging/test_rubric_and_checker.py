@@ -6,7 +6,7 @@ import pytest
 from runstone.engine.domain.challenge import Case, CheckerJudge, Dimension, RubricJudge
 from runstone.engine.domain.generation import Reply
 from runstone.engine.judging.evaluator import InvalidJudgment, checker_verdict, read_answer, rubric_verdict
-from runstone.engine.running.judgment import JUDGE_TRIES, judge_step
+from runstone.engine.judging.step import JUDGE_TRIES, judge_step
 from tests.judging.judged import definition, of_program, of_reply, outcome
 
 RUBRIC = RubricJudge(

@@ -1,6 +1,6 @@
 """Short ways to write episodes, and to rank them."""
 
-from runstone.engine.domain.ranking import Ranking
+from runstone.engine.domain.ranking.fold import Ranking
 from tests.support.histories import Script, Suite, recorded
 
 FOUR_CASES = Suite()

@@ -1,8 +1,8 @@
 import pytest
 
 from runstone.engine.domain import events
-from runstone.engine.domain.comparison import Side, compare, parse_aspects
 from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.domain.ranking.comparison import Side, compare, parse_aspects
 from runstone.engine.errors import InvalidInput
 from tests.leaderboard.given import cancelled, completed
 from tests.support.histories import SANDBOXED, SKILL, Script, Suite

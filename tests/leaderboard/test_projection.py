@@ -3,8 +3,8 @@ from random import Random
 import msgspec
 import pytest
 
-from runstone.engine.domain.ranking import RANKED_EVENTS, Ranking
-from runstone.engine.domain.ranking_moves import MOVES_SHOWN
+from runstone.engine.domain.ranking.fold import RANKED_EVENTS, Ranking
+from runstone.engine.domain.ranking.moves import MOVES_SHOWN
 from runstone.projections.leaderboard import boards, timeline
 from runstone.projections.leaderboard.differences import differences
 from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally

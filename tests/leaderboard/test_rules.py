@@ -4,7 +4,7 @@ import pytest
 
 from runstone.engine.domain import events
 from runstone.engine.domain.generation import GenerationSettings
-from runstone.engine.domain.statistics import mean_interval
+from runstone.engine.domain.ranking.statistics import mean_interval
 from tests.leaderboard.given import cancelled, completed, in_turn, only_row, ranking_of, standings
 from tests.support.histories import SANDBOXED, SKILL, Script, Suite, history
 

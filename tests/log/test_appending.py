@@ -3,10 +3,9 @@ import asyncio
 import asyncpg
 import pytest
 
-from runstone.engine.domain import chain
-from runstone.engine.domain.catalog_events import LOG_STREAM, BlobErased
-from runstone.engine.domain.events import ClaimsReleased, Resumed
-from runstone.engine.domain.wire import UnreadableEvent
+from runstone.engine.domain.events import ClaimsReleased, Resumed, chain
+from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
+from runstone.engine.domain.events.wire import UnreadableEvent
 from runstone.engine.log.appending import Blob, Conflict, Entry, Head
 from runstone.engine.log.feed import Feed
 from runstone.engine.log.store import EventLog, read_range

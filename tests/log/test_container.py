@@ -6,7 +6,7 @@ from ops.faults.postgres import host_image, output
 from runstone.engine.log import binaries
 from runstone.engine.log.database import own_connection
 from runstone.engine.log.embedded import embedded_postgres
-from runstone.sandbox.docker_discovery import connect
+from runstone.sandbox.backends.docker_discovery import connect
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from runstone.engine.domain import chain, wire
+from runstone.engine.domain.events import chain, wire
 
 # Stored logs hold these bytes. Add a line for each new wire type, and never change one.
 LINES = Path(__file__).with_name("golden_events.txt").read_bytes().splitlines()

@@ -1,10 +1,10 @@
 from collections import Counter
 
 from runstone.engine.domain import events
-from runstone.engine.domain.episode import UNSCORED, EpisodeState, evolve
+from runstone.engine.domain.episode.provenance import level_of
+from runstone.engine.domain.episode.scoring import as_score, mean, totals
+from runstone.engine.domain.episode.state import UNSCORED, EpisodeState, evolve
 from runstone.engine.domain.generation import Usage
-from runstone.engine.domain.provenance import level_of
-from runstone.engine.domain.scoring import as_score, mean, totals
 from runstone.projections.history import queries
 from runstone.projections.provenance.queries import provenance
 from runstone.projections.traces.queries import calls

@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from runstone.engine.domain import events, wire
+from runstone.engine.domain import events
+from runstone.engine.domain.events import wire
 from runstone.engine.errors import Unavailable
 from runstone.engine.log.database import OUTAGES
 from runstone.projections import generations

@@ -1,6 +1,6 @@
 """What someone with full rights over the test's database can do to it."""
 
-from runstone.engine.domain import chain
+from runstone.engine.domain.events import chain
 
 
 async def execute(log, statement, *arguments):

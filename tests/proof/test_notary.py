@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runstone.engine.domain import chain
-from runstone.engine.domain.catalog_events import LOG_STREAM, BlobErased, Submitted
+from runstone.engine.domain.events import chain
+from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased, Submitted
 from runstone.engine.errors import InvalidInput, NotFound, Unavailable, WrongState
 from runstone.engine.log.appending import Blob, Entry, Head
 from runstone.engine.proof import keyring, merkle, notary, tree

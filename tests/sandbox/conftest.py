@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from runstone.sandbox import bubblewrap
-from runstone.sandbox.docker_discovery import connect
-from runstone.sandbox.image import HostImage, host_image
-from runstone.sandbox.pool import open_sandbox
+from runstone.sandbox.backends import bubblewrap
+from runstone.sandbox.backends.docker_discovery import connect
+from runstone.sandbox.images.host import HostImage, host_image
+from runstone.sandbox.python.pool import open_sandbox
 from runstone.sandbox.settings import SandboxSettings
 from tests.sandbox.support import new_installation
 

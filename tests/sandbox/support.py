@@ -2,8 +2,8 @@ import asyncio
 import secrets
 import textwrap
 
-from runstone.sandbox.docker import INSTALLATION_LABEL
-from runstone.sandbox.profile import Execution
+from runstone.sandbox.backends.docker import INSTALLATION_LABEL
+from runstone.sandbox.python.profile import Execution
 
 
 def program(source, stdin=b"", *, timeout=20, check=None, files=()):

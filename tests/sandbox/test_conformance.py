@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from runstone.sandbox.profile import Execution, SandboxFailure
+from runstone.sandbox.python.profile import Execution, SandboxFailure
 from tests.sandbox.honest_programs import HONEST_PROGRAMS
 from tests.sandbox.support import container_of, output_of, program
 

@@ -7,10 +7,11 @@ from contextlib import suppress
 
 import pytest
 
-from runstone.sandbox import docker_discovery, pool
-from runstone.sandbox.image import host_image
-from runstone.sandbox.pool import open_sandbox
-from runstone.sandbox.profile import SandboxFailure, SandboxUnavailable
+from runstone.sandbox.backends import docker_discovery
+from runstone.sandbox.images.host import host_image
+from runstone.sandbox.python import pool
+from runstone.sandbox.python.pool import open_sandbox
+from runstone.sandbox.python.profile import SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
 from tests.sandbox.support import containers, eventually, new_installation, output_of, program
 

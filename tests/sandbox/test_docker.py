@@ -5,16 +5,17 @@ import sys
 
 import pytest
 
-from runstone.sandbox import docker, pool
-from runstone.sandbox.docker_image import provide_image
-from runstone.sandbox.pool import open_sandbox
-from runstone.sandbox.profile import SandboxFailure, SandboxUnavailable
+from runstone.sandbox.backends import docker
+from runstone.sandbox.images.docker import provide_image
+from runstone.sandbox.python import pool
+from runstone.sandbox.python.pool import open_sandbox
+from runstone.sandbox.python.profile import SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
 from tests.sandbox.support import container_of, containers, eventually, new_installation, output_of, program
 
 DOOMED_WORKER = """
 import asyncio, sys
-from runstone.sandbox.pool import Execution, SandboxSettings, open_sandbox
+from runstone.sandbox.python.pool import Execution, SandboxSettings, open_sandbox
 
 async def main():
     async with open_sandbox(SandboxSettings(backend="docker", slots=2), sys.argv[1]) as sandbox:

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from runstone.sandbox import image
-from runstone.sandbox.profile import SandboxUnavailable
+from runstone.sandbox.images import host as image
+from runstone.sandbox.python.profile import SandboxUnavailable
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
-from runstone.sandbox.docker_image import provide_image
-from runstone.sandbox.profile import SandboxUnavailable
+from runstone.sandbox.images.docker import provide_image
+from runstone.sandbox.python.profile import SandboxUnavailable
 
 MANIFEST = "application/vnd.docker.distribution.manifest.v2+json"
 

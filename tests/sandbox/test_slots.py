@@ -1,7 +1,7 @@
 import asyncio
 
-from runstone.sandbox import slots as module
-from runstone.sandbox.slots import Slots
+from runstone.sandbox.python import slots as module
+from runstone.sandbox.python.slots import Slots
 
 
 async def use(slots, session, order):

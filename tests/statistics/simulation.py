@@ -3,7 +3,7 @@
 from functools import cache
 from random import Random
 
-from runstone.engine.domain.statistics import mean_interval, paired_difference
+from runstone.engine.domain.ranking.statistics import mean_interval, paired_difference
 
 SUITE_SIZES = (2, 5, 20, 100)
 

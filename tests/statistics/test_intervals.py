@@ -9,7 +9,7 @@ from scipy import optimize, stats
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.contingency_tables import mcnemar
 
-from runstone.engine.domain.statistics import mean_interval, paired_difference, pass_at_k
+from runstone.engine.domain.ranking.statistics import mean_interval, paired_difference, pass_at_k
 
 ROUNDING = 1.1e-6
 clusters = st.lists(st.tuples(st.integers(0, 20), st.integers(1, 60)), min_size=1, max_size=25)

@@ -1,7 +1,7 @@
 from fractions import Fraction
 
-from runstone.engine.domain.pairing import CaseResult, pair_results
-from runstone.engine.domain.statistics import paired_difference
+from runstone.engine.domain.ranking.pairing import CaseResult, pair_results
+from runstone.engine.domain.ranking.statistics import paired_difference
 
 
 def results(**scores):

@@ -7,18 +7,19 @@ from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
-from runstone.engine.domain import catalog_events as catalog
-from runstone.engine.domain import decider, events
+from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Blueprint
 from runstone.engine.domain.digests import challenge_id, derived_id, digest_of
 from runstone.engine.domain.environment import Environment
-from runstone.engine.domain.episode import PENDING, UNSCORED, EpisodeState, evolve
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.layout import compress
+from runstone.engine.domain.episode.state import PENDING, UNSCORED, EpisodeState, evolve
+from runstone.engine.domain.events import catalog
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.generation import GenerationSettings, Usage
-from runstone.engine.domain.layout import compress
 from runstone.engine.domain.verdict import FULL_POINTS
-from runstone.engine.domain.wire import Recorded
 from runstone.engine.log.appending import Entry, Head
-from runstone.sandbox.profile import Runtime
+from runstone.sandbox.python.profile import Runtime
 
 START_US = 1_700_000_000_000_000
 MODEL_ONLY = Environment(None, "1", "1")

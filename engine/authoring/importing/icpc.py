@@ -15,7 +15,7 @@ from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.validation import MAX_TEXT_BYTES
 from runstone.engine.domain.challenge import Blueprint, Case, TokensJudge
 from runstone.engine.errors import InvalidInput, TooLarge
-from runstone.sandbox.profile import MAX_INPUT_BYTES
+from runstone.sandbox.python.profile import MAX_INPUT_BYTES
 
 TOO_LARGE_NOTE = f"Cases whose input or answer is over {MAX_INPUT_BYTES:,} bytes were left out"
 

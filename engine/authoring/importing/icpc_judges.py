@@ -8,7 +8,7 @@ from runstone.engine.authoring.importing.draft import Notes
 from runstone.engine.domain.challenge import CheckerJudge, ExactJudge, TokensJudge
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
-from runstone.sandbox.profile import MAX_SOURCE_BYTES
+from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 _TOLERANCES = {
     "float_absolute_tolerance": ("float_absolute_tolerance",),

@@ -17,7 +17,7 @@ from runstone.engine.authoring.validation import examined
 from runstone.engine.domain.challenge import Case, Challenge, Definition, Judge
 from runstone.engine.domain.digests import digest_of
 from runstone.engine.errors import InvalidInput
-from runstone.sandbox.profile import MAX_INPUT_BYTES
+from runstone.sandbox.python.profile import MAX_INPUT_BYTES
 
 # Test sets that anyone can download, so their cases are no secret. They are known by their content, since a
 # private set may well have the same columns.

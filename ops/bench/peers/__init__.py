@@ -17,8 +17,8 @@ from functools import cache
 from pathlib import Path
 
 from ops.bench.commands import Failed, Ran, run
-from runstone.sandbox import docker_discovery
-from runstone.sandbox.image import host_image
+from runstone.sandbox.backends import docker_discovery
+from runstone.sandbox.images.host import host_image
 
 INSPECT = "with_inspect.py"
 COMPOSE = "docker-compose=5.5.1"

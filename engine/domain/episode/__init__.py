@@ -1,0 +1,1 @@
+"""One episode: how its steps are numbered, its state, what may happen next, and its score."""

@@ -1,0 +1,70 @@
+"""A challenge as the log stores it: parts that can each be shown, withheld or erased."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from runstone.engine.domain.challenge import Case, Challenge, CheckerJudge, Definition
+from runstone.engine.domain.digests import digest_of
+from runstone.engine.domain.events.catalog import ChallengePartStored
+
+PART_CHARACTERS = 4_000_000
+
+_decode_cases = msgspec.json.Decoder(list[tuple[int, Case]]).decode
+
+
+class Part(NamedTuple):
+    event: ChallengePartStored
+    content: object
+
+
+def split(challenge: Challenge) -> Iterator[Part]:
+    """The definition comes first."""
+    fields = asdict(challenge)
+    del fields["cases"]
+    checker = challenge.judge if isinstance(challenge.judge, CheckerJudge) else None
+    fields["judge"] = CheckerJudge(program="") if checker else challenge.judge
+    yield Part(ChallengePartStored("definition", private=False), Definition(**fields))
+    if checker:
+        yield Part(ChallengePartStored("checker", private=True), checker.program)
+    for visibility in ("public", "private"):
+        numbered = (pair for pair in enumerate(challenge.cases) if pair[1].visibility == visibility)
+        for chunk in _chunks(numbered):
+            yield Part(ChallengePartStored("cases", private=visibility == "private"), chunk)
+
+
+def assemble(parts: Iterable[tuple[ChallengePartStored, bytes]]) -> Challenge:
+    """From encoded parts, the definition among them. Without the private parts, it is the public suite."""
+    contents = list(parts)
+    named = {event.kind: content for event, content in contents}
+    definition = msgspec.json.decode(named["definition"], type=Definition)
+    if "checker" in named:
+        definition = replace(definition, judge=CheckerJudge(msgspec.json.decode(named["checker"], type=str)))
+    numbered = [
+        pair for event, content in contents if event.kind == "cases" for pair in _decode_cases(content)
+    ]
+    numbered.sort(key=lambda pair: pair[0])
+    return Challenge(**asdict(definition), cases=tuple(case for _, case in numbered))
+
+
+def digests(commitments: Sequence[tuple[ChallengePartStored, bytes]]) -> tuple[str, str]:
+    """The digest of a version and of its cases. The commitments are salted, so neither reveals a case."""
+    of_cases = [commitment for event, commitment in commitments if event.kind == "cases"]
+    return digest_of([commitment for _, commitment in commitments]), digest_of(of_cases)
+
+
+def _chunks(numbered: Iterable[tuple[int, Case]]) -> Iterator[list[tuple[int, Case]]]:
+    chunk: list[tuple[int, Case]] = []
+    size = 0
+    for ordinal, case in numbered:
+        chunk.append((ordinal, case))
+        size += sum(
+            len(text) for text in (case.id, case.prompt, case.input, case.expected, case.check) if text
+        )
+        if size >= PART_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

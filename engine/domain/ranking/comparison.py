@@ -1,0 +1,114 @@
+"""Two episodes side by side: whether they are comparable, what differs, and which cases changed."""
+
+from collections.abc import Collection, Iterator, Sequence
+from fractions import Fraction
+from typing import Literal, get_args
+
+import msgspec
+from msgspec import Struct
+
+from runstone.engine.domain import events
+from runstone.engine.domain.episode.layout import Layout
+from runstone.engine.domain.episode.provenance import level_of, scope_of
+from runstone.engine.domain.privacy import is_private_result
+from runstone.engine.domain.ranking.pairing import CaseResult, Pairing, pair_results
+from runstone.engine.domain.verdict import FULL_POINTS
+from runstone.engine.errors import InvalidInput
+
+Aspect = Literal[
+    "environment",
+    "cases",
+    "scope",
+    "model",
+    "settings",
+    "skill",
+    "challenge",
+    "judge",
+    "scoring",
+    "repeats",
+    "provenance",
+    "rejudges",
+]
+ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
+MUST_MATCH = ("environment", "cases", "scope", "model", "settings")
+
+
+class Side(Struct, frozen=True):
+    """An episode's verdicts so far, and whether this reader may see the private ones."""
+
+    created: events.Created
+    verdicts: Sequence[events.Judged]
+    shows_private: bool
+
+
+class Difference(Struct, frozen=True):
+    """`blocks` is true where the aspect must match and was not named as the thing being compared."""
+
+    aspect: Aspect
+    baseline: str | None
+    candidate: str | None
+    blocks: bool
+
+
+class Comparison(Struct, frozen=True):
+    """`pairing` is None for unrelated challenges, whose case ids match only by chance."""
+
+    differences: list[Difference]
+    pairing: Pairing | None
+
+    @property
+    def comparable(self) -> bool:
+        return not any(difference.blocks for difference in self.differences)
+
+
+def parse_aspects(given: Collection[str]) -> list[Aspect]:
+    """Each item is a name, or several with commas between."""
+    names = {name.strip().lower() for item in given for name in item.split(",")} - {""}
+    if unknown := names.difference(ASPECTS):
+        raise InvalidInput(f"Cannot vary {min(unknown)[:100]!r}. Choose from: {', '.join(ASPECTS)}.")
+    return [aspect for aspect in ASPECTS if aspect in names]
+
+
+def compare(baseline: Side, candidate: Side, vary: Collection[Aspect] = ()) -> Comparison:
+    old, new = baseline.created.spec, candidate.created.spec
+    before, after = _aspects(old), _aspects(new)
+    differences = [
+        Difference(aspect, before[aspect], after[aspect], aspect in MUST_MATCH and aspect not in vary)
+        for aspect in ASPECTS
+        if before[aspect] != after[aspect]
+    ]
+    if old.challenge.id != new.challenge.id and "cases" not in vary:
+        return Comparison(differences, None)
+    task_scoring = old.scoring == new.scoring == "task"
+    return Comparison(
+        differences, pair_results(_results(baseline), _results(candidate), task_scoring=task_scoring)
+    )
+
+
+def _aspects(spec: events.EpisodeSpec) -> dict[Aspect, str | None]:
+    skill = spec.skill
+    return {
+        "environment": spec.environment.digest,
+        "cases": spec.challenge.cases_digest,
+        "scope": scope_of(spec),
+        "model": spec.model,
+        "settings": msgspec.json.encode(spec.settings.normalised()).decode(),
+        "skill": None if skill is None else f"{skill.name} v{skill.version} ({skill.digest[:19]})",
+        "challenge": f"{spec.challenge.slug} v{spec.challenge.version}",
+        "judge": spec.judge,
+        "scoring": spec.scoring,
+        "repeats": str(spec.repeats),
+        "provenance": level_of(spec),
+        "rejudges": spec.rejudges,
+    }
+
+
+def _results(side: Side) -> Iterator[CaseResult]:
+    """A step with no verdict, or one that the reader may not see, is simply not there."""
+    layout = Layout(side.created.task_sizes, side.created.spec.repeats)
+    for verdict in sorted(side.verdicts, key=lambda each: each.step):
+        if side.shows_private or not is_private_result(verdict):
+            repeat, task = divmod(layout.call_of(verdict.step), layout.tasks)
+            whole, rest = divmod(verdict.points * 100, FULL_POINTS)
+            score = whole + Fraction(rest, FULL_POINTS) if rest else whole
+            yield CaseResult(verdict.case_id, task, score, verdict.kind == "passed", repeat)

@@ -1,0 +1,1 @@
+"""Workers: taking episodes from the queue, and saying what each worker can run."""

@@ -1,0 +1,110 @@
+"""Handing episodes to workers, through PgQueuer.
+
+A job names its episode, and its entrypoint names a lane and the environment that a worker must have. A job
+is only a prompt to look: the stream decides who may write, so a lost or doubled job does no harm.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from datetime import timedelta
+from typing import Any, Literal, cast
+
+import asyncpg
+from pgqueuer.errors import RetryRequested
+from pgqueuer.models import Job
+from pgqueuer.qm import QueueManager
+from pgqueuer.queries import Queries
+
+from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.events import EpisodeSpec
+from runstone.engine.log.database import Connection, Queryable, own_connection
+from runstone.engine.settings import WorkerSettings
+
+# Each user's first open episode has a lane of its own, so that nobody's backlog can hold it up.
+Lane = Literal["first", "backlog"]
+LANES: tuple[Lane, ...] = ("first", "backlog")
+
+POLL = timedelta(seconds=1)
+
+# Returns None when the job is done, or in how many seconds to offer it again.
+Handler = Callable[[str], Awaitable[float | None]]
+
+
+async def enqueue(connection: Connection, episode_id: str, spec: EpisodeSpec, *, ahead: int) -> None:
+    """`ahead` is how many open episodes the owner already has."""
+    lane: Lane = "backlog" if ahead else "first"
+    queries = Queries.from_asyncpg_connection(cast("asyncpg.Connection[Any]", connection))
+    await queries.enqueue(f"{lane}:{spec.environment.digest}", episode_id.encode(), priority=-ahead)
+
+
+async def episodes_with_jobs(database: Queryable) -> set[str]:
+    return {payload.decode() for (payload,) in await database.fetch("SELECT payload FROM pgqueuer")}
+
+
+async def queue_depth(database: Queryable) -> tuple[int, int]:
+    """How many episodes wait for a worker, and how many a worker holds."""
+    counts = dict(map(tuple, await database.fetch("SELECT status::text, count(*) FROM pgqueuer GROUP BY 1")))
+    return counts.get("queued", 0), counts.get("picked", 0)
+
+
+class _Manager(QueueManager):
+    """After an error, PgQueuer takes no job until all those in hand are done, which can be hours."""
+
+    async def fetch_jobs(self, *arguments: Any, **options: Any) -> AsyncGenerator[Job, None]:
+        with contextlib.suppress(asyncpg.InsufficientResourcesError):
+            async for job in super().fetch_jobs(*arguments, **options):
+                yield job
+
+
+class Dispatcher:
+    """Takes one lane's jobs for one worker."""
+
+    def __init__(self, url: str, lane: Lane, settings: WorkerSettings, handle: Handler) -> None:
+        self._url, self._lane, self._settings, self._handle = url, lane, settings, handle
+        self._environments: set[str] = set()
+        self._manager: QueueManager | None = None
+        self._stopped = False
+        self._disconnected: asyncio.Future[None]
+
+    def accept(self, environments: Iterable[Environment]) -> None:
+        self._environments.update(environment.digest for environment in environments)
+        self._register()
+
+    def stop(self) -> None:
+        """`run` returns once the jobs in hand are done."""
+        self._stopped = True
+        if self._manager:
+            self._manager.shutdown.set()
+
+    async def run(self) -> None:
+        """Raises when the connection is lost. Episodes run on, and are rejoined when their jobs come back."""
+        async with own_connection(self._url) as connection:
+            # A job that a crash of the server forgets is simply offered again.
+            await connection.execute("SET synchronous_commit = off")
+            if self._stopped:
+                return
+            disconnected = self._disconnected = asyncio.get_running_loop().create_future()
+            connection.add_termination_listener(lambda _: disconnected.set_result(None))
+            self._manager = _Manager(Queries.from_asyncpg_connection(connection))
+            self._register()
+            await self._manager.run(
+                dequeue_timeout=POLL,
+                batch_size=min(8, self._settings.episodes // 2),
+                max_concurrent_tasks=self._settings.episodes,
+                heartbeat_timeout=timedelta(seconds=self._settings.lease_seconds),
+            )
+
+    def _register(self) -> None:
+        for name in (f"{self._lane}:{digest}" for digest in self._environments):
+            if self._manager and name not in self._manager.entrypoint_registry:
+                self._manager.entrypoint(name)(self._take)
+
+    async def _take(self, job: Job) -> None:
+        handling = asyncio.ensure_future(self._handle((job.payload or b"").decode()))
+        either: list[asyncio.Future[Any]] = [handling, self._disconnected]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not handling.done():
+            handling.cancel()
+        elif (delay := handling.result()) is not None:
+            raise RetryRequested(timedelta(seconds=delay))

@@ -1,0 +1,49 @@
+"""Telling an episode that kills its worker from those that were merely on it.
+
+Every episode on a worker that dies is left with a fruitless attempt. One with several is a suspect, and a
+worker runs one suspect at a time until it makes progress, so that the culprit's last attempts are its own.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.state import EpisodeState
+from runstone.engine.running.journal import Journal
+
+SUSPECT_AFTER = decider.MAX_FRUITLESS_ATTEMPTS // 2
+WAIT_SECONDS = 1
+
+
+class Suspects:
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def admit(self, journal: Journal) -> AsyncIterator[bool]:
+        """False when another suspect is running here, and this one should try another worker."""
+        if not SUSPECT_AFTER <= journal.state.fruitless_attempts < decider.MAX_FRUITLESS_ATTEMPTS:
+            yield True
+        elif await self._take_turn():
+            cleared = asyncio.create_task(journal.changed.until(lambda: not journal.state.fruitless_attempts))
+            cleared.add_done_callback(lambda _: self._turn.release())
+            try:
+                yield True
+            finally:
+                cleared.cancel()
+        else:
+            yield False
+
+    async def _take_turn(self) -> bool:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(WAIT_SECONDS):
+                return await self._turn.acquire()
+        return False
+
+
+def is_idle_suspect(state: EpisodeState) -> bool:
+    """An own-machine episode that is waiting for answers ran nothing, and could hold the turn for long."""
+    if state.fruitless_attempts <= SUSPECT_AFTER or not decider.takes_answers(state):
+        return False
+    return not any(at and state.unsettled_steps(call) for call, at in enumerate(state.answered_at))

@@ -1,0 +1,223 @@
+"""A worker: takes episodes from the queue, runs an attempt at each, and hands them back when it drains."""
+
+import asyncio
+import contextlib
+import secrets
+import socket
+from collections.abc import AsyncIterator
+from functools import partial
+
+import structlog
+
+from runstone.engine.background import every, in_background, keep_running
+from runstone.engine.domain import events
+from runstone.engine.domain.environment import environments_with
+from runstone.engine.domain.episode import decider
+from runstone.engine.errors import NotFound, Unavailable, WrongState
+from runstone.engine.log.database import OUTAGES
+from runstone.engine.node import Node
+from runstone.engine.providers.client import ModelClient
+from runstone.engine.running.facilities import EpisodeFacilities, Turns, lend
+from runstone.engine.running.journal import Journal
+from runstone.engine.running.recorder import Recorder
+from runstone.engine.running.runner import Runner
+from runstone.engine.running.script import load_script
+from runstone.engine.running.steps import Steps
+from runstone.engine.worker import roster
+from runstone.engine.worker.dispatch import LANES, Dispatcher
+from runstone.engine.worker.suspects import Suspects, is_idle_suspect
+from runstone.sandbox.python.pool import Sandbox, open_sandbox
+from runstone.sandbox.python.profile import SandboxUnavailable
+
+RETRY_SECONDS = 1.0
+UNREADABLE_RETRY_SECONDS = 30.0
+SANDBOX_RETRY_SECONDS = 10
+
+logger = structlog.get_logger()
+
+
+class Worker:
+    """`tested` is set once the sandbox's self-test has ended, however it ended."""
+
+    def __init__(self, node: Node, models: ModelClient) -> None:
+        self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+        self.tested = asyncio.Event()
+        self._node, self._models, self._turns = node, models, Turns()
+        self._sandbox: Sandbox | None = None
+        self._problem: str | None = "Its self-test has not ended yet."
+        self._attempts: dict[str, asyncio.Task[float | None]] = {}
+        self._runners: set[Runner] = set()
+        self._suspects = Suspects()
+        self._draining = False
+        self._dispatchers = [Dispatcher(node.url, lane, node.settings.worker, self._handle) for lane in LANES]
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with in_background(
+            sandbox=self._keep_sandbox, roster=every(roster.ANNOUNCE_SECONDS, self._announce)
+        ):
+            for dispatcher in self._dispatchers:
+                dispatcher.accept(environments_with(None))
+            taking = [
+                asyncio.create_task(keep_running("dispatch", partial(self._take_jobs, dispatcher)))
+                for dispatcher in self._dispatchers
+            ]
+            try:
+                yield
+            finally:
+                await self._drain(taking)
+        with contextlib.suppress(*OUTAGES):
+            await roster.withdraw(self._node.log.pool, self.id)
+
+    async def _take_jobs(self, dispatcher: Dispatcher) -> None:
+        if self._node.settings.worker.episodes and not self._draining:
+            await dispatcher.run()
+
+    async def _drain(self, taking: list[asyncio.Task[None]]) -> None:
+        self._draining, seconds = True, self._node.settings.worker.drain_seconds
+        for dispatcher in self._dispatchers:
+            dispatcher.stop()
+        for runner in self._runners:
+            runner.drain(seconds)
+        if self._attempts:
+            logger.info("draining", episodes=len(self._attempts), seconds=seconds)
+        _, late = await asyncio.wait([*taking, *self._attempts.values()], timeout=seconds + 2)
+        for task in late:
+            task.cancel()
+        await asyncio.gather(*late, return_exceptions=True)
+
+    async def _keep_sandbox(self) -> None:
+        settings = self._node.settings.sandbox
+        while settings.enabled:
+            try:
+                async with open_sandbox(settings, installation=self._node.installation) as self._sandbox:
+                    logger.info("sandbox ready", sandbox=self._sandbox.description)
+                    for dispatcher in self._dispatchers:
+                        dispatcher.accept(environments_with(self._sandbox.runtime))
+                    await self._report(None)
+                    while True:
+                        await asyncio.sleep(roster.ANNOUNCE_SECONDS)
+                        self._problem = (
+                            None if await self._sandbox.healthy() else "Its sandbox stopped answering."
+                        )
+            except SandboxUnavailable as problem:
+                if str(problem) != self._problem:
+                    logger.warning("no sandbox", problem=str(problem))
+                await self._report(str(problem))
+                await asyncio.sleep(SANDBOX_RETRY_SECONDS)
+            finally:
+                self._sandbox = None
+                self.tested.set()
+        await self._report("Its sandbox is switched off in its runstone.toml.")
+
+    async def _report(self, problem: str | None) -> None:
+        self._problem = problem
+        with contextlib.suppress(*OUTAGES):
+            await self._announce()
+        self.tested.set()
+
+    async def _announce(self) -> None:
+        async with self._node.log.pool.acquire() as connection:
+            runtime = self._sandbox.runtime if self._sandbox and not self._problem else None
+            await roster.announce(connection, self.id, runtime, self._problem, len(self._attempts))
+
+    async def _handle(self, episode_id: str) -> float | None:
+        """A job for an episode that is running here waits for that attempt, and then looks again."""
+        while earlier := self._attempts.get(episode_id):
+            await asyncio.wait([earlier])
+        attempt = self._attempts[episode_id] = asyncio.create_task(self._guarded_attempt(episode_id))
+        attempt.add_done_callback(lambda _: self._attempts.pop(episode_id))
+        return await asyncio.shield(attempt)
+
+    async def _guarded_attempt(self, episode_id: str) -> float | None:
+        structlog.contextvars.bind_contextvars(episode=episode_id)
+        try:
+            journal = await self._node.journals.of(episode_id)
+            if not (await journal.refresh()).is_open:
+                return None
+            async with self._suspects.admit(journal) as admitted:
+                return await self._attempt(journal) if admitted else 0
+        except NotFound:
+            return None
+        except (*OUTAGES, Unavailable) as outage:
+            logger.warning("attempt interrupted", problem=str(outage))
+        except Exception:
+            # No attempt began, so none counts against it. A newer release may be able to read it.
+            logger.exception("episode unreadable")
+            return UNREADABLE_RETRY_SECONDS
+        return RETRY_SECONDS
+
+    async def _attempt(self, journal: Journal) -> float | None:
+        needed = journal.state.spec.environment.runtime
+        sandbox = self._sandbox if needed else None
+        if self._draining or (needed and (self._problem or not sandbox or sandbox.runtime != needed)):
+            return RETRY_SECONDS
+        started, _ = await journal.decide(
+            lambda state: decider.start_attempt(state, self.id) if state.is_open else None
+        )
+        if not isinstance(started, events.AttemptStarted):
+            return None
+        logger.info("attempt started", attempt=started.attempt)
+        try:
+            async with (
+                in_background(follow=partial(self._follow, journal)),
+                lend(journal, self._models, self._turns, sandbox) as facilities,
+            ):
+                with contextlib.suppress(decider.Superseded):
+                    await self._run(journal, started.attempt, facilities, sandbox.slots if sandbox else 0)
+        except (*OUTAGES, Unavailable) as outage:
+            logger.warning("attempt interrupted", problem=str(outage))
+            await keep_running("release", partial(_release, journal, started.attempt))
+            await asyncio.sleep(RETRY_SECONDS)
+        except Exception:
+            # Not released, so that a bug which recurs ends the episode as a crash would.
+            logger.exception("attempt failed")
+            return RETRY_SECONDS
+        state = journal.state
+        logger.info("attempt ended", attempt=started.attempt, status=state.status)
+        return 0 if state.is_open and not state.attempt_is_live else None
+
+    async def _run(self, journal: Journal, attempt: int, facilities: EpisodeFacilities, slots: int) -> None:
+        if is_idle_suspect(journal.state):
+            await _release(journal, attempt)
+            return
+        log, recorder = self._node.log, Recorder(journal, attempt)
+        try:
+            script = await load_script(log, self._node.challenges, journal.id, journal.state)
+        except WrongState as erased:
+            message = erased.message
+            await journal.decide(lambda state: decider.give_up(state, attempt, "worker_failure", message))
+            return
+        runner = Runner(Steps(log, journal, script, recorder, facilities), slots)
+        self._runners.add(runner)
+        if self._draining:
+            runner.drain(0)
+        try:
+            await runner.run()
+        except SandboxUnavailable as problem:
+            self._problem = str(problem)
+            await _release(journal, attempt)
+        finally:
+            self._runners.remove(runner)
+
+    async def _follow(self, journal: Journal) -> None:
+        """Brings in what other processes append: a cancel, a takeover, a runner's answer."""
+        with self._node.feed.watch(journal.id) as watch:
+            while await watch.until(lambda: watch.version > journal.state.version):
+                # Most often this is the notice of our own commit, ahead of its reply.
+                if not await journal.changed.until(lambda: journal.state.version >= watch.version, 0.005):
+                    await journal.refresh()
+
+
+async def _release(journal: Journal, attempt: int) -> None:
+    """Hands the episode back, and clears it of blame for this attempt's end."""
+    with contextlib.suppress(decider.Superseded):
+        await journal.decide(lambda state: decider.release(state, attempt))
+
+
+@contextlib.asynccontextmanager
+async def run_worker(node: Node) -> AsyncIterator[Worker]:
+    async with ModelClient(node.settings.providers) as models:
+        worker = Worker(node, models)
+        async with worker.running():
+            yield worker

@@ -1,0 +1,1 @@
+"""What makes containers: Docker, or bubblewrap."""

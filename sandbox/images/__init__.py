@@ -1,0 +1,1 @@
+"""The root filesystems that containers start from."""

@@ -1,0 +1,1 @@
+"""The Python sandbox: one program, one case, and nothing kept."""

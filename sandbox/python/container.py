@@ -1,0 +1,131 @@
+"""The worker's end of one container, whichever backend made it."""
+
+import asyncio
+import marshal
+import secrets
+from abc import ABC, abstractmethod
+from functools import cache
+from importlib.resources import files
+
+from runstone.sandbox.python.inside import wire
+from runstone.sandbox.python.profile import (
+    MAX_STDOUT_BYTES,
+    STDERR_TAIL_BYTES,
+    Backend,
+    Execution,
+    Outcome,
+    SandboxFailure,
+    Status,
+)
+
+# In the order in which they import each other.
+_INSIDE = ("wire", "seccomp", "confinement", "scratch", "watch", "program", "supervisor")
+_PATIENCE_SECONDS = 60
+_BOOT = f"""
+import select, sys
+if not select.select([0], [], [], {_PATIENCE_SECONDS})[0]:
+    sys.exit("No worker attached.")
+sources, limits = eval(sys.stdin.buffer.readline())
+for name, source in sources:
+    module = sys.modules[name] = type(sys)(name)
+    exec(compile(source, name, "exec"), vars(module))
+module.Supervisor(*limits).serve().run()
+"""
+COMMAND = ("python3", "-c", _BOOT)
+HOSTNAME = "sandbox"
+ENVIRONMENT = {"HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
+# To give each program a user of its own, and to kill it afterwards.
+CAPABILITIES = ("SETUID", "SETGID", "KILL")
+# A format that every Python 3 reads, since an operator's image may hold another version than ours.
+_MARSHAL_VERSION = 2
+
+
+@cache
+def _sources() -> list[tuple[str, bytes]]:
+    package = "runstone.sandbox.python.inside"
+    return [(f"{package}.{name}", (files(package) / f"{name}.py").read_bytes()) for name in _INSIDE]
+
+
+class Container(ABC):
+    """Runs one execution at a time. After any exception, or once not `usable`, it must be destroyed."""
+
+    def __init__(self) -> None:
+        self.python_version = ""
+        self._replies = asyncio.StreamReader()
+        self._reusable = True
+
+    @abstractmethod
+    async def start(self) -> None:
+        """Ends with `_greet`."""
+
+    @abstractmethod
+    async def destroy(self) -> None:
+        """Works at any point after `start` has returned or raised."""
+
+    @abstractmethod
+    async def _send(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    async def _last_words(self) -> bytes:
+        """The stderr of a supervisor that has ended."""
+
+    @property
+    def usable(self) -> bool:
+        return self._reusable and not self._replies.at_eof()
+
+    async def run(self, execution: Execution) -> Outcome:
+        secret = secrets.token_bytes(wire.SECRET_BYTES)
+        fields = (execution.source, execution.stdin, execution.check, secret, execution.files)
+        job = marshal.dumps(fields, _MARSHAL_VERSION)
+        self._reusable = False
+        try:
+            async with asyncio.timeout(wire.longest_wait(execution.timeout_seconds) + _PATIENCE_SECONDS):
+                await self._send(wire.REQUEST.pack(execution.timeout_seconds, len(job)) + job)
+                header = wire.REPLY.unpack(await self._receive(wire.REPLY.size))
+                ending, reusable, exit_code, duration_ms, stdout_size, stderr_size = header
+                if stdout_size > MAX_STDOUT_BYTES + 1 or stderr_size > STDERR_TAIL_BYTES:
+                    raise SandboxFailure("The container's reply is malformed.")
+                proof = await self._receive(wire.SECRET_BYTES)
+                stdout = (await self._receive(stdout_size))[:MAX_STDOUT_BYTES]
+                stderr = await self._receive(stderr_size)
+        except TimeoutError:
+            raise SandboxFailure("The container stopped answering.") from None
+        self._reusable = reusable
+        status: Status = "completed" if exit_code == 0 else "runtime_error"
+        if ending != wire.EXITED:
+            status, exit_code = "timeout" if ending == wire.TIMED_OUT else "output_limit", None
+        return Outcome(status, stdout, stderr, exit_code, duration_ms, proof == secret)
+
+    async def _greet(self, processes: int, data_bytes: int | None = None) -> None:
+        limits = (MAX_STDOUT_BYTES, STDERR_TAIL_BYTES, processes, data_bytes)
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await self._send(f"{(_sources(), limits)!a}\n".encode())
+                version = wire.GREETING.unpack(await self._receive(wire.GREETING.size))
+        except TimeoutError:
+            raise SandboxFailure("The container's supervisor did not start in time.") from None
+        self.python_version = ".".join(map(str, version))
+
+    async def _receive(self, size: int) -> bytes:
+        try:
+            return await self._replies.readexactly(size)
+        except (asyncio.IncompleteReadError, OSError):
+            said = (await self._last_words()).decode(errors="replace").strip()
+            raise SandboxFailure(f"The container ended unexpectedly. {said[-500:]}".strip()) from None
+
+
+class Host(ABC):
+    """Where containers are made."""
+
+    backend: Backend
+    image_digest: str
+    description: str
+    # What to try when containers do not start.
+    advice: str
+
+    @abstractmethod
+    def container(self) -> Container:
+        """A new container, not yet started."""
+
+    async def answers(self) -> bool:
+        return True

@@ -1,0 +1,76 @@
+"""What the supervisor gives up at its start, and what each program gives up on top of that."""
+
+# Importing pathlib would make every fork larger.
+# ruff: noqa: PTH123
+
+import ctypes
+import os
+import resource
+from struct import pack
+
+from runstone.sandbox.python.inside.seccomp import instructions
+
+_SET_DUMPABLE, _SET_SECCOMP, _SET_NO_NEW_PRIVS = 4, 22, 38
+_FILTER_MODE = 2
+_OPEN_FILES = 1024
+
+_prctl = ctypes.CDLL(None, use_errno=True).prctl
+_prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+
+
+def _set(option: int, value: int, address: int = 0) -> None:
+    if _prctl(option, value, address, 0, 0):
+        raise OSError(ctypes.get_errno(), f"prctl({option}) was refused")
+
+
+def _cap(limit: int, value: int) -> None:
+    hard = resource.getrlimit(limit)[1]
+    value = value if hard == resource.RLIM_INFINITY else min(value, hard)
+    resource.setrlimit(limit, (value, value))
+
+
+def confine_supervisor() -> None:
+    # Process 1 takes no signal from a program, inherits every orphan, and reaches only its own
+    # namespace when it kills "everything".
+    if os.getpid() != 1:
+        raise SystemExit("The supervisor must be process 1 of its container.")
+    _cap(resource.RLIMIT_NOFILE, _OPEN_FILES)
+    # Only the value 1 also keeps a crash from the host's core dump handler.
+    _cap(resource.RLIMIT_CORE, 1)
+    _set(_SET_DUMPABLE, 0)
+    _set(_SET_NO_NEW_PRIVS, 1)
+    ops = instructions(os.uname().machine)
+    code = ctypes.create_string_buffer(b"".join(ops))
+    program = ctypes.create_string_buffer(pack("HP", len(ops), ctypes.addressof(code)))
+    _set(_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(program))
+
+
+def spare_users() -> range:
+    """Ids that no account is likely to have. Empty under bubblewrap without root, which maps one user."""
+    if os.getuid() != 0:
+        return range(0)
+    with open("/proc/self/uid_map") as ranges:
+        mapped = sum(int(line.split()[2]) for line in ranges)
+    return range(1_900_000_000, 2_000_000_000) if mapped > 2_000_000_000 else range(10_000, 60_000)
+
+
+def become(user: int | None) -> None:
+    """Leaving root drops every capability."""
+    if user is not None:
+        os.setgroups([])
+        os.setresgid(user, user, user)
+        os.setresuid(user, user, user)
+
+
+def confine_program(user: int | None, processes: int, data_bytes: int | None) -> None:
+    become(user)
+    # Gives the program its own /proc/self back.
+    _set(_SET_DUMPABLE, 1)
+    # Where they share a user, the supervisor is counted too.
+    _cap(resource.RLIMIT_NPROC, processes + (user is None))
+    if data_bytes:
+        _cap(resource.RLIMIT_DATA, data_bytes)
+    # When memory runs out, the kernel is to kill the program and not the supervisor.
+    score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
+    os.write(score, b"1000")
+    os.close(score)
