@@ -3,13 +3,13 @@
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from cyclopts import Parameter
 
 from runstone.api.views.episodes import SkillText
-from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.domain.generation import GenerationSettings, ReasoningEffort
 from runstone.engine.errors import InvalidInput
 
 
@@ -21,7 +21,7 @@ class Generation:
     max_tokens: int | None = None
     seed: int | None = None
     stop: Annotated[tuple[str, ...], Parameter(help="A stop sequence. May be repeated.")] = ()
-    reasoning_effort: Literal["none", "minimal", "low", "medium", "high"] | None = None
+    reasoning_effort: ReasoningEffort | None = None
     context_tokens: Annotated[int | None, Parameter(help="Ollama's context window.")] = None
 
     def settings(self) -> GenerationSettings:

@@ -17,10 +17,12 @@ _Dollars = Annotated[float, Meta(ge=0, le=1_000_000)]
 
 
 class Price(Struct, frozen=True, forbid_unknown_fields=True):
-    """US dollars for a million tokens."""
+    """US dollars for a million tokens. Cached input with no price of its own costs what input does."""
 
     input: _Dollars
     output: _Dollars
+    cache_read: _Dollars | None = None
+    cache_write: _Dollars | None = None
 
 
 class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -126,6 +128,12 @@ def provider_named(providers: Mapping[str, ProviderSettings], name: str) -> Prov
     raise InvalidInput(
         f"No provider is named {name!r}: {remedy}, or use one of: {', '.join(sorted(providers)) or 'none'}."
     )
+
+
+def price_of(providers: Mapping[str, ProviderSettings], model: str) -> Price | None:
+    """None where the operator gave the model no price, so that its calls have no known cost."""
+    provider, name = split_model(model)
+    return provider_named(providers, provider).prices.get(name)
 
 
 def check_settings(provider_type: ProviderType, settings: GenerationSettings) -> None:

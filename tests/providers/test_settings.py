@@ -6,9 +6,11 @@ from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.errors import InvalidInput
 from runstone.engine.providers.endpoint import _proxy_for
 from runstone.engine.providers.settings import (
+    Price,
     ProviderSettings,
     check_settings,
     configured_providers,
+    price_of,
     provider_named,
     split_model,
 )
@@ -103,3 +105,8 @@ def test_a_setting_that_a_provider_lacks_is_refused_not_dropped(kind, setting):
 def test_the_proxy_is_chosen_unless_the_host_is_exempt_or_this_machine(url, proxied):
     proxy = _proxy_for(URL(url), {"HTTPS_PROXY": "proxy.test:3128", "no_proxy": ".near.test"})
     assert proxy == (URL("http://proxy.test:3128") if proxied else None)
+
+
+def test_a_model_has_a_price_only_where_its_provider_lists_one():
+    providers = {"lab": ProviderSettings(type="ollama", prices={"big:8b": Price(1, 2)})}
+    assert (price_of(providers, "lab:big:8b"), price_of(providers, "lab:big")) == (Price(1, 2), None)
