@@ -8,7 +8,7 @@ from runstone.engine.log.embedded import embedded_postgres
 from runstone.engine.log.store import EventLog
 from tests.support.postgres import Databases
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["tests.support.fixtures", "tests.released.stored"]
 
 settings.register_profile(
     "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]

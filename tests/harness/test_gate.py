@@ -173,7 +173,7 @@ def test_records_lists_what_it_can_and_names_what_it_cannot_read():
 
 
 def test_records_of_the_first_format_stay_readable_in_any_folder():
-    shutil.copytree(Path(__file__).with_name("format_1"), ".runstone")
+    shutil.copytree(Path(__file__).parents[1] / "released" / "records_with_cases", ".runstone")
     (stored,) = runstone("records", "--json").json["comparisons"]
     fresh = compare("--json").json
 

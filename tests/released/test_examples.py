@@ -1,4 +1,4 @@
-"""Runstone wrote format_1/ from examples/. Every later release must read it, so it is never made again."""
+"""What the first release wrote for the challenges in examples/."""
 
 from base64 import b64decode
 from hashlib import sha256
@@ -14,7 +14,7 @@ from runstone.engine.log import migrate
 from runstone.engine.log.database import own_connection
 from tests.audit.exports import export, lines_of, replay, said, verify
 
-STORED = Path(__file__).parent / "format_1"
+STORED = Path(__file__).parent / "examples"
 EXPORT = (STORED / "export.jsonl").read_bytes()
 MIGRATIONS_THEN = (1, 2, 3, 4)
 UNIT_SUMS = [("lab:careful", 87.5), ("lab:sloppy", 50)]
