@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from runstone.cli.records import store
-from runstone.cli.records.cases import load_cases
+from runstone.cli.records.cases import count_cases, load_cases, told_apart
 from runstone.cli.records.formats import Comparison, Condition, Evaluation, Run, Side, Significance
 from runstone.cli.records.numbers import as_decimal
 from runstone.cli.records.wording import counted, ending, interval, some_of
@@ -32,7 +32,13 @@ def find_evaluated(reference: str) -> Evaluated:
     if evaluation.exact_score is None:
         cause = evaluation.results_error or f"Its check {ending(evaluation)}."
         raise InvalidInput(f"The run '{reference}' has no score. {cause}\n{advice}")
-    return Evaluated(run, evaluation, Fraction(evaluation.exact_score), load_cases(evaluation))
+    cases = load_cases(evaluation)
+    # Runstone 0.1 recorded such scores.
+    if cases and count_cases(cases) != evaluation.cases:
+        raise InvalidInput(
+            f"The score of '{reference}' took equal ids of different tasks as one case. {advice}"
+        )
+    return Evaluated(run, evaluation, Fraction(evaluation.exact_score), cases)
 
 
 def decide(
@@ -44,7 +50,9 @@ def decide(
     require_all_cases: bool,
 ) -> Comparison:
     delta = candidate.score - baseline.score
-    pairing = pair_results(baseline.cases, candidate.cases) if baseline.cases and candidate.cases else None
+    before, after = told_apart(baseline.cases or [], candidate.cases or [])
+    baseline, candidate = baseline._replace(cases=before or None), candidate._replace(cases=after or None)
+    pairing = pair_results(before, after) if before and after else None
     conditions = [_candidate_passes(candidate), _delta_suffices(delta, min_delta)]
     if require_all_cases:
         conditions.append(_no_case_is_missing(baseline, candidate))

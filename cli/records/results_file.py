@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from runstone.cli.records.numbers import parse_number
+from runstone.cli.records.repeats import identified
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.rows import Row, read_rows, text_in
 from runstone.engine.domain.ranking.pairing import CaseResult
@@ -45,11 +46,12 @@ def read_results(path: Path, max_score: Decimal | None) -> list[CaseResult]:
         problems.refuse_if_any()
         raise InvalidInput(f"{path.name} holds no results.")
     reader = _CaseReader(path, rows, max_score)
-    cases = []
+    cases, scored_rows = [], []
     for row in rows:
         with problems.at(row.place):
             if case := reader.case_in(row):
                 cases.append(case)
+                scored_rows.append(row)
                 if row is rows[-1] and case.case_id.lower() in _SUMMARIES and not reader.verdict_in(row):
                     raise InvalidInput(
                         f"{quoted(case.case_id)} may be a summary; remove it or give it a verdict"
@@ -61,7 +63,7 @@ def read_results(path: Path, max_score: Decimal | None) -> list[CaseResult]:
         raise InvalidInput(
             f"No score in {path.name} is over 1, so full marks could be 1 or 100. Say which with --max-score."
         )
-    return cases
+    return identified(cases, scored_rows, reader.columns_read)
 
 
 class _CaseReader:
@@ -74,6 +76,7 @@ class _CaseReader:
         if not (self._id and (self._verdict or self._score)):
             found = quoted(", ".join(sorted(columns)))
             raise InvalidInput(f"{path.name} needs the column 'id', and 'passed' or 'score'. It has {found}.")
+        self.columns_read = {self._id, self._task, *_VERDICT_COLUMNS, *_SCORE_COLUMNS}
         self._full_marks = max_score or Decimal(100)
         self.plain_scores: set[Decimal] = set()
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from runstone.cli.records.cases import count_cases, mean_score
+from runstone.cli.records.cases import count_cases, mean_score, told_apart
 from runstone.cli.records.results_file import read_results
 from runstone.engine.domain.ranking.pairing import CaseResult
 from runstone.engine.errors import InvalidInput
-from tests.harness.commands import record, runstone
+from tests.harness.commands import compare, record, runstone
 
 CLEAN = [CaseResult("007", "007", Fraction(175, 2), True), CaseResult("b", "b", 0, False)]
 WRITE = "printf 'id,passed\\na,true\\nb,false\\n' > results.csv"
@@ -87,3 +87,39 @@ def test_results_left_by_another_run_are_never_taken():
     assert "may be a later run's" in later.stderr
     assert "older than the run" in earlier.stderr
     assert (crashed.json["score"], crashed.json["cases"]) == (0, None)
+
+
+def gate(header, baseline, candidate):
+    for label, rows in (("old", baseline), ("new", candidate)):
+        Path("graded").write_text("\n".join([header, *rows.split()]))
+        record(label, "--results", "results.csv", check="cp graded results.csv")
+    return compare("--json")
+
+
+def test_ids_that_start_again_in_each_task_are_different_cases():
+    outcome = gate("task,id,passed", "x,0,1 y,0,1 z,0,1 x,1,0", "x,0,0 y,0,0 z,0,1 x,1,1")
+
+    assert (outcome.code, outcome.json["delta"]) == (1, -25)
+    assert [change["case_id"] for change in outcome.json["cases"]["regressions"]] == ["x/0", "y/0"]
+
+
+def test_cases_pair_by_task_even_where_only_one_side_shares_an_id():
+    both = [CaseResult("0", task, 100, True) for task in "xy"]
+    assert [[case.case_id for case in side] for side in told_apart(both, both[1:])] == [
+        ["x/0", "y/0"],
+        ["y/0"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column", "score"),
+    [("task", 75), ("Suite Name", 75), ("classname", 75), ("name", 75), ("epoch", 50), ("model_output", 50)],
+)
+def test_a_columns_name_says_whether_equal_ids_are_repeats(column, score):
+    assert mean_score(read("r.csv", f"{column},id,passed\nx,0,1\ny,0,1\nz,0,1\nx,1,0")) == score
+
+
+def test_equal_ids_that_an_unknown_column_tells_apart_are_refused_where_the_score_depends_on_it():
+    with pytest.raises(InvalidInput, match=r"row 2 and r\.csv row 3 have the same id, and 'shelf' tells"):
+        read("r.csv", "shelf,id,passed\nx,0,1\ny,0,1\nx,1,0")
+    assert mean_score(read("r.csv", "shelf,id,passed\nx,0,1\ny,0,1\nx,1,0\ny,1,1")) == 75
