@@ -16,7 +16,7 @@ from runstone.api.failures import error_response
 from runstone.api.openapi import openapi_config
 from runstone.api.pages.failures import not_found
 from runstone.api.platform import Platform
-from runstone.api.request import ApiRequest
+from runstone.api.request import ApiRequest, releasing_turns
 
 MAX_BODY_BYTES = 32_000_000
 
@@ -32,6 +32,7 @@ def create_app(platform: Platform) -> Litestar:
         state=State({"platform": platform}),
         request_class=ApiRequest,
         guards=[guard],
+        middleware=[releasing_turns],
         exception_handlers={Exception: error_response, 404: not_found, 405: error_response},
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=openapi_config(),

@@ -1,5 +1,6 @@
 """`Idempotency-Key`: a creating call that is sent again gets its first reply, and creates nothing."""
 
+import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from hashlib import sha256
@@ -7,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from runstone.api.request import ApiRequest
+from runstone.api.request import LARGE_BODY_BYTES, ApiRequest
 from runstone.engine.errors import InvalidInput, Refusal, Unavailable, WrongState
 
 T = TypeVar("T")
@@ -32,7 +33,12 @@ async def once(
     if len(key) > MAX_KEY_LENGTH:
         raise InvalidInput(f"An Idempotency-Key may have at most {MAX_KEY_LENGTH} characters.")
     pool, user = request.platform.pool, request.caller.user
-    digest = sha256(request.scope["raw_path"] + b" " + await request.body()).hexdigest()
+    hashed, body = sha256(request.scope["raw_path"] + b" "), await request.body()
+    if len(body) > LARGE_BODY_BYTES:
+        await asyncio.to_thread(hashed.update, body)
+    else:
+        hashed.update(body)
+    digest = hashed.hexdigest()
     ((first_digest, token, reply),) = await pool.fetch(
         "INSERT INTO idempotency_keys (user_name, key, request_digest, resource_id) VALUES ($1, $2, $3, $4)"
         " ON CONFLICT (user_name, key) DO UPDATE SET key = $2"

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from runstone.api.housekeeping import keep_house
 from runstone.api.rate import RequestRate
+from runstone.api.turns import Turns
 from runstone.engine.background import in_background
 from runstone.engine.log.feed import Watch
 from runstone.engine.node import Node
@@ -28,6 +29,7 @@ class Platform:
         self.notary = Notary(node.log, node.home)
         self.request_rate = RequestRate(node.settings.limits.requests_per_second)
         self.admissions: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.large_bodies, self.decodings, self.publications = Turns(), Turns(), Turns()
         self.operator_secret = f"rsl_{secrets.token_urlsafe(32)}"
         self.worker: Worker | None = None
         self.closing = False

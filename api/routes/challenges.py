@@ -1,7 +1,9 @@
 """Publishing and reading challenges."""
 
+from typing import Annotated
+
 from litestar import Router, get, post
-from litestar.params import FromPath, FromQuery, JSONBody
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from runstone.api.idempotency import once
 from runstone.api.paging import DEFAULT_LIMIT
@@ -9,17 +11,23 @@ from runstone.api.request import ApiRequest, Cursor, Limit
 from runstone.api.services import challenges, recipes
 from runstone.api.views.challenges import ChallengeDetail, ChallengeEntry, Recipe, RunOptions
 from runstone.api.views.common import Page
+from runstone.engine.authoring.json_challenge import decode_challenge
 from runstone.engine.authoring.limits import MAX_CHALLENGE_BYTES
 from runstone.engine.domain.challenge import Case, Challenge
 
 Version = FromQuery[int | None]
+Checked = Annotated[bool, QueryParameter(description="The sender has tried it on its own answers.")]
 
 
-@post("/", scope="write:challenges", request_max_body_size=MAX_CHALLENGE_BYTES)
-async def publish_challenge(request: ApiRequest, data: JSONBody[Challenge]) -> ChallengeDetail:
+@post("/", scope="write:challenges", request_max_body_size=MAX_CHALLENGE_BYTES, decoder=decode_challenge)
+async def publish_challenge(
+    request: ApiRequest, data: JSONBody[Challenge], checked: Checked = False
+) -> ChallengeDetail:
     """Publishes a new version. The same content again gives the same version."""
     return await once(
-        request, ChallengeDetail, lambda _: challenges.publish(request.platform, request.caller, data)
+        request,
+        ChallengeDetail,
+        lambda _: challenges.publish(request.platform, request.caller, data, checked=checked),
     )
 
 

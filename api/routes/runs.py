@@ -6,7 +6,7 @@ from functools import partial
 from litestar import Response, Router, post
 from litestar.handlers import BaseRouteHandler
 from litestar.params import FromPath, JSONBody
-from msgspec import DecodeError, Struct
+from msgspec import Struct
 
 from runstone.api.access import Connection
 from runstone.api.idempotency import once
@@ -16,8 +16,7 @@ from runstone.api.services import runs
 from runstone.api.views.common import Status
 from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import Answer, Answered, Claim, NewRun
-from runstone.engine.errors import NotFound
-from runstone.engine.json_text import decode_json
+from runstone.engine.errors import InvalidInput, NotFound
 
 
 class _Naming(Struct):
@@ -27,8 +26,8 @@ class _Naming(Struct):
 async def local_execution_allowed(connection: Connection, _: BaseRouteHandler) -> None:
     """A guard, so that this refusal comes before any complaint about the rest of the body."""
     request = ApiRequest(connection.scope, connection.receive)
-    with contextlib.suppress(DecodeError, NotFound):
-        await runs.open_to_runners(request.platform, decode_json(await request.body(), _Naming).challenge)
+    with contextlib.suppress(InvalidInput, NotFound):
+        await runs.open_to_runners(request.platform, (await request.body_as(_Naming)).challenge)
 
 
 @post("/", guards=[local_execution_allowed])

@@ -19,12 +19,16 @@ from runstone.engine.errors import Forbidden
 from runstone.projections.catalog import queries as catalog
 
 
-async def publish(platform: Platform, caller: Caller, challenge: Challenge) -> ChallengeDetail:
+async def publish(
+    platform: Platform, caller: Caller, challenge: Challenge, *, checked: bool = False
+) -> ChallengeDetail:
     caller.require("write:challenges")
-    challenge = await asyncio.to_thread(validated, challenge)
-    return await _detail(
-        platform, await platform.challenges.publish(challenge, caller.user, operator=caller.operator)
-    )
+    async with platform.publications.of(caller.user):
+        challenge = await asyncio.to_thread(validated, challenge)
+        published = await platform.challenges.publish(
+            challenge, caller.user, operator=caller.operator, checked=checked
+        )
+    return await _detail(platform, published)
 
 
 async def find(
@@ -91,6 +95,7 @@ async def _detail(platform: Platform, challenge: PublishedVersion) -> ChallengeD
     return ChallengeDetail(
         **asdict(_entry(challenge.id, challenge.published, challenge.time_us)),
         latest_version=challenge.latest_version,
+        checked=challenge.checked,
         instructions=definition.instructions,
         judge=definition.judge,
         binding=binding_of(challenge.binding) if challenge.binding else None,

@@ -36,9 +36,10 @@ class Binding(Struct, frozen=True):
 
 
 class ChallengeDetail(ChallengeEntry, frozen=True, kw_only=True):
-    """A checker's program is left empty."""
+    """A checker's program is left empty. `checked`: it passed its own answers, says its publisher."""
 
     latest_version: int
+    checked: bool
     instructions: str
     judge: Judge
     binding: Binding | None

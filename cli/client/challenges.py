@@ -14,8 +14,9 @@ def _path(challenge: str, rest: str = "") -> str:
 class Challenges(Topic):
     """A challenge is named by its slug or its id."""
 
-    def publish(self, challenge: Challenge) -> ChallengeDetail:
-        return self._http.post("/api/challenges", ChallengeDetail, challenge)
+    def publish(self, challenge: Challenge, *, checked: bool = False) -> ChallengeDetail:
+        """`checked` says that you have tried it on its own answers, as `challenge check` does."""
+        return self._http.post("/api/challenges", ChallengeDetail, challenge, {"checked": checked or None})
 
     def list(self, *, search: str | None = None, limit: int | None = None) -> Iterator[ChallengeEntry]:
         return self._http.items("/api/challenges", ChallengeEntry, {"search": search}, limit)

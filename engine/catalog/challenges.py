@@ -1,26 +1,25 @@
 """Publishing a challenge, and reading back any version of it."""
 
 import asyncio
-import contextlib
 from collections import OrderedDict
 from functools import cached_property
 from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
-from runstone.engine.domain.challenge import Case, Challenge, Definition, group_into_tasks, judge_type
+from runstone.engine.catalog.publishing import store_version
+from runstone.engine.domain.challenge import Case, Challenge, Definition, group_into_tasks
 from runstone.engine.domain.digests import challenge_id
 from runstone.engine.domain.events import ChallengeRef, parts, wire
 from runstone.engine.domain.events.catalog import (
     LOG_STREAM,
+    ChallengeChecked,
     ChallengePartStored,
     ChallengePublished,
     EnvironmentBound,
 )
-from runstone.engine.domain.privacy import reads_everything
-from runstone.engine.errors import Forbidden, NotFound, WrongState
-from runstone.engine.log.appending import Blob, Conflict, Entry
-from runstone.engine.log.store import EventLog, StoredEvent, head_of
+from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.log.store import EventLog
 
 VERSIONS_IN_MEMORY = 16
 BYTES_IN_MEMORY = 256_000_000
@@ -32,6 +31,7 @@ class PublishedVersion(Struct, frozen=True):
     time_us: int
     latest_version: int
     binding: EnvironmentBound | None
+    checked: bool
 
     @property
     def ref(self) -> ChallengeRef:
@@ -75,7 +75,7 @@ class Challenges:
     async def find(self, id_or_slug: str, version: int | None = None) -> PublishedVersion:
         stream = challenge_id(id_or_slug)
         stored = await self._log.read_stream(
-            stream, types=wire.wire_types(ChallengePublished, EnvironmentBound)
+            stream, types=wire.wire_types(ChallengePublished, ChallengeChecked, EnvironmentBound)
         )
         history = [row.decoded() for row in stored]
         versions = [
@@ -87,7 +87,11 @@ class Challenges:
         if version is not None and not 1 <= version <= len(versions):
             raise NotFound(f"{id_or_slug} has no version {version}; its latest is {len(versions)}.")
         published, time_us = versions[(version or len(versions)) - 1]
-        return PublishedVersion(stream, published, time_us, len(versions), bindings[-1] if bindings else None)
+        checked = {each.event.version for each in history if isinstance(each.event, ChallengeChecked)}
+        binding = bindings[-1] if bindings else None
+        return PublishedVersion(
+            stream, published, time_us, len(versions), binding, published.version in checked
+        )
 
     async def definition(self, challenge: PublishedVersion) -> Definition:
         """Its public part alone, with no case read."""
@@ -115,27 +119,11 @@ class Challenges:
         held = sum(suite.stored_bytes for suite in self._suites.values())
         return len(self._suites) > VERSIONS_IN_MEMORY or held > BYTES_IN_MEMORY
 
-    async def publish(self, challenge: Challenge, by: str, *, operator: bool) -> PublishedVersion:
-        """Takes a validated challenge. Publishing the same content again gives the same version."""
-        stream = challenge_id(challenge.slug)
-        blobs = await asyncio.to_thread(
-            lambda: [(part.event, Blob.of(part.content)) for part in parts.split(challenge)]
-        )
-        while True:
-            stored = await self._log.read_stream(stream)
-            history = (row.decoded().event for row in stored)
-            last = [None, *(event for event in history if isinstance(event, ChallengePublished))][-1]
-            if last and not reads_everything(by, operator=operator, keeper=last.owner):
-                raise Forbidden(f"The slug {challenge.slug} belongs to {last.owner}. Choose another.")
-            earlier = await self._log.read_versions(stream, last.parts) if last else {}
-            entries, versions, commitments = _reusing_parts(blobs, earlier, len(stored))
-            if last and last.parts == versions:
-                return await self.find(stream, last.version)
-            digests = parts.digests(commitments)
-            published = await asyncio.to_thread(_publication, challenge, by, last, versions, digests)
-            with contextlib.suppress(Conflict):
-                await self._log.append(head_of(stream, stored), [*entries, Entry(published)])
-                return await self.find(stream, published.version)
+    async def publish(
+        self, challenge: Challenge, by: str, *, operator: bool, checked: bool = False
+    ) -> PublishedVersion:
+        version = await store_version(self._log, challenge, by, operator=operator, checked=checked)
+        return await self.find(challenge.slug, version)
 
     async def _read(self, ref: ChallengeRef) -> Suite:
         found = await self.find(ref.id, ref.version)
@@ -153,47 +141,3 @@ class Challenges:
 def _erased(ref: ChallengeRef) -> WrongState:
     message = f"Part of {ref.slug} version {ref.version} was erased. Publish it again."
     return WrongState(message, code="CONTENT_ERASED")
-
-
-def _reusing_parts(
-    blobs: list[tuple[ChallengePartStored, Blob]], earlier: dict[int, StoredEvent], stream_version: int
-) -> tuple[list[Entry], tuple[int, ...], list[tuple[ChallengePartStored, bytes]]]:
-    """An unchanged part keeps its commitment, so unchanged cases keep their digest."""
-    unchanged = {row.content: row for row in earlier.values()}
-    entries, versions, commitments = [], [], []
-    for event, blob in blobs:
-        row = unchanged.get(blob.data)
-        if row and row.content_commitment:
-            versions.append(row.version)
-            commitments.append((event, row.content_commitment))
-        else:
-            entries.append(Entry(event, blob))
-            versions.append(stream_version + len(entries))
-            commitments.append((event, blob.commitment))
-    return entries, tuple(versions), commitments
-
-
-def _publication(
-    challenge: Challenge,
-    by: str,
-    last: ChallengePublished | None,
-    versions: tuple[int, ...],
-    digests: tuple[str, str],
-) -> ChallengePublished:
-    return ChallengePublished(
-        slug=challenge.slug,
-        title=challenge.title,
-        owner=last.owner if last else by,
-        by=by,
-        version=last.version + 1 if last else 1,
-        digest=digests[0],
-        cases_digest=digests[1],
-        parts=versions,
-        blueprint=challenge.blueprint,
-        judge=judge_type(challenge.judge),
-        scoring=challenge.scoring,
-        allow_local_execution=challenge.allow_local_execution,
-        cases=len(challenge.cases),
-        public_cases=sum(case.visibility == "public" for case in challenge.cases),
-        tasks=len(group_into_tasks(challenge)),
-    )

@@ -12,11 +12,12 @@ PartKind = Literal["definition", "checker", "cases"]
 LOG_STREAM = "log"
 
 
-class ChallengePartStored(Event, frozen=True):
+class ChallengePartStored(Event, frozen=True, omit_defaults=True):
     """Content: a Definition, a checker's source, or a list of (ordinal, Case)."""
 
     kind: PartKind
     private: bool
+    by: str | None = None
 
 
 class ChallengePublished(Event, frozen=True):
@@ -37,6 +38,13 @@ class ChallengePublished(Event, frozen=True):
     cases: int
     public_cases: int
     tasks: int
+
+
+class ChallengeChecked(Event, frozen=True):
+    """The publisher's word that this version passed its own answers on their machine."""
+
+    version: int
+    by: str
 
 
 class EnvironmentBound(Event, frozen=True):

@@ -60,9 +60,9 @@ def _chunks(numbered: Iterable[tuple[int, Case]]) -> Iterator[list[tuple[int, Ca
     size = 0
     for ordinal, case in numbered:
         chunk.append((ordinal, case))
-        size += sum(
-            len(text) for text in (case.id, case.prompt, case.input, case.expected, case.check) if text
-        )
+        # Counting a field that stored cases already have would move their parts, and so their digests.
+        texts = (case.id, case.prompt, case.input, case.expected, case.check, *case.choices)
+        size += sum(len(text) for text in texts if text) + sum(len(turn.content) for turn in case.messages)
         if size >= PART_CHARACTERS:
             yield chunk
             chunk, size = [], 0

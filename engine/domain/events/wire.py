@@ -26,6 +26,7 @@ WIRE_TYPES: dict[type[Event], str] = {
     events.Disqualified: "disqualified/1",
     catalog.ChallengePartStored: "challenge_part_stored/1",
     catalog.ChallengePublished: "challenge_published/1",
+    catalog.ChallengeChecked: "challenge_checked/1",
     catalog.EnvironmentBound: "environment_bound/1",
     catalog.SkillPublished: "skill_published/1",
     catalog.EnvironmentDefined: "environment_defined/1",
