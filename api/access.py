@@ -1,8 +1,9 @@
-"""Who may call a route. The order is fixed: key (401), feature switch (503), permission (403).
+"""Who may call a route or open a page. The order is fixed: key (401), feature switch (503), permission (403).
 
-A handler takes these options:
+Scopes are checked here, before a body is read. Services decide only what depends on the thing asked for,
+such as who owns it. A handler takes these options:
     public=True          no key is needed
-    scope="..."          the scope that is needed; without it, any key will do
+    scope="..."          the scope that is needed, or a tuple of them. None admits any key.
     or_scope="..."       another that gets as far as the service, which then decides
     feature="..."        a switch under [features]
     session_only=True    a key is refused
@@ -16,7 +17,7 @@ from litestar.handlers import BaseRouteHandler
 
 from runstone.api.request import ApiRequest
 from runstone.engine.accounts import keys, sessions
-from runstone.engine.accounts.caller import Caller
+from runstone.engine.accounts.caller import Caller, Scope
 from runstone.engine.errors import Forbidden, Unauthenticated, Unavailable
 
 SESSION_COOKIE = "runstone_session"
@@ -45,8 +46,15 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
         await _require_csrf_token(request)
     if options.get("session_only") and not caller.session:
         raise Forbidden("This needs a signed-in session. A key cannot do it.", code="SESSION_REQUIRED")
-    if (scope := options.get("scope")) and options.get("or_scope") not in caller.scopes:
-        caller.require(scope)
+    if options.get("or_scope") not in caller.scopes:
+        for scope in scopes_of(handler):
+            caller.require(scope)
+
+
+def scopes_of(handler: BaseRouteHandler) -> tuple[Scope, ...]:
+    """A handler that forgets to name its scope is left to operators."""
+    needed = None if handler.opt.get("public") else handler.opt.get("scope", "admin")
+    return needed if isinstance(needed, tuple) else (needed,) if needed else ()
 
 
 async def authenticate(request: ApiRequest) -> Caller:

@@ -25,9 +25,14 @@ async def once(
     shape: type[T],
     create: Callable[[str], Awaitable[T]],
     make_token: Callable[[], str] = new_token,
+    *,
+    key: str | None = None,
 ) -> T:
-    """`create` gets the same token on every try, and names its resource after it. The reply is stored."""
-    key = request.headers.get("idempotency-key")
+    """`create` gets the same token on every try, and names its resource after it. The reply is stored.
+
+    A form cannot send a header, so it carries its `key` in a field.
+    """
+    key = key or request.headers.get("idempotency-key")
     if not key:
         return await create(make_token())
     if len(key) > MAX_KEY_LENGTH:

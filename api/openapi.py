@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 import msgspec
-from litestar import Litestar, Request
+from litestar import Litestar, Request, Router
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.routes import HTTPRoute
 
 from runstone import __version__
-from runstone.api.access import SESSION_COOKIE
+from runstone.api.access import SESSION_COOKIE, scopes_of
 from runstone.api.views.common import ErrorReply
 
 _ERRORS = {
@@ -42,7 +42,9 @@ def openapi_config() -> OpenAPIConfig:
         title="Runstone",
         version=__version__,
         # Litestar takes the whole of this path, and /schema itself is a page.
-        path="/schema/openapi.json",
+        openapi_router=Router(
+            "/schema/openapi.json", route_handlers=[], include_in_schema=False, opt={"scope": None}
+        ),
         use_handler_docstrings=True,
         render_plugins=[_Json()],
     )
@@ -82,8 +84,8 @@ def _described(app: Litestar) -> dict[str, Any]:
         operation["responses"] |= {status: {"$ref": f"#/components/responses/{status}"} for status in _ERRORS}
         ways_in = [] if options.get("public") else ["session"] if options.get("session_only") else _SCHEMES
         operation["security"] = [{scheme: []} for scheme in ways_in]
-        if scope := options.get("scope"):
-            operation["x-scope"] = scope
+        if scopes := scopes_of(handler):
+            operation["x-scope"] = " ".join(scopes)
         if method == "POST" and "201" in operation["responses"]:
             operation["parameters"] = [*operation.get("parameters", ()), _IDEMPOTENCY_KEY]
         if handler.parsed_data_field and handler.parsed_data_field.is_optional:

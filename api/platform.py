@@ -32,6 +32,7 @@ class Platform:
         self.large_bodies, self.decodings, self.publications = Turns(), Turns(), Turns()
         self.operator_secret = f"rsl_{secrets.token_urlsafe(32)}"
         self.worker: Worker | None = None
+        self.public_url = ""
         self.closing = False
         self._waits: list[Watch] = []
 

@@ -51,6 +51,15 @@ class ApiRequest(Request[Any, Any, Any]):
                 held.append(turn)
             yield chunk
 
+    @property
+    def site_url(self) -> str:
+        """This server's address as its users reach it."""
+        return self.platform.public_url or f"{self.scope['scheme']}://{self.url.netloc}"
+
+    @property
+    def client_address(self) -> str:
+        return self.client.host if self.client else ""
+
     async def json(self) -> Any:
         """The handler's `data`, strictly: Litestar would take "1" for 1, and fail on a lone surrogate."""
         return await self.body_as(self.route_handler.parsed_fn_signature.parameters["data"].annotation)

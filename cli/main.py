@@ -26,6 +26,9 @@ COMMANDS = {
     "users invite": ("accounts:invite", "Print a one-time link that sets a user's password."),
     "users disable": ("accounts:disable", "Shut a user out."),
     "users enable": ("accounts:enable", "Let a disabled user back in."),
+    "users grant": ("accounts:grant", "Make a user an operator, or let them build images."),
+    "users withdraw": ("accounts:withdraw", "Take back what `users grant` gave."),
+    "users password": ("accounts:change_password", "Change your own password."),
     "challenge import": ("authoring:import_", "Make a challenge folder from a data set."),
     "challenge check": ("authoring:check", "Report every problem in a challenge folder."),
     "challenge publish": ("challenge:publish", "Publish a folder as a new version."),
@@ -62,7 +65,7 @@ COMMANDS = {
 GROUPS = {
     "backup": "Back up and restore a deployment.",
     "keys": "Make, list and revoke API keys.",
-    "users": "Invite, list and disable users.",
+    "users": "Invite users, and manage what they may do.",
     "challenge": "Write, publish and list challenges.",
     "episode": "Start, follow and compare runs.",
     "projections": "Inspect and rebuild the read models.",

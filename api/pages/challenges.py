@@ -21,7 +21,7 @@ CASES_SHOWN = 10
 RUNS_READ_FOR_MODELS = 50
 
 
-@get("/")
+@get("/", scope="read:challenges")
 async def challenges_page(request: ApiRequest, search: FromQuery[str] = "", cursor: Cursor = None) -> Html:
     page = await challenges.list_(
         request.platform, request.caller, search=search.strip() or None, limit=CHALLENGES_SHOWN, cursor=cursor
@@ -29,19 +29,19 @@ async def challenges_page(request: ApiRequest, search: FromQuery[str] = "", curs
     return render(request, "challenges", page=page)
 
 
-@get("/challenges")
+@get("/challenges", scope="read:challenges")
 async def challenges_address() -> Html:
     return redirect("/")
 
 
-@get("/challenges/{id:str}")
+@get("/challenges/{id:str}", scope=("read:challenges", "read:episodes"))
 async def challenge_page(
     request: ApiRequest, id: FromPath[str], version: FromQuery[int | None] = None
 ) -> Html:
     return await _challenge(request, id, version, {})
 
 
-@post("/challenges/{id:str}")
+@post("/challenges/{id:str}", scope=("read:challenges", "read:episodes", "run:episodes"))
 async def start_run(request: ApiRequest, id: FromPath[str]) -> Html:
     form = await filled_in(request)
     try:

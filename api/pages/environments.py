@@ -14,12 +14,12 @@ from runstone.engine.errors import Refusal
 ENVIRONMENTS_SHOWN = 20
 
 
-@get("/environments")
+@get("/environments", scope="read:challenges")
 async def environments_page(request: ApiRequest) -> Html:
     return await _environments(request, {})
 
 
-@post("/environments", session_only=True)
+@post("/environments", scope="write:challenges", session_only=True)
 async def define_environment(request: ApiRequest) -> Html:
     form = await filled_in(request)
     try:
@@ -29,7 +29,7 @@ async def define_environment(request: ApiRequest) -> Html:
     return redirect("/environments")
 
 
-@post("/environments/{name:str}/versions", session_only=True)
+@post("/environments/{name:str}/versions", scope="write:challenges", session_only=True)
 async def publish_version(request: ApiRequest, name: FromPath[str]) -> Html:
     try:
         await environments.publish(request.platform, request.caller, name, NewEnvironmentVersion())
@@ -38,7 +38,7 @@ async def publish_version(request: ApiRequest, name: FromPath[str]) -> Html:
     return redirect("/environments")
 
 
-@post("/environments/{name:str}/bindings", session_only=True)
+@post("/environments/{name:str}/bindings", scope="write:challenges", session_only=True)
 async def bind_version(request: ApiRequest, name: FromPath[str]) -> Html:
     try:
         asked = as_request(NewBinding, await filled_in(request))

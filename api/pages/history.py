@@ -18,14 +18,14 @@ RUNS_SHOWN = 50
 _FILTERS = ("challenge", "model", "owner", "status", "provenance_level")
 
 
-@get("/episodes")
+@get("/episodes", scope="read:episodes")
 async def history_page(request: ApiRequest, cursor: Cursor = None) -> Html:
     filters = {name: request.query_params.get(name, "").strip() for name in _FILTERS}
     page = await episodes.list_(request.platform, request.caller, limit=RUNS_SHOWN, cursor=cursor, **filters)
     return render(request, "history", page=page, filters=filters, statuses=get_args(EpisodeStatus))
 
 
-@get("/compare")
+@get("/compare", scope="read:episodes")
 async def compare_page(
     request: ApiRequest,
     baseline: FromQuery[str] = "",

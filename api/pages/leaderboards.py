@@ -17,7 +17,11 @@ CHANGES_CHARTED = 40
 ENTRIES_CHARTED = 6
 
 
-@get("/challenges/{id:str}/leaderboard", dependencies={"choice": Provide(board_choice)})
+@get(
+    "/challenges/{id:str}/leaderboard",
+    scope="read:challenges",
+    dependencies={"choice": Provide(board_choice)},
+)
 async def leaderboard_page(
     request: ApiRequest, id: FromPath[str], choice: Choice, cursor: Cursor = None
 ) -> Html:
@@ -47,7 +51,7 @@ async def leaderboard_page(
     )
 
 
-@get("/challenges/{id:str}/leaderboard/{entry:str}")
+@get("/challenges/{id:str}/leaderboard/{entry:str}", scope=("read:challenges", "read:episodes"))
 async def entry_page(
     request: ApiRequest, id: FromPath[str], entry: FromPath[str], cursor: Cursor = None
 ) -> Html:

@@ -1,9 +1,10 @@
 """The only places where users' text becomes HTML."""
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -20,6 +21,11 @@ def markdown(text: str) -> Markup:
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
     return Markup(parser.renderer.render(tokens, parser.options, {}))
+
+
+def prose(message: str) -> Markup:
+    """A message of Runstone's own, in which backticks mark a command."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def python(source: str) -> Markup:

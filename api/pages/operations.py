@@ -10,17 +10,17 @@ from runstone.api.views.projections import NewRebuild
 from runstone.engine.errors import Refusal
 
 
-@get("/operations")
+@get("/operations", scope="admin")
 async def operations_page(request: ApiRequest) -> Html:
     return await _operations(request)
 
 
-@post("/operations")
+@post("/operations", scope="admin")
 async def rebuild(request: ApiRequest) -> Html:
     form = await filled_in(request)
     wanted = NewRebuild((form["name"],) if "name" in form else (), dry_run="dry_run" in form)
     try:
-        await projections.rebuild(request.platform, request.caller, wanted)
+        await projections.rebuild(request.platform, wanted)
     except Refusal as refusal:
         return await _operations(request, refusal)
     return redirect("/operations")
@@ -31,7 +31,7 @@ async def _operations(request: ApiRequest, error: Refusal | None = None) -> Html
     deployment = await status.deployment(platform, caller)
     checkpoint, unsigned_because = None, None
     try:
-        checkpoint = await checkpoints.latest(platform, caller)
+        checkpoint = await checkpoints.latest(platform)
     except Refusal as refusal:
         unsigned_because = refusal.message
     return render(
@@ -39,7 +39,7 @@ async def _operations(request: ApiRequest, error: Refusal | None = None) -> Html
         "operations",
         error=error,
         deployment=deployment,
-        status=await projections.status(platform, caller),
+        status=await projections.status(platform),
         checkpoint=checkpoint,
         unsigned_because=unsigned_because,
     )

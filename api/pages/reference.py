@@ -9,7 +9,7 @@ from runstone.api.pages.rendering import Html, render
 from runstone.api.request import ApiRequest
 
 
-@get("/schema")
+@get("/schema", scope=None)
 async def reference_page(request: ApiRequest) -> Html:
     schema = schema_of(request.app)
     topics: dict[str, list[tuple[str, str, dict[str, Any]]]] = {}

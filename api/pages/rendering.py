@@ -76,7 +76,11 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.filters |= formats.FILTERS | {"python": markup.python, "sandbox_label": sandbox_label}
+    templates.filters |= formats.FILTERS | {
+        "python": markup.python,
+        "prose": markup.prose,
+        "sandbox_label": sandbox_label,
+    }
     assets = sha256(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))).hexdigest()[:12]
     templates.globals |= {"link": formats.link, "assets": assets, "release": __version__}
     return templates

@@ -20,7 +20,7 @@ CALLS_SHOWN = 100
 Only = FromQuery[Literal["passed", "failed"] | None]
 
 
-@get(["/episodes/{id:str}", "/episodes/{id:str}/steps/{step:int}"])
+@get(["/episodes/{id:str}", "/episodes/{id:str}/steps/{step:int}"], scope="read:episodes")
 async def steps_page(
     request: ApiRequest,
     id: FromPath[str],
@@ -48,7 +48,7 @@ async def steps_page(
     )
 
 
-@get("/episodes/{id:str}/trace")
+@get("/episodes/{id:str}/trace", scope="read:episodes")
 async def trace_page(request: ApiRequest, id: FromPath[str], cursor: Cursor = None) -> Html:
     episode = await episodes.show(request.platform, request.caller, id)
     try:
@@ -58,7 +58,7 @@ async def trace_page(request: ApiRequest, id: FromPath[str], cursor: Cursor = No
     return _tab(request, "run_trace", episode, trace=trace, chart=waterfall(trace.items))
 
 
-@get("/episodes/{id:str}/replay")
+@get("/episodes/{id:str}/replay", scope="read:episodes")
 async def replay_page(
     request: ApiRequest, id: FromPath[str], at: Annotated[int, QueryParameter(ge=1)] = 1
 ) -> Html:
@@ -67,7 +67,7 @@ async def replay_page(
     return _tab(request, "run_replay", episode, moment=moment)
 
 
-@get("/episodes/{id:str}/proof")
+@get("/episodes/{id:str}/proof", scope="read:episodes")
 async def proof_page(request: ApiRequest, id: FromPath[str]) -> Html:
     episode = await episodes.show(request.platform, request.caller, id)
     try:
@@ -77,13 +77,13 @@ async def proof_page(request: ApiRequest, id: FromPath[str]) -> Html:
     return _tab(request, "run_proof", episode, receipt=receipt)
 
 
-@post("/episodes/{id:str}/cancel")
+@post("/episodes/{id:str}/cancel", scope="run:episodes")
 async def cancel_run(request: ApiRequest, id: FromPath[str]) -> Html:
     await control.cancel(request.platform, request.caller, id)
     return redirect(link(f"/episodes/{id}"))
 
 
-@post("/episodes/{id:str}/resume")
+@post("/episodes/{id:str}/resume", scope="run:episodes")
 async def resume_run(request: ApiRequest, id: FromPath[str]) -> Html:
     await control.resume(request.platform, request.caller, id)
     return redirect(link(f"/episodes/{id}"))

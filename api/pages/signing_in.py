@@ -27,12 +27,13 @@ async def sign_in(request: ApiRequest) -> Html:
     _require_own_form(request)
     form = await filled_in(request)
     try:
-        return await _signed_in(request, form.get("user", ""), form.get("password", ""), form.get("next", ""))
+        secret = await open_session(request, form.get("user", "").strip(), form.get("password", ""))
     except Refusal as refusal:
         return render(request, "sign_in", error=refusal, form=form)
+    return _signed_in(request, secret, form.get("next", ""))
 
 
-@post("/sign-out", session_only=True)
+@post("/sign-out", scope=None, session_only=True)
 async def sign_out(request: ApiRequest) -> Html:
     await sessions.sign_out(request.platform.pool, request.cookies[SESSION_COOKIE])
     response = redirect("/sign-in")
@@ -49,14 +50,18 @@ async def welcome_page(request: ApiRequest, token: FromQuery[str] = "") -> Html:
 async def set_password(request: ApiRequest) -> Html:
     _require_own_form(request)
     form = await filled_in(request)
-    token, password = form.get("token", ""), form.get("password", "")
+    token = form.get("token", "")
     try:
-        if password != form.get("again", ""):
-            raise InvalidInput("The two passwords differ.")
-        user = await invitations.accept(request.platform.pool, token, password)
+        secret = await sessions.sign_in_by_link(request.platform.pool, token, new_password(form))
     except Refusal as refusal:
         return await _welcome(request, token, refusal)
-    return await _signed_in(request, user, password, "/")
+    return _signed_in(request, secret, "/")
+
+
+def new_password(form: dict[str, str]) -> str:
+    if form.get("password") != form.get("again"):
+        raise InvalidInput("The two passwords differ.")
+    return form.get("password", "")
 
 
 async def _welcome(request: ApiRequest, token: str, error: Refusal | None = None) -> Html:
@@ -67,9 +72,9 @@ async def _welcome(request: ApiRequest, token: str, error: Refusal | None = None
     return render(request, "welcome", error=error, user=user, token=token, shortest=passwords.SHORTEST)
 
 
-async def _signed_in(request: ApiRequest, user: str, password: str, wanted: str) -> Html:
+def _signed_in(request: ApiRequest, secret: str, wanted: str) -> Html:
     response = redirect(wanted if _PATH_ON_THIS_SITE.fullmatch(wanted) else "/")
-    response.set_cookie(session_cookie(request, await open_session(request, user, password)))
+    response.set_cookie(session_cookie(request, secret))
     return response
 
 

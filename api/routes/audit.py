@@ -21,7 +21,7 @@ from runstone.engine.audit.records import SignedCheckpoint
 JSON_LINES = "application/x-ndjson"
 
 
-@get("/audit/key")
+@get("/audit/key", scope=None)
 async def show_signing_key(request: ApiRequest) -> SigningKey:
     """The public key that signs checkpoints."""
     return await audit.key(request.platform)
@@ -36,7 +36,7 @@ async def rotate_signing_key(request: ApiRequest, data: JSONBody[KeyRotation | N
     )
 
 
-@get("/audit/checkpoint")
+@get("/audit/checkpoint", scope=None)
 async def show_checkpoint(request: ApiRequest) -> SignedCheckpoint:
     """A signed checkpoint of the whole log as it is now."""
     return await audit.checkpoint(request.platform)
@@ -50,7 +50,7 @@ async def prove_inclusion(
     return await audit.inclusion(request.platform, request.caller, position, size)
 
 
-@get("/audit/consistency")
+@get("/audit/consistency", scope=None)
 async def prove_consistency(
     request: ApiRequest, old_size: FromQuery[int], size: FromQuery[int]
 ) -> ConsistencyProof:

@@ -14,11 +14,15 @@ from runstone.api.pages import (
     reference,
     run,
     signing_in,
+    users,
 )
 from runstone.api.pages.failures import error_page
 from runstone.api.pages.rendering import STATIC
 
-_TOPICS = (signing_in, account, challenges, history, run, leaderboards, environments, operations, reference)
+_TOPICS = (
+    *(signing_in, account, users, operations, reference),
+    *(challenges, history, run, leaderboards, environments),
+)
 _YEAR_SECONDS = 365 * 86_400
 
 HANDLERS = [

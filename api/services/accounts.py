@@ -22,15 +22,13 @@ async def create_key(
         caller.require("admin")
     for scope in keys.checked_scopes(asked.scopes):
         caller.require(scope)
-    return await keys.create(platform.pool, user, asked.scopes, asked.label, key_id)
+    return await keys.create(platform.pool, user, asked.scopes, asked.label, key_id, by=caller)
 
 
 async def list_keys(
-    platform: Platform, caller: Caller, user: str | None, *, limit: int, cursor: str | None = None
+    platform: Platform, user: str | None, *, limit: int, cursor: str | None = None
 ) -> Page[Key]:
     """With no user, everyone's."""
-    if user != caller.user:
-        caller.require("admin")
     found = await keys.list_(platform.pool, user, after=cursor, limit=page_size(limit) + 1)
     return Page(*cut(found, limit, lambda key: key.id))
 
@@ -43,25 +41,12 @@ async def revoke_key(platform: Platform, caller: Caller, key_id: str) -> Key:
     return await keys.revoke(platform.pool, key_id)
 
 
-async def list_users(
-    platform: Platform, caller: Caller, *, limit: int, cursor: str | None = None
-) -> Page[User]:
-    caller.require("admin")
+async def list_users(platform: Platform, *, limit: int, cursor: str | None = None) -> Page[User]:
     found = await users.list_(platform.pool, after=cursor, limit=page_size(limit) + 1)
     return Page(*cut(found, limit, lambda user: user.name))
 
 
-async def invite(platform: Platform, caller: Caller, asked: NewInvitation) -> Invitation:
-    caller.require("admin")
+async def invite(platform: Platform, asked: NewInvitation, site_url: str) -> Invitation:
     token = await invitations.invite(platform.pool, asked.user, asked.operator)
-    return Invitation(asked.user, token, f"/welcome?token={token}")
-
-
-async def disable(platform: Platform, caller: Caller, name: str) -> User:
-    caller.require("admin")
-    return await users.disable(platform.pool, name)
-
-
-async def enable(platform: Platform, caller: Caller, name: str) -> User:
-    caller.require("admin")
-    return await users.enable(platform.pool, name)
+    path = f"/welcome?token={token}"
+    return Invitation(asked.user, token, path, site_url + path)

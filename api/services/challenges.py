@@ -22,7 +22,6 @@ from runstone.projections.catalog import queries as catalog
 async def publish(
     platform: Platform, caller: Caller, challenge: Challenge, *, checked: bool = False
 ) -> ChallengeDetail:
-    caller.require("write:challenges")
     async with platform.publications.of(caller.user):
         challenge = await asyncio.to_thread(validated, challenge)
         published = await platform.challenges.publish(
@@ -34,7 +33,6 @@ async def publish(
 async def find(
     platform: Platform, caller: Caller, id_or_slug: str, version: int | None = None
 ) -> PublishedVersion:
-    caller.require("read:challenges")
     return await platform.challenges.find(id_or_slug, version)
 
 
@@ -53,7 +51,6 @@ async def list_(
     limit: int,
     cursor: str | None = None,
 ) -> Page[ChallengeEntry]:
-    caller.require("read:challenges")
     await platform.projector.caught_up("catalog")
     found = await catalog.challenges(
         platform.pool, search=search, owner=owner or None, after=cursor, limit=page_size(limit) + 1

@@ -29,7 +29,6 @@ from runstone.projections.catalog import queries as catalog
 async def list_(
     platform: Platform, caller: Caller, *, limit: int, cursor: str | None = None
 ) -> Page[EnvironmentDefinition]:
-    caller.require("read:challenges")
     await platform.projector.caught_up("catalog")
     found = await catalog.environments(platform.pool, after=cursor, limit=page_size(limit) + 1)
     listed, next_cursor = cut(found, limit, lambda each: each.event.name)
@@ -37,12 +36,10 @@ async def list_(
 
 
 async def show(platform: Platform, caller: Caller, name: str) -> EnvironmentDefinition:
-    caller.require("read:challenges")
     return _definition(await find_environment(platform.log, name))
 
 
 async def define(platform: Platform, caller: Caller, asked: NewEnvironment) -> EnvironmentDefinition:
-    caller.require("write:challenges")
     return _definition(
         await environments.define_environment(platform.log, caller.user, asked.name, asked.description)
     )
@@ -51,7 +48,6 @@ async def define(platform: Platform, caller: Caller, asked: NewEnvironment) -> E
 async def publish(
     platform: Platform, caller: Caller, name: str, asked: NewEnvironmentVersion
 ) -> EnvironmentVersion:
-    caller.require("write:challenges")
     named = await find_environment(platform.log, name)
     if not is_keeper(caller, named.defined.owner):
         raise Forbidden("Only the environment's owner or an operator can publish a version of it.")
@@ -64,7 +60,6 @@ async def publish(
 
 
 async def bind(platform: Platform, caller: Caller, name: str, asked: NewBinding) -> Binding:
-    caller.require("write:challenges")
     named, challenge = (
         await find_environment(platform.log, name),
         await platform.challenges.find(asked.challenge),

@@ -11,15 +11,13 @@ from runstone.api.views.projections import (
     ProjectionState,
     ProjectionStatus,
 )
-from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.ranking.rows import BoardDifference
 from runstone.projections import generations
 from runstone.projections.jobs import Job
 
 
-async def status(platform: Platform, caller: Caller) -> ProjectionStatus:
+async def status(platform: Platform) -> ProjectionStatus:
     """Waits for no projection, so that it answers when one is behind or halted."""
-    caller.require("admin")
     live, previous = (
         await generations.read(platform.pool, "live"),
         await generations.read(platform.pool, "previous"),
@@ -41,19 +39,16 @@ async def status(platform: Platform, caller: Caller) -> ProjectionStatus:
     return ProjectionStatus(events, states, await _view(platform, latest) if latest else None)
 
 
-async def rebuild(platform: Platform, caller: Caller, wanted: NewRebuild) -> ProjectionJob:
-    caller.require("admin")
+async def rebuild(platform: Platform, wanted: NewRebuild) -> ProjectionJob:
     job_id = await platform.projector.jobs.start("dry_run" if wanted.dry_run else "rebuild", wanted.names)
-    return await job(platform, caller, job_id)
+    return await job(platform, job_id)
 
 
-async def roll_back(platform: Platform, caller: Caller, wanted: NewRollback) -> ProjectionJob:
-    caller.require("admin")
-    return await job(platform, caller, await platform.projector.jobs.start("rollback", wanted.names))
+async def roll_back(platform: Platform, wanted: NewRollback) -> ProjectionJob:
+    return await job(platform, await platform.projector.jobs.start("rollback", wanted.names))
 
 
-async def job(platform: Platform, caller: Caller, job_id: int) -> ProjectionJob:
-    caller.require("admin")
+async def job(platform: Platform, job_id: int) -> ProjectionJob:
     return await _view(platform, await platform.projector.jobs.find(job_id))
 
 
@@ -63,9 +58,9 @@ async def _view(platform: Platform, job: Job) -> ProjectionJob:
         filling = await generations.read(platform.pool, "previous" if job.kind == "rollback" else "next")
         read = min(filling[name].position if name in filling else 0 for name in job.names)
         progress = JobProgress(read, await platform.log.size())
-    differences = (
-        msgspec.json.decode(job.differences, type=list[BoardDifference]) if job.differences else None
-    )
+    differences = None
+    if job.differences and "leaderboard" in job.names:
+        differences = msgspec.json.decode(job.differences, type=list[BoardDifference])
     return ProjectionJob(
         job.id, job.kind, job.names, job.state, progress, job.error, differences, job.started_at, job.ended_at
     )

@@ -11,14 +11,12 @@ from runstone.projections.catalog import queries as catalog
 
 
 async def publish(platform: Platform, caller: Caller, text: SkillText) -> Skill:
-    caller.require("run:episodes")
     ref = await publish_skill(platform.log, caller.user, text.name, text.instructions)
     return Skill(ref.id, caller.user, ref.name, ref.version, ref.digest)
 
 
 async def show(platform: Platform, caller: Caller, owner: str, name: str) -> Skill:
     """`name` may end in @VERSION."""
-    caller.require("read:episodes")
     ref = await find_skill(platform.log, f"{owner}/{name}", caller.user)
     return Skill(
         ref.id, owner, ref.name, ref.version, ref.digest, await skill_instructions(platform.log, ref)
@@ -28,7 +26,6 @@ async def show(platform: Platform, caller: Caller, owner: str, name: str) -> Ski
 async def list_(
     platform: Platform, caller: Caller, *, owner: str | None = None, limit: int, cursor: str | None = None
 ) -> Page[Skill]:
-    caller.require("read:episodes")
     await platform.projector.caught_up("catalog")
     found = await catalog.skills(platform.pool, owner=owner or None, after=cursor, limit=page_size(limit) + 1)
     skills = [

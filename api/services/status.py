@@ -15,7 +15,6 @@ from runstone.engine.worker.roster import live_workers
 
 async def deployment(platform: Platform, caller: Caller, *, probe: bool = False) -> Deployment:
     """With `probe`, signs a checkpoint and asks each provider for its list of models."""
-    caller.require("admin")
     runtime, _ = await runtime_for(platform, "python")
     ((database, fsync),) = await platform.pool.fetch(
         "SELECT current_setting('server_version'), current_setting('fsync')"

@@ -16,7 +16,6 @@ from runstone.projections.catalog import queries as catalog
 
 
 async def submit(platform: Platform, caller: Caller, asked: NewSubmission, token: str) -> Submission:
-    caller.require("submit:solutions")
     if not (re.fullmatch(r"(?i)https?://[^\s/?#]+\S*", asked.url) and asked.url.isprintable()):
         raise InvalidInput("The url must be an http:// or https:// address.")
     if not asked.title.strip():
@@ -31,7 +30,6 @@ async def submit(platform: Platform, caller: Caller, asked: NewSubmission, token
 async def list_(
     platform: Platform, caller: Caller, *, limit: int, cursor: str | None = None
 ) -> Page[Submission]:
-    caller.require("read:submissions")
     await platform.projector.caught_up("catalog")
     found = await catalog.submissions(
         platform.pool, owner=caller.user, before=number_in(cursor), limit=page_size(limit) + 1

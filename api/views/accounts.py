@@ -26,7 +26,7 @@ class NewKey(Request, frozen=True):
     user: str | None = None
 
 
-class CreatedKey(Key, frozen=True):
+class CreatedKey(Key, frozen=True, kw_only=True):
     """`secret` is never stored, so it is null when an Idempotency-Key repeats the reply."""
 
     secret: str | None
@@ -43,13 +43,19 @@ class NewInvitation(Request, frozen=True):
 
 
 class Invitation(Struct, frozen=True):
-    """`path` is the page of this server at which the user sets a password."""
+    """`path` is the page of this server at which the user sets a password, and `link` its address."""
 
     user: str
     token: str
     path: str
+    link: str
 
 
 class Acceptance(Request, frozen=True):
     token: str
     password: str
+
+
+class PasswordChange(Request, frozen=True):
+    current_password: str
+    new_password: str

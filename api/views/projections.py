@@ -40,7 +40,7 @@ class JobProgress(Struct, frozen=True):
 
 
 class ProjectionJob(Struct, frozen=True):
-    """`progress` is null unless it is running, and `differences` unless it is a dry run that succeeded."""
+    """`progress` is null unless it is running, and `differences` unless a dry run has compared the boards."""
 
     id: int
     kind: Literal["rebuild", "dry_run", "rollback"]

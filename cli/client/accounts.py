@@ -2,8 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from runstone.api.views.accounts import CreatedKey, Identity, Invitation, NewInvitation, NewKey
+from runstone.api.views.accounts import (
+    CreatedKey,
+    Identity,
+    Invitation,
+    NewInvitation,
+    NewKey,
+    PasswordChange,
+)
+from runstone.api.views.common import Status
 from runstone.cli.client.transport import Topic, segment
+from runstone.engine.accounts.caller import Grant
 from runstone.engine.accounts.records import Key, User
 
 
@@ -34,3 +43,13 @@ class Accounts(Topic):
 
     def enable(self, user: str) -> User:
         return self._http.post(f"/api/users/{segment(user)}/enable", User)
+
+    def grant(self, user: str, scope: Grant) -> User:
+        return self._http.decoded(self._http.send("PUT", f"/api/users/{segment(user)}/scopes/{scope}"), User)
+
+    def withdraw(self, user: str, scope: Grant) -> User:
+        path = f"/api/users/{segment(user)}/scopes/{scope}"
+        return self._http.decoded(self._http.send("DELETE", path), User)
+
+    def change_password(self, current: str, new: str) -> Status:
+        return self._http.post("/api/user/password", Status, PasswordChange(current, new))

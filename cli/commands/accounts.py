@@ -1,11 +1,15 @@
 """Managing keys and users."""
 
+import getpass
 from datetime import datetime
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from runstone.api.views.common import Page
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.output import AsJson, note, print_json, print_table, say
-from runstone.engine.accounts.caller import SCOPES
+from runstone.engine.accounts.caller import SCOPES, Grant
 from runstone.engine.errors import InvalidInput
 
 
@@ -18,7 +22,7 @@ def create_key(
     ----------
     scopes
         Separated by commas: read:challenges, write:challenges, read:episodes, run:episodes,
-        submit:solutions, read:submissions, audit, admin.
+        submit:solutions, read:submissions, audit, build:images, admin.
     user
         Whose key it is; by default, yours. An operator may name anyone, who is made if need be.
     label
@@ -59,12 +63,13 @@ def list_keys(*, user: str | None = None, as_json: AsJson = False) -> None:
                 key.user,
                 key.label,
                 " ".join(key.scopes),
+                " with ".join(filter(None, (key.created_by, key.created_with))) or None,
                 _when(key.last_used_at),
                 _when(key.revoked_at),
             )
             for key in keys
         ]
-        print_table(["Id", "User", "Label", "Scopes", "Last used", "Revoked"], rows)
+        print_table(["Id", "User", "Label", "Scopes", "Made by", "Last used", "Revoked"], rows)
 
 
 def revoke_key(key_id: str, /, *, as_json: AsJson = False) -> None:
@@ -96,13 +101,21 @@ def list_users(*, as_json: AsJson = False) -> None:
             (
                 user.name,
                 *("yes" if fact else "no" for fact in (user.operator, user.has_password, user.disabled)),
+                "yes" if user.operator or user.builds_images else "no",
             )
             for user in users
         ]
-        print_table(["Name", "Operator", "Password", "Disabled"], rows)
+        print_table(["Name", "Operator", "Password", "Disabled", "Builds images"], rows)
 
 
-def invite(user: str, /, *, operator: bool = False, url: str | None = None, as_json: AsJson = False) -> None:
+def invite(
+    user: str,
+    /,
+    *,
+    operator: bool = False,
+    url: Annotated[str, Parameter(env_var="RUNSTONE_PUBLIC_URL")] = "",
+    as_json: AsJson = False,
+) -> None:
     """Print a one-time link that sets or resets a user's password.
 
     Parameters
@@ -112,16 +125,16 @@ def invite(user: str, /, *, operator: bool = False, url: str | None = None, as_j
     operator
         Make them an operator.
     url
-        The server's address as they reach it, if that is not the one this command uses.
+        The server's address as they reach it, if the server does not know it.
     """
     with connect() as client:
-        invitation, server = client.accounts.invite(user, operator=operator), client.http.url
-    if isinstance(client, BorrowedClient) and not url:
+        invitation = client.accounts.invite(user, operator=operator)
+    if isinstance(client, BorrowedClient):
         from runstone.cli.commands.serve import DEFAULT_PORT
 
-        server = f"http://127.0.0.1:{DEFAULT_PORT}"
+        url = url or f"http://127.0.0.1:{DEFAULT_PORT}"
         note("No server is running on this home. The link works once `runstone serve` is.")
-    link = (url or server).rstrip("/") + invitation.path
+    link = url.rstrip("/") + invitation.path if url else invitation.link
     print_json({"user": user, "token": invitation.token, "link": link}) if as_json else say(link)
 
 
@@ -137,6 +150,33 @@ def enable(user: str, /, *, as_json: AsJson = False) -> None:
     with connect() as client:
         changed = client.accounts.enable(user)
     print_json(changed) if as_json else say(f"Enabled {user}.")
+
+
+def grant(user: str, scope: Grant, /, *, as_json: AsJson = False) -> None:
+    """Give a user a scope that signing in does not. `admin` makes them an operator."""
+    with connect() as client:
+        changed = client.accounts.grant(user, scope)
+    print_json(changed) if as_json else say(f"{user} now has {scope}.")
+
+
+def withdraw(user: str, scope: Grant, /, *, as_json: AsJson = False) -> None:
+    """Take a granted scope from a user, and from their keys."""
+    with connect() as client:
+        changed = client.accounts.withdraw(user, scope)
+    print_json(changed) if as_json else say(f"{user} and their keys no longer have {scope}.")
+
+
+def change_password(*, as_json: AsJson = False) -> None:
+    """Change your own password. It asks for the current one, and ends your sessions."""
+    try:
+        current, new, again = map(getpass.getpass, ("Current password: ", "New password: ", "Repeat it: "))
+    except EOFError:
+        raise InvalidInput("This asks for the current password, and then twice for the new one.") from None
+    if new != again:
+        raise InvalidInput("The two passwords differ.")
+    with connect() as client:
+        changed = client.accounts.change_password(current, new)
+    print_json(changed) if as_json else say("Your password is changed.")
 
 
 def _when(time: datetime | None) -> str | None:

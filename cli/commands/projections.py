@@ -81,8 +81,10 @@ def _see_through(client: Client, job: ProjectionJob, as_json: bool) -> int:
         say(_outcome(job))
         if job.differences:
             print_table(("Challenge", "Version", "Model", "Owner", "Change"), map(_change, job.differences))
-        elif job.differences is not None and "leaderboard" in job.names:
+        elif job.differences is not None:
             say("The rebuilt leaderboards are the same as those being served.")
+        elif (job.kind, job.state) == ("dry_run", "succeeded"):
+            say("It built without an error. Nothing was compared: a dry run compares only leaderboards.")
     return int(job.state != "succeeded")
 
 

@@ -37,7 +37,7 @@ def serve(
     port
         0 picks a free one.
     public_url
-        The address that browsers use, if a proxy is in front. The one-time link begins with it.
+        The address that browsers use, if a proxy is in front. One-time links and shown commands use it.
     no_worker
         Leave episodes to `runstone worker` processes.
     """
@@ -51,9 +51,10 @@ def serve(
             platform,
             server,
         ):
+            platform.public_url = public_url.rstrip("/")
             with advertised(home(), server):
                 invitation = await invitations.first_operator(platform.pool)
-                announce(public_url.rstrip("/") or server.url, invitation, as_json=as_json)
+                announce(platform.public_url or server.url, invitation, as_json=as_json)
                 await stopped
 
     configure_logging()

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from runstone.engine.accounts.tokens import hashed
 from runstone.engine.errors import LimitReached
-from runstone.engine.log.database import Pool
+from runstone.engine.log.database import Pool, Queryable
 
 WINDOW = timedelta(minutes=15)
 # One address is stopped long before it could lock a user out for everyone else.
@@ -54,4 +54,11 @@ async def forgive(pool: Pool, user: str, address: str) -> None:
         " AND at IN (SELECT at FROM sign_in_attempts WHERE subject = $2)",
         subjects,
         subjects[0],
+    )
+
+
+async def forget(database: Queryable, user: str) -> None:
+    """Guesses at a password that has been replaced no longer count against its user, from any address."""
+    await database.execute(
+        "DELETE FROM sign_in_attempts WHERE split_part(subject, ' ', 1) = $1", hashed(user).hex()
     )

@@ -13,18 +13,25 @@ Scope = Literal[
     "submit:solutions",
     "read:submissions",
     "audit",
+    "build:images",
     "admin",
 ]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
+# Signing in gives every scope but these, which an operator grants user by user.
+Grant = Literal["build:images", "admin"]
+GRANTS: tuple[Grant, ...] = get_args(Grant)
+SIGN_IN_SCOPES = tuple(scope for scope in SCOPES if scope not in GRANTS)
+
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """`session` is true for someone signed in with a password, and false for a key."""
+    """`session` is true for someone signed in with a password, and `key_id` names the key of anyone else."""
 
     user: str
     scopes: frozenset[Scope]
     session: bool = False
+    key_id: str | None = None
 
     @property
     def operator(self) -> bool:

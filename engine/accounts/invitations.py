@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from runstone.engine.accounts import passwords, users
+from runstone.engine.accounts import attempts, passwords, users
 from runstone.engine.accounts.tokens import hashed, new_secret
 from runstone.engine.errors import Unauthenticated, WrongState
 from runstone.engine.log.database import Pool
@@ -41,7 +41,7 @@ async def invited_user(pool: Pool, secret: str) -> str:
 
 
 async def accept(pool: Pool, secret: str, password: str) -> str:
-    """Sets the password, ends the user's sessions, and returns their name."""
+    """Sets the password, ends the user's sessions, lifts their lock-out, and returns their name."""
     user = await invited_user(pool, secret)
     password_hash = await passwords.hash_new(password)
     async with pool.acquire() as connection, connection.transaction():
@@ -51,6 +51,7 @@ async def accept(pool: Pool, secret: str, password: str) -> str:
         ):
             raise Unauthenticated(_SPENT)
         await connection.execute("DELETE FROM sessions WHERE user_name = $1", user)
+        await attempts.forget(connection, user)
     return user
 
 
@@ -61,4 +62,8 @@ async def first_operator(pool: Pool) -> str | None:
         " WHERE (password_hash IS NOT NULL AND (operator OR name = $1)) OR (name = $1 AND disabled))",
         FIRST_OPERATOR,
     )
-    return None if settled else await invite(pool, FIRST_OPERATOR, operator=True)
+    if settled:
+        return None
+    # Not left to `invite`, which would refuse the name if someone has it in another letter case.
+    await pool.execute("INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING", FIRST_OPERATOR)
+    return await invite(pool, FIRST_OPERATOR, operator=True)

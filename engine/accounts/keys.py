@@ -16,7 +16,7 @@ from runstone.engine.log.database import OUTAGES, Pool
 LABEL_CHARACTERS = 200
 
 _ID = re.compile(r"key_[0-9a-f]{20}")
-_COLUMNS = "id, user_name, label, scopes, created_at, last_used_at, revoked_at"
+_COLUMNS = "id, user_name, label, scopes, created_at, last_used_at, revoked_at, created_by, created_with"
 
 
 def checked_scopes(names: Iterable[str]) -> list[Scope]:
@@ -34,7 +34,12 @@ def new_id() -> str:
 
 
 async def create(
-    pool: Pool, user: str, scopes: Iterable[str], label: str = "", key_id: str | None = None
+    pool: Pool,
+    user: str,
+    scopes: Iterable[str],
+    label: str = "",
+    key_id: str | None = None,
+    by: Caller | None = None,
 ) -> tuple[Key, str]:
     """Returns the key and its secret, which is empty if `key_id` was made before. Makes the user too."""
     scopes = checked_scopes(scopes)
@@ -44,13 +49,15 @@ async def create(
         raise WrongState(f"The user {user} is disabled. Enable them first.")
     key_id, secret = key_id or new_id(), new_secret("rsk")
     row = await pool.fetchrow(
-        "INSERT INTO api_keys (id, secret_hash, user_name, label, scopes) VALUES ($1, $2, $3, $4, $5)"
-        f" ON CONFLICT (id) DO NOTHING RETURNING {_COLUMNS}",
+        "INSERT INTO api_keys (id, secret_hash, user_name, label, scopes, created_by, created_with)"
+        f" VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO NOTHING RETURNING {_COLUMNS}",
         key_id,
         hashed(secret),
         user,
         label,
         scopes,
+        by and by.user,
+        by and by.key_id,
     )
     return (Key(*row), secret) if row else (await get(pool, key_id, owner=user), "")
 
@@ -73,7 +80,7 @@ async def authenticate(pool: Pool, secret: str) -> Caller:
         # A full disk must not shut readers out.
         with contextlib.suppress(*OUTAGES):
             await pool.execute("UPDATE api_keys SET last_used_at = now() WHERE id = $1", row["id"])
-    return Caller(row["user_name"], frozenset(row["scopes"]))
+    return Caller(row["user_name"], frozenset(row["scopes"]), key_id=row["id"])
 
 
 async def list_(

@@ -17,9 +17,13 @@ _hasher = PasswordHasher()
 _threads = ThreadPoolExecutor(2, thread_name_prefix="passwords")
 
 
-async def hash_new(password: str) -> str:
+def check_length(password: str) -> None:
     if not SHORTEST <= len(password) <= LONGEST:
         raise InvalidInput(f"A password has {SHORTEST} to {LONGEST:,} characters.")
+
+
+async def hash_new(password: str) -> str:
+    check_length(password)
     return await asyncio.wrap_future(_threads.submit(_hasher.hash, _as_bytes(password)))
 
 

@@ -2,12 +2,14 @@
 
 import re
 
+from runstone.engine.accounts.caller import SIGN_IN_SCOPES, Grant
 from runstone.engine.accounts.records import User
-from runstone.engine.errors import InvalidInput, NotFound
-from runstone.engine.log.database import Pool, Queryable
+from runstone.engine.errors import InvalidInput, NotFound, WrongState
+from runstone.engine.log.database import Connection, Pool, Queryable
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
-_COLUMNS = "name, operator, disabled, password_hash IS NOT NULL, created_at"
+_COLUMNS = "name, operator, disabled, password_hash IS NOT NULL, created_at, builds_images"
+_GRANTED_IN: dict[Grant, str] = {"admin": "operator", "build:images": "builds_images"}
 
 
 def is_name(text: str) -> bool:
@@ -24,7 +26,14 @@ def checked_name(text: str) -> str:
 
 
 async def ensure(database: Queryable, name: str) -> User:
-    await database.execute("INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING", checked_name(name))
+    """Makes the user if there is none. A known name in another letter case is taken for a slip."""
+    alike = await database.fetch("SELECT name FROM users WHERE lower(name) = lower($1)", checked_name(name))
+    if alike and name not in (row["name"] for row in alike):
+        raise WrongState(
+            f"There is already a user named {alike[0]['name']}. Spell it that way, or choose another name.",
+            code="USER_NAME_TAKEN",
+        )
+    await database.execute("INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING", name)
     return await get(database, name)
 
 
@@ -45,7 +54,8 @@ async def list_(pool: Pool, *, after: str | None = None, limit: int | None = Non
 async def disable(pool: Pool, name: str) -> User:
     """Ends the user's sessions and invitation. Their keys are refused until they are enabled again."""
     async with pool.acquire() as connection, connection.transaction():
-        await connection.execute("UPDATE users SET disabled = true WHERE name = $1", checked_name(name))
+        await _require_another_operator(connection, checked_name(name))
+        await connection.execute("UPDATE users SET disabled = true WHERE name = $1", name)
         await connection.execute("DELETE FROM sessions WHERE user_name = $1", name)
         await connection.execute("DELETE FROM invitations WHERE user_name = $1", name)
         return await get(connection, name)
@@ -54,3 +64,41 @@ async def disable(pool: Pool, name: str) -> User:
 async def enable(pool: Pool, name: str) -> User:
     await pool.execute("UPDATE users SET disabled = false WHERE name = $1", checked_name(name))
     return await get(pool, name)
+
+
+async def grant(pool: Pool, name: str, scope: Grant) -> User:
+    """Their sessions have it at once. Keys that they made earlier gain nothing."""
+    await pool.execute(f"UPDATE users SET {_GRANTED_IN[scope]} = true WHERE name = $1", checked_name(name))
+    return await get(pool, name)
+
+
+async def withdraw(pool: Pool, name: str, scope: Grant) -> User:
+    """Their keys lose it too. One that had `admin` is left with what signing in gives."""
+    async with pool.acquire() as connection, connection.transaction():
+        if scope == "admin":
+            await _require_another_operator(connection, checked_name(name))
+        elif (await get(connection, name)).operator:
+            raise WrongState(f"{name} is an operator, and so has every scope. Withdraw admin first.")
+        await connection.execute(f"UPDATE users SET {_GRANTED_IN[scope]} = false WHERE name = $1", name)
+        await connection.execute(
+            "UPDATE api_keys SET scopes = coalesce($3, array_remove(scopes, $2))"
+            " WHERE user_name = $1 AND $2 = ANY(scopes) AND revoked_at IS NULL",
+            name,
+            scope,
+            SIGN_IN_SCOPES if scope == "admin" else None,
+        )
+        return await get(connection, name)
+
+
+async def _require_another_operator(connection: Connection, name: str) -> None:
+    """Locks until the transaction ends, so that two operators cannot remove each other at once."""
+    await connection.execute("SELECT pg_advisory_xact_lock(hashtext('runstone operators'))")
+    able = await connection.fetch(
+        "SELECT name FROM users WHERE NOT disabled AND ((operator AND password_hash IS NOT NULL) OR EXISTS"
+        " (SELECT FROM api_keys WHERE user_name = name AND 'admin' = ANY(scopes) AND revoked_at IS NULL))"
+    )
+    if [row["name"] for row in able] == [name]:
+        raise WrongState(
+            f"{name} is the only operator who can get in. Make someone else an operator first.",
+            code="LAST_OPERATOR",
+        )

@@ -15,7 +15,8 @@ async def test_a_key_makes_its_user_and_carries_its_own_scopes(pool):
     _, admin = await keys.create(pool, "runner", ["admin"])
     _, narrow = await keys.create(pool, "runner", ["audit", "audit"])
     assert (await keys.authenticate(pool, admin)).operator
-    assert await keys.authenticate(pool, narrow) == Caller("runner", frozenset({"audit"}), session=False)
+    caller = await keys.authenticate(pool, narrow)
+    assert caller == Caller("runner", frozenset({"audit"}), session=False, key_id=caller.key_id)
     assert not (await users.get(pool, "runner")).operator
 
 

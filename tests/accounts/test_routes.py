@@ -111,7 +111,7 @@ async def test_the_commands_manage_keys_and_users(server):
     assert (await run("users", "invite", "ci", "--operator")).stdout.startswith(
         f"{server.url}/welcome?token="
     )
-    assert ["ci", "yes", "no", "no"] in [
+    assert ["ci", "yes", "no", "no", "yes"] in [
         line.split() for line in (await run("users", "list")).stdout.splitlines()
     ]
     misspelt = await run("keys", "create", "--user", "ci", "--scopes", "read:episode")

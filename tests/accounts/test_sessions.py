@@ -29,7 +29,11 @@ async def guesses(pool, user, address, count):
 async def test_only_an_operators_session_has_admin(pool):
     runner = await sessions.authenticate(pool, await signed_in(pool, "runner"))
     operator = await sessions.authenticate(pool, await signed_in(pool, "owner", operator=True))
-    assert (runner.user, runner.session, runner.scopes) == ("runner", True, set(SCOPES) - {"admin"})
+    assert (runner.user, runner.session, runner.scopes) == (
+        "runner",
+        True,
+        set(SCOPES) - {"admin", "build:images"},
+    )
     assert operator.operator
 
 

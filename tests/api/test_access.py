@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from runstone.api.access import scopes_of
 from runstone.api.app import create_app
 from runstone.api.openapi import routes_of
 from runstone.engine.accounts import keys
@@ -10,7 +11,7 @@ from tests.support.deployment import USER_SCOPES, quiz
 
 NEED_NO_KEY = {"GET /healthz", "GET /readyz", "POST /api/session", "POST /api/invitations/accept"}
 NEED_NO_SCOPE = re.compile(
-    r"/api/(user(/keys.*|/usage)?|session)|/schema.*|/metrics|/api/audit/(key|checkpoint|consistency)"
+    r"/api/(user(/keys.*|/usage|/password)?|session)|/schema.*|/metrics|/api/audit/(key|checkpoint|consistency)"
 )
 
 
@@ -37,6 +38,26 @@ async def test_every_route_refuses_no_key_a_revoked_key_and_a_wrong_scope(deploy
             needed = (options["scope"], options.get("or_scope"))
             without = await deployment.user("other", [scope for scope in USER_SCOPES if scope not in needed])
             assert (await without.call(method, path, b"{")).status == 403, route
+
+
+async def test_every_page_and_route_names_its_scope_and_the_schema_agrees(deployment):
+    paths = (await deployment.operator.get("/schema/openapi.json"))["paths"]
+    for path, method, handler in routes_of(create_app(deployment.platform)):
+        assert "scope" in handler.opt or handler.opt.get("public"), f"{method} {path}"
+        if operation := paths.get(path, {}).get(method.lower()):
+            assert operation.get("x-scope", "").split() == list(scopes_of(handler)), path
+
+
+async def test_a_page_refuses_a_key_that_lacks_any_one_of_its_scopes(deployment):
+    lacking = {
+        scope: await deployment.user("other", set(USER_SCOPES) - {scope}) for scope in (*USER_SCOPES, "admin")
+    }
+    for path, method, handler in routes_of(create_app(deployment.platform)):
+        if handler.fn.__module__.startswith("runstone.api.pages"):
+            assert scopes_of(handler) or re.match("/(sign-|welcome|account|schema)", path), path
+            for scope in scopes_of(handler):
+                reply = await lacking[scope].call(method, re.sub(r"\{\w+\}", "1", path))
+                assert reply.status == 403, (method, path, scope)
 
 
 async def test_another_user_can_read_an_episode_but_change_nothing(deployment):

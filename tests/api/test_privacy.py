@@ -13,6 +13,9 @@ from tests.support.judges import RUBRIC, marks
 MARKER = "PRIVATE7MARKER"
 # However it is aligned in base64, one of these shows.
 SPELLINGS = [MARKER, *(base64.b64encode(MARKER[shift:].encode())[:12].decode() for shift in range(3))]
+OF_SOMETHING_ELSE = re.compile(
+    r"/static/|/users/|/schema/openapi.json/|/api/(skills|v1/environments|projections/jobs)/"
+)
 ECHOING = program(
     "import sys\ntext = input()\nprint(text)\nprint(text, file=sys.stderr)\nraise ValueError(text)"
 )
@@ -24,15 +27,24 @@ def routes(platform):
 
 
 async def everything_readable(deployment, api, slug, episode):
-    """The replies of every GET route, pages included, with each way of naming this episode."""
+    """The replies of every GET route and page. One that is not found has not been checked, and so fails."""
+    board = await api.get(f"/api/challenges/{slug}/leaderboard")
+    names = {
+        "entry": (board["items"] + board["unranked"])[0]["entry"],
+        "candidate": episode["id"],
+    }
+    query = {"episode": episode["id"], "baseline": episode["id"], "candidate": episode["id"]}
     texts = []
     for path, method, _ in routes(deployment.platform):
-        named = slug if "challenge" in path else episode["id"]
-        query = {"episode": episode["id"], "baseline": episode["id"], "candidate": episode["id"]}
-        for step in range(2 if method == "GET" else 0):
-            target = re.sub(r"\{\w+\}", named, path.replace("{step}", str(step)))
+        if method != "GET" or OF_SOMETHING_ELSE.match(path):
+            continue
+        names["id"] = slug if "challenge" in path else episode["id"]
+        for step in range(episode["counts"]["total"] if "{step}" in path else 1):
+            target = path.format_map(names | {"step": step})
             reply = await api.call("GET", target, **query)
+            is_withheld = "{step}" in path and episode["status"] != "completed"
             assert reply.status < 500, target
+            assert reply.status != 404 or is_withheld, target
             texts.append(reply.text)
     stream = await api.call(
         "GET", f"/api/episodes/{episode['id']}/events", headers={"accept": "text/event-stream"}

@@ -77,6 +77,11 @@ async def test_only_an_operator_rebuilds_a_leaderboard_and_sees_its_progress(dep
     assert (await submit(await deployment.signed_in("other"), "/operations")).status == 403
     page = await visit(await deployment.signed_in("operator", operator=True), "/operations")
     await expect(page.locator("#checkpoint")).to_contain_text("Covers")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    await button(page, "Rebuild all").press("Enter")
+    assert (await deployment.operator.get("/api/projections"))["latest_job"] is None
+    await page.reload()
+    page.on("dialog", lambda dialog: dialog.accept())
 
     # A rebuild cannot end while the generation that it replaces is locked.
     async with deployment.platform.log.transaction() as holder:
@@ -88,8 +93,10 @@ async def test_only_an_operator_rebuilds_a_leaderboard_and_sees_its_progress(dep
 
     await expect(page.locator("#job")).to_contain_text("Succeeded")
     await expect(page.locator("tr", has_text="leaderboard").locator("td").nth(1)).to_have_text("2")
-    await page.get_by_label("Dry run").check()
-    await button(page, "Rebuild all").click()
+    await button(page, "Dry run of history").click()
+    await expect(page.locator("#job")).to_contain_text("not compared: history")
+    await expect(page.locator("#job")).not_to_contain_text("would change")
+    await button(page, "Dry run of all").click()
     await expect(page.locator("#job")).to_contain_text("0 leaderboard rows would change")
     await page.goto("/challenges/quiz/leaderboard")
     await expect(page.locator("#board .name a")).to_have_text(["lab:3", "lab:1"])

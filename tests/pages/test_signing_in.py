@@ -40,9 +40,12 @@ async def test_a_key_is_shown_once_works_and_is_revoked(deployment, visit):
     await page.get_by_label("read:episodes").check()
     await button(page, "Create key").click()
     key = {"x-api-key": await page.locator("#secret").inner_text()}
+    await page.reload()
+    await expect(page.get_by_role("status")).to_contain_text("no second key was made")
+    await expect(button(page, "Revoke")).to_have_count(1)
     identity = await deployment.anonymous.call("GET", "/api/user", headers=key)
     assert identity.json["scopes"] == ["read:episodes"]
-    await link(page, "Keys").click()
+    await link(page, "Account").click()
     await expect(page.locator("#secret")).to_have_count(0)
     await button(page, "Revoke").click()
 

@@ -14,11 +14,11 @@ from runstone.api.server import listen
 from runstone.cli.client import Client
 from runstone.cli.hosting import hosted
 from runstone.engine.accounts import invitations, keys, sessions
-from runstone.engine.accounts.caller import SCOPES
+from runstone.engine.accounts.caller import SIGN_IN_SCOPES
 from runstone.engine.providers.scripted import scripted_endpoint
 from runstone.engine.settings import Settings
 
-USER_SCOPES = [scope for scope in SCOPES if scope != "admin"]
+USER_SCOPES = list(SIGN_IN_SCOPES)
 PASSWORD = "a long test password"
 
 

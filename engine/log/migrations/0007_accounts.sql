@@ -1,0 +1,6 @@
+ALTER TABLE users ADD builds_images boolean NOT NULL DEFAULT false;
+-- Not unique: earlier releases allowed names that differ only in letter case.
+CREATE INDEX ON users (lower(name));
+
+-- Null for keys that were made before this was recorded.
+ALTER TABLE api_keys ADD created_by text, ADD created_with text;
