@@ -69,7 +69,7 @@ class Verdicts:
             raise Contradiction("the challenge has no such case")
         definition: Definition = suite.challenge
         if self._judge is not None:
-            definition = replace(definition, judge=opened(self._judge, Judge))  # type: ignore[arg-type]
+            definition = replace(definition, judge=opened(self._judge, Judge))
         evaluator = Evaluator(definition, self._state.spec.environment.evaluator)
         prompt, candidate = self._read(call, answer, evaluator, case)
         if self._judge is None and prompt != evaluator.messages([case])[-1].content:

@@ -15,8 +15,8 @@ from runstone.engine.authoring.validation import MAX_TEXT_BYTES
 from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks
 from runstone.engine.domain.generation import Reply
 from runstone.engine.judging.candidate import quoted
-from runstone.engine.judging.evaluator import AskRubric, Candidate, InvalidJudgment, read_answer
-from runstone.engine.judging.step import judge_step
+from runstone.engine.judging.evaluator import AskRubric, Candidate, InvalidJudgment
+from runstone.engine.judging.step import Evaluator
 from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure
 
 Run = Callable[[Execution], Awaitable[Outcome]]
@@ -48,7 +48,9 @@ class _Instruments:
 async def try_out(folder: Folder, problems: Problems, run: Run | None = None, lanes: int = 1) -> Trial:
     """`run` executes in a sandbox, which only a sandbox challenge needs."""
     challenge, trial, instruments = folder.challenge, Trial(), _Instruments(run)
-    empty = read_answer(challenge, _EMPTY_PROGRAM if challenge.sandboxed else "", "stop")
+    empty = Evaluator(challenge).read(
+        Reply(_EMPTY_PROGRAM if challenge.sandboxed else ""), challenge.cases[:1]
+    )
     solutions = {}
     if folder.solution:
         with problems.at(folder.solution.name):
@@ -61,12 +63,12 @@ async def try_out(folder: Folder, problems: Problems, run: Run | None = None, la
         for index, case in cases:
             tried = "an empty answer"
             try:
-                if (await judge_step(challenge, case, empty, instruments))[0].passed:
+                if (await Evaluator(challenge).judge(case, empty, instruments))[0].passed:
                     passed_empty.add(case.id)
                 if solution := solutions.get(case.id):
                     tried = "the solution"
                     trial.solution_tried += 1
-                    verdict, _ = await judge_step(challenge, case, solution, instruments)
+                    verdict, _ = await Evaluator(challenge).judge(case, solution, instruments)
                     trial.solution_passed += verdict.passed
                     if not verdict.passed:
                         faults[index] = f"the solution fails {quoted(case.id)}. {verdict.reason}"
@@ -88,7 +90,9 @@ def _solutions(challenge: Challenge, path: Path, problems: Problems) -> Iterator
         text = read_text(path, MAX_TEXT_BYTES)
         is_program = challenge.sandboxed and path.suffix == ".py"
         candidate = (
-            Candidate(text, text, "whole_reply") if is_program else read_answer(challenge, text, "stop")
+            Candidate(text, text, "whole_reply")
+            if is_program
+            else Evaluator(challenge).read(Reply(text), challenge.cases[:1])
         )
         yield from ((case.id, candidate) for case in challenge.cases)
         return
@@ -106,5 +110,5 @@ def _answered(challenge: Challenge, task: list[Case], answers: dict[str, str]) -
     text = next((answers[case.id] for case in task if case.id in answers), None)
     if text is None:
         return []
-    candidate = read_answer(challenge, text, "stop")
+    candidate = Evaluator(challenge).read(Reply(text), task)
     return [(case.id, candidate) for case in task]

@@ -8,31 +8,22 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from runstone.engine.authoring.case_rules import case_faults, label_faults, python_faults
+from runstone.engine.authoring.case_rules import case_faults
 from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.domain.challenge import (
     Case,
     Challenge,
-    CheckerJudge,
-    CheckJudge,
     Definition,
-    ExactJudge,
-    NumericJudge,
-    RubricJudge,
-    judge_type,
 )
 from runstone.engine.judging.candidate import quoted
-from runstone.engine.judging.patterns import pattern_fault
+from runstone.engine.judging.faults import label_faults
 from runstone.engine.judging.text import with_lf, without_surrogates
 from runstone.sandbox.python.profile import MAX_INPUT_BYTES, MAX_SOURCE_BYTES, MAX_STDOUT_BYTES
 
 MAX_TEXT_BYTES = 4_000_000
-MAX_DIMENSIONS = 50
-MAX_LEVELS = 101
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")
-_MODEL = re.compile(r"[^\s:]+:\S+")
 
 
 def validated(challenge: Challenge) -> Challenge:
@@ -61,8 +52,8 @@ def examined(
     for fault in _definition_faults(definition):
         problems.add(place, fault)
     _check_size(problems, place, "instructions", definition.instructions, MAX_TEXT_BYTES)
-    if isinstance(definition.judge, CheckerJudge):
-        _check_size(problems, place, "judge.program", definition.judge.program, MAX_SOURCE_BYTES)
+    if secret := definition.judge.private_option:
+        _check_size(problems, place, f"judge.{secret}", getattr(definition.judge, secret), MAX_SOURCE_BYTES)
     if len(cases) > MAX_CASES:
         problems.add(place, f"there are over {MAX_CASES:,} cases", too_large=True)
         cases = ()
@@ -78,6 +69,10 @@ def examined(
             problems.add(row, f"the id {quoted(case.id)} is already used by {place_of_case(first)}")
         for name, limit in limits.items():
             _check_size(problems, row, name, getattr(case, name), limit)
+        _check_size(problems, row, "choices", "".join(case.choices), MAX_TEXT_BYTES)
+        _check_size(
+            problems, row, "messages", "".join(turn.content for turn in case.messages), MAX_TEXT_BYTES
+        )
         for fault in case_faults(definition, case):
             problems.add(row, fault)
         size += len(msgspec.json.encode(case)) + 1
@@ -104,35 +99,7 @@ def _definition_faults(definition: Definition) -> Iterator[str]:
     for name, value in asdict(judge).items():
         if isinstance(value, float) and not math.isfinite(value):
             yield f"judge.{name} must be a finite number"
-    extract = judge.extract if isinstance(judge, ExactJudge | NumericJudge) else None
-    if extract is not None and (fault := pattern_fault(extract)):
-        yield f"judge.extract {fault}"
-    if isinstance(judge, CheckJudge | CheckerJudge) and not definition.sandboxed:
-        yield f'the {judge_type(judge)} judge runs code, so it needs blueprint.sandbox_type = "python"'
-    if isinstance(judge, CheckerJudge):
-        yield from python_faults("judge.program", judge.program)
-    if isinstance(judge, RubricJudge):
-        yield from _rubric_faults(judge)
-
-
-def _rubric_faults(judge: RubricJudge) -> Iterator[str]:
-    if not _MODEL.fullmatch(judge.model):
-        yield "a rubric needs judge.model, written PROVIDER:NAME; no model grades itself by default"
-    else:
-        yield from label_faults("judge.model", judge.model)
-    if not 1 <= len(judge.dimensions) <= MAX_DIMENSIONS:
-        yield f"a rubric needs 1 to {MAX_DIMENSIONS} judge.dimensions"
-        return
-    if len({dimension.name for dimension in judge.dimensions}) < len(judge.dimensions):
-        yield "two of judge.dimensions have the same name"
-    for dimension in judge.dimensions:
-        yield from label_faults("a dimension's name", dimension.name)
-        name, levels = quoted(dimension.name), dimension.levels
-        if not math.isfinite(dimension.weight):
-            yield f"the weight of {name} must be a finite number"
-        distinct = {level.casefold() for level in levels if level and level == level.strip()}
-        if len(levels) == 1 or len(levels) > MAX_LEVELS or len(distinct) < len(levels):
-            yield f"{name} needs 2 to {MAX_LEVELS} different levels, none of them blank or padded"
+    yield from judge.faults(definition.blueprint)
 
 
 def _text_limits(definition: Definition) -> dict[str, int]:
@@ -164,4 +131,7 @@ def _normal_case(case: Case) -> Case:
         expected=_normal(case.expected),
         also_accepted=_normal(case.also_accepted),
         check=_normal(case.check or None),
+        choices=_normal(case.choices),
+        messages=tuple(replace(turn, content=_normal(turn.content)) for turn in case.messages),
+        tags={_normal(name): _normal(value) for name, value in sorted(case.tags.items())},
     )

@@ -19,6 +19,7 @@ from runstone.engine.domain.events.catalog import (
     EnvironmentBound,
 )
 from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.judging.judges import JUDGES
 from runstone.engine.log.store import EventLog
 
 VERSIONS_IN_MEMORY = 16
@@ -40,7 +41,11 @@ class PublishedVersion(Struct, frozen=True):
 
     @property
     def sandboxed(self) -> bool:
-        return self.published.blueprint.sandbox_type != "none"
+        return self.published.blueprint.sandboxed
+
+    @property
+    def needs_runtime(self) -> bool:
+        return self.sandboxed or JUDGES[self.published.judge].runs_code
 
 
 class Suite:

@@ -87,5 +87,6 @@ async def _places_by_content(
     for version in versions:
         row = (await log.read_versions(stream, [version]))[version]
         if row.content is not None and row.content_commitment:
-            places[sha256(row.content).digest()] = version, row.content_commitment
+            content = parts.respelled(row.decoded().event, row.content)
+            places[sha256(content).digest()] = version, row.content_commitment
     return places

@@ -10,6 +10,7 @@ FULL_POINTS = 1_000_000
 VerdictKind = Literal[
     "passed",
     "wrong_answer",
+    "no_answer",
     "truncated",
     "no_program",
     "source_too_large",
@@ -28,12 +29,17 @@ class DimensionMark(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
-    """`reason` and `breakdown` may quote a case, so they are as private as the case is."""
+    """`extracted` is what the judge read as the answer, and `rule` names the rule that found it.
+
+    All but `kind` and `points` may quote a case or its answer, so they are as private as the case is.
+    """
 
     kind: VerdictKind
     points: int
     reason: str = ""
     breakdown: tuple[DimensionMark, ...] = ()
+    extracted: str | None = None
+    rule: str | None = None
 
     @property
     def passed(self) -> bool:

@@ -1,12 +1,9 @@
-"""A reply as the judges see it."""
-
-from typing import Literal
+"""A reply as the judges see it, and the words of their verdicts."""
 
 from msgspec import Struct
 
+from runstone.engine.domain.generation import ToolCall
 from runstone.engine.domain.verdict import FULL_POINTS, Verdict, VerdictKind
-
-ProgramRule = Literal["python_block", "untagged_block", "whole_reply"]
 
 _EXCERPT_CHARACTERS = 200
 
@@ -15,13 +12,25 @@ class InvalidJudgment(Exception):
     """There is no valid verdict, so the step is unscored. The message is as private as the case."""
 
 
+class NoAnswer(Exception):
+    """The reply gives no answer, or several. That is scored, and the message is the reason."""
+
+
 class Candidate(Struct, frozen=True):
-    """`text` is the reply less its thinking, and `rule` says how `program` was found in it."""
+    """`text` is the reply less its thinking, and `rule` names the rule that found `program` in it."""
 
     text: str
     program: str | None = None
-    rule: ProgramRule | None = None
+    rule: str | None = None
     truncated: bool = False
+    tool_calls: tuple[ToolCall, ...] = ()
+
+
+class Answer(Struct, frozen=True):
+    """What was read as the answer, and the name of the rule that found it."""
+
+    text: str
+    rule: str
 
 
 def accepted(reason: str = "") -> Verdict:

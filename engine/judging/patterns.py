@@ -6,7 +6,8 @@ from functools import lru_cache
 
 import regex
 
-from runstone.engine.judging.candidate import InvalidJudgment, quoted
+from runstone.engine.judging.candidate import Answer, InvalidJudgment, NoAnswer, quoted
+from runstone.engine.judging.side_process import require_side_process
 
 TIMEOUT_SECONDS = 2.0
 MAX_PATTERN_CHARACTERS = 10_000
@@ -37,6 +38,7 @@ def compiled(pattern: str, *, case_sensitive: bool = True, by_line: bool = False
 
 
 def matches(pattern: str, text: str, *, case_sensitive: bool) -> bool:
+    require_side_process()
     expression = compiled(pattern, case_sensitive=case_sensitive)
     try:
         return expression.search(text, timeout=TIMEOUT_SECONDS) is not None
@@ -44,8 +46,9 @@ def matches(pattern: str, text: str, *, case_sensitive: bool) -> bool:
         raise _too_slow(pattern) from None
 
 
-def extracted(pattern: str, text: str, *, case_sensitive: bool = True) -> str | None:
+def extracted(pattern: str, text: str, *, case_sensitive: bool = True) -> Answer:
     """The last match: its first group that took part, or all of it where there is none."""
+    require_side_process()
     expression = compiled(pattern, case_sensitive=case_sensitive, by_line=True)
     try:
         # `(.*)` also matches the nothing that follows its real match.
@@ -53,9 +56,9 @@ def extracted(pattern: str, text: str, *, case_sensitive: bool = True) -> str | 
     except (TimeoutError, MemoryError):
         raise _too_slow(pattern) from None
     if not found:
-        return None
+        raise NoAnswer(f"Nothing in the answer matches {quoted(pattern)}.")
     answer: str = next((group for group in found[0].groups() if group is not None), found[0][0])
-    return answer.strip()
+    return Answer(answer.strip(), "extract")
 
 
 def _too_slow(pattern: str) -> InvalidJudgment:

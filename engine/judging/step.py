@@ -1,79 +1,65 @@
-"""One step, from a reply to a verdict: the I/O that the evaluator asks for."""
+"""The one way in to judging, for the runner, a replay, the API and `challenge check`."""
 
-import asyncio
 from collections.abc import Sequence
-from typing import Protocol
 
-from runstone.engine.domain.challenge import Case, Definition, RegexJudge, RubricJudge
+from runstone.engine.domain.challenge import Case, Definition
 from runstone.engine.domain.generation import Message, Reply
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging import evaluator
-from runstone.engine.judging.evaluator import AskChecker, AskRubric, Candidate, InvalidJudgment
-from runstone.sandbox.python.profile import Execution, Outcome
-
-JUDGE_TRIES = 3
-
-
-class Instruments(Protocol):
-    """What judging needs from outside. An episode's instruments also record each result."""
-
-    async def run_program(self, execution: Execution) -> Outcome: ...
-    async def run_checker(self, execution: Execution) -> Outcome: ...
-    async def ask_judge(self, ask: AskRubric) -> Reply: ...
+from runstone.engine.judging import evaluator, prompts
+from runstone.engine.judging.aside import here_or_aside
+from runstone.engine.judging.candidate import Candidate
+from runstone.engine.judging.instruments import Instruments
+from runstone.engine.judging.v1 import step as v1
+from runstone.engine.judging.versions import evaluator_version
+from runstone.sandbox.python.profile import Outcome
 
 
 class Evaluator:
     """One challenge's judging under one evaluator version: what is asked, what is read, and the verdict."""
 
-    def __init__(self, definition: Definition, version: str) -> None:
-        self.definition, self.version = definition, version
+    def __init__(self, definition: Definition, version: str | None = None) -> None:
+        """With no version, the judge's newest rules."""
+        # Less its cases, which would otherwise travel to a side process.
+        self.definition = Definition(**{name: getattr(definition, name) for name in _DEFINITION})
+        self.version = version or evaluator_version(definition.judge.type_name())
+        frozen = self.version == "1"
+        self._messages = v1.task_messages if frozen else prompts.task_messages
+        self._read = v1.read_reply if frozen else evaluator.read_reply
+        self._judge = v1.judge_step if frozen else evaluator.judge_step
 
     @property
     def judge_model(self) -> str | None:
         """The model that this judge calls, if it calls one."""
+        return self.definition.judge.judge_model
+
+    @property
+    def checks_in_process(self) -> bool:
+        """Whether a check shares a process with the program, which could then tamper with it."""
         judge = self.definition.judge
-        return judge.model if isinstance(judge, RubricJudge) else None
+        return judge.reads_check if self.version == "1" else judge.checks_in_process
+
+    def can_judge(self, cases: Sequence[Case]) -> bool:
+        """False where the challenge uses something that came after this version."""
+        return self.version != "1" or v1.can_judge(self.definition, cases)
 
     def messages(self, cases: Sequence[Case]) -> tuple[Message, ...]:
         """What the model is asked for one task, less the skill."""
-        return (Message("user", evaluator.task_prompt(self.definition, cases)),)
+        return self._messages(self.definition, cases)
 
     def read(self, reply: Reply, cases: Sequence[Case]) -> Candidate:
-        """Once for a task, whose cases all share the result."""
-        return evaluator.read_answer(self.definition, reply.text, reply.usage.finish_reason)
+        """Once for a task, whose cases all share the result. A long reply can take seconds."""
+        return self._read(self.definition, reply, cases)
+
+    async def read_aside(self, reply: Reply, cases: Sequence[Case]) -> Candidate:
+        """As `read`, for a server: a long reply is read off the event loop."""
+        definition = self.definition
+        return await here_or_aside(definition.slug, len(reply.text), self._read, definition, reply, cases)
 
     async def judge(
         self, case: Case, candidate: Candidate, instruments: Instruments
     ) -> tuple[Verdict, Outcome | None]:
         """Raises InvalidJudgment, or whatever an instrument raises: then the step has no score."""
-        return await judge_step(self.definition, case, candidate, instruments)
+        return await self._judge(self.definition, case, candidate, instruments)
 
 
-async def judge_step(
-    definition: Definition, case: Case, candidate: Candidate, instruments: Instruments
-) -> tuple[Verdict, Outcome | None]:
-    """Raises InvalidJudgment, or whatever an instrument raises: then the step has no score."""
-    execution = evaluator.execution_for(definition, case, candidate)
-    outcome = await instruments.run_program(execution) if execution else None
-    if isinstance(definition.judge, RegexJudge) or getattr(definition.judge, "extract", None):
-        # An owner's pattern can search for seconds, which the event loop cannot spare.
-        found = await asyncio.to_thread(evaluator.assess, definition, case, candidate, outcome)
-    else:
-        found = evaluator.assess(definition, case, candidate, outcome)
-    if isinstance(found, AskChecker):
-        found = evaluator.checker_verdict(candidate, await instruments.run_checker(found.execution))
-    elif isinstance(found, AskRubric):
-        assert isinstance(definition.judge, RubricJudge)
-        found = await _rubric_verdict(definition.judge, candidate, found, instruments)
-    return found, outcome
-
-
-async def _rubric_verdict(
-    judge: RubricJudge, candidate: Candidate, ask: AskRubric, instruments: Instruments
-) -> Verdict:
-    for _ in range(JUDGE_TRIES):
-        try:
-            return evaluator.rubric_verdict(judge, candidate, (await instruments.ask_judge(ask)).text)
-        except InvalidJudgment as invalid:
-            problem = invalid
-    raise InvalidJudgment(f"The judge gave no valid verdict in {JUDGE_TRIES} tries. {problem}")
+_DEFINITION = Definition.__struct_fields__

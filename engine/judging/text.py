@@ -1,6 +1,7 @@
-"""The two repairs that all judged text gets."""
+"""The repairs that judged text gets."""
 
 import re
+import unicodedata
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -11,3 +12,8 @@ def with_lf(text: str) -> str:
 
 def without_surrogates(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def composed(text: str) -> str:
+    """One spelling of each accented letter, since `á` may be one code point or two."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)

@@ -45,7 +45,7 @@ async def load_script(log: EventLog, challenges: Challenges, episode_id: str, st
     suite = await challenges.suite(spec.challenge)
     definition: Definition = suite.challenge
     if spec.rejudges:
-        judge: Judge | None = await log.read_content(episode_id, 1, Judge)  # type: ignore[arg-type]
+        judge: Judge | None = await log.read_content(episode_id, 1, Judge)
         if judge is None:
             raise WrongState("This episode's judge was erased.", code="CONTENT_ERASED")
         definition = replace(definition, judge=judge)

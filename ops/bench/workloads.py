@@ -20,7 +20,7 @@ from runstone.engine.domain.challenge import (
     TokensJudge,
     group_into_tasks,
 )
-from runstone.engine.judging.evaluator import task_prompt
+from runstone.engine.judging.step import Evaluator
 
 Row = dict[str, Any]
 
@@ -91,7 +91,7 @@ def filler(seed: int, size: int) -> str:
 
 def _workload(name: str, challenge: Challenge, rows: list[Row], passes: int) -> Workload:
     for row, cases in zip(rows, group_into_tasks(challenge), strict=True):
-        row["message"] = task_prompt(challenge, cases)
+        row["message"] = Evaluator(challenge).messages(cases)[-1].content
     return Workload(name, challenge, rows, passes)
 
 

@@ -48,7 +48,6 @@ def quiz(*cases, **fields):
         (quiz(judge=CheckJudge(), blueprint=PYTHON), "row 1: check is missing"),
         (quiz(case(check="assert ("), judge=CheckJudge(), blueprint=PYTHON), "check is not valid Python"),
         (quiz(case(check="pass"), judge=CheckJudge()), "needs blueprint.sandbox_type"),
-        (quiz(judge=CheckerJudge("pass")), "needs blueprint.sandbox_type"),
         (quiz(judge=CheckerJudge(""), blueprint=PYTHON), "judge.program is missing"),
         (quiz(case(expected=" "), judge=ContainsJudge()), "any answer would pass"),
         (quiz(case(expected="1,5"), judge=NumericJudge()), "not one number; write decimals with a point"),

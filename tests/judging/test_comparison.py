@@ -9,8 +9,10 @@ from runstone.engine.domain.challenge import (
     RegexJudge,
     TokensJudge,
 )
+from runstone.engine.domain.generation import Reply
 from runstone.engine.judging import patterns
-from runstone.engine.judging.evaluator import InvalidJudgment, assess, read_answer, task_prompt
+from runstone.engine.judging.candidate import InvalidJudgment
+from runstone.engine.judging.step import Evaluator
 from tests.judging.judged import of_program, of_reply, outcome
 from tests.support import datasets
 
@@ -113,21 +115,18 @@ def test_a_check_passes_only_by_reaching_its_end():
 
 
 @pytest.mark.parametrize("judge", [RegexJudge(), ExactJudge(extract="(a|aa)+$")])
-def test_a_regular_expression_that_would_never_end_leaves_the_step_unscored(judge, monkeypatch):
-    monkeypatch.setattr(patterns, "TIMEOUT_SECONDS", 0.05)
+def test_a_regular_expression_that_would_never_end_leaves_the_step_unscored(judge):
     with pytest.raises(InvalidJudgment, match="did not finish"):
         of_reply(judge, "(a|aa)+$", "a" * 60 + "!")
 
 
 @pytest.mark.parametrize(("model", "passes"), datasets.GSM8K_PASSES.items())
-def test_gsm8k_is_judged_as_its_publishers_judged_it(model, passes):
+async def test_gsm8k_is_judged_as_its_publishers_judged_it(model, passes):
     gsm8k, replies = datasets.gsm8k(), datasets.gsm8k_replies(model)
-    verdicts = {
-        case.id: assess(
-            gsm8k, case, read_answer(gsm8k, replies[task_prompt(gsm8k, [case])], "stop"), None
-        ).passed
-        for case in gsm8k.cases
-    }
+    evaluator, verdicts = Evaluator(gsm8k), {}
+    for case in gsm8k.cases:
+        reply = Reply(replies[evaluator.messages([case])[0].content])
+        verdicts[case.id] = (await evaluator.judge(case, evaluator.read(reply, [case]), None))[0].passed
     assert verdicts == datasets.gsm8k_verdicts(model)
     assert sum(verdicts.values()) == passes
 

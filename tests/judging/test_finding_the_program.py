@@ -3,16 +3,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runstone.engine.domain.challenge import Case, CheckJudge, ExactJudge, TokensJudge
-from runstone.engine.judging.evaluator import execution_for, read_answer, task_prompt
+from runstone.engine.judging.evaluator import execution_for
+from runstone.engine.judging.step import Evaluator
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
-from tests.judging.judged import definition, fenced, of_program, of_reply, outcome
+from tests.judging.judged import definition, fenced, of_program, of_reply, outcome, read
 
 PROGRAMS = definition(sandboxed=True)
 COMPLETIONS = definition(CheckJudge(completes_prompt=True), sandboxed=True)
 
 
 def found(reply):
-    candidate = read_answer(PROGRAMS, fenced(reply), "stop")
+    candidate = read(PROGRAMS, fenced(reply))
     return candidate.program and candidate.program.rstrip(), candidate.rule
 
 
@@ -61,7 +62,7 @@ def test_a_block_with_crlf_under_a_list_item_keeps_its_own_indentation():
     "reply", ["I cannot do that.", "", " \n", "Sorry", "42", "Answer: no", "# Hm", "<F>\n<F>"]
 )
 def test_prose_is_scored_as_no_program_and_nothing_runs(reply):
-    assert execution_for(PROGRAMS, Case("1"), read_answer(PROGRAMS, fenced(reply), "stop")) is None
+    assert execution_for(PROGRAMS, Case("1"), read(PROGRAMS, fenced(reply))) is None
     assert of_program(TokensJudge(), "", None, fenced(reply)).kind == "no_program"
 
 
@@ -97,7 +98,7 @@ def test_a_right_answer_passes_even_if_the_reply_was_cut_off_after_it():
 def test_the_source_limit_is_counted_in_bytes(padding, width):
     count, rest = divmod(MAX_SOURCE_BYTES - len("print(7) #"), width)
     fits = "print(7) #" + padding * count + "x" * rest
-    candidate = read_answer(PROGRAMS, fenced(f"<F>python\n{fits}\n<F>"), "stop")
+    candidate = read(PROGRAMS, fenced(f"<F>python\n{fits}\n<F>"))
     assert execution_for(PROGRAMS, Case("1"), candidate).source == fits.encode()
     over = of_program(TokensJudge(), "7", None, fenced(f"<F>python\n{fits}x\n<F>"))
     assert over.kind == "source_too_large"
@@ -118,15 +119,15 @@ def test_the_source_limit_is_counted_in_bytes(padding, width):
 def test_a_body_or_a_whole_function_completes_the_prompt(reply):
     case = Case("1", prompt='from math import floor\n\ndef whole(x):\n    """Round down."""\n', check="pass")
     namespace = {}
-    exec(execution_for(COMPLETIONS, case, read_answer(COMPLETIONS, fenced(reply), "stop")).source, namespace)
+    exec(execution_for(COMPLETIONS, case, read(COMPLETIONS, fenced(reply))).source, namespace)
     assert namespace["whole"](2.5) == 2
 
 
 def test_a_model_writing_a_program_sees_no_input_expected_output_or_check():
     case = Case("1", prompt="Sort them.", input="marker", expected="marker", check="marker")
     for quiz in (PROGRAMS, COMPLETIONS):
-        assert "Sort them." in task_prompt(quiz, [case])
-        assert "marker" not in task_prompt(quiz, [case])
+        assert "Sort them." in Evaluator(quiz).messages([case])[0].content
+        assert "marker" not in Evaluator(quiz).messages([case])[0].content
 
 
 PIECES = [
@@ -148,5 +149,5 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.sampled_from([PROGRAMS, COMPLETIONS]))
 def test_any_reply_gives_a_program_that_is_not_blank_or_none(reply, quiz):
-    execution = execution_for(quiz, Case("1", prompt="def f():"), read_answer(quiz, reply, "stop"))
+    execution = execution_for(quiz, Case("1", prompt="def f():"), read(quiz, reply))
     assert execution is None or execution.source.strip()

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from runstone.engine.authoring.importing.draft import ImportOptions
 from runstone.engine.authoring.importing.importer import import_source
 from runstone.engine.domain.challenge import group_into_tasks
-from runstone.engine.judging.evaluator import task_prompt
+from runstone.engine.judging.step import Evaluator
 from tests.support.shared_data import shared_data
 
 GSM8K_PASSES = {
@@ -81,7 +81,7 @@ def _imported(name, source=None):
 
 
 def _by_prompt(challenge, replies):
-    prompts = [task_prompt(challenge, cases) for cases in group_into_tasks(challenge)]
+    prompts = [Evaluator(challenge).messages(cases)[-1].content for cases in group_into_tasks(challenge)]
     return dict(zip(prompts, replies, strict=True))
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import asdict, replace
 
-from runstone.engine.domain.challenge import Case, Challenge, CheckerJudge, Definition
+from runstone.engine.domain.challenge import Case, Challenge, Definition
 from runstone.engine.domain.digests import digest_of
+from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.catalog import ChallengePartStored
 
 PART_CHARACTERS = 4_000_000
@@ -21,14 +22,15 @@ class Part(NamedTuple):
 
 
 def split(challenge: Challenge) -> Iterator[Part]:
-    """The definition comes first."""
+    """The definition comes first. The part called "checker" holds the judge's private option."""
     fields = asdict(challenge)
     del fields["cases"]
-    checker = challenge.judge if isinstance(challenge.judge, CheckerJudge) else None
-    fields["judge"] = CheckerJudge(program="") if checker else challenge.judge
+    secret = challenge.judge.private_option
+    if secret:
+        fields["judge"] = replace(challenge.judge, **{secret: ""})
     yield Part(ChallengePartStored("definition", private=False), Definition(**fields))
-    if checker:
-        yield Part(ChallengePartStored("checker", private=True), checker.program)
+    if secret:
+        yield Part(ChallengePartStored("checker", private=True), getattr(challenge.judge, secret))
     for visibility in ("public", "private"):
         numbered = (pair for pair in enumerate(challenge.cases) if pair[1].visibility == visibility)
         for chunk in _chunks(numbered):
@@ -40,13 +42,21 @@ def assemble(parts: Iterable[tuple[ChallengePartStored, bytes]]) -> Challenge:
     contents = list(parts)
     named = {event.kind: content for event, content in contents}
     definition = msgspec.json.decode(named["definition"], type=Definition)
-    if "checker" in named:
-        definition = replace(definition, judge=CheckerJudge(msgspec.json.decode(named["checker"], type=str)))
+    if "checker" in named and (secret := definition.judge.private_option):
+        value = msgspec.json.decode(named["checker"], type=str)
+        definition = replace(definition, judge=replace(definition.judge, **{secret: value}))
     numbered = [
         pair for event, content in contents if event.kind == "cases" for pair in _decode_cases(content)
     ]
     numbered.sort(key=lambda pair: pair[0])
     return Challenge(**asdict(definition), cases=tuple(case for _, case in numbered))
+
+
+def respelled(event: object, content: bytes) -> bytes:
+    """A stored part as it would be stored today: a definition spells out options that came later."""
+    if isinstance(event, ChallengePartStored) and event.kind == "definition":
+        return wire.encode(msgspec.json.decode(content, type=Definition))
+    return content
 
 
 def digests(commitments: Sequence[tuple[ChallengePartStored, bytes]]) -> tuple[str, str]:

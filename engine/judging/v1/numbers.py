@@ -4,7 +4,7 @@ import re
 from collections import deque
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 
-from runstone.engine.domain.challenge import NumericJudge, TokensJudge
+from runstone.engine.judging.judges import NumericJudge, TokensJudge
 
 # A relative tolerance this small allows for rounding, so it never lets one whole number pass for another.
 ROUNDING_TOLERANCE = 1e-4
@@ -39,10 +39,6 @@ def last_number(text: str) -> str | None:
         return None
     start = max(text.rfind(" ", 0, end), text.rfind("\n", 0, end)) + 1
     return deque(_IN_PROSE.finditer(text, start, end + 2), maxlen=1)[0][0]
-
-
-def numbers_in(text: str) -> list[str]:
-    return [match[0] for match in _IN_PROSE.finditer(text)]
 
 
 def prose_number(spelling: str) -> Decimal | None:

@@ -4,17 +4,13 @@ import re
 
 from msgspec import Struct
 
-from runstone.engine.domain.challenge import Case, CheckerJudge
+from runstone.engine.domain.challenge import Case
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging.candidate import (
-    Candidate,
-    InvalidJudgment,
-    accepted,
-    last_line,
-    rejected,
-    shortened,
-)
-from runstone.sandbox.python.profile import STDERR_TAIL_BYTES, Execution, Outcome
+from runstone.engine.judging.candidate import Candidate, InvalidJudgment
+from runstone.engine.judging.judges import CheckerJudge
+from runstone.engine.judging.v1.limits import STDERR_TAIL_BYTES
+from runstone.engine.judging.v1.verdicts import accepted, last_line, rejected, shortened
+from runstone.sandbox.python.profile import Execution, Outcome
 
 # 42 and 43 are the codes of ICPC output validators.
 _ACCEPTS = (0, 42)

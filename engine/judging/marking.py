@@ -11,10 +11,9 @@ from fractions import Fraction
 from itertools import islice
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from runstone.engine.domain.challenge import Case, Definition, Dimension, RubricJudge
+from runstone.engine.domain.case import lettered
 from runstone.engine.domain.generation import Message, ModelRequest
 from runstone.engine.domain.verdict import FULL_POINTS, DimensionMark, Verdict
 from runstone.engine.judging.candidate import (
@@ -25,9 +24,11 @@ from runstone.engine.judging.candidate import (
     rejected,
     shortened,
 )
+from runstone.engine.judging.instruments import AskRubric
+from runstone.engine.judging.judges.base import Evidence
+from runstone.engine.judging.judges.rubric import Dimension, RubricJudge
+from runstone.engine.judging.reading.thinking import without_thinking
 from runstone.engine.judging.text import with_lf, without_surrogates
-from runstone.engine.judging.thinking import without_thinking
-from runstone.sandbox.python.profile import Outcome
 
 BINARY_LEVELS = ("no", "yes")
 
@@ -49,22 +50,13 @@ and exactly one of its levels:
 {shape}"""
 
 
-class AskRubric(Struct, frozen=True):
-    """Send this to `model` and give the text of its reply to `rubric_verdict`."""
-
-    model: str
-    request: ModelRequest
-
-
-def ask_rubric(
-    definition: Definition, judge: RubricJudge, case: Case, candidate: Candidate, outcome: Outcome | None
-) -> AskRubric:
-    review_id = _review_id(candidate)
+def ask_rubric(judge: RubricJudge, evidence: Evidence) -> AskRubric:
+    review_id = _review_id(evidence.candidate)
     rubric = [{"name": d.name, "description": d.description, "levels": _levels(d)} for d in judge.dimensions]
     marks = {dimension.name: {"reason": "...", "level": "..."} for dimension in judge.dimensions}
     system = _INSTRUCTIONS.format(rubric=_json(rubric), shape=_json({"review_id": review_id, "marks": marks}))
     # A program could work out the digest of its own reply and print it.
-    material = _json(_material(definition, case, candidate, outcome)).replace(review_id, "(removed)")
+    material = _json(_material(evidence)).replace(review_id, "(removed)")
     messages = (Message("system", system), Message("user", material))
     return AskRubric(judge.model, ModelRequest(messages, response_schema=_schema(judge, review_id)))
 
@@ -90,11 +82,14 @@ def rubric_verdict(judge: RubricJudge, candidate: Candidate, reply_text: str) ->
     return replace(verdict, points=round(FULL_POINTS * earned / total), breakdown=tuple(breakdown))
 
 
-def _material(definition: Definition, case: Case, candidate: Candidate, outcome: Outcome | None) -> Any:
+def _material(evidence: Evidence) -> Any:
+    case, candidate, outcome = evidence.case, evidence.candidate, evidence.outcome
     material = {
-        "instructions": definition.instructions or None,
+        "instructions": evidence.instructions or None,
+        "chat": [{"role": turn.role, "content": turn.content} for turn in case.messages] or None,
         "prompt": case.prompt,
         "input": case.input,
+        "choices": lettered(case.choices) or None,
         "reference_answer": case.expected,
         "other_accepted_answers": case.also_accepted or None,
         "answer": candidate.text,

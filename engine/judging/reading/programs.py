@@ -5,15 +5,14 @@ import re
 import textwrap
 import warnings
 
-from runstone.engine.judging.candidate import ProgramRule
-from runstone.engine.judging.fences import PYTHON_TAGS, Block, fenced_blocks
+from runstone.engine.judging.reading.fences import PYTHON_TAGS, Block, fenced_blocks
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 _FIRST_CODE_LINE = re.compile(r"^([ \t]*+)[^\s#]", re.MULTILINE)
 _FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]++(?:#.*)?$", re.MULTILINE)
 
 
-def find_program(text: str, *, may_be_a_body: bool) -> tuple[str, ProgramRule] | tuple[None, None]:
+def find_program(text: str, *, may_be_a_body: bool) -> tuple[str, str] | tuple[None, None]:
     """The last Python block, else the last untagged block, else the whole reply if it is a program."""
     blocks = fenced_blocks(text)
     aligned = _indented_if_a_body if may_be_a_body else _dedented
@@ -23,7 +22,7 @@ def find_program(text: str, *, may_be_a_body: bool) -> tuple[str, ProgramRule] |
         too_large = not blocks and len(program) > MAX_SOURCE_BYTES and not program.isspace()
         if too_large or _is_program(f"def _():\n{program}" if _is_indented(program) else program):
             return program, "whole_reply"
-    rules: tuple[tuple[ProgramRule, frozenset[str]], ...] = (
+    rules: tuple[tuple[str, frozenset[str]], ...] = (
         ("python_block", PYTHON_TAGS),
         ("untagged_block", frozenset({""})),
     )

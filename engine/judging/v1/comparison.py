@@ -2,17 +2,12 @@
 
 from itertools import zip_longest
 
-from runstone.engine.domain.challenge import (
-    Case,
-    ContainsJudge,
-    ExactJudge,
-    NumericJudge,
-    RegexJudge,
-    TokensJudge,
-)
-from runstone.engine.judging import numbers, patterns
-from runstone.engine.judging.candidate import InvalidJudgment, quoted, shortened
-from runstone.engine.judging.text import with_lf
+from runstone.engine.domain.challenge import Case
+from runstone.engine.judging.candidate import InvalidJudgment
+from runstone.engine.judging.judges import ContainsJudge, ExactJudge, NumericJudge, RegexJudge, TokensJudge
+from runstone.engine.judging.v1 import numbers, patterns
+from runstone.engine.judging.v1.text import with_lf
+from runstone.engine.judging.v1.verdicts import quoted, shortened
 
 ComparingJudge = ExactJudge | TokensJudge | NumericJudge | ContainsJudge | RegexJudge
 

@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 
-from runstone.engine.judging.fences import fenced_blocks
-from runstone.engine.judging.programs import parsed
+from runstone.engine.judging.v1.fences import fenced_blocks
+from runstone.engine.judging.v1.programs import parsed
 
 _OPENING = re.compile(r"\s*+<think(?:ing)?>")
 _CLOSING = re.compile(r"</think(?:ing)?>")

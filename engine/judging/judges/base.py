@@ -1,0 +1,88 @@
+"""What every judge answers. A judge is a frozen struct of its options, which are a stored shape."""
+
+from collections.abc import Iterator
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from runstone.engine.domain.case import Blueprint, Case
+from runstone.engine.domain.verdict import Verdict
+from runstone.engine.judging.candidate import Candidate, last_line, rejected
+from runstone.engine.judging.instruments import Instruments
+from runstone.sandbox.python.profile import Execution, Outcome
+
+# A script reads standard input, a module is called by a check, and a completion continues the prompt's code.
+ProgramForm = Literal["script", "module", "completion"]
+
+
+class Evidence(Struct, frozen=True):
+    """One step as its judge sees it. `outcome` is that of the reply's program, and None with no sandbox."""
+
+    slug: str
+    instructions: str
+    blueprint: Blueprint
+    case: Case
+    candidate: Candidate
+    outcome: Outcome | None
+
+
+class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
+    # The evaluator version in which this judge's prompts or verdicts last changed.
+    version: ClassVar[int]
+    # A text option that only the challenge's owner and operators may read. Others get it empty.
+    private_option: ClassVar[str | None] = None
+    # Whether a step can score between 0 and 100.
+    partial_scores: ClassVar[bool] = False
+    # Whether it needs a sandbox for code of its own, even where the answer is no program.
+    runs_code: ClassVar[bool] = False
+    reads_check: ClassVar[bool] = False
+    reads_tool_calls: ClassVar[bool] = False
+
+    @classmethod
+    def type_name(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    @property
+    def judge_model(self) -> str | None:
+        """The model that it calls, if it calls one."""
+        return None
+
+    @property
+    def checks_in_process(self) -> bool:
+        return False
+
+    @property
+    def program_form(self) -> ProgramForm:
+        return "script"
+
+    def faults(self, blueprint: Blueprint) -> Iterator[str]:
+        """Why these options may not be published."""
+        yield from ()
+
+    def case_faults(self, case: Case) -> Iterator[str]:
+        """Why this case may not be published."""
+        yield from ()
+
+    def answer_request(self, case: Case) -> str | None:
+        """What the prompt says of the answer's form, where the answer is no program."""
+        return None
+
+    def execution(self, source: bytes, case: Case, blueprint: Blueprint) -> Execution:
+        """How the reply's program is run."""
+        return Execution(source, (case.input or "").encode(), blueprint.timeout_seconds)
+
+    def unfinished(self, evidence: Evidence, outcome: Outcome) -> Verdict | None:
+        """The verdict on a program that did not complete, or None to have `verdict` decide."""
+        candidate, blueprint = evidence.candidate, evidence.blueprint
+        if outcome.status == "timeout":
+            reason = f"The program was still running after {blueprint.timeout_seconds} s."
+        elif outcome.status == "output_limit":
+            reason = f"The program wrote over {blueprint.max_io_bytes:,} bytes."
+        else:
+            reason = f"The program ended with exit code {outcome.exit_code}. {last_line(outcome.stderr)}"
+            return rejected(candidate, reason.rstrip(), "runtime_error")
+        return rejected(candidate, reason, outcome.status)
+
+    async def verdict(self, evidence: Evidence, instruments: Instruments) -> Verdict:
+        """Raises InvalidJudgment where there is none."""
+        raise NotImplementedError

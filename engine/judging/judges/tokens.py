@@ -1,0 +1,41 @@
+"""`tokens`: the words between whitespace are equal."""
+
+from itertools import zip_longest
+from typing import ClassVar
+
+from runstone.engine.judging.judges.comparing import ComparingJudge, Tolerance, mismatch
+
+
+class TokensJudge(ComparingJudge, frozen=True, tag="tokens"):
+    case_sensitive: bool = True
+    float_absolute_tolerance: Tolerance | None = None
+    float_relative_tolerance: Tolerance | None = None
+
+    version: ClassVar[int] = 2
+
+    def difference(self, answer: str, expected: str) -> str | None:
+        got_tokens, wanted_tokens = _split(answer), _split(expected)
+        if got_tokens == wanted_tokens:
+            return None
+        for number, pair in enumerate(zip_longest(got_tokens, wanted_tokens), 1):
+            if pair[0] != pair[1]:
+                got, wanted = (token.decode(errors="surrogateescape") if token else None for token in pair)
+                if got is None or wanted is None or not self._same(got, wanted):
+                    return mismatch(f"Token {number}", got, wanted)
+        return None
+
+    def _same(self, got: str, wanted: str) -> bool:
+        from runstone.engine.judging.tolerance import is_close, token_number
+
+        if not self.case_sensitive and got.casefold() == wanted.casefold():
+            return True
+        absolute, relative = self.float_absolute_tolerance, self.float_relative_tolerance
+        if absolute is None and relative is None:
+            return False
+        answer, expected = token_number(got), token_number(wanted)
+        return answer is not None and expected is not None and is_close(answer, expected, absolute, relative)
+
+
+def _split(text: str) -> list[bytes]:
+    # As bytes, because `str.split` also cuts at separators that no contest judge takes for space.
+    return text.encode(errors="surrogateescape").split()

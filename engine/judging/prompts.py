@@ -1,0 +1,46 @@
+"""What a model is asked for one task.
+
+Runs can be regraded only where their prompts are unchanged, so a change of wording here strands them.
+"""
+
+from collections.abc import Sequence
+
+from runstone.engine.domain.case import Case, lettered
+from runstone.engine.domain.challenge import Definition
+from runstone.engine.domain.generation import Message
+from runstone.engine.judging.judges.base import ProgramForm
+
+_ONE_BLOCK = "Reply with a single Python code block. Use only the standard library."
+_ASK_FOR: dict[ProgramForm, str] = {
+    "script": "Write a complete Python program that reads from standard input and prints its answer.",
+    "module": "Write the Python code asked for above. Tests will load it and call it.",
+    "completion": "Complete the Python code above, and give the whole function with its signature.",
+}
+
+
+def task_messages(definition: Definition, cases: Sequence[Case]) -> tuple[Message, ...]:
+    """In a chat the instructions open the user's first turn, and the question closes the last."""
+    case = cases[0]
+    question = _question(definition, case)
+    if not case.messages:
+        return (Message("user", _paragraphs(definition.instructions, question)),)
+    chat = list(case.messages)
+    if chat[-1].role == "user":
+        chat[-1] = Message("user", _paragraphs(chat[-1].content, question))
+    else:
+        chat.append(Message("user", question))
+    first = next(index for index, message in enumerate(chat) if message.role == "user")
+    chat[first] = Message("user", _paragraphs(definition.instructions, chat[first].content))
+    return tuple(chat)
+
+
+def _question(definition: Definition, case: Case) -> str:
+    """A model writing a program sees no input, expected output or check."""
+    judge, choices = definition.judge, lettered(case.choices)
+    if definition.sandboxed:
+        return _paragraphs(case.prompt, choices, f"{_ASK_FOR[judge.program_form]} {_ONE_BLOCK}")
+    return _paragraphs(case.prompt, case.input, choices, judge.answer_request(case))
+
+
+def _paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))

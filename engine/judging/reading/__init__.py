@@ -1,0 +1,1 @@
+"""What a reply's answer is. Nothing here sees an expected value."""
