@@ -13,10 +13,19 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
     def answer_request(self, case: Case) -> str:
         return r"Put your final answer in \boxed{}."
 
+    def expected_fault(self, expected: str, case: Case) -> str | None:
+        return None if expected.strip() else "is empty"
+
     def read(self, reply: str, question: Case) -> Answer:
-        _, box, rest = reply.rpartition(r"\boxed{")
-        return Answer(rest.rpartition("}")[0], "box") if box else Answer(reply, "whole_reply")
+        from runstone.engine.judging.maths import boxed_answer
+
+        boxed = boxed_answer(reply)
+        return Answer(boxed, "box") if boxed else Answer(reply, "whole_reply")
 
     def difference(self, answer: str, expected: str) -> str | None:
-        same = answer.split() == expected.split()
-        return None if same else f"Expected {shortened(expected)}, got {shortened(answer)}."
+        from runstone.engine.judging.maths import equivalent
+        from runstone.engine.judging.side_process import require_side_process
+
+        if equivalent(expected, answer, before_long_work=require_side_process):
+            return None
+        return f"Expected {shortened(expected.strip())}, got {shortened(answer)}."

@@ -1,0 +1,47 @@
+"""Whether two texts are the same mathematical answer."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import product
+
+from runstone.engine.judging.maths.calculator import Calculator, Conventions, OutOfWork
+from runstone.engine.judging.maths.comparing import Comparer
+from runstone.engine.judging.maths.forms import MAX_CHARACTERS, Form, forms_of, spelling_of
+from runstone.engine.judging.maths.syntax import Operation, walk
+
+_QUICK_CHARACTERS = 400
+_ONE_CALCULATOR = threading.Lock()
+
+
+def equivalent(expected: str, answer: str, before_long_work: Callable[[], None] = lambda: None) -> bool:
+    """What cannot be parsed, or is past a limit of size or work, equals only its own spelling.
+
+    `before_long_work` is called once the comparison needs more than a few milliseconds, and may raise.
+    """
+    if max(len(expected), len(answer)) > MAX_CHARACTERS:
+        return expected.split() == answer.split()
+    if (spelling := spelling_of(expected)) and spelling == spelling_of(answer):
+        return True
+    if len(expected) + len(answer) > _QUICK_CHARACTERS:
+        before_long_work()
+    pairs = product(forms_of(expected, from_a_model=False), forms_of(answer, from_a_model=True))
+    calculator = Calculator(before_long_work)
+    with _ONE_CALCULATOR, suppress(OutOfWork):
+        for wanted, given in pairs:
+            if wanted.units <= given.units or given.units <= wanted.units:
+                for calculator.conventions in _conventions_that_matter(wanted, given):
+                    if Comparer(calculator).same(wanted.node, given.node):
+                        return True
+    return False
+
+
+def is_readable(expected: str) -> bool:
+    """Whether it parses, so that other ways of writing it can pass too. Plain words do."""
+    return len(expected) <= MAX_CHARACTERS and bool(forms_of(expected, from_a_model=False))
+
+
+def _conventions_that_matter(wanted: Form, given: Form) -> Iterator[Conventions]:
+    used = {node.name for node in walk(wanted.node, given.node) if isinstance(node, Operation)}
+    choices = ((False, True) if name in used else (False,) for name in ("degrees", "percent", "log"))
+    return (Conventions(*choice) for choice in product(*choices))

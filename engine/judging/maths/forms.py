@@ -1,0 +1,91 @@
+"""The ways in which one text can be read. `1,200` is a number or a list, and `5 m` a length or a product."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from runstone.engine.judging.maths.spelling import respelled
+from runstone.engine.judging.maths.structures import parse_answer
+from runstone.engine.judging.maths.syntax import Node, Symbol, Unreadable
+from runstone.engine.judging.maths.tokens import Token, tokens_of, without_thousands_commas
+from runstone.engine.judging.maths.units import without_label, without_units
+from runstone.engine.judging.maths.words import letter_by_letter, with_words_read
+
+MAX_CHARACTERS = 2_000
+
+_IN_A_BASE = re.compile(
+    r"\(?([0-9][0-9A-F.]*+|[A-F]++[0-9][0-9A-F]*+)\)?(?:_\{?\(?|\(?base)([0-9]{1,2})\)?\}?"
+)
+_HEXADECIMAL = re.compile(r"[0-9]++[A-F][0-9A-F]*+|[A-F]++[0-9][0-9A-F]*+")
+_OPTION_LABEL = re.compile(r"\([A-E]\)|[A-E][.:)]")
+
+
+class Form(NamedTuple):
+    """A base, as in `52_8`, counts as a unit: it may be left out, and the digits must be the same."""
+
+    node: Node
+    units: frozenset[str] = frozenset()
+
+
+def spelling_of(latex: str) -> list[str]:
+    """Equal for two texts that differ only in spacing, fonts and synonyms."""
+    return [token.text for token in letter_by_letter(tokens_of(respelled(latex)))]
+
+
+def forms_of(latex: str, *, from_a_model: bool) -> list[Form]:
+    """None at all for what is not maths. A model may also put a label before its value."""
+    text = respelled(latex)
+    forms: list[Form] = []
+    joined = without_thousands_commas(text)
+    # No list holds `000`, so `1,000` can only be a number.
+    for variant in [joined] if joined == text or re.search(",0[0-9]{2}", text) else [joined, text]:
+        tokens = with_words_read(tokens_of(variant))
+        forms += _in_a_base(tokens)
+        choices = [tokens, *_without_labels(tokens)] if from_a_model else [tokens]
+        for place, choice in enumerate(choices):
+            if choice not in choices[:place]:
+                forms += _with_and_without_units(choice, from_a_model)
+    if "\\$" in latex:
+        return [Form(form.node, form.units | {"dollar"}) for form in forms]
+    return forms
+
+
+def _with_and_without_units(tokens: list[Token], from_a_model: bool) -> list[Form]:
+    forms = []
+    bare, units = without_units(tokens, bare_letters=from_a_model)
+    for kept, dropped in [(tokens, units)] if bare == tokens else [(bare, units), (tokens, frozenset())]:
+        with suppress(Unreadable):
+            forms.append(Form(parse_answer(letter_by_letter(kept)), dropped))
+    return forms
+
+
+def _in_a_base(tokens: list[Token]) -> list[Form]:
+    text = "".join(token.text for token in tokens)
+    if numeral := _IN_A_BASE.fullmatch(text):
+        digits, units = numeral[1], frozenset({f"base {numeral[2]}"})
+    elif _HEXADECIMAL.fullmatch(text):
+        digits, units = text, frozenset()
+    else:
+        return []
+    with suppress(Unreadable):
+        if digits.replace(".", "").isdigit():
+            return [Form(parse_answer(tokens_of(digits)), units)]
+    return [Form(Symbol(digits), units)]
+
+
+def _without_labels(tokens: list[Token]) -> list[list[Token]]:
+    names_a_point = len(tokens) > 5 and tokens[0].text.isupper() and tokens[1].text == "("
+    if names_a_point and any(token.text == "," for token in tokens):
+        return [tokens[1:]]
+    return [without_label(tokens), *_option_and_value(tokens)]
+
+
+def _option_and_value(tokens: list[Token]) -> list[list[Token]]:
+    """`\\textbf{(C) } 12` answers with both the letter and the number."""
+    for length in (3, 2):
+        label, value = tokens[:length], tokens[length:]
+        if value and _OPTION_LABEL.fullmatch("".join(token.text for token in label)):
+            names_another = any(token.text in ("or", "and", ",", *"ABCDE") for token in value[:2])
+            is_hedged = names_another or any(token.text == "or" for token in value)
+            return [] if is_hedged else [[label[-2]], value]
+    return []

@@ -1,0 +1,116 @@
+"""Sets of real numbers as unions of intervals, however they are written: `x > 1` is `(1, \\infty)`."""
+
+from fractions import Fraction
+from itertools import pairwise
+
+from runstone.engine.judging.maths.identities import variables_of
+from runstone.engine.judging.maths.names import is_a_name
+from runstone.engine.judging.maths.syntax import (
+    INFINITY,
+    MINUS_INFINITY,
+    REAL_LINE,
+    Bracketed,
+    Listing,
+    Node,
+    Operation,
+    Relation,
+    is_operation,
+)
+
+MIRRORED = {"<": ">", ">": "<", "≤": "≥", "≥": "≤", "=": "=", "≠": "≠"}
+_LEFT_END = {"<": "(", "≤": "["}
+_RIGHT_END = {"<": ")", "≤": "]"}
+
+
+def speaks_of_a_region(node: Node) -> bool:
+    """Whether it is surely a set of numbers, which `(1, 2)` and `x = 1` by themselves are not."""
+    if isinstance(node, Listing):
+        return any(map(speaks_of_a_region, node.parts))
+    if isinstance(node, Relation):
+        return bool(set(node.signs) - {"=", "≈"})
+    return is_operation(node, "union", "without")
+
+
+def subjects_of(node: Node) -> set[Node]:
+    """The letters that its inequalities are about."""
+    relations = node.parts if isinstance(node, Listing) else (node,)
+    return {part.parts[_place_of_subject(part)] for part in relations if isinstance(part, Relation)}
+
+
+def intervals_of(node: Node) -> list[Bracketed] | None:
+    """None if it is no set of numbers. A single number `a` is `[a, a]`."""
+    if isinstance(node, Bracketed):
+        return [node] if len(node.parts) == 2 else None
+    if isinstance(node, Relation):
+        return _satisfying(node)
+    if isinstance(node, Listing):
+        if node.is_set:
+            return [Bracketed("[]", (part, part)) for part in node.parts]
+        return _united(node.parts) if len(subjects_of(node)) < 2 else None
+    if isinstance(node, Operation) and node.name == "union":
+        return _united(node.parts)
+    if isinstance(node, Operation) and node.name == "without":
+        whole, removed = node.parts[0], node.parts[-1]
+        if len(node.parts) == 2 and whole == REAL_LINE and isinstance(removed, Listing) and removed.parts:
+            return _all_but(removed.parts)
+    return None
+
+
+def as_one_chain(first: Node, second: Node) -> Relation | None:
+    """`x > 1 and x < 3` as `1 < x < 3`. People also write "and" for a union, as in `x < 1 and x > 3`."""
+    if not (isinstance(first, Relation) and isinstance(second, Relation)):
+        return None
+    lower, upper = (first, second) if first.signs[0] in (">", "≥") else (second, first)
+    if lower.signs not in [(">",), ("≥",)] or upper.signs not in [("<",), ("≤",)]:
+        return None
+    (subject, low), high = lower.parts, upper.parts[1]
+    if subject != upper.parts[0] or not (
+        isinstance(low, Fraction) and isinstance(high, Fraction) and low < high
+    ):
+        return None
+    return Relation((MIRRORED[lower.signs[0]], *upper.signs), (low, subject, high))
+
+
+def _united(parts: tuple[Node, ...]) -> list[Bracketed] | None:
+    united = []
+    for part in parts:
+        if (intervals := intervals_of(part)) is None:
+            return None
+        united += intervals
+    return united
+
+
+def _all_but(points: tuple[Node, ...]) -> list[Bracketed]:
+    """Right for points in rising order. In any other, the intervals match nothing that is well formed."""
+    return [Bracketed("()", ends) for ends in pairwise((MINUS_INFINITY, *points, INFINITY))]
+
+
+def _place_of_subject(relation: Relation) -> int:
+    if len(relation.parts) == 3:
+        return 1
+    first, last = relation.parts[0], relation.parts[-1]
+    return len(relation.parts) - 1 if variables_of(last) and not variables_of(first) else 0
+
+
+def _satisfying(relation: Relation) -> list[Bracketed] | None:
+    signs, parts = relation.signs, relation.parts
+    place = _place_of_subject(relation)
+    subject = parts[place]
+    if signs == ("∈",):
+        return intervals_of(parts[1])
+    if not is_a_name(subject) or not set(signs) <= set(MIRRORED) or len(signs) > 2:
+        return None
+    if len(signs) == 2:
+        if signs[0] in (">", "≥"):
+            signs, parts = (MIRRORED[signs[1]], MIRRORED[signs[0]]), parts[::-1]
+        if not set(signs) <= set(_LEFT_END):
+            return None
+        return [Bracketed(_LEFT_END[signs[0]] + _RIGHT_END[signs[1]], (parts[0], parts[2]))]
+    sign, bound = (MIRRORED[signs[0]], parts[0]) if place else (signs[0], parts[1])
+    if sign == "=":
+        return [Bracketed("[]", (bound, bound))]
+    if sign == "≠":
+        return _all_but((bound,))
+    if sign in _RIGHT_END:
+        return [Bracketed("(" + _RIGHT_END[sign], (MINUS_INFINITY, bound))]
+    return [Bracketed(_LEFT_END[MIRRORED[sign]] + ")", (bound, INFINITY))]
