@@ -58,11 +58,25 @@ def show_verified(verified: Verified, *, as_json: bool = False) -> None:
         f"Contents: {verified.contents:,} checked, {withheld.private_contents:,} withheld, "
         f"{withheld.erased_contents:,} erased. Events sealed: {withheld.sealed_events:,}."
     )
+    if withheld.hidden_events:
+        _show_hidden(verified)
     for size in verified.extends:
         say(f"History extends the kept checkpoint of {size:,} events.")
     for size in verified.abandoned:
         say(f"Warning: the operator admits that this log does not extend a checkpoint of {size:,} events.")
     return None
+
+
+def _show_hidden(verified: Verified) -> None:
+    subject = "episode" if verified.subject.episode else "challenge"
+    hidden = f"Events hidden: {verified.withheld.hidden_events:,}."
+    if not verified.unmarked:
+        say(f"{hidden} None of them is this {subject}'s.")
+        return
+    say(
+        f"{hidden} Warning: {verified.unmarked:,} of them were stored before the log had marks, so this file "
+        f"cannot show that they are not this {subject}'s. An export of the whole log can. No other is."
+    )
 
 
 def show_report(report: "Report", *, key_checked: bool, reexecuted: bool) -> None:

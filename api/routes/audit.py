@@ -68,7 +68,7 @@ async def show_receipt(request: ApiRequest, id: FromPath[str]) -> Receipt:
 async def export_log(
     request: ApiRequest, episode: FromQuery[str | None] = None, challenge: FromQuery[str | None] = None
 ) -> Stream:
-    """Every event, with the content of one episode, one challenge or all. A whole one ends in a signature."""
+    """The history of one episode, one challenge or the whole log. A complete file ends in a signature."""
     lines = await audit.export(request.platform, request.caller, episode=episode, challenge=challenge)
     headers = {
         "Content-Disposition": 'attachment; filename="runstone-export.jsonl"',

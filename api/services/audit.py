@@ -15,6 +15,7 @@ from runstone.engine.audit.trust import with_keys
 from runstone.engine.domain.events.catalog import BlobErased
 from runstone.engine.errors import Forbidden, InvalidInput, WrongState
 from runstone.engine.log.store import StoredEvent
+from runstone.engine.proof import tree
 from runstone.engine.proof.erasure import erase_content
 from runstone.engine.proof.keyring import Keyring
 
@@ -36,8 +37,8 @@ async def checkpoint(platform: Platform) -> SignedCheckpoint:
 async def inclusion(platform: Platform, caller: Caller, position: int, size: int) -> InclusionProof:
     caller.require("audit")
     proof = await platform.notary.inclusion_proof(position, size)
-    [event] = await exporting.whole_events(platform.pool, position, position + 1)
-    return InclusionProof(position, size, event.leaf, proof)
+    [leaf] = await tree.leaf_hashes(platform.pool, position, position + 1)
+    return InclusionProof(position, size, leaf, proof)
 
 
 async def consistency(platform: Platform, old_size: int, size: int) -> ConsistencyProof:
@@ -49,17 +50,17 @@ async def receipt(platform: Platform, caller: Caller, episode_id: str) -> Receip
     summary = reading.summary
     if summary.is_open:
         raise WrongState("An episode has a receipt once it has ended.", code="EPISODE_NOT_ENDED")
-    if summary.spec.runner == "platform" and not (reading.sees_private_verdicts or caller.has("audit")):
+    if summary.spec.runner == "platform" and not reading.sees_private_verdicts:
         raise Forbidden(
             "This episode did not complete, and its ending counts private verdicts. Its receipt is for the "
-            "challenge's owner, operators and keys with the scope audit."
+            "challenge's owner and operators."
         )
     # Only a disqualification can follow an ending without reopening the episode.
     ended_at = summary.version - (summary.disqualified_for is not None)
     stored = await platform.log.read_versions(summary.id, [1, ended_at], content=False)
     signed, keys = await platform.notary.notarise()
     created, ending = [await _proved(platform, stored[version], signed.size) for version in (1, ended_at)]
-    return Receipt("runstone-receipt", 1, summary.id, created, ending, with_keys(signed, keys.lineage))
+    return Receipt("runstone-receipt", 2, summary.id, created, ending, with_keys(signed, keys.lineage))
 
 
 async def export(
@@ -102,4 +103,5 @@ async def _proved(platform: Platform, row: StoredEvent, size: int) -> ProvedEven
         body=row.body.decode(),
         content_commitment=row.content_commitment,
         proof=await platform.notary.inclusion_proof(row.position, size),
+        marked=row.position >= await tree.first_marked(platform.pool),
     )

@@ -20,6 +20,8 @@ async def published_results(
     async for summaries in _summaries(database, subject, size):
         labels = await provenance(database, [summary.id for summary in summaries])
         yield [PublishedEpisode.of(each, labels[each.id]) for each in summaries if each.id in labels]
+    if subject.episode:
+        return
     for revision in await revisions(database, subject.challenge, size - 1):
         standings = (await read_table(database, revision)).standings()
         yield [PublishedBoard(revision.board, standings.rows + standings.unranked)]

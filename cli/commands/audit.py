@@ -84,9 +84,9 @@ def export(
     out
         The file. It is written whole or not at all, and only you can read it.
     episode
-        Include only this episode's prompts, answers and outputs.
+        Show only this episode, with its challenge version and skill.
     challenge
-        Include only this challenge's.
+        Show only this challenge, with its episodes and boards.
     """
     try:
         if out.exists() and not out.is_file():

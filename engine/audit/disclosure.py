@@ -1,9 +1,9 @@
-"""What one reader's export holds: the content that its subject needs, less what the reader may not see."""
+"""What one reader's export holds: the events that its subject needs, less what the reader may not see."""
 
 from runstone.engine.audit.records import Subject
 from runstone.engine.domain import privacy
-from runstone.engine.domain.events import Created
-from runstone.engine.domain.events.catalog import ChallengePublished, Submitted
+from runstone.engine.domain.events import Created, Event
+from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased, ChallengePublished, Submitted
 from runstone.engine.domain.events.wire import Recorded
 
 
@@ -13,14 +13,16 @@ class Disclosure:
     def __init__(self, subject: Subject, user: str, *, operator: bool) -> None:
         self.subject, self._user, self._operator = subject, user, operator
         self._kept_streams: set[str] = set()
-        self._episodes: set[str] = set()
-        self._events: set[tuple[str, int]] = set()
-        self._parts: dict[int, tuple[int, ...]] = {}
+        self._whole_streams = {subject.episode or subject.challenge}
+        self._single_events: set[tuple[str, int]] = set()
+        # For each version of the challenge, the events that publish it.
+        self._publications: dict[int, tuple[int, ...]] = {}
+        self._erasures_by_position: dict[int, int] = {}
 
     @property
-    def learns_from(self) -> tuple[type[Created | ChallengePublished | Submitted], ...]:
+    def learns_from(self) -> tuple[type[Event], ...]:
         has_everything = self._operator and self.subject.challenge is None
-        return () if has_everything else (Created, ChallengePublished, Submitted)
+        return () if has_everything else (Created, ChallengePublished, Submitted, BlobErased)
 
     def learn(self, recorded: Recorded) -> None:
         stream = recorded.stream
@@ -28,29 +30,32 @@ class Disclosure:
             case Created(spec=spec):
                 self._note_keeper(stream, spec.challenge.owner)
                 if self.subject.challenge and self.subject.covers_episode(stream, spec.challenge.id):
-                    self._episodes.add(stream)
-                    parts = self._parts.pop(spec.challenge.version, ())
-                    self._events.update((spec.challenge.id, part) for part in parts)
+                    self._whole_streams.add(stream)
+                    versions = self._publications.pop(spec.challenge.version, ())
+                    self._single_events.update((spec.challenge.id, version) for version in versions)
                     if spec.skill:
-                        self._events.add((spec.skill.id, spec.skill.version))
+                        self._single_events.add((spec.skill.id, spec.skill.version))
             case ChallengePublished():
                 self._note_keeper(stream, event.owner)
                 if stream == self.subject.challenge:
-                    self._parts[event.version] = event.parts
+                    self._publications[event.version] = (*event.parts, recorded.version)
             case Submitted():
                 self._note_keeper(stream, event.owner)
+            case BlobErased():
+                self._erasures_by_position[event.position] = recorded.version
 
     def reads_everything(self, stream: str) -> bool:
         return self._operator or stream in self._kept_streams
 
-    def needs_content(self, stream: str, version: int) -> bool:
-        subject = self.subject
-        return (
-            subject.challenge is None
-            or stream in self._episodes
-            or (stream == subject.challenge and subject.episode is None)
-            or (stream, version) in self._events
-        )
+    def shows_whole(self, stream: str) -> bool:
+        return self.subject.challenge is None or stream in self._whole_streams
+
+    def shows(self, position: int, stream: str, version: int) -> bool:
+        """Ask in the log's order: an erasure is shown only if the event that it names was."""
+        shown = self.shows_whole(stream) or (stream, version) in self._single_events
+        if shown and position in self._erasures_by_position:
+            self._single_events.add((LOG_STREAM, self._erasures_by_position[position]))
+        return shown
 
     def _note_keeper(self, stream: str, keeper: str) -> None:
         if not self._operator and privacy.reads_everything(self._user, operator=False, keeper=keeper):

@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from runstone.engine.audit import records
 from runstone.engine.audit.disclosure import Disclosure
-from runstone.engine.audit.records import EventLine, Published
+from runstone.engine.audit.records import EventLine, HiddenLine, Published
 from runstone.engine.audit.trust import with_keys
 from runstone.engine.domain import privacy
 from runstone.engine.domain.events import chain, wire
@@ -16,9 +16,10 @@ from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
 from runstone.engine.errors import WrongState
 from runstone.engine.log.database import Queryable
 from runstone.engine.log.store import read_range
-from runstone.engine.proof.merkle import leaf_hash
+from runstone.engine.proof.leaves import cover_of, leaf_of
 from runstone.engine.proof.notary import Notary
 from runstone.engine.proof.notes import sign
+from runstone.engine.proof.tree import first_marked
 
 PAGE_EVENTS = 2_000
 PAGE_CONTENT_BYTES = 8 * 2**20
@@ -40,7 +41,9 @@ async def export(
         digest.update(chunk)
         return chunk
 
-    yield written([records.Header(records.FORMAT, records.VERSION, disclosure.subject, results_size)])
+    marked_from = await first_marked(database)
+    header = records.Header(records.FORMAT, records.VERSION, disclosure.subject, results_size, marked_from)
+    yield written([header])
     async for published in results:
         yield written(published)
     checkpoint, keys = await notary.notarise()
@@ -50,28 +53,16 @@ async def export(
     withheld: Counter[str | None] = Counter()
     erased: set[int] = set()
     for start in range(0, checkpoint.size, PAGE_EVENTS):
-        async for lines in _page(database, disclosure, start, min(start + PAGE_EVENTS, checkpoint.size)):
-            withheld.update(line.omitted if line.salt else "sealed" for line in lines)
-            erased.update(line.position for line in lines if line.omitted == "erased")
+        stop = min(start + PAGE_EVENTS, checkpoint.size)
+        async for lines in _page(database, disclosure, start, stop, marked_from):
+            shown = [line for line in lines if isinstance(line, EventLine)]
+            withheld["hidden"] += len(lines) - len(shown)
+            withheld.update(line.omitted if line.salt else "sealed" for line in shown)
+            erased.update(line.position for line in shown if line.omitted == "erased")
             yield written(lines)
     await _require_erased_before(database, erased, checkpoint.size)
-    yield written([records.Withheld(withheld["sealed"], withheld["private"], withheld["erased"])])
+    yield written([records.Withheld.of(withheld)])
     yield written([records.Signature(sign(records.signature_text(digest.digest()), keys.signer))])
-
-
-async def whole_events(database: Queryable, start: int, stop: int) -> list[EventLine]:
-    """With their bodies and without their content. Hashes are given as stored, right or wrong."""
-    rows = await database.fetch(
-        "SELECT position, time_us, stream, version, type, hash, salt, body, content_commitment FROM events"
-        " WHERE position >= $1 AND position < $2 ORDER BY position",
-        start,
-        stop,
-    )
-    lines = []
-    for position, time_us, stream, version, kind, hashed, salt, body, content in rows:
-        leaf = leaf_hash(chain.leaf(position, chain.time_commitment(salt, time_us), hashed))
-        lines.append(EventLine(position, stream, version, kind, leaf, time_us, salt, Raw(body), content))
-    return lines
 
 
 async def _require_erased_before(database: Queryable, erased: set[int], size: int) -> None:
@@ -90,41 +81,71 @@ async def _survey(database: Queryable, disclosure: Disclosure, size: int) -> Non
 
 
 async def _page(
-    database: Queryable, disclosure: Disclosure, start: int, stop: int
-) -> AsyncIterator[list[EventLine]]:
-    lines = await whole_events(database, start, stop)
-    wanted = [index for index, line in enumerate(lines) if _disclose(line, disclosure)]
+    database: Queryable, disclosure: Disclosure, start: int, stop: int, marked_from: int
+) -> AsyncIterator[list[EventLine | HiddenLine]]:
+    lines = await _lines(database, disclosure, start, stop, marked_from)
+    wanted = [
+        (index, line)
+        for index, line in enumerate(lines)
+        if isinstance(line, EventLine) and _disclose(line, disclosure)
+    ]
     given = 0
     while wanted:
-        contents = await _first_contents(database, [lines[index].position for index in wanted])
-        for index, (salt, content) in zip(wanted, contents, strict=False):
+        contents = await _first_contents(database, [line.position for _, line in wanted])
+        filled, wanted = wanted[: len(contents)], wanted[len(contents) :]
+        for (_, line), (salt, content) in zip(filled, contents, strict=True):
             if content is None:
-                lines[index].omitted = "erased"
+                line.omitted = "erased"
             else:
-                lines[index].content_salt, lines[index].content = salt, Raw(content)
-        if wanted := wanted[len(contents) :]:
-            yield lines[given : wanted[0]]
-            for line in lines[given : wanted[0]]:
+                line.content_salt, line.content = salt, Raw(content)
+        if wanted:
+            yield lines[given : wanted[0][0]]
+            for _, line in filled:
                 line.content = records.ABSENT
-            given = wanted[0]
+            given = wanted[0][0]
     yield lines[given:]
+
+
+async def _lines(
+    database: Queryable, disclosure: Disclosure, start: int, stop: int, marked_from: int
+) -> list[EventLine | HiddenLine]:
+    """Shown events have their bodies, and no content yet. Hashes are given as stored, right or wrong."""
+    rows = await database.fetch(
+        "SELECT position, time_us, stream, version, type, hash, previous_hash, salt, body, content_commitment"
+        " FROM events WHERE position >= $1 AND position < $2 ORDER BY position",
+        start,
+        stop,
+    )
+    lines: list[EventLine | HiddenLine] = []
+    for position, time_us, stream, version, kind, hashed, previous, salt, body, content in rows:
+        time = chain.time_commitment(salt, time_us)
+        cover = cover_of(time, hashed, previous, kind, body, marked=position >= marked_from)
+        if not disclosure.shows(position, stream, version):
+            lines.append(HiddenLine(position, cover))
+            continue
+        leaf = leaf_of(position, cover)
+        line = EventLine(position, stream, version, kind, leaf, time_us, salt, Raw(body), content)
+        if version > 1 and not disclosure.shows_whole(stream):
+            line.previous = previous
+        lines.append(line)
+    return lines
 
 
 def _disclose(line: EventLine, disclosure: Disclosure) -> bool:
     """Takes from the line what the reader may not see. True where its content is to be added."""
-    needed = line.content_commitment is not None and disclosure.needs_content(line.stream, line.version)
+    has_content = line.content_commitment is not None
     if disclosure.reads_everything(line.stream):
-        return needed
+        return has_content
     event = wire.decode(line.type, line.body)
     if privacy.is_private_result(event):
         line.body_commitment = chain.commitment(line.salt or b"", bytes(line.body))
         line.time_commitment = chain.time_commitment(line.salt or b"", line.time_us)
         line.time_us, line.salt, line.body = 0, None, records.ABSENT
         return False
-    if needed and privacy.has_private_content(event):
+    if has_content and privacy.has_private_content(event):
         line.omitted = "private"
         return False
-    return needed
+    return has_content
 
 
 async def _first_contents(database: Queryable, positions: list[int]) -> list[tuple[bytes, bytes | None]]:

@@ -5,8 +5,8 @@ from typing import get_args
 from runstone.engine.audit.records import EventLine
 from runstone.engine.domain import events
 from runstone.engine.domain.events import wire
-from runstone.engine.domain.events.chain import commitment, event_hash, leaf, time_commitment
-from runstone.engine.proof.merkle import leaf_hash
+from runstone.engine.domain.events.chain import commitment, event_hash, time_commitment
+from runstone.engine.proof.leaves import cover_of, leaf_of
 
 # No board reads these, so sealing them cannot change one.
 SEALABLE = frozenset(wire.wire_types(*get_args(events.Result)))
@@ -16,7 +16,7 @@ class Damaged(Exception):
     pass
 
 
-def checked_hash(line: EventLine, previous: bytes) -> bytes:
+def checked_hash(line: EventLine, previous: bytes, *, marked: bool) -> bytes:
     """The event's hash, given that of the one before it in its stream."""
     if line.salt and line.body and line.time_us and not (line.body_commitment or line.time_commitment):
         body, time = commitment(line.salt, bytes(line.body)), time_commitment(line.salt, line.time_us)
@@ -37,6 +37,9 @@ def checked_hash(line: EventLine, previous: bytes) -> bytes:
     ):
         raise Damaged("its content is not what it committed to")
     hashed = event_hash(previous, line.stream, line.version, line.type, body, line.content_commitment)
-    if leaf_hash(leaf(line.position, time, hashed)) != line.leaf:
+    if (
+        leaf_of(line.position, cover_of(time, hashed, previous, line.type, line.body, marked=marked))
+        != line.leaf
+    ):
         raise Damaged("its hash does not follow from its fields and the event before it in its stream")
     return hashed

@@ -10,7 +10,8 @@ from runstone.engine.domain import events
 from runstone.engine.domain.episode.provenance import level_of
 from runstone.engine.domain.episode.scoring import as_score, mean
 from runstone.engine.domain.events import chain, wire
-from runstone.engine.proof.merkle import leaf_hash, proves_inclusion
+from runstone.engine.proof.leaves import cover_of, leaf_of
+from runstone.engine.proof.merkle import proves_inclusion
 from runstone.engine.proof.notes import PublicKey
 from runstone.engine.proof.statements import Checkpoint, NotProved
 
@@ -27,11 +28,12 @@ class ProvedEvent(Struct, frozen=True, forbid_unknown_fields=True):
     body: str
     content_commitment: Hash | None
     proof: list[Hash]
+    marked: bool = False
 
 
 class Receipt(Struct, frozen=True, forbid_unknown_fields=True):
     format: Literal["runstone-receipt"]
-    version: Literal[1]
+    version: Literal[1, 2]
     episode: str
     created: ProvedEvent
     ending: ProvedEvent
@@ -56,7 +58,9 @@ def verify_receipt(receipt: Receipt, key: PublicKey | None) -> Attested:
     checkpoint, _ = trusted_checkpoint(receipt.checkpoint, key)
     created = _included(receipt.episode, receipt.created, checkpoint)
     ending = _included(receipt.episode, receipt.ending, checkpoint)
-    if not (isinstance(created, events.Created) and isinstance(ending, events.Ending)):
+    # Only a stream's first event bears the mark that keeps an episode in its challenge's exports.
+    is_first = (receipt.created.version, receipt.created.previous_hash) == (1, chain.NO_HASH)
+    if not (is_first and isinstance(created, events.Created) and isinstance(ending, events.Ending)):
         raise NotProved("The receipt does not hold an episode's creation and its ending.")
     spec = created.spec
     return Attested(
@@ -78,7 +82,9 @@ def _included(stream: str, event: ProvedEvent, checkpoint: Checkpoint) -> events
     hashed = chain.event_hash(
         event.previous_hash, stream, event.version, event.type, committed, event.content_commitment
     )
-    leaf = leaf_hash(chain.leaf(event.position, chain.time_commitment(event.salt, event.time_us), hashed))
+    time = chain.time_commitment(event.salt, event.time_us)
+    cover = cover_of(time, hashed, event.previous_hash, event.type, body, marked=event.marked)
+    leaf = leaf_of(event.position, cover)
     if not proves_inclusion(leaf, event.position, checkpoint.size, event.proof, checkpoint.root):
         raise NotProved(f"Event {event.position} of the receipt is not in the signed log.")
     try:

@@ -1,5 +1,6 @@
 """The lines of an export, in the order in which they stand. docs/export-format.md describes them."""
 
+from collections import Counter
 from typing import Annotated, Literal, Self
 
 import msgspec
@@ -12,7 +13,8 @@ from runstone.engine.domain.ranking.entries import Board
 from runstone.engine.domain.ranking.rows import Row
 
 FORMAT = "runstone-export"
-VERSION = 1
+VERSION = 2
+VERSIONS_READ = (1, 2)
 MAX_LINE_BYTES = 256 * 2**20
 
 ABSENT = Raw()
@@ -39,12 +41,26 @@ class Subject(Struct, frozen=True):
 
 
 class Header(Struct, frozen=True):
-    """The published results that follow take in at least the log's first `results_size` events."""
+    """The published results that follow take in at least the log's first `results_size` events.
+
+    Events from the position `marked_from` on have marks. In version 1 none has.
+    """
 
     format: str
     version: int
     subject: Subject
     results_size: Count
+    marked_from: Count = 2**63 - 1
+
+    @property
+    def hides_the_rest(self) -> bool:
+        """Whether events outside the subject are hidden. Version 1 left out only their content."""
+        return self.version > 1 and self.subject.challenge is not None
+
+    @property
+    def has_one_episode(self) -> bool:
+        """Such an export holds no other run, and so no board."""
+        return self.hides_the_rest and self.subject.episode is not None
 
 
 class _Record(Struct, frozen=True, tag_field="record", forbid_unknown_fields=True):
@@ -103,7 +119,10 @@ class SignedCheckpoint(_Record, frozen=True, tag="checkpoint"):
 
 
 class EventLine(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """`leaf` is the event's hash in the Merkle tree. A sealed event has commitments for body and time."""
+    """`leaf` is the event's hash in the Merkle tree. A sealed event has commitments for body and time.
+
+    `previous` is the hash of the event before it in its stream, where the export need not hold that one.
+    """
 
     position: Count
     stream: str
@@ -119,21 +138,34 @@ class EventLine(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False
     content_salt: Salt | None = None
     content: Raw = ABSENT
     omitted: Literal["private", "erased"] | None = None
+    previous: Hash | None = None
+
+
+class HiddenLine(Struct, forbid_unknown_fields=True, gc=False):
+    """An event outside the subject. `hidden` is its position."""
+
+    hidden: Count
+    cover: bytes
 
 
 class Withheld(_Record, frozen=True, tag="withheld"):
     sealed_events: int
     private_contents: int
     erased_contents: int
+    hidden_events: int = 0
+
+    @classmethod
+    def of(cls, counts: Counter[str | None]) -> Self:
+        return cls(counts["sealed"], counts["private"], counts["erased"], counts["hidden"])
 
 
 class Signature(_Record, frozen=True, tag="signature"):
     note: str
 
 
-def signature_text(digest: bytes) -> str:
+def signature_text(digest: bytes, version: int = VERSION) -> str:
     """What the key signs last. `digest` is the SHA-256 of every earlier line."""
-    return f"runstone export {VERSION}\n{digest.hex()}\n"
+    return f"runstone export {version}\n{digest.hex()}\n"
 
 
 def is_last_line(line: bytes) -> bool:

@@ -137,7 +137,7 @@ class _Replay:
                 self._library.learn(line, event)
             elif self._subject.covers_challenge(event.spec.challenge.id):
                 replay = self._episodes[stream] = self._begin(line, recorded, event)
-            if replay and is_due:
+            if replay and is_due and not self._reader.header.has_one_episode:
                 self._ranking.feed(recorded)
         if replay and self._subject.episode in (None, stream):
             self._publications.compare_episode(replay, line.position, is_due=is_due)
@@ -149,7 +149,7 @@ class _Replay:
     def _begin(self, line: EventLine, recorded: Recorded, created: events.Created) -> EpisodeReplay:
         spec, replay = created.spec, EpisodeReplay(recorded, created, self._library, self._findings)
         self._findings.counts["episodes"] += 1
-        if spec.rejudges:
+        if spec.rejudges and not self._reader.header.has_one_episode:
             original = self._episodes.get(spec.rejudges)
             if original and _asked(original.summary.spec) == _asked(spec):
                 replay.copies = original

@@ -1,7 +1,6 @@
 """Reads an export once, from front to back, checking every byte. Memory grows only with the streams."""
 
 from codecs import BOM_UTF8
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import BinaryIO, TypeVar
@@ -10,11 +9,11 @@ import msgspec
 from msgspec import Struct
 
 from runstone.engine.audit import records
-from runstone.engine.audit.hashing import Damaged, checked_hash
-from runstone.engine.audit.records import EventLine, Header, Published, SignedCheckpoint, Withheld
+from runstone.engine.audit.chains import Chains
+from runstone.engine.audit.hashing import Damaged
+from runstone.engine.audit.records import EventLine, Header, HiddenLine, Published, SignedCheckpoint, Withheld
 from runstone.engine.audit.trust import require_same_log, trusted_checkpoint
-from runstone.engine.domain.events import chain, wire
-from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
+from runstone.engine.domain.events import wire
 from runstone.engine.errors import InvalidInput
 from runstone.engine.proof.merkle import Frontier
 from runstone.engine.proof.notes import PublicKey
@@ -23,11 +22,17 @@ from runstone.engine.proof.statements import Checkpoint, NotProved
 T = TypeVar("T")
 
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-_NO_HEAD = (0, chain.NO_HASH)
+_decode_event, _decode_hidden = (
+    msgspec.json.Decoder(EventLine).decode,
+    msgspec.json.Decoder(HiddenLine).decode,
+)
 
 
 class Verified(Struct, frozen=True):
-    """`abandoned` lists the sizes of checkpoints that the log admits it no longer extends."""
+    """`abandoned` lists the sizes of checkpoints that the log admits it no longer extends.
+
+    `unmarked` counts the hidden events that are too old to be shown not to be the subject's.
+    """
 
     subject: records.Subject
     origin: str
@@ -35,6 +40,7 @@ class Verified(Struct, frozen=True):
     streams: int
     contents: int
     withheld: Withheld
+    unmarked: int
     checkpoint: str
     key: str
     extends: list[int]
@@ -63,9 +69,6 @@ class Reader:
         self._file, self._key, self._kept = file, key, kept
         self._digest = sha256()
         self._lines = 0
-        self._heads: dict[str, tuple[int, bytes]] = {}
-        self._counts: Counter[str | None] = Counter()
-        self._unexplained: dict[int, str] = {}
         line = self._next_line()
         if b'"runstone-export"' in line and (line.startswith(BOM_UTF8) or line.endswith(b"\r\n")):
             raise NotProved(
@@ -73,10 +76,13 @@ class Reader:
                 "signed, so use the original."
             )
         lead = self._decode(line, _Lead, "the header of a Runstone export")
-        if (lead.format, lead.version) != (records.FORMAT, records.VERSION):
+        if lead.format != records.FORMAT or lead.version not in records.VERSIONS_READ:
             found = f"{lead.format[:40]} version {lead.version}"
-            raise NotProved(f"This release reads {records.FORMAT} version {records.VERSION}, not {found}.")
+            raise NotProved(
+                f"This release reads {records.FORMAT} up to version {records.VERSION}, not {found}."
+            )
         self.header = self._decode(line, Header, "a header")
+        self._chains = Chains(self.header)
 
     def results(self) -> Iterator[Published]:
         decode = msgspec.json.Decoder(Published | SignedCheckpoint).decode
@@ -96,30 +102,21 @@ class Reader:
             require_same_log(kept, self._checkpoint, self._lineage)
 
     def events(self) -> Iterator[EventLine]:
-        decode, heads = msgspec.json.Decoder(EventLine).decode, self._heads
-        tree, time_us = Frontier(), 0
+        """Those that are shown, whole or sealed."""
+        tree = Frontier()
         for promise in sorted([*self._kept, self._checkpoint], key=lambda each: each.size):
             for position in range(tree.size, promise.size):
+                text = self._next_line()
                 try:
-                    line = decode(self._next_line())
+                    line = _decode_hidden(text) if text.startswith(b'{"hidden"') else _decode_event(text)
                 except _UNREADABLE as error:
                     raise self._misplaced(f"event {position}", error) from None
-                version, previous = heads.get(line.stream, _NO_HEAD)
                 try:
-                    if line.position != position:
-                        raise Damaged(f"it is missing or out of order, and {line.position} is in its place")
-                    if line.version != version + 1:
-                        raise Damaged(f"its stream should go on with version {version + 1}")
-                    heads[line.stream] = (line.version, checked_hash(line, previous))
-                    if 0 < line.time_us < time_us:
-                        raise Damaged("the log's time goes back")
-                    if line.content_commitment or line.stream == LOG_STREAM or not line.body:
-                        self._account_for(line)
+                    tree.add(self._chains.take(line, position))
                 except (Damaged, wire.UnreadableEvent) as damage:
                     raise NotProved(f"Event {position} is bad: {damage}. {self._whereabouts(line)}") from None
-                time_us = line.time_us or time_us
-                tree.add(line.leaf)
-                yield line
+                if isinstance(line, EventLine):
+                    yield line
             if tree.root != promise.root:
                 which = "its own checkpoint" if promise is self._checkpoint else "the kept checkpoint"
                 raise NotProved(
@@ -128,11 +125,11 @@ class Reader:
                 )
 
     def finish(self) -> Verified:
-        counts, key = self._counts, self._lineage.key
-        withheld = Withheld(counts["sealed"], counts["private"], counts["erased"])
+        chains, key = self._chains, self._lineage.key
+        withheld = Withheld.of(chains.counts)
         if self._decode(self._next_line(), Withheld, "the count of what was withheld") != withheld:
             raise NotProved("The export withholds something other than what it declares.")
-        text = records.signature_text(self._digest.digest())
+        text = records.signature_text(self._digest.digest(), self.header.version)
         line = self._next_line()
         signature = self._decode(line, records.Signature, "the signature")
         # Nothing signs this line, so it is allowed one spelling only.
@@ -141,34 +138,20 @@ class Reader:
             raise NotProved("The file was changed after it was signed: its last line's signature fails.")
         if self._file.read(1):
             raise NotProved("Something was added after the signature.")
-        for position, where in self._unexplained.items():
-            raise NotProved(
-                f"Event {position} is bad: its content is gone, with no erasure on record. {where}"
-            )
+        chains.finish()
         return Verified(
             subject=self.header.subject,
             origin=self._checkpoint.origin,
             events=self._checkpoint.size,
-            streams=len(self._heads),
-            contents=counts["contents"],
+            streams=chains.streams,
+            contents=chains.counts["contents"],
             withheld=withheld,
+            unmarked=chains.unmarked,
             checkpoint=self._checkpoint.note,
             key=str(key),
             extends=[kept.size for kept in self._kept],
             abandoned=[each.abandons for each in self._lineage.hand_overs if each.abandons is not None],
         )
-
-    def _account_for(self, line: EventLine) -> None:
-        if not line.body:
-            self._counts["sealed"] += 1
-        elif line.content:
-            self._counts["contents"] += 1
-        elif line.omitted:
-            self._counts[line.omitted] += 1
-            if line.omitted == "erased":
-                self._unexplained[line.position] = self._whereabouts(line)
-        elif line.stream == LOG_STREAM and isinstance(event := wire.decode(line.type, line.body), BlobErased):
-            self._unexplained.pop(event.position, None)
 
     def _next_line(self) -> bytes:
         line = self._file.readline(records.MAX_LINE_BYTES)
@@ -191,5 +174,7 @@ class Reader:
     def _misplaced(self, expected: str, error: Exception) -> NotProved:
         return NotProved(f"Line {self._lines} should be {expected}, and is not: {str(error)[:200]}")
 
-    def _whereabouts(self, line: EventLine) -> str:
+    def _whereabouts(self, line: EventLine | HiddenLine) -> str:
+        if isinstance(line, HiddenLine):
+            return f"Line {self._lines} hides it."
         return f"Line {self._lines} holds {line.type[:40]}, version {line.version} of {line.stream[:60]}."

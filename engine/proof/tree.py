@@ -6,6 +6,7 @@ from runstone.engine.domain.events import chain
 from runstone.engine.errors import Unavailable
 from runstone.engine.log.database import Queryable
 from runstone.engine.proof import merkle
+from runstone.engine.proof.leaves import cover_of, leaf_of
 from runstone.engine.proof.merkle import Span
 
 SMALLEST_STORED = 256
@@ -20,7 +21,7 @@ async def grow(database: Queryable, size: int) -> None:
     )
     while (stop := min(start + PAGE_LEAVES, size - size % SMALLEST_STORED)) > start:
         known = await _stored(database, list(merkle.full_subtrees((0, start))))
-        leaves = await _leaf_hashes(database, start, stop)
+        leaves = await leaf_hashes(database, start, stop)
         made: dict[Span, bytes] = {}
         for end in range(start + SMALLEST_STORED, stop + 1, SMALLEST_STORED):
             width = SMALLEST_STORED
@@ -46,7 +47,7 @@ async def hashes(database: Queryable, spans: Sequence[Span]) -> list[bytes]:
     for tile in {start // SMALLEST_STORED for start, _ in small}:
         within = [(start, stop) for start, stop in small if start // SMALLEST_STORED == tile]
         first = min(start for start, _ in within)
-        leaves = await _leaf_hashes(database, first, max(stop for _, stop in within))
+        leaves = await leaf_hashes(database, first, max(stop for _, stop in within))
         for start, stop in within:
             found[start, stop] = merkle.root_of(leaves[start - first : stop - first])
     return [merkle.join([found[part] for part in merkle.full_subtrees(span)]) for span in spans]
@@ -54,7 +55,7 @@ async def hashes(database: Queryable, spans: Sequence[Span]) -> list[bytes]:
 
 async def _stored(database: Queryable, spans: Sequence[Span]) -> dict[Span, bytes]:
     rows = await database.fetch(
-        "SELECT start, width, hash FROM subtrees"
+        "SELECT start, width, root FROM subtrees"
         " JOIN unnest($1::bigint[], $2::bigint[]) wanted (width, start) USING (width, start)",
         *_columns(spans),
     )
@@ -64,9 +65,16 @@ async def _stored(database: Queryable, spans: Sequence[Span]) -> dict[Span, byte
     return {(start, start + width): hashed for start, width, hashed in rows}
 
 
-async def _leaf_hashes(database: Queryable, start: int, stop: int) -> list[bytes]:
+async def first_marked(database: Queryable) -> int:
+    """The size that the log had when its leaves began to have marks."""
+    return int(await database.fetchval("SELECT marked_from FROM installation"))
+
+
+async def leaf_hashes(database: Queryable, start: int, stop: int) -> list[bytes]:
+    marked_from = await first_marked(database)
     rows = await database.fetch(
-        "SELECT position, salt, time_us, hash FROM events"
+        "SELECT position, salt, time_us, hash, previous_hash,"
+        " CASE version WHEN 1 THEN type ELSE '' END, CASE version WHEN 1 THEN body ELSE '' END FROM events"
         " WHERE position >= $1 AND position < $2 ORDER BY position",
         start,
         stop,
@@ -74,10 +82,11 @@ async def _leaf_hashes(database: Queryable, start: int, stop: int) -> list[bytes
     if len(rows) < stop - start:
         message = f"Events are missing from the log between positions {start} and {stop - 1}."
         raise Unavailable(message, code="LOG_DAMAGED")
-    return [
-        merkle.leaf_hash(chain.leaf(position, chain.time_commitment(salt, time_us), hashed))
-        for position, salt, time_us, hashed in rows
-    ]
+    leaves = []
+    for position, salt, time_us, hashed, previous, wire_type, body in rows:
+        time, marked = chain.time_commitment(salt, time_us), position >= marked_from
+        leaves.append(leaf_of(position, cover_of(time, hashed, previous, wire_type, body, marked=marked)))
+    return leaves
 
 
 def _columns(spans: Sequence[Span]) -> tuple[list[int], list[int]]:

@@ -1,12 +1,15 @@
 """Taking exports from a test's server, and signing doctored ones as a dishonest operator could."""
 
 import json
+from collections import Counter
 from hashlib import sha256
 from io import BytesIO
 
 import msgspec
 
 from runstone.engine.audit import records, replaying, verifying
+from runstone.engine.domain.events import chain
+from runstone.engine.proof.leaves import cover_of
 from runstone.engine.proof.notes import PublicKey, sign
 from runstone.engine.proof.statements import Checkpoint
 
@@ -45,17 +48,25 @@ def said(report):
     return "\n".join(finding.message for finding in report.mismatches)
 
 
-async def doctored(deployment, data, change):
-    """Passes each event's line through `change`, then mends the count of what is withheld and signs again."""
-    lines, omitted = [], []
+async def doctored(deployment, data, change=lambda _: None, hide=lambda _: False):
+    """Passes each shown event through `change`, hides those that `hide` picks, and signs again."""
+    lines, counts, gaps = [], Counter(), set()
     for text in lines_of(data)[:-2]:
         if text.startswith(b'{"position"'):
             change(line := msgspec.json.decode(text, type=records.EventLine))
-            omitted.append(line.omitted if line.salt else "sealed")
+            row = (await deployment.platform.log.read_versions(line.stream, [line.version]))[line.version]
+            if hide(line):
+                gaps.add(line.stream)
+                time = chain.time_commitment(row.salt, row.time_us)
+                cover = cover_of(time, row.hash, row.previous_hash, row.wire_type, row.body, marked=True)
+                line = records.HiddenLine(line.position, cover)
+            else:
+                line.previous = row.previous_hash if line.stream in gaps else line.previous
+                counts[line.omitted if line.salt else "sealed"] += 1
             text = records.encode_lines([line])
+        counts["hidden"] += text.startswith(b'{"hidden"')
         lines.append(text)
-    withheld = records.Withheld(*map(omitted.count, ("sealed", "private", "erased")))
-    signed = b"".join(lines) + records.encode_lines([withheld])
+    signed = b"".join(lines) + records.encode_lines([records.Withheld.of(counts)])
     keys = await deployment.platform.notary.keys()
     note = sign(records.signature_text(sha256(signed).digest()), keys.signer)
     return signed + records.encode_lines([records.Signature(note)])

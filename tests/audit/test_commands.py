@@ -135,7 +135,7 @@ async def test_a_receipt_proves_the_ending_and_no_other(deployment, episode):
 
 async def test_an_unfinished_episode_gives_no_receipt_that_counts_private_verdicts(deployment):
     deployment.model.answer = lambda *_: asyncio.Event().wait()
-    runner = await deployment.user("runner", ["run:episodes"])
+    runner = await deployment.user("runner", ["run:episodes", "audit"])
     await deployment.operator.publish(quiz())
     path = f"/api/episodes/{(await runner.start('quiz'))['id']}"
     await eventually(lambda: deployment.model.asked)

@@ -145,14 +145,13 @@ async def test_a_private_result_shows_nothing_but_its_header_and_salted_commitme
             assert (shown["omitted"], shown.keys() & {"content", "content_salt"}) == ("private", set())
 
 
-async def test_an_episodes_export_holds_every_event_and_only_the_content_that_it_needs(world):
+async def test_an_episodes_export_covers_every_event_and_shows_only_those_that_it_needs(world):
     episode = world.ids["quiz"]
     data = await export(world.owner, episode=episode)
     assert verify(data, None).events == verify(await export(world.owner), None).events
-    with_content = {line["stream"] for line in events_of(data) if "content" in line}
-    assert sorted(stream[:2] for stream in with_content) == ["ch", "ep", "sk"]
+    assert sorted(stream[:2] for stream in {line["stream"] for line in events_of(data)}) == ["ch", "ep", "sk"]
     report = await replay(data)
-    assert (said(report), report.counts["verdicts"], report.not_recomputed) == ("", 6, {"outside_subject": 9})
+    assert (said(report), report.counts["verdicts"], report.not_recomputed) == ("", 6, {})
     assert (report.timeline.episode, report.timeline.state.score) == (episode, 100)
 
 

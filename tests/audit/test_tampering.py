@@ -7,7 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from runstone.engine.audit.records import ABSENT
-from runstone.engine.judging import evaluator
+from runstone.engine.domain.generation import Message
+from runstone.engine.judging.judges import ExactJudge
+from runstone.engine.judging.step import Evaluator
 from runstone.engine.proof.statements import NotProved
 from runstone.engine.running.answers import Answers
 from runstone.projections.leaderboard.projection import decode_tally
@@ -91,7 +93,7 @@ async def test_a_board_that_leaves_out_an_episode_is_found(deployment, api):
     await deployment.platform.projector.caught_up()
     last = (await api.events(shown))[-1]["position"]
     await deployment.platform.pool.execute("DELETE FROM leaderboard.tallies WHERE position > $1", last)
-    found = said(await replay(await export(api, episode=shown["id"])))
+    found = said(await replay(await export(api, challenge="quiz")))
     assert "attempts is published as 1 and recomputed as 2" in found
     assert "leaves out lab:rival" in found
     await deployment.platform.pool.execute("DELETE FROM leaderboard.boards")
@@ -122,7 +124,7 @@ async def test_a_wrong_verdict_that_was_properly_signed_is_found_and_cannot_be_h
     deployment, api, monkeypatch
 ):
     with monkeypatch.context() as crooked:
-        crooked.setattr(evaluator, "difference", lambda *_: None)
+        crooked.setattr(ExactJudge, "difference", lambda *_: None)
         assert (await api.run("quiz"))["score"] == 100
     data = await export(api)
     wrong = "Case c0: it is recorded as passed (100), and the evidence gives wrong_answer (0)."
@@ -143,10 +145,10 @@ async def test_a_wrong_verdict_that_was_properly_signed_is_found_and_cannot_be_h
 
 async def test_a_made_up_evaluator_version_excuses_no_wrong_verdict(deployment, api, monkeypatch):
     with monkeypatch.context() as crooked:
-        crooked.setattr(evaluator, "difference", lambda *_: None)
+        crooked.setattr(ExactJudge, "difference", lambda *_: None)
         episode = await api.run("quiz")
     await checkpoint_of(api)
-    await rewrite(deployment, episode["id"], b'"evaluator":"1"', b'"evaluator":"0"')
+    await rewrite(deployment, episode["id"], b'"evaluator":"2"', b'"evaluator":"0"')
     assert "has no evaluator 0" in said(await replay(await export(api)))
 
 
@@ -181,9 +183,7 @@ async def test_a_rejudging_that_mended_an_answer_as_it_copied_it_is_found(api, m
 
 async def test_a_prompt_that_gave_the_answer_away_is_found(api, monkeypatch):
     with monkeypatch.context() as crooked:
-        crooked.setattr(
-            "runstone.engine.judging.evaluator.task_prompt", lambda _, cases: f"It is {cases[0].expected}"
-        )
+        crooked.setattr(Evaluator, "messages", lambda _, cases, *__: (Message("user", cases[0].expected),))
         assert (await api.run("quiz"))["score"] == 100
     assert said(await replay(await export(api))).count("the recorded prompt is not") == 3
 

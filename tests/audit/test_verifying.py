@@ -27,8 +27,15 @@ async def sample(databases, tmp_path_factory):
         await operator.post("/api/audit/erasures", {"position": answer["position"], "reason": "A mistake."})
         await operator.post("/api/audit/key/rotate")
         await other.run("quiz")
+        data, of_episode = await export(other), await export(other, episode=first["id"])
         yield SimpleNamespace(
-            deployment=deployment, data=await export(other), key=key, kept=kept, other=other
+            deployment=deployment,
+            data=data,
+            of_episode=of_episode,
+            episode=first["id"],
+            key=key,
+            kept=kept,
+            other=other,
         )
 
 
@@ -55,7 +62,7 @@ def test_another_key_does_not_verify_it(sample):
 @settings(max_examples=600)
 @given(st.data())
 def test_any_change_drop_reorder_or_cut_fails(sample, data):
-    whole = sample.data
+    whole = data.draw(st.sampled_from([sample.data, sample.of_episode]))
     parts = lines_of(whole) if data.draw(st.booleans()) else whole
     place = st.integers(0, len(parts) - 1)
     first, second = sorted([data.draw(place), data.draw(place)])
@@ -117,6 +124,7 @@ async def test_an_export_is_the_same_whatever_its_pages(sample, monkeypatch):
     monkeypatch.setattr(exporting, "SURVEY_EVENTS", 3)
     monkeypatch.setattr(exporting, "PAGE_CONTENT_BYTES", 1)
     assert await export(sample.other) == sample.data
+    assert await export(sample.other, episode=sample.episode) == sample.of_episode
 
 
 def test_a_file_that_an_editor_saved_again_fails_with_the_reason(sample):
@@ -125,8 +133,8 @@ def test_a_file_that_an_editor_saved_again_fails_with_the_reason(sample):
 
 
 def test_a_newer_format_is_refused_by_name(sample):
-    assert "not runstone-export version 2" in refusal(
-        sample, sample.data.replace(b'"version":1', b'"version":2', 1)
+    assert "not runstone-export version 3" in refusal(
+        sample, sample.data.replace(b'"version":2', b'"version":3', 1)
     )
 
 

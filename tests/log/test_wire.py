@@ -36,4 +36,3 @@ def test_the_hashes_cover_these_bytes_in_this_order():
         assert chain.event_hash(previous, "ep_1", 2, "resumed/1", body, given) == expected
     time = chain.time_commitment(b"salt", 258)
     assert time == sha256(b"salt" + bytes.fromhex("0000000000000102")).digest()
-    assert chain.leaf(1, time, body) == bytes.fromhex("0000000000000001") + time + body

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runstone.engine.domain.events import chain
 from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased, Submitted
 from runstone.engine.errors import InvalidInput, NotFound, Unavailable, WrongState
 from runstone.engine.log.appending import Blob, Entry, Head
@@ -21,9 +20,13 @@ async def write(log, count):
 
 async def leaves_of(log):
     rows = await log.pool.fetch(
-        "SELECT position, sha256(salt || int8send(time_us)), hash FROM events ORDER BY position"
+        r"""
+        SELECT sha256('\x00'::bytea || int8send(position) || CASE version
+            WHEN 1 THEN '\x02'::bytea || sha256(hash || veil) ELSE '\x01'::bytea || previous_hash END || veil)
+        FROM events, sha256(sha256(salt || int8send(time_us)) || hash) veil ORDER BY position
+        """
     )
-    return [merkle.leaf_hash(chain.leaf(*row)) for row in rows]
+    return [row[0] for row in rows]
 
 
 async def refusal_of(signer):

@@ -26,8 +26,3 @@ def event_hash(
 def time_commitment(salt: bytes, time_us: int) -> bytes:
     """Under the body's salt, so that sealing an event also hides how long its step took."""
     return sha256(salt + time_us.to_bytes(8)).digest()
-
-
-def leaf(position: int, time: bytes, hashed_event: bytes) -> bytes:
-    """What the Merkle tree holds at index `position`. `time` is a commitment."""
-    return position.to_bytes(8) + time + hashed_event

@@ -1,0 +1,51 @@
+"""Shows that what an export hides is no part of its subject."""
+
+from runstone.engine.audit.hashing import Damaged
+from runstone.engine.audit.records import EventLine, Subject
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.catalog import ChallengePublished
+from runstone.engine.proof import leaves
+from runstone.engine.proof.statements import NotProved
+
+
+class Completeness:
+    """The subject's streams must be shown from their first event to their last.
+
+    `unmarked` counts the hidden events that could be the subject's for all that the file shows: they are from
+    before the log had marks, and late enough.
+    """
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject, self._root = subject, subject.episode or subject.challenge
+        self._heads: dict[str, bytes] = {}
+        self._streams_by_head: dict[bytes, str] = {}
+        self._challenge_digests: list[str] = []
+        self.unmarked = 0
+
+    def take_shown(self, line: EventLine, hashed: bytes) -> None:
+        stream = line.stream
+        if not (stream in self._heads or stream == self._root or leaves.opens_episode(line.type)):
+            return
+        if line.previous:
+            raise Damaged("an earlier event of its stream is hidden")
+        if stream == self._root and (self._subject.episode or line.version == 1):
+            self.unmarked = 0
+        self._streams_by_head.pop(self._heads.get(stream, b""), None)
+        self._heads[stream], self._streams_by_head[hashed] = hashed, stream
+        if stream == self._subject.challenge and line.body:
+            event = wire.decode(line.type, line.body)
+            if isinstance(event, ChallengePublished):
+                self._challenge_digests.append(event.digest)
+
+    def take_hidden(self, cover: bytes) -> None:
+        if len(cover) == leaves.UNMARKED_BYTES:
+            self.unmarked += 1
+        elif previous := leaves.continues(cover):
+            if stream := self._streams_by_head.get(previous):
+                raise Damaged(f"it is hidden, though it is the next event of {stream[:60]}")
+        elif any(leaves.opens_episode_of(cover, digest) for digest in self._challenge_digests):
+            raise Damaged("it is hidden, though it begins an episode of this challenge")
+
+    def finish(self) -> None:
+        if self._root not in self._heads:
+            raise NotProved("The export does not hold its own subject.")
