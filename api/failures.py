@@ -8,6 +8,7 @@ import structlog
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, NotFoundException, ValidationException
 
+from runstone.api.plain_words import in_plain_words
 from runstone.api.views.common import ErrorReply, Problem
 from runstone.api.views.statuses import status_of
 from runstone.engine.errors import InvalidInput, LimitReached, NotFound, Refusal
@@ -33,14 +34,12 @@ def failure_of(error: Exception) -> Failure:
         )
     elif isinstance(error, ValidationException):
         causes = [
-            f"{each.get('key')}: {each.get('message')}"
+            f"{each.get('key')} {in_plain_words(str(each.get('message')))}."
             for each in error.extra or ()
             if isinstance(each, dict)
         ]
-        no_body = causes == ["data: 'data'"]
-        error = InvalidInput(
-            "This needs a JSON body." if no_body else "; ".join(causes)[:500] or error.detail
-        )
+        no_body = causes == ["data is not valid: 'data'."]
+        error = InvalidInput("This needs a JSON body." if no_body else " ".join(causes)[:500] or error.detail)
 
     if isinstance(error, Refusal):
         status, headers = status_of(error), {}

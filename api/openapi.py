@@ -1,7 +1,7 @@
 """The OpenAPI schema, with what Litestar cannot see: the error shape, and what each guard asks for."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import msgspec
 from litestar import Litestar, Request, Router
@@ -12,6 +12,7 @@ from litestar.routes import HTTPRoute
 
 from runstone import __version__
 from runstone.api.access import SESSION_COOKIE, scopes_of
+from runstone.api.examples import BODIES
 from runstone.api.views.common import ErrorReply
 
 _ERRORS = {
@@ -68,8 +69,10 @@ def _bytes_as_base64(node: object) -> None:
 def _described(app: Litestar) -> dict[str, Any]:
     schema = app.openapi_schema.to_schema()
     _bytes_as_base64(schema)
-    (error,), shapes = msgspec.json.schema_components(
-        [ErrorReply], ref_template="#/components/schemas/{name}"
+    bodies = {handler: _body_of(handler) for _, _, handler in routes_of(app) if handler.parsed_data_field}
+    # msgspec describes the bodies that it decodes. Litestar would leave out every bound of 0.
+    (error, *_), shapes = msgspec.json.schema_components(
+        [ErrorReply, *bodies.values()], ref_template="#/components/schemas/{name}"
     )
     schema["components"]["schemas"] |= shapes
     schema["components"]["securitySchemes"] = _SCHEMES
@@ -88,13 +91,20 @@ def _described(app: Litestar) -> dict[str, Any]:
             operation["x-scope"] = " ".join(scopes)
         if method == "POST" and "201" in operation["responses"]:
             operation["parameters"] = [*operation.get("parameters", ()), _IDEMPOTENCY_KEY]
-        if handler.parsed_data_field and handler.parsed_data_field.is_optional:
-            operation["requestBody"]["required"] = False
+        if handler.parsed_data_field:
+            operation["requestBody"]["required"] = not handler.parsed_data_field.is_optional
+            if example := BODIES.get(bodies[handler].__name__):
+                operation["requestBody"]["content"]["application/json"]["example"] = example
         if "also_empty" in options:
             operation["responses"]["204"] = {"description": options["also_empty"]}
         if "also_media_type" in options:
             operation["responses"]["200"]["content"][options["also_media_type"]] = {}
     return schema
+
+
+def _body_of(handler: HTTPRouteHandler) -> type:
+    annotation = handler.parsed_fn_signature.parameters["data"].annotation
+    return cast("type", (get_args(annotation) or [annotation])[0])
 
 
 def routes_of(app: Litestar) -> Iterator[tuple[str, str, HTTPRouteHandler]]:

@@ -57,7 +57,9 @@ def _new_episode(challenge: str, form: dict[str, str]) -> NewEpisode:
     if "instructions" in form or "skill_name" in form:
         if "skill" in form:
             raise InvalidInput("Choose a skill or write a new one, not both.")
-        asked["skill"] = {"name": form.get("skill_name", ""), "instructions": form.get("instructions", "")}
+        if not ("instructions" in form and "skill_name" in form):
+            raise InvalidInput("A new skill needs both a name and instructions.")
+        asked["skill"] = {"name": form["skill_name"], "instructions": form["instructions"]}
     return as_request(NewEpisode, asked)
 
 
@@ -78,7 +80,7 @@ async def _challenge(
         statement=await asyncio.to_thread(markup.markdown, challenge.instructions),
         cases=await challenges.cases(platform, caller, id, version=version, limit=CASES_SHOWN, cursor=cursor),
         options=await recipes.run_options(platform, caller, id),
-        recipe=await recipes.recipe(platform, caller, id),
+        recipe=await recipes.recipe(platform, caller, id, request.site_url),
         skills=(await skills.list_(platform, caller, limit=MAX_LIMIT)).items,
         models=sorted({episode.model for episode in recent.items}),
     )

@@ -1,5 +1,7 @@
 """How numbers, times and addresses are spelt on every page."""
 
+import re
+import shlex
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -8,6 +10,8 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 NOTHING = "–"
+# A browser reads `//host` and `/\host` as another site, and ignores tabs and line breaks in between.
+PATH_ON_THIS_SITE = re.compile(r"/(?![/\\])[!-~]*")
 
 
 def link(path: str, base: dict[str, object] | None = None, /, **changes: object) -> str:
@@ -52,6 +56,10 @@ def words(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def short(digest: str) -> str:
     return digest.removeprefix("sha256:")[:12]
 
@@ -70,6 +78,10 @@ def indented(value: object) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "n": count,
+    "quoted": shlex.quote,
     "fields": msgspec.to_builtins,
-    **{each.__name__: each for each in (score, dollars, duration, moment, words, short, pairs, indented)},
+    **{
+        each.__name__: each
+        for each in (score, dollars, duration, moment, words, sentence, short, pairs, indented)
+    },
 }

@@ -1,6 +1,6 @@
 """Run history, and two runs side by side."""
 
-from typing import get_args
+from typing import Any, get_args
 
 from litestar import get
 from litestar.params import FromQuery
@@ -9,6 +9,7 @@ from runstone.api.pages.formats import link
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.services import diff, episodes
+from runstone.api.views.episodes import Episode
 from runstone.engine.domain.episode.state import EpisodeStatus
 from runstone.engine.domain.ranking.comparison import MUST_MATCH
 from runstone.engine.errors import InvalidInput
@@ -22,7 +23,14 @@ _FILTERS = ("challenge", "model", "owner", "status", "provenance_level")
 async def history_page(request: ApiRequest, cursor: Cursor = None) -> Html:
     filters = {name: request.query_params.get(name, "").strip() for name in _FILTERS}
     page = await episodes.list_(request.platform, request.caller, limit=RUNS_SHOWN, cursor=cursor, **filters)
-    return render(request, "history", page=page, filters=filters, statuses=get_args(EpisodeStatus))
+    return render(
+        request,
+        "history",
+        page=page,
+        **await with_ticked(request, page.items),
+        filters=filters,
+        statuses=get_args(EpisodeStatus),
+    )
 
 
 @get("/compare", scope="read:episodes")
@@ -33,13 +41,26 @@ async def compare_page(
     vary: FromQuery[list[str] | None] = None,
     run: FromQuery[list[str] | None] = None,
 ) -> Html:
-    """`run` holds the rows that were ticked in a list, where the newer stands first."""
+    """`run` holds the rows that were ticked in a list. The older is the baseline."""
     if run and len(run) == 2:
-        return redirect(link("/compare", baseline=run[1], candidate=run[0]))
+        older, newer = sorted(await _ticked(request), key=lambda episode: episode.created_at)
+        return redirect(link("/compare", baseline=older.id, candidate=newer.id))
     if not (baseline and candidate):
         raise InvalidInput("Tick exactly two runs in the run history to compare them.")
     found = await diff.diff(request.platform, request.caller, baseline, candidate, vary=vary)
     return render(request, "compare", diff=found, must_match=MUST_MATCH)
+
+
+async def with_ticked(request: ApiRequest, listed: list[Episode]) -> dict[str, Any]:
+    """A list's rows, led by those that were ticked on another page of it."""
+    ticked, here = await _ticked(request), {episode.id for episode in listed}
+    rows = [*(episode for episode in ticked if episode.id not in here), *listed]
+    return {"rows": rows, "ticked": [episode.id for episode in ticked]}
+
+
+async def _ticked(request: ApiRequest) -> list[Episode]:
+    ids = request.query_params.getall("run", [])[:2]
+    return [await episodes.show(request.platform, request.caller, each) for each in ids]
 
 
 HANDLERS = [history_page, compare_page]

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from litestar import Request, Response
 
@@ -12,6 +12,9 @@ from runstone import __version__
 from runstone.api.access import SESSION_COOKIE
 from runstone.api.failures import failure_of
 from runstone.api.pages import formats, markup
+from runstone.api.pages.differences import environment_changes
+from runstone.api.request import ApiRequest
+from runstone.api.services.recipes import connecting
 from runstone.engine.accounts import sessions
 from runstone.engine.domain.availability import sandbox_label
 
@@ -45,6 +48,7 @@ def render(
             "csrf_token": sessions.csrf_token(request.cookies.get(SESSION_COOKIE, "")),
             "path": request.scope["path"],
             "query": dict(request.query_params.items()),
+            "connecting": connecting(cast("ApiRequest", request).site_url),
             "failure": failure,
             "form": {},
         }
@@ -82,5 +86,10 @@ def _templates() -> "Environment":
         "sandbox_label": sandbox_label,
     }
     assets = sha256(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))).hexdigest()[:12]
-    templates.globals |= {"link": formats.link, "assets": assets, "release": __version__}
+    templates.globals |= {
+        "link": formats.link,
+        "environment_changes": environment_changes,
+        "assets": assets,
+        "release": __version__,
+    }
     return templates

@@ -12,7 +12,7 @@ from runstone.api.request import ApiRequest, Cursor
 from runstone.api.services import audit, control, episodes, replay, steps, traces
 from runstone.api.services.reading import is_keeper
 from runstone.api.views.episodes import Episode
-from runstone.engine.errors import Forbidden, NotFound, WrongState
+from runstone.engine.errors import Forbidden, NotFound, Unavailable, WrongState
 
 STEPS_SHOWN = 100
 CALLS_SHOWN = 100
@@ -70,11 +70,13 @@ async def replay_page(
 @get("/episodes/{id:str}/proof", scope="read:episodes")
 async def proof_page(request: ApiRequest, id: FromPath[str]) -> Html:
     episode = await episodes.show(request.platform, request.caller, id)
+    signing_key, receipt, why_not = None, None, None
     try:
+        signing_key = (await audit.key(request.platform)).key
         receipt = await audit.receipt(request.platform, request.caller, id)
-    except (WrongState, Forbidden) as refusal:
-        return _tab(request, "run_proof", episode, receipt=None, why_not=refusal.message)
-    return _tab(request, "run_proof", episode, receipt=receipt)
+    except (WrongState, Forbidden, Unavailable) as refusal:
+        why_not = refusal.message
+    return _tab(request, "run_proof", episode, signing_key=signing_key, receipt=receipt, why_not=why_not)
 
 
 @post("/episodes/{id:str}/cancel", scope="run:episodes")

@@ -1,20 +1,16 @@
 """Signing in and out, and setting a password from a one-time link."""
 
-import re
-
 from litestar import get, post
 from litestar.params import FromQuery
 
 from runstone.api.access import SESSION_COOKIE
+from runstone.api.pages.formats import PATH_ON_THIS_SITE
 from runstone.api.pages.forms import filled_in
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest
 from runstone.api.routes.accounts import BODY_BYTES, open_session, session_cookie
 from runstone.engine.accounts import invitations, passwords, sessions
 from runstone.engine.errors import Forbidden, InvalidInput, Refusal, Unauthenticated
-
-# A browser reads `//host` and `/\host` as another site, and ignores tabs and line breaks in between.
-_PATH_ON_THIS_SITE = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @get("/sign-in", public=True)
@@ -73,7 +69,7 @@ async def _welcome(request: ApiRequest, token: str, error: Refusal | None = None
 
 
 def _signed_in(request: ApiRequest, secret: str, wanted: str) -> Html:
-    response = redirect(wanted if _PATH_ON_THIS_SITE.fullmatch(wanted) else "/")
+    response = redirect(wanted if PATH_ON_THIS_SITE.fullmatch(wanted) else "/")
     response.set_cookie(session_cookie(request, secret))
     return response
 

@@ -1,5 +1,7 @@
 """The audit: keys, checkpoints, proofs, receipts, exports and erasures."""
 
+from urllib.parse import quote
+
 from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, JSONBody
 from litestar.response import Stream
@@ -71,7 +73,7 @@ async def export_log(
     """The history of one episode, one challenge or the whole log. A complete file ends in a signature."""
     lines = await audit.export(request.platform, request.caller, episode=episode, challenge=challenge)
     headers = {
-        "Content-Disposition": 'attachment; filename="runstone-export.jsonl"',
+        "Content-Disposition": f'attachment; filename="{quote(episode or "runstone", safe="")}-export.jsonl"',
         "X-Accel-Buffering": "no",
     }
     return Stream(lines, media_type=JSON_LINES, headers=headers)

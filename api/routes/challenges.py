@@ -88,7 +88,7 @@ async def list_cases(
 @get("/{id:str}/recipe")
 async def show_recipe(request: ApiRequest, id: FromPath[str]) -> Recipe:
     """The ways to run it, and which of them are open now."""
-    return await recipes.recipe(request.platform, request.caller, id)
+    return await recipes.recipe(request.platform, request.caller, id, request.site_url)
 
 
 @get("/{id:str}/run-options")

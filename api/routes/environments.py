@@ -26,14 +26,14 @@ from runstone.api.views.episodes import Episode
 async def list_environments(
     request: ApiRequest, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[EnvironmentDefinition]:
-    """Every environment with its versions, by name."""
-    return await environments.list_(request.platform, request.caller, limit=limit, cursor=cursor)
+    """Every environment with its versions and bindings, by name."""
+    return await environments.list_(request.platform, limit=limit, cursor=cursor)
 
 
 @get("/{name:str}", scope="read:challenges")
 async def show_environment(request: ApiRequest, name: FromPath[str]) -> EnvironmentDefinition:
-    """One environment with its versions."""
-    return await environments.show(request.platform, request.caller, name)
+    """One environment with its versions and bindings."""
+    return await environments.show(request.platform, name)
 
 
 @post("/", scope="write:challenges", session_only=True)
@@ -56,7 +56,7 @@ async def publish_environment(
 
 @post("/{name:str}/bindings", scope="write:challenges", session_only=True)
 async def bind_environment(request: ApiRequest, name: FromPath[str], data: JSONBody[NewBinding]) -> Binding:
-    """Binds a version to a challenge, in place of any earlier binding."""
+    """Binds a version to a challenge, in place of any earlier binding, or unbinds it."""
     return await once(
         request, Binding, lambda _: environments.bind(request.platform, request.caller, name, data)
     )

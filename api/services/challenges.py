@@ -83,8 +83,9 @@ async def cases(
     )
 
 
-def binding_of(bound: EnvironmentBound) -> Binding:
-    return Binding(bound.name, bound.version, bound.environment.digest, bound.enabled)
+def binding_of(challenge: PublishedVersion, bound: EnvironmentBound) -> Binding:
+    in_part = bound.environment.runtime is not None and not challenge.sandboxed
+    return Binding(bound.name, bound.version, bound.environment.digest, bound.enabled, in_part)
 
 
 async def _detail(platform: Platform, challenge: PublishedVersion) -> ChallengeDetail:
@@ -95,7 +96,7 @@ async def _detail(platform: Platform, challenge: PublishedVersion) -> ChallengeD
         checked=challenge.checked,
         instructions=definition.instructions,
         judge=definition.judge,
-        binding=binding_of(challenge.binding) if challenge.binding else None,
+        binding=binding_of(challenge, challenge.binding) if challenge.binding else None,
     )
 
 

@@ -11,10 +11,11 @@ from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
 from runstone.engine.domain.events import wire
-from runstone.engine.domain.ranking.comparison import Side, compare, parse_aspects
+from runstone.engine.domain.ranking.comparison import Side, compare, parse_aspects, unlike_cases
 from runstone.engine.log.store import PAGE_EVENTS
 
 _READ = wire.wire_types(events.Created, events.Judged)
+_UNRELATED = "They are of different challenges, with no judged case in common that you may read."
 
 
 async def diff(
@@ -30,12 +31,17 @@ async def diff(
     readings = [await read_episode(platform, caller, each, "provenance") for each in (baseline, candidate)]
     aspects = parse_aspects(vary or ())
     before, after = [await _side(platform, reading) for reading in readings]
-    comparison = await asyncio.to_thread(compare, before, after, aspects)
+    unlike = await _unlike(platform, *readings)
+    comparison = await asyncio.to_thread(compare, before, after, aspects, unlike)
     old, new = await present(platform, readings)
     blocking = ", ".join(each.aspect for each in comparison.differences if each.blocks)
     view = EpisodeDiff(
         comparable=comparison.comparable,
-        why_not=f"The episodes differ in {blocking}." if blocking else None,
+        why_not=None
+        if comparison.comparable
+        else f"The episodes differ in {blocking}."
+        if blocking
+        else _UNRELATED,
         vary=aspects,
         differences=comparison.differences,
         baseline=old,
@@ -48,10 +54,21 @@ async def diff(
         view,
         regressions=pairing.regressions[:limit],
         improvements=pairing.improvements[:limit],
-        counts=CaseCounts(len(pairing.regressions), len(pairing.improvements), pairing.unchanged, unpaired),
+        counts=CaseCounts(
+            len(pairing.regressions), len(pairing.improvements), pairing.unchanged, unpaired, len(unlike)
+        ),
         difference=pairing.difference if comparison.comparable else None,
         paired_tasks=pairing.tasks,
     )
+
+
+async def _unlike(platform: Platform, baseline: Reading, candidate: Reading) -> set[str]:
+    old, new = baseline.summary.spec.challenge, candidate.summary.spec.challenge
+    if old.cases_digest == new.cases_digest:
+        return set()
+    before, after = [(await platform.challenges.suite(each)).challenge.cases for each in (old, new)]
+    public_only = old.id != new.id and not (baseline.sees_everything and candidate.sees_everything)
+    return await asyncio.to_thread(unlike_cases, before, after, public_only=public_only)
 
 
 async def _side(platform: Platform, reading: Reading) -> Side:

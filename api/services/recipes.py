@@ -1,6 +1,7 @@
 """How to run a challenge: as options for a form, as commands, and as a statement to read."""
 
 import re
+import shlex
 
 from runstone.api.platform import Platform
 from runstone.api.services import challenges
@@ -10,6 +11,7 @@ from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.availability import sandbox_label
 from runstone.engine.domain.challenge import RubricJudge
+from runstone.engine.worker.roster import live_workers
 
 EXAMPLES_SHOWN = 3
 
@@ -27,10 +29,19 @@ async def _options(platform: Platform, challenge: PublishedVersion) -> RunOption
         environment_version=environment.digest if environment else None,
         providers=sorted(platform.settings.providers),
         allow_local_execution=challenge.published.allow_local_execution,
+        workers=len(await live_workers(platform.pool)),
     )
 
 
-async def recipe(platform: Platform, caller: Caller, id_or_slug: str) -> Recipe:
+def connecting(site_url: str) -> list[str]:
+    """What points a shell on any machine at this server. A key that is already set is kept."""
+    return [
+        f"export RUNSTONE_URL={shlex.quote(site_url)}",
+        'export RUNSTONE_API_KEY="${RUNSTONE_API_KEY:-YOUR_KEY}"',
+    ]
+
+
+async def recipe(platform: Platform, caller: Caller, id_or_slug: str, site_url: str) -> Recipe:
     challenge = await challenges.find(platform, caller, id_or_slug)
     facts, options = challenge.published, await _options(platform, challenge)
     blocked = None
@@ -48,21 +59,24 @@ async def recipe(platform: Platform, caller: Caller, id_or_slug: str) -> Recipe:
             "platform",
             "Runstone calls the model on every case. The score goes on the trusted leaderboard.",
             blocked,
+            *connecting(site_url),
             f"runstone episode start {facts.slug} --model PROVIDER:MODEL",
         ),
         _way(
             "own_machine",
             "Your machine calls the model on the public cases, and sends its answers here to be judged.",
             own_machine_blocked,
+            *connecting(site_url),
             f"runstone challenge run {facts.slug} --model ollama:TAG",
         ),
         _way(
             "local_records",
             "Your harness and your check run in a folder of yours. Nothing is sent.",
             None,
+            *connecting(site_url),
             f"runstone start {facts.slug}",
-            "runstone run --command ./harness",
-            "runstone evaluate --command ./check",
+            "runstone run --command YOUR_HARNESS",
+            "runstone evaluate --command YOUR_CHECK",
         ),
     ]
     return Recipe(facts.slug, facts.version, options.execution_mode, options.runtime, ways)

@@ -29,11 +29,14 @@ class NewEnvironment(Request, frozen=True):
 
 
 class NewEnvironmentVersion(Request, frozen=True):
-    """With no `runtime`, it freezes what the newest worker has."""
+    """With no `runtime`, it freezes what the newest worker has. A `model_only` version has no runtime."""
 
     runtime: Runtime | None = None
+    model_only: bool = False
 
     def __post_init__(self) -> None:
+        if self.runtime and self.model_only:
+            raise ValueError("a model_only version has no runtime")
         # It goes into an event's body, which can never be erased.
         for name, value in structs.asdict(self.runtime).items() if self.runtime else ():
             if isinstance(value, str) and not (len(value) <= 200 and value.isprintable()):
@@ -43,6 +46,8 @@ class NewEnvironmentVersion(Request, frozen=True):
 
 
 class NewBinding(Request, frozen=True):
+    """With no `version`, the latest. `enabled: false` ends the challenge's binding to this environment."""
+
     challenge: str
     version: _Version | None = None
     enabled: bool = True
@@ -61,12 +66,22 @@ class EnvironmentVersion(Struct, frozen=True):
     published_at: datetime
 
 
+class BoundChallenge(Struct, frozen=True):
+    """`version` is the environment's."""
+
+    challenge: str
+    owner: str
+    version: int
+    bound_by: str
+
+
 class EnvironmentDefinition(Struct, frozen=True):
     id: str
     name: str
     description: str
     owner: str
     versions: list[EnvironmentVersion]
+    bindings: list[BoundChallenge] = []
 
 
 class NewSubmission(Request, frozen=True):

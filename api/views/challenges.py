@@ -29,10 +29,16 @@ class ChallengeEntry(Struct, frozen=True, kw_only=True):
 
 
 class Binding(Struct, frozen=True):
+    """`in_part` marks a model-only challenge that is bound to a version with a runtime.
+
+    Its runs take the evaluator alone, and so record another digest than this.
+    """
+
     environment: str
     version: int
     digest: str
     enabled: bool
+    in_part: bool = False
 
 
 class ChallengeDetail(ChallengeEntry, frozen=True, kw_only=True):
@@ -54,9 +60,12 @@ class RunOptions(Struct, frozen=True):
     environment_version: str | None
     providers: list[str]
     allow_local_execution: bool
+    workers: int
 
 
 class Way(Struct, frozen=True):
+    """`commands` are for a POSIX shell on any machine. A word in capitals is the user's to replace."""
+
     name: str
     description: str
     available: bool

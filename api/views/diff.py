@@ -11,12 +11,16 @@ DEFAULT_CHANGES = 100
 
 
 class CaseCounts(Struct, frozen=True):
-    """An unpaired case has a verdict that the reader may see on one side alone."""
+    """An unpaired case has a verdict that the reader may see on one side alone.
+
+    A replaced one has the same id on both sides, but another question or answer. It is left out too.
+    """
 
     regressed: int = 0
     improved: int = 0
     unchanged: int = 0
     unpaired: int = 0
+    replaced: int = 0
 
 
 class EpisodeDiff(Struct, frozen=True, kw_only=True):

@@ -50,6 +50,8 @@ def _print_diff(found: EpisodeDiff) -> None:
         say(f"Cases: {counts.regressed} regressed, {counts.improved} improved, {counts.unchanged} unchanged.")
     if counts.unpaired:
         say(f"Left out: {counts.unpaired} with a verdict that you can see on one side only.")
+    if counts.replaced:
+        say(f"Left out: {counts.replaced} with the same id, but another question or answer.")
     say(_conclusion(found))
 
 
@@ -67,6 +69,8 @@ def _print_changes(title: str, changes: Sequence[CaseChange], count: int) -> Non
 
 def _conclusion(found: EpisodeDiff) -> str:
     if not found.comparable:
+        if not any(each.blocks for each in found.differences):
+            return f"Not comparable. {found.why_not}"
         names = ",".join(
             each.aspect for each in found.differences if each.blocks or each.aspect in found.vary
         )

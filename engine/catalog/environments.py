@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runstone.engine.domain.digests import derived_id
 from runstone.engine.domain.environment import Environment
@@ -66,6 +67,27 @@ async def publish_environment(log: EventLog, stream: str, by: str, environment: 
 
 async def bind_environment(log: EventLog, challenge_id: str, binding: EnvironmentBound) -> None:
     await log.update(challenge_id, lambda history: [] if history[-1].event == binding else [Entry(binding)])
+
+
+async def unbind_environment(
+    log: EventLog, challenge_id: str, by: str, name: str, version: int | None
+) -> EnvironmentBound:
+    """Ends the challenge's binding only if it is to this environment, and to `version` if that is given."""
+
+    def latest(history: list[Recorded]) -> EnvironmentBound:
+        bindings = [each.event for each in history if isinstance(each.event, EnvironmentBound)]
+        if bindings and bindings[-1].name == name and version in (None, bindings[-1].version):
+            return bindings[-1]
+        now = "nothing"
+        if bindings and bindings[-1].enabled:
+            now = f"{bindings[-1].name}, version {bindings[-1].version}"
+        raise WrongState(f"That binding does not exist: the challenge is bound to {now}.", code="NOT_BOUND")
+
+    def decide(history: list[Recorded]) -> Sequence[Entry]:
+        bound = latest(history)
+        return [Entry(replace(bound, by=by, enabled=False))] if bound.enabled else []
+
+    return latest(await log.update(challenge_id, decide))
 
 
 def _versions(history: list[Recorded]) -> list[tuple[EnvironmentPublished, int]]:

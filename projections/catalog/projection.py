@@ -1,4 +1,4 @@
-"""Keeps the event that each list shows: the latest publication, or the definition."""
+"""Keeps the event that each list shows: the latest publication or binding, or the definition."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,7 @@ CREATE TABLE {schema}.listings (
     owner text COLLATE "C" NOT NULL,
     words text COLLATE "C" NOT NULL,
     document bytea NOT NULL,
+    stream text COLLATE "C" NOT NULL,
     PRIMARY KEY (kind, key)
 );
 CREATE TABLE {schema}.submissions (
@@ -34,19 +35,22 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
     listings, submissions = [], []
     for recorded in batch:
         document = wire.encode(recorded)
+        stored = (document, recorded.stream)
         match event := recorded.event:
             case catalog.ChallengePublished():
                 words = f"{event.slug} {event.title}".casefold()
-                listings.append(("challenge", event.slug, event.owner, as_key(words), document))
+                listings.append(("challenge", event.slug, event.owner, as_key(words), *stored))
             case catalog.SkillPublished():
-                listings.append(("skill", f"{event.owner}/{event.name}", event.owner, "", document))
+                listings.append(("skill", f"{event.owner}/{event.name}", event.owner, "", *stored))
             case catalog.EnvironmentDefined():
-                listings.append(("environment", event.name, event.owner, "", document))
+                listings.append(("environment", event.name, event.owner, "", *stored))
+            case catalog.EnvironmentBound():
+                listings.append(("binding", recorded.stream, event.name, "", *stored))
             case catalog.Submitted():
                 submissions.append((recorded.position, event.owner, document))
     await for_each(
         connection,
-        f"INSERT INTO {schema}.listings VALUES ($1, $2, $3, $4, $5)"
+        f"INSERT INTO {schema}.listings VALUES ($1, $2, $3, $4, $5, $6)"
         " ON CONFLICT (kind, key) DO UPDATE SET owner = $3, words = $4, document = $5",
         listings,
     )
@@ -55,8 +59,14 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
 
 CATALOG = Projection(
     name="catalog",
-    code_version=1,
-    reads=(catalog.ChallengePublished, catalog.SkillPublished, catalog.EnvironmentDefined, catalog.Submitted),
+    code_version=2,
+    reads=(
+        catalog.ChallengePublished,
+        catalog.SkillPublished,
+        catalog.EnvironmentDefined,
+        catalog.EnvironmentBound,
+        catalog.Submitted,
+    ),
     tables=TABLES,
     apply=apply,
     indexes=INDEXES,

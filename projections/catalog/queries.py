@@ -49,6 +49,26 @@ async def environments(
     return [msgspec.json.decode(each, type=Listed[catalog.EnvironmentDefined]) for each in documents]
 
 
+async def bindings(
+    db: Queryable, environment: str
+) -> list[tuple[catalog.ChallengePublished, catalog.EnvironmentBound]]:
+    """The challenges that are bound to it now, by slug."""
+    rows = await db.fetch(
+        "SELECT challenge.document, binding.document FROM catalog.listings binding"
+        " JOIN catalog.listings challenge ON challenge.kind = 'challenge' AND challenge.stream = binding.key"
+        " WHERE binding.kind = 'binding' AND binding.owner = $1 ORDER BY challenge.key",
+        environment,
+    )
+    found = (
+        (
+            msgspec.json.decode(challenge, type=Listed[catalog.ChallengePublished]).event,
+            msgspec.json.decode(binding, type=Listed[catalog.EnvironmentBound]).event,
+        )
+        for challenge, binding in rows
+    )
+    return [(challenge, binding) for challenge, binding in found if binding.enabled]
+
+
 async def submissions(
     db: Queryable, *, owner: str | None = None, before: int | None = None, limit: int
 ) -> list[Listed[catalog.Submitted]]:

@@ -75,3 +75,12 @@ def test_aspects_are_read_from_lists_and_a_misspelling_is_refused():
     assert parse_aspects(["Settings, model", "skill", ""]) == ["model", "settings", "skill"]
     with pytest.raises(InvalidInput, match=r"'modle'.*model"):
         parse_aspects(["modle"])
+
+
+def test_a_case_is_unlike_its_namesake_if_its_question_or_answer_differs_or_may_not_be_read():
+    old = [Case(name, "Two and two?", expected="4", visibility="public") for name in "abcde"]
+    changes = [{"tags": {"level": "easy"}}, {"prompt": "Six less two?"}, {"expected": "5"}, {"visibility": "private"}]
+    new = [replace(case, **change) for case, change in zip(old, changes, strict=False)]
+
+    assert unlike_cases(old, new, public_only=False) == {"b", "c"}
+    assert unlike_cases(old, new, public_only=True) == {"b", "c", "d"}

@@ -102,16 +102,21 @@ async def test_only_an_operator_rebuilds_a_leaderboard_and_sees_its_progress(dep
     await expect(page.locator("#board .name a")).to_have_text(["lab:3", "lab:1"])
 
 
-async def test_an_environment_is_defined_published_bound_and_unbound(deployment, visit):
+async def test_an_environment_is_defined_published_bound_listed_and_unbound(deployment, visit):
     owner = await deployment.signed_in("owner")
     await owner.publish(quiz())
     page = await visit(owner, "/environments")
+    page.on("dialog", lambda dialog: dialog.accept())
 
     await page.get_by_label("Name").fill("pinned")
     await button(page, "Define").click()
-    await button(page, "Publish a version").click()
-    for action, said in (("Bind", "Bound to pinned, version 1"), ("Unbind", "No longer bound to pinned")):
-        await page.get_by_label("Challenge").fill("quiz")
-        await button(page, action).click()
-        await expect(page.locator("#run-card")).to_contain_text(said)
-        await link(page, "Environments").click()
+    await button(page, "Publish a model-only version").click()
+    await page.get_by_label("Challenge").fill("quiz")
+    await button(page, "Bind").click()
+    await expect(page.locator("#run-card")).to_contain_text("Bound to pinned, version 1")
+    await link(page, "pinned").click()
+    await expect(page.locator(".binding")).to_contain_text("quiz to version 1, by owner")
+    await button(page, "Unbind quiz").click()
+
+    await expect(page.locator(".binding")).to_have_count(0)
+    assert "Bound to" not in (await owner.call("GET", "/challenges/quiz")).text

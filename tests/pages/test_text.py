@@ -83,7 +83,7 @@ async def test_an_error_page_names_the_cause(deployment):
         ("/challenges/missing", 404, "missing"),
         ("/episodes/ep_missing", 404, "ep_missing"),
         (f"{run}/steps/99", 404, "Step 99"),
-        (f"{run}/replay?at=0", 400, "at: "),
+        (f"{run}/replay?at=0", 400, "at must be at least 1."),
         ("/episodes?cursor=x", 400, "cursor"),
         ("/compare?run=one", 400, "two runs"),
         ("/challenges/quiz/leaderboard?as_of=yesterday", 400, "a log position"),

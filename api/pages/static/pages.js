@@ -2,14 +2,28 @@
 // regions that changed.
 //   data-live      a region, found again by its id
 //   data-poll=MS   while the page holds one, it is fetched again after that long
+//   data-confirm   a form that asks this first
 //   data-swap      a link that swaps regions, so that the rest keeps its scroll and focus
 
 let timer;
 let latest = 0;
 
+// A click is lost if what was pressed is replaced before it is let go, so a swap waits for that.
+let released = Promise.resolve();
+document.addEventListener("pointerdown", () => {
+  released = new Promise((resolve) => {
+    setTimeout(resolve, 2000);
+    for (const ending of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
+      // A touch's click comes a moment after the finger lifts.
+      addEventListener(ending, () => setTimeout(resolve, 50), { once: true });
+    }
+  });
+});
+
 function schedule() {
   clearTimeout(timer);
-  const polled = document.querySelector("[data-poll]");
+  // A list stands still while a run in it is ticked.
+  const polled = !ticked().length && document.querySelector("[data-poll]");
   if (polled) timer = setTimeout(() => (document.hidden ? schedule() : refresh()), polled.dataset.poll);
 }
 
@@ -24,6 +38,7 @@ async function refresh() {
   } catch {
     // The server is away. The notice below says so, and the next poll tries again.
   }
+  await released;
   if (mine !== latest) return;
   document.getElementById("offline").hidden = html !== null;
   if (html !== null) swap(new DOMParser().parseFromString(html, "text/html"));
@@ -44,9 +59,19 @@ function swap(page) {
   if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
 }
 
-function show(address) {
+async function show(address) {
   history.replaceState(null, "", address);
-  return refresh();
+  await refresh();
+  revealCurrentStep();
+}
+
+// Scrolls the list alone, and not the page.
+function revealCurrentStep() {
+  const list = document.getElementById("steps");
+  const current = list?.querySelector("[aria-current]");
+  if (!current) return;
+  const top = current.offsetTop - list.scrollTop;
+  if (top < 0 || top + current.offsetHeight > list.clientHeight) list.scrollTop += top - list.clientHeight / 2;
 }
 
 document.addEventListener("click", (event) => {
@@ -57,23 +82,40 @@ document.addEventListener("click", (event) => {
 });
 
 // A double click must not start two runs.
-let submittedAt = -Infinity;
+const submittedAt = new WeakMap();
 document.addEventListener("submit", (event) => {
   const { method, dataset } = event.target;
   if (method !== "post") return;
-  const repeated = event.timeStamp - submittedAt < 2000;
+  const repeated = event.timeStamp - submittedAt.get(event.target) < 2000;
   if (repeated || (dataset.confirm && !confirm(dataset.confirm))) event.preventDefault();
-  else submittedAt = event.timeStamp;
+  else submittedAt.set(event.target, event.timeStamp);
 });
 
-// A list stands still while a run in it is ticked.
+function ticked() {
+  return [...document.querySelectorAll("[name=run]:checked")].map((box) => box.value);
+}
+
+// The links and forms that lead to another page of the list take the ticks along.
+function carryTicks() {
+  const runs = ticked();
+  document.getElementById("compare").disabled = runs.length !== 2;
+  for (const link of document.querySelectorAll("[data-keeps-ticks] a")) {
+    const address = new URL(link.href);
+    address.searchParams.delete("run");
+    for (const run of runs) address.searchParams.append("run", run);
+    link.href = address;
+  }
+}
+
+document.addEventListener("formdata", (event) => {
+  if ("keepsTicks" in event.target.dataset) for (const run of ticked()) event.formData.append("run", run);
+});
+
 document.addEventListener("change", (event) => {
   if (event.target.name !== "run") return;
-  const ticked = document.querySelectorAll("[name=run]:checked").length;
-  document.getElementById("compare").disabled = ticked !== 2;
+  carryTicks();
   latest++;
-  if (ticked) clearTimeout(timer);
-  else schedule();
+  schedule();
 });
 
 const slider = document.getElementById("at");
@@ -93,20 +135,33 @@ if (slider) {
   function advance() {
     if (loading) return;
     if (slider.value === slider.max) return toggle();
-    slider.valueAsNumber += Math.ceil(slider.max / 200);
+    seek(slider.valueAsNumber + Math.ceil(slider.max / 200));
+  }
+
+  function seek(event) {
+    slider.value = event;
     follow();
   }
 
   function toggle() {
-    if (!playing && slider.value === slider.max) slider.value = 1;
-    playing = playing ? clearInterval(playing) : setInterval(advance, 250);
+    if (!playing && slider.value === slider.max) seek(1);
+    playing = playing ? clearInterval(playing) : setInterval(advance, 400);
     play.textContent = playing ? "Pause" : "Play";
   }
 
   slider.addEventListener("input", follow);
+  document.addEventListener("keydown", (event) => {
+    const stride = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+    if (!stride || modified || event.target.matches("input, textarea, select")) return;
+    event.preventDefault();
+    seek(slider.valueAsNumber + stride);
+  });
   play.addEventListener("click", toggle);
   play.hidden = false;
   document.getElementById("go").hidden = true;
 }
 
+if (ticked().length) carryTicks();
+revealCurrentStep();
 schedule();

@@ -1,13 +1,15 @@
 """Two episodes side by side: whether they are comparable, what differs, and which cases changed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Literal, get_args
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runstone.engine.domain import events
+from runstone.engine.domain.challenge import Case
 from runstone.engine.domain.episode.layout import Layout
 from runstone.engine.domain.episode.provenance import level_of, scope_of
 from runstone.engine.domain.privacy import is_private_result
@@ -51,14 +53,14 @@ class Difference(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True):
-    """`pairing` is None for unrelated challenges, whose case ids match only by chance."""
+    """`pairing` is None for challenges that have no case in common, whose ids match only by chance."""
 
     differences: list[Difference]
     pairing: Pairing | None
 
     @property
     def comparable(self) -> bool:
-        return not any(difference.blocks for difference in self.differences)
+        return self.pairing is not None and not any(difference.blocks for difference in self.differences)
 
 
 def parse_aspects(given: Collection[str]) -> list[Aspect]:
@@ -69,7 +71,10 @@ def parse_aspects(given: Collection[str]) -> list[Aspect]:
     return [aspect for aspect in ASPECTS if aspect in names]
 
 
-def compare(baseline: Side, candidate: Side, vary: Collection[Aspect] = ()) -> Comparison:
+def compare(
+    baseline: Side, candidate: Side, vary: Collection[Aspect] = (), unlike: Collection[str] = ()
+) -> Comparison:
+    """`unlike` holds the ids under which the two sides have different cases. Those are never paired."""
     old, new = baseline.created.spec, candidate.created.spec
     before, after = _aspects(old), _aspects(new)
     differences = [
@@ -77,12 +82,36 @@ def compare(baseline: Side, candidate: Side, vary: Collection[Aspect] = ()) -> C
         for aspect in ASPECTS
         if before[aspect] != after[aspect]
     ]
-    if old.challenge.id != new.challenge.id and "cases" not in vary:
+    related = old.challenge.id == new.challenge.id
+    if not (related or "cases" in vary):
         return Comparison(differences, None)
     task_scoring = old.scoring == new.scoring == "task"
-    return Comparison(
-        differences, pair_results(_results(baseline), _results(candidate), task_scoring=task_scoring)
+    results = (
+        (each for each in _results(side) if each.case_id not in unlike) for side in (baseline, candidate)
     )
+    pairing = pair_results(*results, task_scoring=task_scoring)
+    return Comparison(differences, pairing if related or pairing.paired_cases else None)
+
+
+def unlike_cases(baseline: Iterable[Case], candidate: Iterable[Case], *, public_only: bool) -> set[str]:
+    """The ids that both have, but not for the same question and answer.
+
+    Under `public_only` a private case is like no other, so that nobody can test a guess at one.
+    """
+
+    def substance(case: Case) -> Case:
+        return replace(case, visibility="public", tags={})
+
+    before = {case.id: case for case in baseline}
+    return {
+        new.id
+        for new in candidate
+        if (old := before.get(new.id))
+        and (
+            substance(old) != substance(new)
+            or (public_only and "private" in (old.visibility, new.visibility))
+        )
+    }
 
 
 def _aspects(spec: events.EpisodeSpec) -> dict[Aspect, str | None]:
