@@ -84,7 +84,7 @@ async def cases(
 
 
 def binding_of(challenge: PublishedVersion, bound: EnvironmentBound) -> Binding:
-    in_part = bound.environment.runtime is not None and not challenge.sandboxed
+    in_part = bound.environment.runtime is not None and not challenge.needs_runtime
     return Binding(bound.name, bound.version, bound.environment.digest, bound.enabled, in_part)
 
 

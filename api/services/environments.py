@@ -76,9 +76,9 @@ async def bind(platform: Platform, caller: Caller, name: str, asked: NewBinding)
         )
         return binding_of(challenge, ended)
     version = named.version(asked.version)
-    if challenge.sandboxed and version.environment.runtime is None:
+    if challenge.needs_runtime and version.environment.runtime is None:
         raise WrongState("This version is model-only, and the challenge runs programs.")
-    if version.environment.runtime and not challenge.sandboxed:
+    if version.environment.runtime and not challenge.needs_runtime:
         raise WrongState(
             "This version has a runtime, which the runs of a model-only challenge would not record. "
             "Publish a model-only version, and bind that."

@@ -1,8 +1,10 @@
 import pytest
+from msgspec.structs import replace
 
 from runstone.engine.domain import events
+from runstone.engine.domain.case import Case
 from runstone.engine.domain.generation import GenerationSettings
-from runstone.engine.domain.ranking.comparison import Side, compare, parse_aspects
+from runstone.engine.domain.ranking.comparison import Side, compare, parse_aspects, unlike_cases
 from runstone.engine.errors import InvalidInput
 from tests.leaderboard.given import cancelled, completed
 from tests.support.histories import SANDBOXED, SKILL, Script, Suite
@@ -79,7 +81,12 @@ def test_aspects_are_read_from_lists_and_a_misspelling_is_refused():
 
 def test_a_case_is_unlike_its_namesake_if_its_question_or_answer_differs_or_may_not_be_read():
     old = [Case(name, "Two and two?", expected="4", visibility="public") for name in "abcde"]
-    changes = [{"tags": {"level": "easy"}}, {"prompt": "Six less two?"}, {"expected": "5"}, {"visibility": "private"}]
+    changes = [
+        {"tags": {"level": "easy"}},
+        {"prompt": "Six less two?"},
+        {"expected": "5"},
+        {"visibility": "private"},
+    ]
     new = [replace(case, **change) for case, change in zip(old, changes, strict=False)]
 
     assert unlike_cases(old, new, public_only=False) == {"b", "c"}

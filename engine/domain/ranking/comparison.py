@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runstone.engine.domain import events
-from runstone.engine.domain.challenge import Case
+from runstone.engine.domain.case import Case
 from runstone.engine.domain.episode.layout import Layout
 from runstone.engine.domain.episode.provenance import level_of, scope_of
 from runstone.engine.domain.privacy import is_private_result
