@@ -106,9 +106,7 @@ async def test_every_example_in_the_reference_is_a_well_formed_request_of_its_ro
         "YOUR_CSRF_TOKEN": session.headers["x-csrf-token"],
     }
     values |= {"YOUR_KEY": api.key, "ollama:llama3.2": "lab:model", "GRANTED": "admin"}
-    connecting, *examples = await commands_on(
-        api, "/schema", **values, **dict.fromkeys(["OLD_SIZE", "SIZE", "POSITION"], "1")
-    )
+    connecting, *examples = await commands_on(api, "/schema", **values, OLD_SIZE="1", SIZE="2", POSITION="1")
     examples.sort(key=lambda example: 'DELETE "$RUNSTONE_URL/api/session' in example)
 
     report = " -s -o /dev/null -w '%{http_code} %{method} %{url}\\n'"
