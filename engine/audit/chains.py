@@ -14,6 +14,8 @@ _NO_HEAD = (0, chain.NO_HASH)
 
 
 class Chains:
+    """Taking a line gives its hash in the Merkle tree, or raises Damaged."""
+
     def __init__(self, header: Header) -> None:
         self._marked_from = header.marked_from
         self._completeness = Completeness(header.subject) if header.hides_the_rest else None
@@ -30,13 +32,6 @@ class Chains:
     def unmarked(self) -> int:
         return self._completeness.unmarked if self._completeness else 0
 
-    def take(self, line: EventLine | HiddenLine, position: int) -> bytes:
-        """The line's hash in the Merkle tree. Raises Damaged."""
-        stated = line.position if isinstance(line, EventLine) else line.hidden
-        if stated != position:
-            raise Damaged(f"it is missing or out of order, and {stated} is in its place")
-        return self._take_shown(line) if isinstance(line, EventLine) else self._take_hidden(line)
-
     def finish(self) -> None:
         if self._unexplained:
             position = min(self._unexplained)
@@ -44,32 +39,37 @@ class Chains:
         if self._completeness:
             self._completeness.finish()
 
-    def _take_shown(self, line: EventLine) -> bytes:
+    def take_shown(self, line: EventLine, position: int) -> bytes:
+        if line.position != position:
+            raise _out_of_place(line.position)
         version, previous = self._heads.get(line.stream, _NO_HEAD)
         if line.previous and self._completeness and line.version > version:
             previous = line.previous
         elif line.previous or line.version != version + 1:
             raise Damaged(f"its stream should go on with version {version + 1}")
-        hashed = checked_hash(line, previous, marked=line.position >= self._marked_from)
+        hashed = checked_hash(line, previous, marked=position >= self._marked_from)
         self._heads[line.stream] = (line.version, hashed)
-        if 0 < line.time_us < self._time_us:
+        if line.time_us >= self._time_us:
+            self._time_us = line.time_us
+        elif line.time_us:
             raise Damaged("the log's time goes back")
-        self._time_us = line.time_us or self._time_us
         if line.content_commitment or line.stream == LOG_STREAM or not line.body:
             self._account_for(line)
         if self._completeness:
             self._completeness.take_shown(line, hashed)
         return line.leaf
 
-    def _take_hidden(self, line: HiddenLine) -> bytes:
+    def take_hidden(self, line: HiddenLine, position: int) -> bytes:
+        if line.hidden != position:
+            raise _out_of_place(line.hidden)
         if not self._completeness:
             raise Damaged("it is hidden, in an export that must hold every event")
-        marked = line.hidden >= self._marked_from
+        marked = position >= self._marked_from
         if len(line.cover) != (leaves.MARKED_BYTES if marked else leaves.UNMARKED_BYTES):
             raise Damaged("its cover is not of the kind that the log had at this position")
         self._completeness.take_hidden(line.cover)
         self.counts["hidden"] += 1
-        return leaves.leaf_of(line.hidden, line.cover)
+        return leaves.leaf_of(position, line.cover)
 
     def _account_for(self, line: EventLine) -> None:
         if not line.body:
@@ -82,3 +82,7 @@ class Chains:
                 self._unexplained.add(line.position)
         elif line.stream == LOG_STREAM and isinstance(event := wire.decode(line.type, line.body), BlobErased):
             self._unexplained.discard(event.position)
+
+
+def _out_of_place(stated: int) -> Damaged:
+    return Damaged(f"it is missing or out of order, and {stated} is in its place")

@@ -138,7 +138,7 @@ def _disclose(line: EventLine, disclosure: Disclosure) -> bool:
         return has_content
     event = wire.decode(line.type, line.body)
     if privacy.is_private_result(event):
-        line.body_commitment = chain.commitment(line.salt or b"", bytes(line.body))
+        line.body_commitment = chain.commitment(line.salt or b"", line.body)
         line.time_commitment = chain.time_commitment(line.salt or b"", line.time_us)
         line.time_us, line.salt, line.body = 0, None, records.ABSENT
         return False

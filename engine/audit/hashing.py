@@ -19,7 +19,7 @@ class Damaged(Exception):
 def checked_hash(line: EventLine, previous: bytes, *, marked: bool) -> bytes:
     """The event's hash, given that of the one before it in its stream."""
     if line.salt and line.body and line.time_us and not (line.body_commitment or line.time_commitment):
-        body, time = commitment(line.salt, bytes(line.body)), time_commitment(line.salt, line.time_us)
+        body, time = commitment(line.salt, line.body), time_commitment(line.salt, line.time_us)
     elif (
         not (line.body_commitment and line.time_commitment)
         or line.salt
@@ -33,7 +33,7 @@ def checked_hash(line: EventLine, previous: bytes, *, marked: bool) -> bytes:
     else:
         raise Damaged("it is sealed, and only a step's or a call's result may be")
     if line.content and (
-        not line.content_salt or commitment(line.content_salt, bytes(line.content)) != line.content_commitment
+        not line.content_salt or commitment(line.content_salt, line.content) != line.content_commitment
     ):
         raise Damaged("its content is not what it committed to")
     hashed = event_hash(previous, line.stream, line.version, line.type, body, line.content_commitment)

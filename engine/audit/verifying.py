@@ -103,7 +103,7 @@ class Reader:
 
     def events(self) -> Iterator[EventLine]:
         """Those that are shown, whole or sealed."""
-        tree = Frontier()
+        tree, chains = Frontier(), self._chains
         for promise in sorted([*self._kept, self._checkpoint], key=lambda each: each.size):
             for position in range(tree.size, promise.size):
                 text = self._next_line()
@@ -112,11 +112,13 @@ class Reader:
                 except _UNREADABLE as error:
                     raise self._misplaced(f"event {position}", error) from None
                 try:
-                    tree.add(self._chains.take(line, position))
+                    if isinstance(line, HiddenLine):
+                        tree.add(chains.take_hidden(line, position))
+                        continue
+                    tree.add(chains.take_shown(line, position))
                 except (Damaged, wire.UnreadableEvent) as damage:
                     raise NotProved(f"Event {position} is bad: {damage}. {self._whereabouts(line)}") from None
-                if isinstance(line, EventLine):
-                    yield line
+                yield line
             if tree.root != promise.root:
                 which = "its own checkpoint" if promise is self._checkpoint else "the kept checkpoint"
                 raise NotProved(

@@ -1,4 +1,4 @@
-"""The hashes that tie an event to its stream, its content and its place in the log.
+"""The hashes that tie an event to its stream, its content and its time.
 
 An event's hash covers salted commitments to its body and its content, not the bytes themselves. So either
 can be withheld or erased while the chain, and the event's stream, version and type, still verify.
@@ -6,11 +6,13 @@ can be withheld or erased while the chain, and the event's stream, version and t
 
 from hashlib import sha256
 
+from msgspec import Raw
+
 SALT_BYTES = 16
 NO_HASH = bytes(32)
 
 
-def commitment(salt: bytes, data: bytes) -> bytes:
+def commitment(salt: bytes, data: bytes | Raw) -> bytes:
     return sha256(salt + data).digest()
 
 
