@@ -4,10 +4,13 @@ import re
 import shlex
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, urlencode
 
 import msgspec
+
+from runstone.api.services.recipes import as_asked
+from runstone.engine.domain.case import Case
 
 NOTHING = "–"
 # A browser reads `//host` and `/\host` as another site, and ignores tabs and line breaks in between.
@@ -72,6 +75,10 @@ def pairs(fields: object) -> str:
     )
 
 
+def case_part(case: Case, name: str) -> str | None:
+    return as_asked(case) if name == "prompt" else cast("str | None", getattr(case, name))
+
+
 def indented(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
 
@@ -82,6 +89,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "fields": msgspec.to_builtins,
     **{
         each.__name__: each
-        for each in (score, dollars, duration, moment, words, sentence, short, pairs, indented)
+        for each in (score, dollars, duration, moment, words, sentence, short, pairs, indented, case_part)
     },
 }

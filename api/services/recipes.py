@@ -10,6 +10,7 @@ from runstone.api.views.challenges import Recipe, RunOptions, Way
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.availability import sandbox_label
+from runstone.engine.domain.case import Case, lettered
 from runstone.engine.domain.challenge import RubricJudge
 from runstone.engine.worker.roster import live_workers
 
@@ -105,9 +106,20 @@ async def markdown(platform: Platform, caller: Caller, id_or_slug: str, version:
         blocks += ["## Rubric", f"A pass needs {found.judge.threshold:g} of 100.", "\n".join(marks)]
     for number, case in enumerate(examples.items, 1):
         blocks.append(f"## Example {number}")
-        fields = {"Prompt": case.prompt, "Input": case.input, "Expected": case.expected, "Check": case.check}
+        fields = {
+            "Prompt": as_asked(case),
+            "Input": case.input,
+            "Expected": case.expected,
+            "Check": case.check,
+        }
         blocks += [f"{name}:\n\n{_fenced(text)}" for name, text in fields.items() if text]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def as_asked(case: Case) -> str:
+    """A case's chat, its question and its choices."""
+    chat = (f"[{message.role}] {message.content}" for message in case.messages)
+    return "\n\n".join(filter(None, (*chat, case.prompt, lettered(case.choices))))
 
 
 def _way(name: str, description: str, blocked: str | None, *commands: str) -> Way:

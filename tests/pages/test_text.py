@@ -1,8 +1,13 @@
 from html import unescape
 
+import pytest
 from playwright.async_api import expect
 
+from runstone.api.pages.forms import as_request
 from runstone.api.pages.markup import markdown
+from runstone.api.views.episodes import NewEpisode
+from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.errors import InvalidInput
 from tests.support.deployment import echo, program, quiz
 
 MARKUP = "\"'><script>alert(1)</script><img/src=x/onerror=alert(2)>{{7*7}}"
@@ -125,3 +130,40 @@ async def test_the_reference_lists_every_route_of_the_schema_and_no_page(deploym
     await route.locator("summary").click()
     await route.get_by_role("link", name="NewEpisode").click()
     await expect(page.locator(":target").get_by_text("repeats")).to_be_visible()
+
+
+async def test_a_challenges_page_shows_choices_chats_other_answers_and_that_it_is_unchecked(deployment):
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Which is larger?"}]
+    case = {"id": "c", "messages": chat, "choices": ["Mars", "Jupiter", "Saturn"], "expected": "B"}
+    case |= {"also_accepted": ["C"], "tags": {"topic": "planets"}, "visibility": "public"}
+    await deployment.operator.publish(quiz(judge={"type": "choice"}, cases=[case]))
+
+    html = (await deployment.operator.call("GET", "/challenges/quiz")).text
+
+    for shown in ("[system] Be brief.", "B. Jupiter", "<code>C</code>", "topic planets", ">Unchecked<"):
+        assert shown in html
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"temperature": "3"}, "Temperature must be at most 2."),
+        ({"temperature": "warm"}, "Temperature must be a number."),
+        ({"temperature": "nan"}, "Temperature must be a number."),
+        ({"repeats": "1.5"}, "Repeats must be a whole number."),
+        ({"repeats": "1001"}, "Repeats must be at most 1,000."),
+        ({"seed": "-1"}, "Seed must be at least 0."),
+    ],
+)
+def test_a_forms_faults_are_said_in_plain_words(fields, said):
+    with pytest.raises(InvalidInput, match=f"^{said}$"):
+        as_request(
+            NewEpisode if "repeats" in fields else GenerationSettings,
+            {"challenge": "c", "model": "m"} | fields,
+        )
+
+
+def test_a_form_takes_numbers_as_people_type_them():
+    typed = {"temperature": ".5", "top_p": "1.", "max_tokens": "1e3", "seed": " 007 "}
+
+    assert as_request(GenerationSettings, typed) == GenerationSettings(0.5, 1, 1000, 7)
