@@ -3,12 +3,10 @@
 import atexit
 import gc
 import sys
+from typing import TYPE_CHECKING
 
-from cyclopts import App, CycloptsError, Parameter
-
-from runstone import __version__
-from runstone.cli.output import print_error
-from runstone.engine.errors import Forbidden, InvalidInput, NotFound, Refusal, Unauthenticated
+if TYPE_CHECKING:
+    from cyclopts import App
 
 # Each entry is "module:function", and the line that --help shows for it.
 COMMANDS = {
@@ -19,6 +17,7 @@ COMMANDS = {
     "doctor": ("doctor:doctor", "Check the database, the sandbox and the providers."),
     "backup create": ("backup:create", "Copy the database and the signing key to a new folder."),
     "backup restore": ("backup:restore", "Load a backup into an empty database."),
+    "database upgrade": ("backup:upgrade", "Carry the embedded database to a newer PostgreSQL."),
     "keys create": ("accounts:create_key", "Make an API key."),
     "keys list": ("accounts:list_keys", "List API keys and their last use."),
     "keys revoke": ("accounts:revoke_key", "Revoke a key at once."),
@@ -64,6 +63,7 @@ COMMANDS = {
 }
 GROUPS = {
     "backup": "Back up and restore a deployment.",
+    "database": "Look after the embedded database.",
     "keys": "Make, list and revoke API keys.",
     "users": "Invite users, and manage what they may do.",
     "challenge": "Write, publish and list challenges.",
@@ -71,11 +71,14 @@ GROUPS = {
     "projections": "Inspect and rebuild the read models.",
     "audit": "Export history and check it offline.",
 }
-WRONG_CALLS = (InvalidInput, NotFound, Forbidden, Unauthenticated)
 
 
-def build_app(first_word: str = "") -> App:
+def build_app(first_word: str = "") -> "App":
     """Builds only the group that `first_word` names, or all of them where it names none."""
+    from cyclopts import App, Parameter
+
+    from runstone import __version__
+
     app = App(
         name="runstone",
         help="Run AI evaluations whose scores anyone can recompute.",
@@ -96,7 +99,30 @@ def main() -> int:
     # Imports make many objects and no garbage, which the collector would walk as they load and at exit.
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)
-    arguments = sys.argv[1:]
+    try:
+        return _run(sys.argv[1:])
+    except BrokenPipeError:
+        return 141
+    except BaseException as error:
+        # Ctrl-C in the middle of an import can arrive as the cause of some other error.
+        if _was_interrupted(error):
+            return 130
+        raise
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or _was_interrupted(error.__cause__ or error.__context__)
+    )
+
+
+def _run(arguments: list[str]) -> int:
+    """Even its imports are here, where Ctrl-C prints no traceback."""
+    from cyclopts import CycloptsError
+
+    from runstone.cli.output import print_error
+    from runstone.engine.errors import Forbidden, InvalidInput, NotFound, Refusal, Unauthenticated
+
     try:
         app = build_app(arguments[0] if arguments else "")
         return int(app(arguments, exit_on_error=False, print_error=False, result_action="return_value") or 0)
@@ -105,8 +131,4 @@ def main() -> int:
         return 2
     except Refusal as refusal:
         print_error(refusal, as_json="--json" in arguments)
-        return 2 if isinstance(refusal, WRONG_CALLS) else 1
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        return 141
+        return 2 if isinstance(refusal, InvalidInput | NotFound | Forbidden | Unauthenticated) else 1

@@ -8,13 +8,12 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Literal
 
-import asyncpg
 import msgspec
 
 from runstone.engine.errors import InvalidInput, NotFound, WrongState
 from runstone.engine.log import dumps
-from runstone.engine.log.database import OUTAGES, Connection, as_refusal, own_connection
-from runstone.engine.log.embedded import embedded_postgres
+from runstone.engine.log.database import Connection, explaining_failures, own_connection
+from runstone.engine.log.embedded import embedded_postgres, embedded_version
 from runstone.engine.proof import keyring
 from runstone.engine.proof.files import replacing
 from runstone.engine.proof.statements import Checkpoint
@@ -35,7 +34,7 @@ async def create(home: Path, url: str | None, folder: Path) -> Manifest:
     """It migrates nothing, so a new release can back up the database of an old one."""
     if os.path.lexists(folder):
         raise WrongState(f"{folder} already exists. A backup never overwrites: name a new folder.")
-    if not url and not (home / "postgres" / "data").exists():
+    if not url and embedded_version(home) is None:
         raise NotFound(f"{home} holds no database. Set RUNSTONE_HOME or RUNSTONE_DATABASE_URL.")
     async with _database(home, url) as (url, connection):
         if not await connection.fetchval("SELECT to_regclass('installation') IS NOT NULL"):
@@ -89,13 +88,13 @@ async def restore(home: Path, url: str | None, folder: Path) -> int:
 async def _database(home: Path, url: str | None) -> AsyncIterator[tuple[str, Connection]]:
     async with contextlib.AsyncExitStack() as stack:
         url = url or await stack.enter_async_context(embedded_postgres(home))
-        try:
-            connection = await stack.enter_async_context(own_connection(url))
-        except (*OUTAGES, asyncpg.PostgresError) as outage:
-            raise as_refusal(outage) from None
+        stack.enter_context(explaining_failures())
+        connection = await stack.enter_async_context(own_connection(url))
         try:
             yield url, connection
         except OSError as error:
+            if isinstance(error, ConnectionError):
+                raise
             raise InvalidInput(f"A file could not be read or written: {error}") from None
 
 

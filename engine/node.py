@@ -6,24 +6,16 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import asyncpg
-
 from runstone.engine.background import in_background
 from runstone.engine.catalog.challenges import Challenges
-from runstone.engine.errors import InvalidInput
-from runstone.engine.log.database import OUTAGES, as_refusal, open_pool
-from runstone.engine.log.embedded import embedded_postgres
+from runstone.engine.errors import NotFound
+from runstone.engine.log.database import explaining_failures, open_pool, own_connection
+from runstone.engine.log.embedded import embedded_postgres, embedded_version
 from runstone.engine.log.feed import Feed
 from runstone.engine.log.migrate import migrate
 from runstone.engine.log.store import EventLog
 from runstone.engine.running.journal import Journals
 from runstone.engine.settings import Settings
-
-_WRONG_URL = (
-    asyncpg.InvalidAuthorizationSpecificationError,
-    asyncpg.InvalidCatalogNameError,
-    asyncpg.InsufficientPrivilegeError,
-)
 
 
 @dataclass(frozen=True)
@@ -42,18 +34,26 @@ class Node:
 async def open_database(home: Path, url: str | None) -> AsyncIterator[str]:
     """The URL of a migrated database: the one given, or else the home's own."""
     async with contextlib.nullcontext(url) if url else embedded_postgres(home) as opened:
-        try:
+        with explaining_failures():
             await migrate(opened)
-        except _WRONG_URL as error:
-            raise InvalidInput(f"RUNSTONE_DATABASE_URL cannot be used: {error}") from None
-        except ValueError:
-            # The parser's words can quote a password.
-            raise InvalidInput(
-                "Write RUNSTONE_DATABASE_URL as postgresql://USER:PASSWORD@HOST/NAME."
-            ) from None
-        except OUTAGES as outage:
-            raise as_refusal(outage) from None
         yield opened
+
+
+async def require_installation(home: Path, url: str | None) -> None:
+    """Makes nothing. An empty answer, or a new key, would hide that the wrong place was asked."""
+    if url:
+        with explaining_failures():
+            async with own_connection(url) as connection:
+                exists = await connection.fetchval("SELECT to_regclass('installation') IS NOT NULL")
+    else:
+        exists = embedded_version(home) is not None
+    if not exists:
+        raise NotFound(
+            f"{'The database in RUNSTONE_DATABASE_URL' if url else home} holds no Runstone installation."
+            " To reach one, set RUNSTONE_URL or RUNSTONE_HOME. To make one here, publish a challenge or run"
+            " `runstone serve`.",
+            code="NO_INSTALLATION",
+        )
 
 
 def outside_database() -> str | None:
@@ -62,11 +62,11 @@ def outside_database() -> str | None:
 
 @contextlib.asynccontextmanager
 async def open_node(home: Path, settings: Settings, database_url: str | None) -> AsyncIterator[Node]:
-    async with (
-        open_database(home, database_url) as url,
-        open_pool(url, settings.database.connections) as pool,
-    ):
+    async with contextlib.AsyncExitStack() as stack:
+        url = await stack.enter_async_context(open_database(home, database_url))
+        with explaining_failures():
+            pool = await stack.enter_async_context(open_pool(url, settings.database.connections))
+            installation = await pool.fetchval("SELECT id FROM installation")
         log, feed = EventLog(pool), Feed(url)
-        installation = await pool.fetchval("SELECT id FROM installation")
-        async with in_background(feed=feed.follow):
-            yield Node(home, settings, url, installation, log, feed, Journals(log), Challenges(log))
+        await stack.enter_async_context(in_background(feed=feed.follow))
+        yield Node(home, settings, url, installation, log, feed, Journals(log), Challenges(log))

@@ -2,7 +2,7 @@
 # Installs whatever is missing, and says what that is.
 #   run    Runstone, PostgreSQL and a sandbox
 #   tools  Runstone and the Python tools for developing it
-#   test   all of those, and a browser
+#   test   all of those, a browser, nginx, PgBouncer and a second PostgreSQL
 # System packages are installed only by root, and only with apt. Anyone else is told what to install.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -43,6 +43,7 @@ missing_packages() {
   fi
   if [ "$(uname)" = Linux ]; then has bwrap || echo bubblewrap; fi
   if [ "$purpose" = test ]; then has chromium || has chromium-browser || echo chromium; fi
+  if [ "$purpose" = test ]; then has nginx || echo nginx; has pgbouncer || echo pgbouncer; fi
 }
 
 set_up_system() {
@@ -61,6 +62,25 @@ set_up_system() {
     [ "$purpose" != test ] || return 1
   fi
   ops/docker-engine.sh start
+}
+
+# The test of `runstone database upgrade` needs two major versions, and a distribution packages one.
+install_second_postgres() {
+  local folder=$HOME/.cache/runstone-tests/postgresql majors
+  # Root's PostgreSQL runs under another account, which cannot enter root's home.
+  [ "$(id -u)" != 0 ] || folder=/opt/runstone-tests/postgresql
+  majors=$(PATH=$PATH:$folder/bin .venv/bin/python -c '
+from runstone.engine.log.binaries import installed_binaries
+print(*{found.version for found in installed_binaries()})')
+  [ "$(wc -w <<<"$majors")" -lt 2 ] || return 0
+  local wanted=$((majors == 18 ? 17 : 18))
+  if ! has micromamba; then
+    echo "The tests need a second major version of PostgreSQL. Install micromamba and run this again," >&2
+    echo "or install PostgreSQL $wanted yourself and add its bin folder to the end of PATH." >&2
+    return 1
+  fi
+  echo "Installing PostgreSQL $wanted into $folder with micromamba."
+  quietly micromamba create --yes --prefix "$folder" --channel conda-forge "postgresql=$wanted"
 }
 
 find_python() {
@@ -115,3 +135,4 @@ python_packages=$!
 trap wait EXIT
 [ "$purpose" = tools ] || set_up_system
 wait "$python_packages"
+[ "$purpose" != test ] || install_second_postgres

@@ -8,6 +8,7 @@ from runstone.api.services import status
 from runstone.api.views.common import Status
 from runstone.api.views.status import Deployment
 from runstone.engine.errors import Unavailable
+from runstone.engine.log.database import is_answering
 
 
 @get("/healthz", public=True)
@@ -22,11 +23,9 @@ async def show_readiness(request: ApiRequest) -> Status:
     platform = request.platform
     if platform.worker and not platform.worker.tested.is_set():
         raise Unavailable("The sandbox's self-test has not ended yet.", code="NOT_READY")
-    try:
-        await platform.log.size()
-    except Exception:
+    if not await is_answering(platform.pool, platform.url):
         # Anyone can call this, so it does not say where the database is.
-        raise Unavailable("The database is not answering.", code="DATABASE_UNAVAILABLE") from None
+        raise Unavailable("The database is not answering.", code="DATABASE_UNAVAILABLE")
     return Status("ready")
 
 

@@ -1,7 +1,7 @@
 """The example challenges, from end to end."""
 
 import contextlib
-import signal
+import logging
 import sys
 from collections.abc import Sequence
 
@@ -13,9 +13,10 @@ from runstone.cli.connection import connect
 from runstone.cli.demo.models import MODELS
 from runstone.cli.demo.stage import examples, real_stage, scripted_stage
 from runstone.cli.demo.tour import tour
-from runstone.cli.hosting import in_thread
+from runstone.cli.lifetime import in_thread, wait_for_signal
 from runstone.cli.output import AsJson, note, print_json
 from runstone.engine.domain.challenge import Challenge
+from runstone.engine.logs import configure_logging
 
 SCRIPTED = """\
 No --model was given, so the models here are scripts on a loopback endpoint. The log, the sandbox and the
@@ -40,6 +41,7 @@ def demo(
     if model and not serve:
         with connect(worker=True) as client:
             return _show(client, challenges, model, as_json)
+    configure_logging(logging.ERROR)
     with in_thread(real_stage(port) if model else scripted_stage(challenges, port if serve else 0)) as stage:
         with Client(stage.server.url, stage.server.key) as client:
             exit_code = _show(client, challenges, model, as_json)
@@ -51,7 +53,7 @@ def demo(
                 print()
                 announce(stage.server.url, stage.invitation, as_json=False)
                 note(f"Commands reach it with RUNSTONE_HOME={stage.home}. Ctrl-C stops it.")
-                signal.pause()
+                wait_for_signal()
         return exit_code
 
 

@@ -4,6 +4,7 @@ from concurrent.futures import Future
 from threading import Thread
 
 from runstone.cli.connection import connect
+from runstone.cli.lifetime import result_of
 from runstone.cli.mcp.server import build_server
 from runstone.cli.output import AsJson
 
@@ -22,4 +23,4 @@ def mcp(*, as_json: AsJson = False) -> None:
 
         # The SDK cannot cancel its read of stdin. In this thread, a signal would wait for the next line.
         Thread(target=serve, daemon=True).start()
-        ended.result()
+        result_of(ended)

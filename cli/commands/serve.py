@@ -1,13 +1,15 @@
 """The long-running processes."""
 
-import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from runstone.api.server import listen
-from runstone.cli.connection import advertised
-from runstone.cli.hosting import hosted, run_loop, until_signalled
+from runstone.cli.home_server import advertised
+from runstone.cli.hosting import hosted
+from runstone.cli.lifetime import in_thread, run_to_end, wait_for_signal
 from runstone.cli.output import AsJson, print_json, say
 from runstone.engine.accounts import invitations
 from runstone.engine.errors import InvalidInput
@@ -44,21 +46,21 @@ def serve(
     if public_url and not public_url.lower().startswith(("https://", "http://")):
         raise InvalidInput(f"The public URL must begin with https:// or http://, and is {public_url!r}.")
 
-    async def run() -> None:
-        stopped = asyncio.create_task(until_signalled())
-        settings, listener = load_settings(home()), listen(host, port)
-        async with hosted(home(), settings, outside_database(), listener, worker=not no_worker) as (
-            platform,
-            server,
-        ):
+    settings, listener = load_settings(home()), listen(host, port)
+
+    @contextlib.asynccontextmanager
+    async def serving() -> AsyncIterator[tuple[str, str | None]]:
+        hosting = hosted(home(), settings, outside_database(), listener, worker=not no_worker)
+        async with hosting as (platform, server):
             platform.public_url = public_url.rstrip("/")
             with advertised(home(), server):
-                invitation = await invitations.first_operator(platform.pool)
-                announce(platform.public_url or server.url, invitation, as_json=as_json)
-                await stopped
+                yield platform.public_url or server.url, await invitations.first_operator(platform.pool)
 
     configure_logging()
-    run_loop(run())
+    drain_seconds = 0 if no_worker else settings.worker.drain_seconds
+    with contextlib.suppress(KeyboardInterrupt), in_thread(serving(), drain_seconds) as (url, invitation):
+        announce(url, invitation, as_json=as_json)
+        wait_for_signal()
 
 
 def announce(url: str, invitation: str | None, *, as_json: bool) -> None:
@@ -84,18 +86,12 @@ def worker(
     metrics_port
         Serve this worker's Prometheus metrics on this port, with no key.
     """
+    settings = load_settings(home())
 
-    async def run() -> None:
-        stopped = asyncio.create_task(until_signalled())
-        async with (
-            open_node(home(), load_settings(home()), outside_database()) as node,
-            run_worker(node) as running,
-        ):
-            if as_json:
-                print_json({"worker": running.id})
-            else:
-                print(f"Worker {running.id} is taking episodes.", flush=True)
-            await stopped
+    @contextlib.asynccontextmanager
+    async def working() -> AsyncIterator[str]:
+        async with open_node(home(), settings, outside_database()) as node, run_worker(node) as running:
+            yield running.id
 
     if metrics_port is not None:
         from prometheus_client import start_http_server
@@ -103,7 +99,12 @@ def worker(
         listen(metrics_host, metrics_port).close()
         start_http_server(metrics_port, metrics_host)
     configure_logging()
-    run_loop(run())
+    with contextlib.suppress(KeyboardInterrupt), in_thread(working(), settings.worker.drain_seconds) as name:
+        if as_json:
+            print_json({"worker": name})
+        else:
+            print(f"Worker {name} is taking episodes.", flush=True)
+        wait_for_signal()
 
 
 def migrate(*, as_json: AsJson = False) -> None:
@@ -114,5 +115,5 @@ def migrate(*, as_json: AsJson = False) -> None:
             pass
 
     configure_logging()
-    run_loop(run())
+    run_to_end(run())
     print_json({"status": "migrated"}) if as_json else say("The database is up to date.")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runstone.api.server import listen
-from runstone.cli.connection import HomeServer, advertised
 from runstone.cli.demo.models import PROVIDER, ScriptedModels
+from runstone.cli.home_server import HomeServer, advertised
 from runstone.cli.hosting import hosted
 from runstone.engine.accounts import invitations
 from runstone.engine.authoring.folder import read_folder

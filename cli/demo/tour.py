@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from runstone.api.views.episodes import Episode
 from runstone.api.views.leaderboards import BoardChoice, Leaderboard
+from runstone.cli.boards import print_board
 from runstone.cli.client import Client
-from runstone.cli.commands.leaderboard import print_board
 from runstone.cli.episodes import print_events, print_steps, score_text, tally, watch
 from runstone.cli.output import say
 from runstone.engine.domain.challenge import Challenge

@@ -80,7 +80,7 @@ class Binaries:
 
 def find_binaries(version: int | None = None) -> Binaries:
     """The given major version, which an existing cluster needs, or else the newest."""
-    for source in (_installed, _images):
+    for source in (installed_binaries, _images):
         suitable = [
             found
             for found in source()
@@ -90,21 +90,25 @@ def find_binaries(version: int | None = None) -> Binaries:
             return max(suitable, key=lambda found: found.version)
     if version:
         problem = f"This home's database was made by PostgreSQL {version}, which is no longer installed."
-        advice = "Install that version again"
+        advice = (
+            "Only that version can read it. Install it beside the new one (the package is"
+            f" postgresql-{version} or postgresql@{version}), put its bin folder anywhere on PATH, or pull"
+            f" the image postgres:{version}. Then `runstone database upgrade` moves the home to the newest."
+        )
     else:
         problem = f"Runstone needs PostgreSQL {OLDEST_VERSION} or later, and found none."
-        advice = f"Install it with `{_install_command()}`"
-    raise Unavailable(f"{problem} {advice}, or set RUNSTONE_DATABASE_URL.", code="POSTGRES_NOT_INSTALLED")
+        advice = f"Install it with `{_install_command()}`, or set RUNSTONE_DATABASE_URL."
+    raise Unavailable(f"{problem} {advice}", code="POSTGRES_NOT_INSTALLED")
 
 
-def _installed() -> Iterator[Binaries]:
-    folders = [folder for pattern in USUAL_FOLDERS for folder in Path("/").glob(pattern)]
-    if on_path := shutil.which("initdb"):
-        folders.append(Path(on_path).resolve().parent)
-    for folder in dict.fromkeys(folders):
-        server = shutil.which("postgres", path=folder)
-        if server and (version := re.search(r"\d+", _output_of(server, "--version"))):
-            yield Binaries(int(version[0]), folder=folder)
+def installed_binaries(program: str = "postgres") -> Iterator[Binaries]:
+    """Every version that has this program, in the usual folders or on the PATH."""
+    usual = [str(folder) for pattern in USUAL_FOLDERS for folder in Path("/").glob(pattern)]
+    found = (shutil.which(program, path=folder) for folder in (*usual, *os.get_exec_path()))
+    # A link is followed to the rest of its version, unless it leads to a wrapper for all versions.
+    for path in dict.fromkeys(Path(each).resolve() for each in found if each):
+        if path.name == program and (version := re.search(r"\d+", _output_of(str(path), "--version"))):
+            yield Binaries(int(version[0]), folder=path.parent)
 
 
 def _images() -> Iterator[Binaries]:

@@ -1,16 +1,14 @@
 """Copying a whole database out and in, with PostgreSQL's own programs."""
 
 import asyncio
-import contextlib
 import os
-import shutil
 import subprocess
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import unquote, urlsplit
 
 from runstone.engine.errors import Unavailable
-from runstone.engine.log.binaries import find_binaries
+from runstone.engine.log.address import read_address
+from runstone.engine.log.binaries import installed_binaries
 
 
 async def dump(url: str, version: int, file: BinaryIO) -> None:
@@ -25,26 +23,35 @@ async def load(url: str, version: int, path: Path) -> None:
 
 
 async def _run(program: str, version: int, url: str, *arguments: str, output: BinaryIO | None = None) -> None:
-    environment = dict(os.environ)
+    address = read_address(url)
+    environment = os.environ | {"PGCONNECT_TIMEOUT": str(address.connect_timeout)}
     # Anyone on the machine can read a command line.
-    if password := urlsplit(url).password:
-        url, environment["PGPASSWORD"] = url.replace(f":{password}@", "@", 1), unquote(password)
+    if address.password:
+        environment["PGPASSWORD"] = address.password
     process = await asyncio.create_subprocess_exec(
-        *(_find(program, version), "--no-password", f"--dbname={url}", *arguments),
+        *(_find(program, version), "--no-password", f"--dbname={address.url()}", *arguments),
         stdout=output,
         stderr=subprocess.PIPE,
         env=environment,
     )
-    _, complaint = await process.communicate()
+    try:
+        _, complaint = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
     if process.returncode:
         raise Unavailable(f"{program} failed: {complaint.decode(errors='replace').strip()}")
 
 
 def _find(program: str, version: int) -> str:
-    """The server's own version if it is installed, since a newer one writes dumps that it may not load."""
-    folder = None
-    with contextlib.suppress(Unavailable):
-        folder = find_binaries(version).folder
-    if found := shutil.which(program, path=folder):
-        return found
-    raise Unavailable(f"{program} was not found. Install the client programs of PostgreSQL {version}.")
+    """An older one refuses the server, and a newer one writes dumps that the server may not load."""
+    usable = {
+        found.version: found.folder for found in installed_binaries(program) if found.version >= version
+    }
+    if usable and (folder := usable[min(usable)]):
+        return str(folder / program)
+    raise Unavailable(
+        f"The database is PostgreSQL {version}, and no {program} that new was found. Install that version's"
+        f" client programs (the package is postgresql-client-{version} or postgresql@{version})."
+    )

@@ -68,7 +68,6 @@ class Feed:
             "SELECT watched, version, type FROM unnest($1::text[]) watched, LATERAL"
             " (SELECT version, type FROM events WHERE stream = watched ORDER BY version DESC LIMIT 1) head",
             list(self._watches),
-            timeout=10,
         )
         for stream, version, wire_type in heads:
             self._heard(stream, version, wire_type)

@@ -19,7 +19,7 @@ import uvloop
 from ops.bench import synthetic
 from ops.bench.commands import RUNSTONE, Failed, Ran, environment, expect, run
 from ops.bench.model import CONCURRENCY, Model
-from runstone.cli.connection import running_server
+from runstone.cli.home_server import running_server
 from runstone.engine.log.database import open_pool
 from runstone.engine.log.embedded import embedded_postgres
 from runstone.engine.log.migrate import migrate

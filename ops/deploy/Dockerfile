@@ -11,9 +11,14 @@ RUN python3 -m venv /opt/runstone \
         --constraint /source/requirements.lock /source
 
 FROM ${BASE}
-# bubblewrap is the sandbox where there is no Docker engine. Backups need pg_dump.
+# bubblewrap is the sandbox where there is no Docker engine. A backup needs the pg_dump of the server's own
+# version, and Debian has only one, so these come from the PostgreSQL project's packages.
+ARG POSTGRES_CLIENTS="14 15 16 17 18"
 RUN dpkg -s bubblewrap postgresql-client >/dev/null 2>&1 \
- || (apt-get update && apt-get install -y --no-install-recommends bubblewrap postgresql-client \
+ || (apt-get update \
+     && apt-get install -y --no-install-recommends bubblewrap ca-certificates gnupg postgresql-common \
+     && /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y \
+     && apt-get install -y --no-install-recommends $(printf 'postgresql-client-%s ' $POSTGRES_CLIENTS) \
      && rm -rf /var/lib/apt/lists/*)
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/runstone runstone \
  && install -d -o runstone -g runstone -m 0700 /var/lib/runstone /var/cache/runstone

@@ -32,8 +32,10 @@ services:
       POSTGRES_USER: runstone
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
       POSTGRES_INITDB_ARGS: --data-checksums
+      # The image's own folder for data moved in version 18. This one is the same in every version.
+      PGDATA: /database
     command: [postgres, --max_connections=200, --max_wal_size=2GB]
-    volumes: ["database:/var/lib/postgresql/data"]
+    volumes: ["database:/database"]
     healthcheck:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=runstone]
       interval: 2s

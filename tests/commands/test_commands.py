@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from runstone.cli.connection import HomeServer, advertised
+from runstone.cli.home_server import HomeServer, advertised
 from runstone.cli.main import COMMANDS, build_app
 from runstone.cli.output import print_table
 from runstone.engine.errors import InvalidInput

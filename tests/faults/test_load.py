@@ -4,7 +4,7 @@ import gc
 import aiohttp
 import psutil
 
-from runstone.cli.connection import running_server
+from runstone.cli.home_server import running_server
 from runstone.engine.providers.scripted import scripted_endpoint
 from runstone.engine.running.journal import Journal
 from tests.support.deployment import Api, eventually, quiz

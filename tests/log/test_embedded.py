@@ -13,6 +13,8 @@ from runstone.engine.errors import Unavailable
 from runstone.engine.log import binaries
 from runstone.engine.log.database import CONNECTION_ERRORS, own_connection
 from runstone.engine.log.embedded import embedded_postgres
+from tests.support.deployment import eventually
+from tests.support.processes import is_alive
 
 USER = """
 import asyncio, pathlib, sys
@@ -75,15 +77,15 @@ async def test_processes_share_one_server_and_the_last_one_out_stops_it(home):
     assert (first.returncode, second.returncode, pid_file(home).exists()) == (0, 0, False)
 
 
-async def test_a_server_whose_user_was_killed_is_taken_over_and_stopped(home):
-    user = await start_user(home)
-    await user.stdout.readline()
-    server = postmaster(home)
-    user.kill()
-    await user.wait()
-    async with embedded_postgres(home):
-        assert postmaster(home) == server
-    assert not pid_file(home).exists()
+async def test_the_server_outlives_a_killed_user_only_while_another_needs_it(home):
+    first, second = await start_user(home), await start_user(home)
+    (url,) = {(await user.stdout.readline()).decode().strip() for user in (first, second)}
+    server, guards = postmaster(home), psutil.Process(first.pid).children()
+    first.kill()
+    await eventually(lambda: not any(is_alive(each) for each in guards if each != server))
+    assert (await query(url, "SELECT value FROM kept"), postmaster(home)) == (7, server)
+    second.kill()
+    await eventually(lambda: not is_alive(server))
 
 
 async def test_a_killed_server_comes_back_with_its_last_commit(home):
@@ -126,7 +128,7 @@ async def test_a_server_that_cannot_start_is_refused_in_its_own_words(home):
 async def test_a_cluster_whose_version_is_gone_is_left_alone(tmp_path):
     pid_file(tmp_path).parent.mkdir(parents=True)
     pid_file(tmp_path).with_name("PG_VERSION").write_text("99\n")
-    with pytest.raises(Unavailable, match="made by PostgreSQL 99"):
+    with pytest.raises(Unavailable, match=r"made by PostgreSQL 99.*runstone database upgrade"):
         async with embedded_postgres(tmp_path):
             pass
     assert [path.name for path in pid_file(tmp_path).parent.iterdir()] == ["PG_VERSION"]

@@ -6,7 +6,19 @@ import json
 import os
 import sys
 
+import psutil
 import tomli_w
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def working_in(home):
+    """Every process of a home's embedded database."""
+    return [each for each in psutil.process_iter(["cwd"]) if str(home) in (each.info["cwd"] or "")]
 
 
 def write_settings(home, model_url, **tables):

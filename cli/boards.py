@@ -1,0 +1,103 @@
+"""Showing a leaderboard in a terminal."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import asdict
+
+from runstone.api.views.leaderboards import BoardFacts, Leaderboard, RankChange
+from runstone.cli.output import print_table, say
+from runstone.engine.domain.ranking.rows import Row
+
+
+def print_board(board: Leaderboard) -> None:
+    say(f"{board.challenge} version {board.version}, {board.board} board, as of position {board.as_of}")
+    rows = board.items + board.unranked
+    if board.shown is None:
+        say("No runs on this board.")
+    else:
+        say(_describe(board.shown) + "\n")
+        _print_rows(rows)
+    if board.next_cursor:
+        say(f"\nThe board has {board.ranked_entries} ranked and {board.unranked_entries} unranked entries.")
+    for row in rows:
+        for each in row.disqualifications:
+            say(f"\n{each.episode} ({row.model}) was disqualified by {each.by}: {each.reason}")
+    if others := [each for each in board.boards if each != board.shown]:
+        say("\nOther boards:")
+        for other in others:
+            say(f"  --board {other.board} --version {other.version} --environment {_short(other)}")
+
+
+def _describe(board: BoardFacts) -> str:
+    caveat = ", checked in-process" if board.checked_in_process else ""
+    return (
+        f"Cases {board.cases}, tasks {board.tasks}, judge {board.judge}{caveat}, environment {_short(board)}"
+    )
+
+
+def _short(board: BoardFacts) -> str:
+    return board.environment_version.removeprefix("sha256:")[:12]
+
+
+def _print_rows(rows: Sequence[Row]) -> None:
+    """A column that no row has anything for is left out."""
+    k = min((max(row.pass_at_k) for row in rows if len(row.pass_at_k) > 1), default=0)
+    columns: dict[str, Callable[[Row], object]] = {
+        "Rank": _rank,
+        "Model": lambda row: row.model,
+        "Skill": lambda row: row.skill and f"{row.skill.name}@{row.skill.version}",
+        "Settings": lambda row: " ".join(
+            f"{n}={v}" for n, v in asdict(row.settings).items() if v not in (None, ())
+        ),
+        "Score": lambda row: _figure(row.score),
+        "95% interval": lambda row: row.interval and " to ".join(f"{bound:.1f}" for bound in row.interval),
+        f"pass@{k}": lambda row: _figure(row.pass_at_k.get(k)),
+        "Attempts": _attempts,
+        "Variants": lambda row: row.variants if row.variants > 1 else None,
+        "Tokens": lambda row: _figure((row.input_tokens or 0) + (row.output_tokens or 0) or None, ",.0f"),
+        "Cost ($)": lambda row: _figure(row.cost_usd, ".4f"),
+        "Owner": lambda row: row.owner + " *" * row.by_challenge_owner,
+    }
+    filled = {name: cell for name, cell in columns.items() if any(map(cell, rows))}
+    print_table(list(filled), ([cell(row) or None for cell in filled.values()] for row in rows))
+    if any(row.rank_range and len(set(row.rank_range)) > 1 for row in rows):
+        say("\nRanks in brackets are those that the intervals cannot tell apart.")
+    if any(row.by_challenge_owner for row in rows):
+        say("* The challenge's owner, who can read its private cases.")
+
+
+def _rank(row: Row) -> str:
+    if row.rank_range is None:
+        return "unranked"
+    best, worst = row.rank_range
+    return str(row.rank) if best == worst else f"{row.rank} ({best}-{worst})"
+
+
+def _attempts(row: Row) -> str:
+    kinds = ("cancelled", "failed", "disqualified", "running")
+    unfinished = ", ".join(f"{count} {kind}" for kind in kinds if (count := getattr(row, kind)))
+    return f"{row.attempts} ({unfinished})" if unfinished else str(row.attempts)
+
+
+def _figure(value: float | None, spec: str = ".2f") -> str | None:
+    return None if value is None else format(value, spec)
+
+
+def print_changes(changes: Sequence[RankChange]) -> None:
+    def step(before: object, after: object) -> object:
+        return after if before == after else f"{before or 'none'} -> {after or 'none'}"
+
+    rows = (
+        (
+            each.position,
+            f"{each.time:%Y-%m-%d %H:%M:%S}Z",
+            each.event,
+            each.episode,
+            each.model,
+            step(_figure(each.score_before), _figure(each.score_after)),
+            step(each.rank_before, each.rank_after),
+            each.others_moved,
+        )
+        for each in changes
+    )
+    print_table(["Position", "Time", "Event", "Episode", "Model", "Score", "Rank", "Others moved"], rows)
