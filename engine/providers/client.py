@@ -3,40 +3,27 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Self
 
 import aiohttp
 import msgspec
 
-from runstone.engine.domain.generation import (
-    MAX_ANSWER_BYTES,
-    FinishReason,
-    GenerationSettings,
-    ModelRequest,
-    Reply,
-    Usage,
-)
-from runstone.engine.providers.adapters.base import Answer, Fields, token_count
+from runstone.engine.domain.generation import GenerationSettings, ModelRequest, Reply
+from runstone.engine.json_text import decode_json
+from runstone.engine.providers.call import Call, Pause
 from runstone.engine.providers.diagnosis import diagnose
 from runstone.engine.providers.endpoint import Endpoint, open_session
 from runstone.engine.providers.explanation import explain
-from runstone.engine.providers.failure import Fault, ProviderFailure
-from runstone.engine.providers.retry import Retries
-from runstone.engine.providers.settings import (
-    MAX_MODEL_LENGTH,
-    ProviderSettings,
-    check_settings,
-    provider_named,
-    split_model,
-)
+from runstone.engine.providers.failure import Fault, ProviderFailure, Unanswered
+from runstone.engine.providers.framing import whole_body
+from runstone.engine.providers.settings import ProviderSettings, check_settings, provider_named, split_model
+from runstone.engine.providers.traits import Traits
 
-Pause = Callable[[float], Awaitable[None]]
+__all__ = ["ModelClient", "Pause"]
 
 PROBE_SECONDS = 6
-
-# Outcomes of the model's that some providers report as errors. They are scored, as they are elsewhere.
-_EMPTY_ANSWERS: dict[str, FinishReason] = {"content_filter": "content_filter", "out_of_tokens": "length"}
 
 
 class ModelClient:
@@ -51,7 +38,10 @@ class ModelClient:
         self._environ = environ
         self._endpoints: dict[str, Endpoint] = {}
         self._slots = {name: asyncio.Semaphore(provider.concurrency) for name, provider in providers.items()}
-        self._last_answered: dict[tuple[str, str], float] = {}
+        self._last_answered: dict[str, float] = {}
+        self._traits: dict[str, Traits] = {}
+        self._describing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._undescribed_at: dict[str, float] = {}
 
     async def __aenter__(self) -> Self:
         self._session = open_session()
@@ -73,7 +63,19 @@ class ModelClient:
         check_settings(endpoint.provider.type, request.settings)
         # The slot is kept through waits, so a provider that is limiting us gets fewer calls.
         async with self._slots[provider_name]:
-            return await self._with_retries(endpoint, name, request, pause)
+            known = self._traits.get(model) or await self._described(endpoint, model, name)
+            call, began = Call(self._session, endpoint, name, request, known), time.monotonic()
+            try:
+                reply = await call.reply(pause)
+            except Fault as fault:
+                # If other calls got through meanwhile, this one was only unlucky.
+                shut_out = self._last_answered.get(model, began) <= began
+                fatal = shut_out and fault.code in call.retries.waited_out
+                raise explain(fault, endpoint, name, fatal=fatal) from None
+        self._last_answered[model] = time.monotonic()
+        if call.traits != known:
+            self._traits[model] = msgspec.structs.replace(call.traits, room_tokens=None)
+        return reply
 
     async def probe(self, provider_name: str) -> str | None:
         """The provider's problem, or None if it answers. Lists its models, which costs no tokens."""
@@ -95,96 +97,54 @@ class ModelClient:
             if failure.code in ("unreachable", "tls_failed", "bad_key"):
                 raise
         else:
-            if endpoint.adapter.lacks(name, listing):
+            if endpoint.protocol.lacks(name, listing):
                 raise explain(Fault("model_not_found"), endpoint, name)
 
     async def _listing(self, endpoint: Endpoint) -> bytes:
         try:
-            async with asyncio.timeout(PROBE_SECONDS):
-                status, headers, body = await endpoint.exchange(self._session, endpoint.adapter.probe_path)
-        except TimeoutError:
-            fault = Fault("unreachable")
-        except Fault as caught:
-            fault = caught
-        else:
-            if status == 200 and body.lstrip().startswith((b"{", b"[")):
-                return body
-            fault = diagnose(status, headers, body, ModelRequest(()))
+            return await self._look_up(endpoint, endpoint.protocol.probe_path)
+        except Fault as fault:
             if fault.code in ("model_not_found", "invalid_response"):
                 fault.code = "wrong_address"
-        raise explain(fault, endpoint, "")
+            raise explain(fault, endpoint, "") from None
+
+    async def _described(self, endpoint: Endpoint, model: str, name: str) -> Traits:
+        """The model's traits, asked for once. Gateways often lack the route, so the defaults must do too."""
+        if (query := endpoint.protocol.description_query(name)) is None:
+            return self._traits.setdefault(model, Traits())
+        asked = time.monotonic()
+        async with self._describing[endpoint.name]:
+            if model in self._traits or self._undescribed_at.get(model, 0) > asked:
+                return self._traits.get(model, Traits())
+            try:
+                traits = endpoint.protocol.traits_in(decode_json(await self._look_up(endpoint, *query)))
+            except msgspec.DecodeError:
+                traits = Traits()
+            except Fault as fault:
+                if fault.code not in ("wrong_address", "invalid_response"):
+                    # This may pass, or the model may yet be fetched: a later call asks again.
+                    self._undescribed_at[model] = time.monotonic()
+                    return Traits()
+                traits = Traits()
+            return self._traits.setdefault(model, traits)
+
+    async def _look_up(self, endpoint: Endpoint, path: str, body: bytes | None = None) -> bytes:
+        try:
+            async with asyncio.timeout(PROBE_SECONDS):
+                return await endpoint.exchange(self._session, path, body, _json_body)
+        except TimeoutError:
+            raise Fault("unreachable") from None
+        except Unanswered as response:
+            raise diagnose(response, ModelRequest(())) from None
 
     def _endpoint(self, name: str) -> Endpoint:
         if name not in self._endpoints:
             self._endpoints[name] = Endpoint(name, provider_named(self._providers, name), self._environ)
         return self._endpoints[name]
 
-    async def _with_retries(
-        self, endpoint: Endpoint, model: str, request: ModelRequest, pause: Pause
-    ) -> Reply:
-        retries = Retries(endpoint.provider)
-        began = time.monotonic()
-        while True:
-            try:
-                reply = await self._attempt(endpoint, model, request, retries.made)
-            except Fault as caught:
-                fault = caught
-            else:
-                self._last_answered[endpoint.name, model] = time.monotonic()
-                return reply
-            if request.response_schema is not None and fault.code in ("bad_request", "setting_refused"):
-                # Not every model can be held to a schema, and the caller checks the reply in any case.
-                request = msgspec.structs.replace(request, response_schema=None)
-                retries.made += 1
-                continue
-            wait = retries.wait_after(fault)
-            if wait is None:
-                # If other calls got through meanwhile, this one was only unlucky.
-                shut_out = self._last_answered.get((endpoint.name, model), began) <= began
-                raise explain(fault, endpoint, model, fatal=fault.code == "rate_limited" and shut_out)
-            await pause(wait)
 
-    async def _attempt(self, endpoint: Endpoint, model: str, request: ModelRequest, retries: int) -> Reply:
-        adapter = endpoint.adapter
-        sent = adapter.fields(model, request)
-        payload = msgspec.json.encode(sent | adapter.prompt(request))
-        began = time.monotonic()
-        status, headers, body = await endpoint.exchange(
-            self._session, adapter.path(model), payload, **adapter.headers_for(sent)
-        )
-        latency_ms = round((time.monotonic() - began) * 1000)
-        try:
-            answer = adapter.answer(body, sent) if 200 <= status < 300 else None
-        except msgspec.DecodeError:
-            answer = None
-        if answer is None:
-            fault = diagnose(status, headers, body, request)
-            if fault.code not in _EMPTY_ANSWERS:
-                raise fault
-            answer = Answer("", _EMPTY_ANSWERS[fault.code])
-        return _reply(answer, endpoint, model, sent, latency_ms, retries)
-
-
-def _reply(
-    answer: Answer, endpoint: Endpoint, model: str, sent: Fields, latency_ms: int, retries: int
-) -> Reply:
-    """Make what a provider said fit for the log."""
-    struck = endpoint.secrets.struck_from
-    text, reasoning = struck(answer.text), struck(answer.reasoning or "")
-    if max(len(text.encode()), len(reasoning.encode())) > MAX_ANSWER_BYTES:
-        raise Fault("reply_too_large")
-    answered_by = struck(answer.model)[:MAX_MODEL_LENGTH] if isinstance(answer.model, str) else ""
-    input_tokens, output_tokens = token_count(answer.input_tokens), token_count(answer.output_tokens)
-    price, cost = endpoint.provider.prices.get(model), None
-    if price is not None and input_tokens is not None and output_tokens is not None:
-        cost = round((input_tokens * price.input + output_tokens * price.output) * 1000)
-    usage = Usage(
-        finish_reason=answer.finish_reason,
-        answered_by=answered_by if answered_by and answered_by.isprintable() else None,
-        input_tokens=input_tokens,
-        output_tokens=output_tokens,
-        cost_nanodollars=cost,
-        latency_ms=latency_ms,
-        retries=retries,
-    )
-    return Reply(text, usage, reasoning or None, sent)
+async def _json_body(response: aiohttp.ClientResponse) -> bytes:
+    body = await whole_body(response)
+    if response.status != 200 or not body.lstrip().startswith((b"{", b"[")):
+        raise Unanswered(body, response.status, response.headers)
+    return body

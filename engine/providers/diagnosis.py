@@ -14,22 +14,29 @@ import msgspec
 
 from runstone.engine.domain.generation import ModelRequest
 from runstone.engine.json_text import decode_json
-from runstone.engine.providers.failure import Fault
+from runstone.engine.providers.failure import Fault, Unanswered
 
 _MAX_READ = 65_536
 
+# The first that fits is the cause. An unreadable call comes first, since its error quotes the model.
 _SIGNS = {
+    "unreadable_call": r"error parsing tool call|tool.?call parsing failed|tool_use_failed"
+    r"|output_parse_failed|failed to parse (tool call arguments|input at pos)|XML syntax error on line"
+    r"|unexpected tokens remaining in message header",
+    "looped": r"token repeat limit reached",
     "bad_key": r"API_KEY_INVALID|invalid_api_key|authentication_error",
     "quota_spent": r"insufficient_quota|billing_(error|hard_limit)|credit.balance|spend.limit"
     r"|usage_limit_exceeded|reached your specified [\w ]{0,20}usage limits"
+    r"|(budget|key) limit exceeded|openrouter_(key_limit|guardrail_budget|workspace_budget)"
     r"|\"quota(Id|_limit)\": ?\"[\w-]{0,80}PerDay|, limit: 0\b",
     "content_filter": r"\"(content_filter|content_policy_violation)\"|content filtering policy"
-    r"|(prompt|input) was flagged",
-    "out_of_tokens": r"max_tokens or model output limit was reached",
+    r"|(prompt|input) was flagged|content exists risk",
+    "out_of_tokens": r"max_tokens or model output limit was reached|\"max_tokens_exceeded\"",
+    "over_rate_limit": r"request too large for.{0,200}tokens per",
     "context_overflow": r"context.(length|window|size|limit)|maximum model length|prompt is too long"
-    r"|exceeds the maximum number of tokens|request.too.large",
+    r"|exceeds the maximum number of tokens|request.too.large|maximum prompt length",
     "model_not_found": r"model_not_found|not a valid model|invalid.model\b|model not exist",
-    "out_of_memory": r"requires more system memory",
+    "out_of_memory": r"requires more system memory|cudaMalloc failed|memory layout cannot be allocated",
 }
 _BY_STATUS = {
     401: "bad_key",
@@ -42,7 +49,27 @@ _BY_STATUS = {
     409: "provider_error",
     413: "context_overflow",
     429: "rate_limited",
+    503: "overloaded",
+    529: "overloaded",
 }
+# An error in mid-stream comes after the 200, with only its type or code to stand for a status.
+_STATUS_OF_NAME = {
+    "overloaded_error": 529,
+    "server_is_overloaded": 503,
+    "service_unavailable_error": 503,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
+# The codes by which a provider declines one prompt on grounds of safety.
+_REFUSALS = (
+    "invalid_prompt",
+    "content_filter",
+    "content_policy_violation",
+    "bio_policy",
+    "cyber_policy",
+    "misalignment_policy_violation",
+    "data_inspection_failed",
+)
 # How providers spell, in their errors, each setting that a user can choose.
 _SETTING_SIGNS = {
     "temperature": r"temperature",
@@ -50,39 +77,68 @@ _SETTING_SIGNS = {
     "max_tokens": r"max_?(completion_|output_?)?tokens",
     "seed": r"\bseed\b",
     "stop": r"['\"`]stop['\"`]|stop_?sequences",
-    "reasoning_effort": r"effort|thinking",
+    "reasoning_effort": r"effort|think",
 }
 
 
-def diagnose(status: int, headers: Mapping[str, str], body: bytes, request: ModelRequest) -> Fault:
+def diagnose(response: Unanswered, request: ModelRequest) -> Fault:
+    status, error = response.status, _error_in(response.body)
+    # Only the error is read for signs: the rest of a 200 may be the model's words.
+    body = msgspec.json.encode(error) if error and status < 300 else response.body
     text = body[:_MAX_READ].decode(errors="replace")
-    error = _error_in(body[:_MAX_READ])
     if 200 <= status < 300:
         if error is None:
             return Fault("invalid_response", text, status=status)
-        stated = error.get("code")
-        status = stated if isinstance(stated, int) and 400 <= stated < 600 else status
+        status = _status_in(error) or status
     prompt = "\n".join(message.content for message in request.messages).lower()
 
     def says(sign: str) -> bool:
         # An error that echoes the prompt must not be read for the prompt's words.
         return any(found.strip('"') not in prompt for found in _matches(sign, text))
 
+    retry_after = _retry_after(response.headers, text)
     code = next((code for code, sign in _SIGNS.items() if says(sign)), None) or _code_of(status, error)
     setting = None
-    if code == "bad_request":
+    if error and _is_refusal(error):
+        code = "content_filter"
+    elif (status, code) == (429, "context_overflow") or (status == 402 and retry_after is not None):
+        # OpenRouter's 402 names a time when it is only the calls in flight that fill the budget.
+        code = "rate_limited"
+    elif code == "context_overflow" and (limit := request.settings.max_tokens):
+        code, setting = _overflow_with(limit, text), "max_tokens"
+    elif code == "bad_request":
         for name, sign in _SETTING_SIGNS.items():
             if getattr(request.settings, name) not in (None, ()) and says(sign):
                 code, setting = "setting_refused", name
                 break
-    words = error.get("message") if error else None
-    return Fault(
-        code,
-        words if isinstance(words, str) else text,
-        status=status,
-        retry_after=_retry_after(headers, text),
-        setting=setting,
-    )
+    words = (error.get("failed_generation") or error.get("message")) if error else None
+    detail = words if isinstance(words, str) else text
+    return Fault(code, detail, status=status, retry_after=retry_after, setting=setting, body=text)
+
+
+def _status_in(error: dict[str, Any]) -> int | None:
+    stated = error.get("code")
+    if isinstance(stated, int) and 400 <= stated < 600:
+        return stated
+    return _STATUS_OF_NAME.get(str(stated)) or _STATUS_OF_NAME.get(str(error.get("type")))
+
+
+def _is_refusal(error: dict[str, Any]) -> bool:
+    match error:
+        # OpenRouter's moderation and guardrails, whose 403 is about one prompt and not the key.
+        case {"metadata": {"flagged_input": _} | {"patterns": _} | {"error_type": "refusal"}}:
+            return True
+        case {"code": 403, "message": str(message)}:
+            return message.startswith("Request blocked")
+    return error.get("code") in _REFUSALS
+
+
+def _overflow_with(max_tokens: int, text: str) -> str:
+    """Servers that reserve room for the whole reply report a large `max_tokens` as a full context."""
+    stated = re.search(r"context length (?:is|of) (?:only )?(\d{1,12})", text)
+    if stated and max_tokens >= int(stated[1]):
+        return "setting_refused"
+    return "no_room_for_reply" if re.search(rf"\b{max_tokens}\b", text) else "context_overflow"
 
 
 def _matches(sign: str, text: str) -> set[str]:
@@ -103,10 +159,12 @@ def _error_in(body: bytes) -> dict[str, Any] | None:
     match document:
         case {"error": dict(error)} | [{"error": dict(error)}] | {"choices": [{"error": dict(error)}]}:
             return error
-        case {"object": "error"}:
-            return dict(document)
+        case {"response": {"error": dict(error)}}:
+            return error
         case {"error": str(message)}:
             return {"message": message}
+        case {"object": "error"} | {"type": "error"}:
+            return dict(document)
     return None
 
 

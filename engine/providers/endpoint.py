@@ -3,34 +3,23 @@
 import base64
 import re
 import socket
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import lru_cache
+from typing import TypeVar
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
 from yarl import URL
 
-from runstone.engine.domain.generation import MAX_ANSWER_BYTES, ProviderType
-from runstone.engine.providers.adapters.anthropic import Anthropic
-from runstone.engine.providers.adapters.base import Adapter
-from runstone.engine.providers.adapters.google import GoogleAI
-from runstone.engine.providers.adapters.ollama import Ollama
-from runstone.engine.providers.adapters.openai import OpenAI, OpenAICompatible
+from runstone.engine.providers.adapters.registry import ADAPTERS
 from runstone.engine.providers.failure import Fault, ProviderFailure
 from runstone.engine.providers.redaction import Secrets
 from runstone.engine.providers.settings import ProviderSettings, with_usual_address
 
 CONNECT_SECONDS = 5
-# Room for the largest answer, its reasoning, and JSON's escapes.
-MAX_BODY_BYTES = 4 * MAX_ANSWER_BYTES
 
-_ADAPTERS: dict[ProviderType, type[Adapter]] = {
-    "openai-compatible": OpenAICompatible,
-    "openai": OpenAI,
-    "anthropic": Anthropic,
-    "google-ai": GoogleAI,
-    "ollama": Ollama,
-}
+T = TypeVar("T")
+
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
@@ -46,7 +35,7 @@ class Endpoint:
     def __init__(self, name: str, provider: ProviderSettings, environ: Mapping[str, str]) -> None:
         self.name = name
         self.provider = provider = with_usual_address(provider, environ)
-        self.adapter = _ADAPTERS[provider.type](provider)
+        self.protocol = ADAPTERS[provider.type]
         # Anything but a conventional variable name may be a key, pasted there by mistake.
         variable = provider.api_key_env or ""
         self.key_variable = variable if variable.isupper() else "the variable that api_key_env names"
@@ -59,7 +48,7 @@ class Endpoint:
         self.origin = str(url.origin())
         self._base = url.with_user(None)
         self._headers = {"Content-Type": "application/json", "User-Agent": "runstone"}
-        self._headers |= self.adapter.headers(key)
+        self._headers |= self.protocol.headers(key)
         basic = None
         if url.user or url.password:
             if "Authorization" in self._headers:
@@ -68,12 +57,19 @@ class Endpoint:
             self._headers["Authorization"] = f"Basic {basic}"
         proxy_password = self._proxy.password if self._proxy else None
         self.secrets = Secrets([key, basic, url.password or url.user, proxy_password, *url.query.values()])
-        self._timeout = aiohttp.ClientTimeout(total=provider.timeout_seconds, connect=CONNECT_SECONDS)
+        self._timeout = aiohttp.ClientTimeout(
+            total=provider.max_reply_seconds, sock_read=provider.timeout_seconds, connect=CONNECT_SECONDS
+        )
 
     async def exchange(
-        self, session: aiohttp.ClientSession, path: str, body: bytes | None = None, **headers: str
-    ) -> tuple[int, Mapping[str, str], bytes]:
-        """POST the body, or GET without one. Raises a Fault unless a whole response arrives."""
+        self,
+        session: aiohttp.ClientSession,
+        path: str,
+        body: bytes | None,
+        receive: Callable[[aiohttp.ClientResponse], Awaitable[T]],
+        **headers: str,
+    ) -> T:
+        """POST the body, or GET without one. Raises a Fault if the connection fails or a timeout ends it."""
         try:
             async with session.request(
                 "GET" if body is None else "POST",
@@ -84,16 +80,13 @@ class Endpoint:
                 timeout=self._timeout,
                 allow_redirects=False,
             ) as response:
-                received = bytearray()
-                while chunk := await response.content.readany():
-                    received += chunk
-                    if len(received) > MAX_BODY_BYTES:
-                        raise Fault("reply_too_large")
-                return response.status, response.headers, bytes(received)
+                return await receive(response)
         except aiohttp.ConnectionTimeoutError:
             raise Fault("connect_timeout") from None
-        except TimeoutError:
+        except aiohttp.SocketTimeoutError:
             raise Fault("timeout") from None
+        except TimeoutError:
+            raise Fault("overtime") from None
         except aiohttp.ClientSSLError as error:
             raise Fault("tls_failed", str(error)) from None
         except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.InvalidURL) as error:
@@ -117,7 +110,8 @@ class Endpoint:
 
 @lru_cache(maxsize=256)
 def _joined(base: URL, path: str) -> URL:
-    return base.with_path(base.raw_path.rstrip("/") + path, encoded=True, keep_query=True)
+    path, _, query = path.partition("?")
+    return base.with_path(base.raw_path.rstrip("/") + path, encoded=True, keep_query=True).extend_query(query)
 
 
 def _proxy_for(url: URL, environ: Mapping[str, str]) -> URL | None:

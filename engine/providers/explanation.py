@@ -1,6 +1,5 @@
 """Turn the fault that ended a call into words for a user."""
 
-from runstone.engine.domain.generation import MAX_ANSWER_BYTES
 from runstone.engine.providers.endpoint import Endpoint
 from runstone.engine.providers.failure import Fault, ProviderFailure
 
@@ -22,13 +21,18 @@ _FATAL = {
 _OF_ONE_CALL = {
     "rate_limited": "{who} is limiting the rate of calls for longer than max_wait_seconds allows{status}. "
     "Resume later, or lower its concurrency.",
-    "timeout": "{who} gave no answer within {timeout:g} s. Raise its timeout_seconds, or set max_tokens.",
-    "connection_lost": "{who} broke the connection before it had answered.",
+    "overloaded": "{who} stayed overloaded or unavailable{status}. Resume later.",
+    "over_rate_limit": "{who} allows this account fewer tokens a minute than this one request needs{status}. "
+    "Lower max_tokens, or have the limit raised.",
+    "timeout": "{who} sent nothing for {timeout:g} s. Raise its timeout_seconds.",
+    "overtime": "{who} had not begun its answer after {overall:g} s. Raise its max_reply_seconds.",
+    "connection_lost": "{who} broke off before the end of its answer.",
     "provider_error": "{who} failed{status}.",
     "invalid_response": "{who} sent a response with no answer in it{status}.",
     "bad_request": "{who} refused the request{status}.",
     "context_overflow": "The prompt is too long for {model!r}{status}.",
-    "reply_too_large": f"{{who}} sent a reply of more than {MAX_ANSWER_BYTES:,} bytes. Set max_tokens.",
+    "no_room_for_reply": "The prompt and max_tokens together exceed the context of {model!r}{status}. "
+    "Lower max_tokens, or leave it out.",
 }
 _OLLAMA = {
     "unreachable": "Ollama is not answering at {origin}. Start it with `ollama serve`, "
@@ -38,20 +42,30 @@ _OLLAMA = {
     "context_overflow": "The prompt does not fit the context window of {model!r}, and was not cut to fit. "
     "Raise context_tokens, up to the model's own limit.",
 }
+# Faults that have their own words or retries, and that callers know by a broader code.
+_REPORTED_AS = {
+    "connect_timeout": "unreachable",
+    "overloaded": "provider_error",
+    "over_rate_limit": "rate_limited",
+    "overtime": "timeout",
+    "no_room_for_reply": "context_overflow",
+}
 
 
 def explain(fault: Fault, endpoint: Endpoint, model: str, *, fatal: bool = False) -> ProviderFailure:
-    code = "unreachable" if fault.code == "connect_timeout" else fault.code
+    code = _REPORTED_AS.get(fault.code, fault.code)
     fatal = fatal or code in _FATAL
     provider = endpoint.provider
     templates = _FATAL | _OF_ONE_CALL | (_OLLAMA if provider.type == "ollama" else {})
-    message = templates.get(code, templates["bad_request"]).format(
+    template = templates.get(fault.code) or templates.get(code, templates["bad_request"])
+    message = template.format(
         who=f"The provider {endpoint.name!r}",
         origin=endpoint.origin,
         type=provider.type,
         model=model,
         setting=fault.setting,
         timeout=provider.timeout_seconds,
+        overall=provider.max_reply_seconds,
         status=f" (HTTP {fault.status})" if fault.status else "",
         key_remedy=f"Check {endpoint.key_variable}, where Runstone runs."
         if provider.api_key_env

@@ -1,5 +1,8 @@
 """How a call to a model fails."""
 
+import re
+from collections.abc import Mapping
+
 
 class ProviderFailure(Exception):
     """A call that gave no answer, after whatever retries were worth making.
@@ -28,6 +31,7 @@ class Fault(Exception):
         status: int | None = None,
         retry_after: float | None = None,
         setting: str | None = None,
+        body: str = "",
     ) -> None:
         super().__init__(code)
         self.code = code
@@ -35,3 +39,22 @@ class Fault(Exception):
         self.status = status
         self.retry_after = retry_after
         self.setting = setting
+        self.body = body
+
+    def mentions(self, pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, self.body, re.IGNORECASE)
+
+    @property
+    def refuses_request(self) -> bool:
+        """Whether the request itself was at fault, so that another form of it might pass."""
+        return self.code in ("bad_request", "setting_refused") or self.status == 501
+
+
+class Unanswered(Exception):
+    """A response, or one event of a stream, that holds something other than an answer."""
+
+    def __init__(self, body: bytes, status: int = 200, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(status)
+        self.body = body
+        self.status = status
+        self.headers = headers or {}

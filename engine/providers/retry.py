@@ -6,25 +6,30 @@ from runstone.engine.providers.failure import Fault
 from runstone.engine.providers.settings import ProviderSettings
 
 MAX_BACKOFF_SECONDS = 15
+DEFAULT_RETRIES = 5
 
-_MAY_CLEAR = {"unreachable", "connection_lost", "provider_error", "invalid_response"}
+_MAY_CLEAR = {"unreachable", "connection_lost", "overloaded", "provider_error", "invalid_response"}
 # Each of these has already taken long, so it gets one more try.
 _TIMEOUTS = {"timeout", "connect_timeout"}
 
 
 class Retries:
-    """What one call has left to spend. Rate limits spend only waiting time; other faults spend tries too."""
+    """What one call has left to spend. A busy provider spends only waiting time; others spend tries too."""
 
     def __init__(self, provider: ProviderSettings) -> None:
         self.made = 0
         self._backoff = provider.backoff_seconds
-        self._tries_left = provider.max_retries
+        self._tries_left = DEFAULT_RETRIES if provider.max_retries is None else provider.max_retries
+        # An operator who sets max_retries means it for every 5xx.
+        self.waited_out = (
+            ("rate_limited", "overloaded") if provider.max_retries is None else ("rate_limited",)
+        )
         self._seconds_left = provider.max_wait_seconds
         self._timed_out = False
 
     def wait_after(self, fault: Fault) -> float | None:
         """Seconds to wait before the next attempt, or None to give up."""
-        if fault.code != "rate_limited":
+        if fault.code not in self.waited_out:
             may_clear = not self._timed_out if fault.code in _TIMEOUTS else fault.code in _MAY_CLEAR
             if not (may_clear and self._tries_left):
                 return None

@@ -12,9 +12,11 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from runstone.engine.domain.generation import Reply
 from runstone.engine.json_text import decode_json
 
-Script = Callable[[str, list[dict[str, Any]]], str | web.Response | Awaitable[str | web.Response]]
+_Scripted = str | Reply | web.Response
+Script = Callable[[str, list[dict[str, Any]]], _Scripted | Awaitable[_Scripted]]
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 _MAX_REQUEST_BYTES = 64_000_000
@@ -23,11 +25,15 @@ _MAX_REQUEST_BYTES = 64_000_000
 class _ChatRequest(msgspec.Struct):
     model: str
     messages: list[dict[str, Any]]
+    stream: bool | None = None
 
 
 @asynccontextmanager
 async def scripted_endpoint(answer: Script, *, port: int = 0) -> AsyncIterator[str]:
-    """Yield a base URL. `answer(model, messages)` gives the reply's text, or a whole HTTP response."""
+    """Yield a base URL.
+
+    `answer(model, messages)` gives the reply's text, a Reply with tool calls, or a whole HTTP response.
+    """
 
     async def handle(request: web.BaseRequest) -> web.Response:
         if request.path == "/v1/models":
@@ -43,34 +49,53 @@ async def scripted_endpoint(answer: Script, *, port: int = 0) -> AsyncIterator[s
         reply = answer(chat.model, chat.messages)
         if inspect.isawaitable(reply):
             reply = await reply
-        if isinstance(reply, str):
-            return chat_completion(reply, model=chat.model, prompt_tokens=len(body) // 4)
-        return reply
+        if isinstance(reply, web.Response):
+            return reply
+        return chat_completion(
+            reply, model=chat.model, prompt_tokens=len(body) // 4, stream=bool(chat.stream)
+        )
 
     async with loopback_server(handle, port=port) as origin:
         yield f"{origin}/v1"
 
 
 def chat_completion(
-    text: str, *, model: str = "scripted", finish_reason: str = "stop", prompt_tokens: int = 1
+    reply: str | Reply,
+    *,
+    model: str = "scripted",
+    finish_reason: str = "stop",
+    prompt_tokens: int = 1,
+    stream: bool = False,
 ) -> web.Response:
-    """A whole completion. Its token counts are estimates, at four characters to a token."""
-    completion_tokens = len(text) // 4 + 1
-    message = {"role": "assistant", "content": text, "refusal": None}
-    completion = {
-        "id": "chatcmpl-scripted",
-        "object": "chat.completion",
-        "created": int(time.time()),
-        "model": model,
-        "choices": [{"index": 0, "message": message, "logprobs": None, "finish_reason": finish_reason}],
-        "usage": {
-            "prompt_tokens": prompt_tokens,
-            "completion_tokens": completion_tokens,
-            "total_tokens": prompt_tokens + completion_tokens,
-        },
+    """A completion, whole or as a stream. Its token counts are estimates, at four characters to a token."""
+    text, calls = (reply, ()) if isinstance(reply, str) else (reply.text, reply.tool_calls)
+    written = (len(text) + sum(len(call.arguments) for call in calls)) // 4 + 1
+    usage = {
+        "prompt_tokens": prompt_tokens,
+        "completion_tokens": written,
+        "total_tokens": prompt_tokens + written,
     }
+    message: dict[str, Any] = {"role": "assistant", "content": text, "refusal": None}
+    if calls:
+        finish_reason = "tool_calls" if finish_reason == "stop" else finish_reason
+        message["tool_calls"] = [
+            {
+                "index": i,
+                "id": c.id,
+                "type": "function",
+                "function": {"name": c.name, "arguments": c.arguments},
+            }
+            for i, c in enumerate(calls)
+        ]
+    kind = "chat.completion.chunk" if stream else "chat.completion"
+    head = {"id": "chatcmpl-scripted", "object": kind, "created": int(time.time()), "model": model}
+    choice = {"index": 0, "delta" if stream else "message": message, "finish_reason": finish_reason}
     # Unlike msgspec, the standard encoder can write a lone surrogate, as real providers do.
-    return web.Response(body=json.dumps(completion).encode(), content_type="application/json")
+    if not stream:
+        return web.json_response(head | {"choices": [choice | {"logprobs": None}], "usage": usage})
+    chunks = (head | {"choices": [choice]}, head | {"choices": [], "usage": usage})
+    events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+    return web.Response(body=events.encode(), content_type="text/event-stream")
 
 
 @asynccontextmanager

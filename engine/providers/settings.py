@@ -32,8 +32,10 @@ class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     base_url: str | None = None
     api_key_env: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
     concurrency: Annotated[int, Meta(ge=1, le=4096)] = 0
-    timeout_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 600
-    max_retries: Annotated[int, Meta(ge=0, le=100)] = 5
+    # Of silence. It is long because several providers send nothing while a model thinks.
+    timeout_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 1800
+    max_reply_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 0
+    max_retries: Annotated[int, Meta(ge=0, le=100)] | None = None
     backoff_seconds: Annotated[float, Meta(gt=0, le=60)] = 0.25
     max_wait_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 150
     context_tokens: Annotated[int, Meta(ge=1, le=10_000_000)] | None = None
@@ -43,6 +45,8 @@ class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
         if not self.concurrency:
             # Ollama queues what it cannot run at once, and time in its queue counts against the timeout.
             structs.force_setattr(self, "concurrency", 2 if self.type == "ollama" else 32)
+        if not self.max_reply_seconds:
+            structs.force_setattr(self, "max_reply_seconds", max(7200.0, self.timeout_seconds))
         if self.base_url is None and self.type == "openai-compatible":
             raise ValueError(
                 "an openai-compatible provider needs a base_url, such as http://127.0.0.1:8000/v1"
@@ -144,7 +148,9 @@ def check_settings(provider_type: ProviderType, settings: GenerationSettings) ->
     elif len(settings.stop) > _MAX_STOPS.get(provider_type, len(settings.stop)):
         problem = f"more than {_MAX_STOPS[provider_type]} stop sequences"
     elif settings.reasoning_effort == "minimal" and provider_type in ("anthropic", "ollama"):
-        problem = "reasoning_effort 'minimal': use none, low, medium or high"
+        problem = "reasoning_effort 'minimal': the nearest are none and low"
+    elif settings.reasoning_effort == "max" and provider_type == "google-ai":
+        problem = "reasoning_effort 'max': its highest is xhigh"
     elif provider_type == "anthropic" and settings.seed is not None:
         problem = "a seed"
     elif provider_type == "anthropic" and (settings.temperature or 0) > 1:

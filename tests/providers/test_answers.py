@@ -4,9 +4,10 @@ import msgspec
 import pytest
 
 from runstone.engine.providers.settings import Price
-from tests.support.providers import MODEL, TYPES, ask, connected, error, reply_body
+from tests.support.provider_replies import reply_body
+from tests.support.providers import KINDS, MODEL, Says, ask, connected, error
 
-each_type = pytest.mark.parametrize("kind", TYPES)
+each_type = pytest.mark.parametrize("kind", KINDS)
 
 
 def choice(message, finish_reason="stop"):
@@ -16,18 +17,19 @@ def choice(message, finish_reason="stop"):
 @pytest.mark.parametrize(
     ("kind", "sent"),
     [
-        ("openai-compatible", {"model": MODEL}),
-        ("openai", {"model": MODEL}),
-        ("anthropic", {"model": MODEL, "max_tokens": 16_384}),
+        ("openai-compatible", {"model": MODEL, "stream": True, "stream_options": {"include_usage": True}}),
+        ("openai", {"model": MODEL, "stream": True, "stream_options": {"include_usage": True}}),
+        ("responses", {"model": MODEL, "stream": True, "store": False}),
+        ("anthropic", {"model": MODEL, "max_tokens": 128_000, "stream": True}),
         ("google-ai", {}),
         (
             "ollama",
             {
                 "model": MODEL,
-                "stream": False,
+                "stream": True,
                 "truncate": False,
                 "shift": False,
-                "options": {"num_ctx": 8192},
+                "options": {"num_ctx": 131_072},
             },
         ),
     ],
@@ -35,7 +37,7 @@ def choice(message, finish_reason="stop"):
 async def test_no_setting_is_sent_unless_chosen_or_needed_and_the_record_equals_the_wire(kind, sent):
     async with connected(kind) as (server, client):
         reply = await ask(client)
-    prompt = {"messages", "system", "contents", "systemInstruction"}
+    prompt = {"messages", "system", "input", "contents", "systemInstruction"}
     on_wire = {name: value for name, value in server.calls[0].body.items() if name not in prompt}
     assert reply.settings_sent == on_wire == sent
 
@@ -95,6 +97,14 @@ async def test_openais_400_for_a_reply_that_ran_out_of_tokens_is_a_cut_off_answe
         ("openai", choice({"content": None, "refusal": "No."})),
         ("openai", choice(None, "content_filter")),
         ("openai", error("openai", 400, "Filtered.", code="content_filter")),
+        ("openai", error("openai", 400, "We've limited access to this content.", code="invalid_prompt")),
+        ("openai", error("openai", 403, "Flagged.", code=403, metadata={"flagged_input": "What..."})),
+        ("openai", error("openai", 403, "Request blocked: injection patterns detected", code=403)),
+        ("responses", {"status": "failed", "error": {"code": "bio_policy", "message": "No."}}),
+        (
+            "responses",
+            {"status": "completed", "output": [{"type": "message", "content": [{"refusal": "No."}]}]},
+        ),
         ("anthropic", {"content": [], "stop_reason": "refusal"}),
         ("google-ai", {"promptFeedback": {"blockReason": "SAFETY"}}),
         ("google-ai", {"candidates": [{"finishReason": "RECITATION"}]}),
@@ -150,3 +160,24 @@ async def test_calls_in_flight_reach_the_providers_concurrency_and_never_pass_it
     async with connected("openai", held, concurrency=3) as (_, client):
         await asyncio.gather(*(ask(client) for _ in range(10)))
     assert most == 3
+
+
+def stopped(**told):
+    return {"choices": [{"message": {"content": "4"}, "finish_reason": "stop"} | told]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "hit"),
+    [
+        ("anthropic", Says(reply_body("anthropic", "4") | {"stop_reason": "stop_sequence"}), True),
+        ("anthropic", "4", False),
+        ("openai-compatible", stopped(stop_reason="END"), True),
+        ("openai-compatible", stopped(matched_stop="END"), True),
+        ("openai-compatible", stopped(native_finish_reason="stop_sequence"), True),
+        ("openai-compatible", stopped(stop_reason=128009), False),
+        ("openai", "4", False),
+    ],
+)
+async def test_a_stop_string_is_recorded_as_hit_only_where_the_provider_says_so(kind, body, hit):
+    async with connected(kind, body) as (_, client):
+        assert (await ask(client, stop=("END",))).usage.hit_stop_string is hit

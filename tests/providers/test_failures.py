@@ -6,12 +6,23 @@ from email.utils import formatdate
 import pytest
 from aiohttp import web
 
-from runstone.engine.domain.generation import MAX_ANSWER_BYTES, GenerationSettings, ModelRequest
+from runstone.engine.domain.generation import GenerationSettings, ModelRequest
 from runstone.engine.providers.diagnosis import diagnose
-from runstone.engine.providers.failure import Fault, ProviderFailure
+from runstone.engine.providers.failure import Fault, Unanswered
 from runstone.engine.providers.retry import Retries
 from runstone.engine.providers.settings import ProviderSettings
-from tests.support.providers import TYPES, ask, client_for, connected, error, fake_provider, reply_body
+from tests.support.provider_replies import reply_body
+from tests.support.providers import (
+    TYPES,
+    ask,
+    client_for,
+    connected,
+    error,
+    failure_of,
+    fake_provider,
+    hang_up,
+    never,
+)
 
 each_type = pytest.mark.parametrize("kind", TYPES)
 HTML = web.Response(text="<html>Sign in</html>", content_type="text/html")
@@ -24,21 +35,6 @@ def gemini_limit(quota, delay):
     ]
     words = "You exceeded your current quota, please check your plan and billing details."
     return error("google-ai", 429, words, details=details)
-
-
-async def failure_of(call):
-    with pytest.raises(ProviderFailure) as raised:
-        await call
-    return raised.value
-
-
-async def never(_):
-    await asyncio.Event().wait()
-
-
-def hang_up(call):
-    call.request.transport.abort()
-    return "lost"
 
 
 @pytest.fixture
@@ -62,7 +58,9 @@ async def test_a_200_with_no_answer_in_it_is_tried_again_and_never_scored(kind):
         ("openai", {"choices": [{"message": {"content": "The ans"}, "finish_reason": "error"}]}),
         ("anthropic", {"content": [{"type": "text", "text": 4}], "stop_reason": "end_turn"}),
         ("google-ai", {"candidates": [{"finishReason": "OTHER"}]}),
-        ("ollama", reply_body("ollama", "The ans") | {"done": False}),
+        ("ollama", reply_body("ollama", "") | {"done": False}),
+        ("openai", {"choices": [{"message": {"content": ""}, "finish_reason": None}]}),
+        ("responses", {"status": "in_progress", "output": []}),
     ],
 )
 async def test_a_reply_that_the_server_broke_off_is_no_answer(kind, body):
@@ -96,6 +94,7 @@ async def test_retries_end_and_fail_that_call_alone():
         ("openai", 404, "No such model.", {"code": "model_not_found"}, "model_not_found"),
         ("openai", 400, "Unsupported value: 'temperature' does not support 0.5.", {}, "setting_refused"),
         ("openai-compatible", 200, "Pay first.", {"code": 402}, "quota_spent"),
+        ("openai-compatible", 403, "Key limit exceeded (total limit).", {"code": 403}, "quota_spent"),
         ("anthropic", 401, "invalid x-api-key", {"type": "authentication_error"}, "bad_key"),
         ("anthropic", 400, "Your credit balance is too low.", {}, "quota_spent"),
         ("anthropic", 400, "You have reached your specified workspace API usage limits.", {}, "quota_spent"),
@@ -108,7 +107,8 @@ async def test_retries_end_and_fail_that_call_alone():
 )
 async def test_what_never_clears_is_fatal_at_the_first_call(kind, status, words, fields, code):
     async with connected(kind, error(kind, status, words, **fields)) as (server, client):
-        failure = await failure_of(ask(client, temperature=0.5))
+        window = {"context_tokens": 4096} if kind == "ollama" else {}
+        failure = await failure_of(ask(client, temperature=0.5, **window))
     assert (failure.code, failure.fatal, len(server.calls)) == (code, True, 1)
 
 
@@ -151,7 +151,7 @@ async def test_an_error_that_echoes_the_prompt_is_not_read_for_the_prompts_words
     ],
 )
 def test_retry_after_is_read_in_each_of_its_forms(headers, body, seconds):
-    assert diagnose(429, headers, body, ModelRequest(())).retry_after == seconds
+    assert diagnose(Unanswered(body, 429, headers), ModelRequest(())).retry_after == seconds
 
 
 def test_waits_are_as_long_as_asked_and_add_up_to_no_more_than_the_bound():
@@ -197,7 +197,7 @@ async def test_a_silent_provider_gets_one_more_try():
     ("kind", "response"),
     [
         ("ollama", error("ollama", 400, "the input length exceeds the context length")),
-        ("ollama", reply_body("ollama", "4") | {"prompt_eval_count": 8192}),
+        ("ollama", reply_body("ollama", "4") | {"prompt_eval_count": 131_072}),
         ("openai", error("openai", 400, "Too long.", code="context_length_exceeded")),
         ("anthropic", error("anthropic", 400, "prompt is too long: 300000 tokens > 200000 maximum")),
     ],
@@ -206,12 +206,6 @@ async def test_a_prompt_that_does_not_fit_fails_that_call_without_a_retry(kind, 
     async with connected(kind, response) as (server, client):
         failure = await failure_of(ask(client))
     assert (failure.code, failure.fatal, len(server.calls)) == ("context_overflow", False, 1)
-
-
-@pytest.mark.parametrize("size", [MAX_ANSWER_BYTES + 1, 4 * MAX_ANSWER_BYTES])
-async def test_an_oversized_reply_is_refused(size):
-    async with connected("openai", "x" * size) as (_, client):
-        assert (await failure_of(ask(client))).code == "reply_too_large"
 
 
 async def test_a_wrong_path_is_told_apart_from_a_missing_model():

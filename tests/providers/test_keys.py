@@ -8,7 +8,8 @@ from aiohttp import web
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.providers.settings import ProviderSettings
-from tests.support.providers import KEY, TYPES, ask, client_for, connected, error, fake_provider, reply_body
+from tests.support.provider_replies import reply_body
+from tests.support.providers import KEY, TYPES, ask, client_for, connected, error, fake_provider
 
 each_type = pytest.mark.parametrize("kind", TYPES)
 SECRET_PART = KEY.partition("/")[2]

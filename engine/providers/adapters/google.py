@@ -1,67 +1,41 @@
 """The Gemini API's generateContent."""
 
+import re
 from typing import Any
 from urllib.parse import quote
 
-from msgspec import Struct, field
+from msgspec.structs import replace
 
-from runstone.engine.domain.generation import FinishReason, ModelRequest
-from runstone.engine.json_text import decode_json
-from runstone.engine.providers.adapters.base import Adapter, Answer, Fields, chosen, texts_of, token_total
+from runstone.engine.domain.generation import Message
+from runstone.engine.providers.adapters.base import MADE_UP_ID, Adapter, Fields, arguments_object, chosen
+from runstone.engine.providers.adapters.google_reader import ContentReader
 from runstone.engine.providers.failure import Fault
+from runstone.engine.providers.traits import Traits
 
-_FINISH: dict[str | None, FinishReason] = {
-    "STOP": "stop",
-    "MAX_TOKENS": "length",
-    "CONTINUATION": "length",
-    "SAFETY": "content_filter",
-    "RECITATION": "content_filter",
-    "BLOCKLIST": "content_filter",
-    "PROHIBITED_CONTENT": "content_filter",
-    "SPII": "content_filter",
-    "ESCALATION": "content_filter",
-}
-# With no text, these say nothing about the model.
-_UNEXPLAINED = (None, "FINISH_REASON_UNSPECIFIED", "OTHER", "MALFORMED_RESPONSE")
-
-
-class _Part(Struct):
-    text: str = ""
-    thought: bool = False
-
-
-class _Content(Struct):
-    parts: list[_Part] = field(default_factory=list)
-
-
-class _Candidate(Struct, rename="camel"):
-    content: _Content = field(default_factory=_Content)
-    finish_reason: str | None = None
-
-
-class _Feedback(Struct, rename="camel"):
-    block_reason: str | None = None
-
-
-class _Response(Struct, rename="camel"):
-    candidates: list[_Candidate] = field(default_factory=list)
-    prompt_feedback: _Feedback = field(default_factory=_Feedback)
-    usage_metadata: Any = None
-    model_version: Any = None
+# Gemini 2 takes a number of thinking tokens and no level. Only its Pro models go past 24,576.
+_BUDGETS = {"minimal": 512, "low": 1024, "medium": 8192, "high": 24_576, "xhigh": 32_768}
+_TAKES_BUDGET = re.compile(r"gemini-2\.")
+# Google's stand-in for the signature of a call that no Gemini model made.
+_UNSIGNED = "skip_thought_signature_validator"
 
 
 class GoogleAI(Adapter):
+    """Gemini caches a repeated start of a prompt unasked."""
+
+    protocol = "gemini"
     # v1beta serves all that v1 does, and the preview models too.
     probe_path = "/v1beta/models"
 
-    def headers(self, key: str | None) -> dict[str, str]:
+    @classmethod
+    def headers(cls, key: str | None) -> dict[str, str]:
         return {"x-goog-api-key": key} if key else {}
 
-    def path(self, model: str) -> str:
-        return f"/v1beta/models/{quote(model.removeprefix('models/'), safe='')}:generateContent"
+    def path(self) -> str:
+        method = "streamGenerateContent?alt=sse" if self.traits.streams else "generateContent"
+        return f"/v1beta/models/{quote(self.model.removeprefix('models/'), safe='')}:{method}"
 
-    def fields(self, model: str, request: ModelRequest) -> Fields:
-        settings, schema = request.settings, request.response_schema
+    def fields(self) -> Fields:
+        settings, schema = self.request.settings, self.request.response_schema
         config = chosen(
             temperature=settings.temperature,
             topP=settings.top_p,
@@ -70,34 +44,69 @@ class GoogleAI(Adapter):
             stopSequences=list(settings.stop) or None,
             responseMimeType=None if schema is None else "application/json",
             responseJsonSchema=schema,
+            thinkingConfig=self._thinking(),
         )
-        if effort := settings.reasoning_effort:
-            config["thinkingConfig"] = (
-                {"thinkingBudget": 0} if effort == "none" else {"thinkingLevel": effort.upper()}
-            )
         return chosen(generationConfig=config or None)
 
-    def prompt(self, request: ModelRequest) -> Fields:
-        system = [{"text": text} for text in texts_of(request, "system") if text]
+    def prompt(self) -> Fields:
+        system, turns = self.system_and_turns()
+        names = self.called_names()
+        contents: list[Fields] = []
+        for message in turns:
+            role, parts = "model" if message.role == "assistant" else "user", self._parts(message, names)
+            # The results of one turn's calls must all be in the next.
+            if contents and contents[-1]["role"] == role:
+                contents[-1]["parts"] += parts
+            elif parts:
+                contents.append({"role": role, "parts": parts})
+        functions = [
+            chosen(name=f.name, description=f.description, parametersJsonSchema=f.parameters)
+            for f in (tool.function for tool in self.request.tools)
+        ]
         return chosen(
-            systemInstruction={"parts": system} if system else None,
-            contents=[{"role": "user", "parts": [{"text": text}]} for text in texts_of(request, "user")],
+            systemInstruction={"parts": [{"text": text} for text in system]} if system else None,
+            tools=[{"functionDeclarations": functions}] if functions else None,
+            contents=contents,
         )
 
-    def answer(self, body: bytes, sent: Fields) -> Answer | None:
-        response = decode_json(body, _Response)
-        candidate = response.candidates[0] if response.candidates else _Candidate()
-        parts, blocked = candidate.content.parts, response.prompt_feedback.block_reason
-        if candidate.finish_reason == "PUP_LIMITED_DISABLED":
-            raise Fault("forbidden", "The account is limited or disabled under the Prohibited Use Policy.")
-        if not (parts or blocked) and candidate.finish_reason in _UNEXPLAINED:
+    def reader(self, sent: Fields) -> ContentReader:
+        return ContentReader()
+
+    def corrected_by(self, fault: Fault) -> Traits:
+        if fault.code == "wrong_address" or (fault.status == 404 and fault.mentions("streamGenerateContent")):
+            return replace(self.traits, streams=False)
+        if fault.refuses_request and fault.mentions(r"thinking.?level\W* is not supported"):
+            return replace(self.traits, thinking="budget")
+        return super().corrected_by(fault)
+
+    def _thinking(self) -> Fields | None:
+        effort = self.request.settings.reasoning_effort
+        if effort is None:
             return None
-        return Answer(
-            text="".join(part.text for part in parts if not part.thought),
-            finish_reason="content_filter" if blocked else _FINISH.get(candidate.finish_reason, "other"),
-            reasoning="".join(part.text for part in parts if part.thought),
-            model=response.model_version,
-            input_tokens=token_total(response.usage_metadata, "promptTokenCount"),
-            # Thoughts are billed as output, but counted apart.
-            output_tokens=token_total(response.usage_metadata, "candidatesTokenCount", "thoughtsTokenCount"),
-        )
+        if effort == "none":
+            return {"thinkingBudget": 0}
+        if self.traits.thinking == "budget" or _TAKES_BUDGET.search(self.model):
+            return {
+                "thinkingBudget": min(_BUDGETS[effort], _BUDGETS["xhigh" if "pro" in self.model else "high"])
+            }
+        return {"thinkingLevel": effort.upper()}
+
+    def _parts(self, message: Message, names: dict[str | None, str]) -> list[Any]:
+        if message.role == "tool":
+            call_id, response = message.tool_call_id, {"output": message.content}
+            return [
+                {"functionResponse": chosen(id=_own(call_id), name=names.get(call_id), response=response)}
+            ]
+        said = [{"text": message.content}] if message.content else []
+        calls = [
+            {
+                "functionCall": chosen(id=_own(call.id), name=call.name, args=arguments_object(call)),
+                "thoughtSignature": _UNSIGNED,
+            }
+            for call in message.tool_calls
+        ]
+        return self.own_blocks(message) or [*said, *calls]
+
+
+def _own(call_id: str | None) -> str | None:
+    return None if call_id is None or call_id.startswith(MADE_UP_ID) else call_id

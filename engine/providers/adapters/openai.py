@@ -2,63 +2,32 @@
 
 from typing import Any
 
-from msgspec import Struct
+import msgspec
+from msgspec.structs import replace
 
-from runstone.engine.domain.generation import FinishReason, ModelRequest
-from runstone.engine.json_text import decode_json
-from runstone.engine.providers.adapters.base import Adapter, Answer, Fields, chosen, token_total
+from runstone.engine.domain.generation import Message, ToolCall
+from runstone.engine.providers.adapters.base import Adapter, Fields, arguments_object, chosen
+from runstone.engine.providers.adapters.openai_reader import ChatReader
+from runstone.engine.providers.failure import Fault
+from runstone.engine.providers.traits import Traits
 
-_FINISH: dict[str | None, FinishReason] = {
-    None: "stop",
-    "stop": "stop",
-    "eos": "stop",
-    "eos_token": "stop",
-    "stop_sequence": "stop",
-    "length": "length",
-    "model_length": "length",
-    "content_filter": "content_filter",
-}
-# The server broke off: what text there is says nothing about the model.
-_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_NEEDS_RESPONSES = (
+    r"v1/responses|responses (api|endpoint)|not a chat model|chatCompletion operation does not work"
+    r"|not (supported|accessible) (in|via) the \S{0,4}chat/completions"
+)
 
 
-class _Part(Struct):
-    type: str = "text"
-    text: str = ""
-    thinking: "str | list[_Part] | None" = None
-
-
-class _Message(Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-    reasoning_content: Any = None
-    reasoning: Any = None
-
-
-class _Choice(Struct):
-    message: _Message | None = None
-    finish_reason: str | None = None
-
-
-class _Completion(Struct):
-    choices: list[_Choice]
-    model: Any = None
-    usage: Any = None
-    error: Any = None
-
-
-class OpenAICompatible(Adapter):
+class ChatCompletions(Adapter):
+    protocol = "chat-completions"
     probe_path = "/models"
-    # Many compatible servers ignore OpenAI's newer name without a word.
-    max_tokens_field = "max_tokens"
 
-    def path(self, model: str) -> str:
+    def path(self) -> str:
         return "/chat/completions"
 
-    def fields(self, model: str, request: ModelRequest) -> Fields:
-        settings = request.settings
+    def fields(self) -> Fields:
+        settings = self.request.settings
         fields = chosen(
-            model=model,
+            model=self.model,
             temperature=settings.temperature,
             top_p=settings.top_p,
             seed=settings.seed,
@@ -66,41 +35,58 @@ class OpenAICompatible(Adapter):
             reasoning_effort=settings.reasoning_effort,
         )
         if settings.max_tokens is not None:
-            fields[self.max_tokens_field] = settings.max_tokens
-        if request.response_schema is not None:
-            schema = {"name": "reply", "strict": True, "schema": request.response_schema}
+            # Many compatible servers ignore OpenAI's newer name without a word.
+            name = "max_completion_tokens" if self.provider.type == "openai" else "max_tokens"
+            fields[name] = settings.max_tokens
+        if self.request.response_schema is not None:
+            schema = {"name": "reply", "strict": True, "schema": self.request.response_schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if self.traits.streams:
+            fields["stream"] = True
+            if self.traits.takes_stream_options:
+                fields["stream_options"] = {"include_usage": True}
         return fields
 
-    def answer(self, body: bytes, sent: Fields) -> Answer | None:
-        completion = decode_json(body, _Completion)
-        if completion.error or not completion.choices:
-            return None
-        choice = completion.choices[0]
-        finish = _FINISH.get(choice.finish_reason, "other")
-        if choice.finish_reason in _BROKEN_OFF or (choice.message is None and finish != "content_filter"):
-            return None
-        message = choice.message or _Message()
-        if message.content is None and message.refusal is None and choice.finish_reason is None:
-            return None
-        reasoning = message.reasoning_content or message.reasoning
-        if isinstance(message.content, list):
-            reasoning = reasoning or "".join(_text(part.thinking) for part in message.content)
-        return Answer(
-            text=_text(message.content) or message.refusal or "",
-            finish_reason="content_filter" if message.refusal else finish,
-            reasoning=reasoning if isinstance(reasoning, str) else None,
-            model=completion.model,
-            input_tokens=token_total(completion.usage, "prompt_tokens"),
-            output_tokens=token_total(completion.usage, "completion_tokens"),
-        )
+    def prompt(self) -> Fields:
+        prompt: Fields = {"messages": [self._turn(message) for message in self.request.messages]}
+        if self.request.tools:
+            prompt["tools"] = self.request.tools
+        if key := self.cache_key:
+            if self.provider.type == "openai":
+                prompt["prompt_cache_key"] = key
+            elif self.model.startswith("anthropic/"):
+                # Behind a gateway Claude caches only when asked. Other servers do it unasked.
+                prompt["cache_control"] = {"type": "ephemeral"}
+        return prompt
+
+    def reader(self, sent: Fields) -> ChatReader:
+        return ChatReader(self.request.settings.stop)
+
+    def corrected_by(self, fault: Fault) -> Traits:
+        traits = self.traits
+        if (fault.refuses_request or fault.code == "model_not_found") and fault.mentions(_NEEDS_RESPONSES):
+            for_tools = self.request.tools and fault.mentions(r"\btools\b")
+            return replace(traits, needs_responses_api="with_tools" if for_tools else "always")
+        if fault.refuses_request and traits.takes_stream_options and fault.mentions("stream_options"):
+            return replace(traits, takes_stream_options=False)
+        return super().corrected_by(fault)
+
+    def _turn(self, message: Message) -> Fields:
+        turn: Fields = {"role": message.role, "content": message.content}
+        if message.role == "tool":
+            return turn | {"tool_call_id": message.tool_call_id}
+        # The blocks are the fields that the server added to the message, then to each of its calls.
+        added, *added_to_calls = self.own_blocks(message) or [{}]
+        if message.tool_calls:
+            turn["content"] = message.content or None
+            turn["tool_calls"] = [_call(call) for call in message.tool_calls]
+            for call, more in zip(turn["tool_calls"], added_to_calls, strict=False):
+                call |= more
+        fields: Fields = turn | added
+        return fields
 
 
-class OpenAI(OpenAICompatible):
-    max_tokens_field = "max_completion_tokens"
-
-
-def _text(content: str | list[_Part] | None) -> str:
-    if isinstance(content, list):
-        return "".join(part.text for part in content if part.type == "text")
-    return content or ""
+def _call(call: ToolCall) -> dict[str, Any]:
+    readable = call.arguments.strip() and call.parsed_arguments() is not None
+    arguments = call.arguments if readable else msgspec.json.encode(arguments_object(call)).decode()
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
