@@ -7,7 +7,7 @@ from aiohttp import web
 
 from runstone.engine.providers.scripted import loopback_server
 from tests.support.deployment import echo, program, quiz
-from tests.support.providers import reply_body
+from tests.support.provider_replies import reply_body
 
 
 @contextlib.asynccontextmanager
@@ -15,6 +15,8 @@ async def ollama(answer):
     async def handle(request):
         if request.path == "/api/tags":
             return web.json_response({"models": [{"name": "tiny:latest", "model": "tiny:latest"}]})
+        if request.path == "/api/show":
+            return web.json_response({"capabilities": ["completion"]})
         said = await answer((await request.json())["messages"][-1]["content"])
         return web.json_response(reply_body("ollama", said)) if isinstance(said, str) else said
 
