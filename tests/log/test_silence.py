@@ -21,6 +21,7 @@ async def relay(database_url, monkeypatch):
 @pytest.mark.parametrize("is_dark", [False, True])
 async def test_a_query_on_a_silent_connection_fails_and_the_pool_recovers(relay, is_dark):
     async with open_pool(f"{relay.url}&connect_timeout=1", 1) as pool:
+        await pool.execute("SELECT")
         relay.silence()
         relay.is_dark = is_dark
         with pytest.raises(CONNECTION_ERRORS, match="went silent"):
@@ -31,6 +32,7 @@ async def test_a_query_on_a_silent_connection_fails_and_the_pool_recovers(relay,
 
 async def test_cancelling_a_query_on_a_silent_connection_ends(relay):
     async with open_pool(relay.url, 1) as pool:
+        await pool.execute("SELECT")
         relay.silence()
         with pytest.raises(TimeoutError):
             await asyncio.wait_for(pool.fetchval("SELECT 1"), 0.05)
