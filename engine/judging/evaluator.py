@@ -23,10 +23,15 @@ EXTRACTED_CHARACTERS = 2_000
 
 def read_reply(definition: Definition, reply: Reply, cases: Sequence[Case]) -> Candidate:
     text = without_thinking(with_lf(without_surrogates(reply.text)))
-    program = rule = None
+    truncated = reply.usage.finish_reason == "length"
+    program = None
     if definition.sandboxed:
-        program, rule = find_program(text, may_be_a_body=definition.judge.program_form == "completion")
-    return Candidate(text, program, rule, reply.usage.finish_reason == "length", reply.tool_calls)
+        form = definition.judge.program_form
+        checks = None if form == "script" else [case.check or "" for case in cases]
+        prompt_code = with_lf(cases[0].prompt or "") if form == "completion" else None
+        program = find_program(text, truncated=truncated, checks=checks, prompt_code=prompt_code)
+    source, rule = program or (None, None)
+    return Candidate(text, source, rule, truncated, reply.tool_calls)
 
 
 def execution_for(definition: Definition, case: Case, candidate: Candidate) -> Execution | None:

@@ -119,7 +119,7 @@ def test_the_source_limit_is_counted_in_bytes(padding, width):
 def test_a_body_or_a_whole_function_completes_the_prompt(reply):
     case = Case("1", prompt='from math import floor\n\ndef whole(x):\n    """Round down."""\n', check="pass")
     namespace = {}
-    exec(execution_for(COMPLETIONS, case, read(COMPLETIONS, fenced(reply))).source, namespace)
+    exec(execution_for(COMPLETIONS, case, read(COMPLETIONS, fenced(reply), case)).source, namespace)
     assert namespace["whole"](2.5) == 2
 
 
