@@ -8,7 +8,14 @@ from msgspec import Meta, Struct
 from runstone.api.views.common import Request
 from runstone.api.views.episodes import Episode, NewEpisode
 from runstone.api.views.steps import Step
-from runstone.engine.domain.generation import FinishReason, GenerationSettings, Message, ProviderType
+from runstone.engine.domain.generation import (
+    FinishReason,
+    GenerationSettings,
+    Message,
+    ProviderType,
+    Tool,
+    ToolCall,
+)
 
 _Count = Annotated[int, Meta(ge=0, le=10**9)]
 
@@ -25,6 +32,7 @@ class Claim(Struct, frozen=True):
     settings: GenerationSettings
     case_ids: list[str]
     expires_at: datetime
+    tools: tuple[Tool, ...] = ()
 
 
 class Answer(Request, frozen=True):
@@ -34,6 +42,7 @@ class Answer(Request, frozen=True):
     input_tokens: _Count | None = None
     output_tokens: _Count | None = None
     latency_ms: _Count = 0
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 class Answered(Struct, frozen=True):

@@ -69,6 +69,7 @@ class Answering:
             usage.input_tokens,
             usage.output_tokens,
             usage.latency_ms,
+            reply.tool_calls,
         )
         try:
             self._show((await self._call(partial(self._runs.answer, self._id, answer, wait=0))).episode)

@@ -40,7 +40,9 @@ async def model_source(model: str, settings: GenerationSettings) -> AsyncIterato
             raise Unavailable(failure.message, code=failure.code.upper()) from None
 
         async def answer(claim: Claim) -> Reply:
-            return await client.complete(model, ModelRequest(claim.messages, claim.settings))
+            return await client.complete(
+                model, ModelRequest(claim.messages, claim.settings, tools=claim.tools)
+            )
 
         yield Source(provider.type, name, provider.concurrency, answer)
 

@@ -19,6 +19,7 @@ from runstone.engine.judging.judges.numeric import NumericJudge as NumericJudge
 from runstone.engine.judging.judges.regex import RegexJudge as RegexJudge
 from runstone.engine.judging.judges.rubric import RubricJudge as RubricJudge
 from runstone.engine.judging.judges.tokens import TokensJudge as TokensJudge
+from runstone.engine.judging.judges.tool_calls import ToolCallsJudge as ToolCallsJudge
 
 JUDGES: dict[str, type[BaseJudge]] = {
     imported.type_name(): imported
