@@ -9,12 +9,13 @@ from pathlib import Path
 
 from runstone.sandbox.images.host import PATH, HostImage, host_image
 from runstone.sandbox.python.container import CAPABILITIES, COMMAND, ENVIRONMENT, HOSTNAME, Container, Host
-from runstone.sandbox.python.profile import SandboxFailure, SandboxUnavailable
+from runstone.sandbox.python.profile import LARGEST_IO_BYTES, SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
 
+_APPARMOR_RULE = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _EXIT_SECONDS = 5
 # More than any reply, so that a supervisor is never stuck writing one that was cancelled.
-_BUFFER_BYTES = 2**20
+_BUFFER_BYTES = LARGEST_IO_BYTES + 2**20
 
 
 def _arguments(root: Path, settings: SandboxSettings) -> list[str]:
@@ -37,16 +38,27 @@ def _arguments(root: Path, settings: SandboxSettings) -> list[str]:
     ]
 
 
-class _BubblewrapHost(Host):
-    backend = "bubblewrap"
-    description = "bubblewrap (memory is capped for each process, not in total)"
-    advice = (
+def _advice(executable: str) -> str:
+    with suppress(OSError):
+        if os.geteuid() != 0 and _APPARMOR_RULE.read_text().strip() == "1":
+            return (
+                f"AppArmor restricts user namespaces here (kernel.{_APPARMOR_RULE.name} is 1, as on Ubuntu "
+                f"24.04). Give {executable} an AppArmor profile that allows `userns`, as "
+                "docs/sandbox-worker.md shows, or start a Docker engine."
+            )
+    return (
         "It needs bubblewrap 0.7 or later and leave to make namespaces: unprivileged user namespaces, "
         "or CAP_SYS_ADMIN for root. Allow that, or start a Docker engine."
     )
 
+
+class _BubblewrapHost(Host):
+    backend = "bubblewrap"
+    description = "bubblewrap"
+
     def __init__(self, executable: str, image: HostImage, settings: SandboxSettings) -> None:
         self.image_digest = image.digest
+        self.advice = _advice(executable)
         self._command = [executable, *_arguments(image.root, settings)]
         self._settings = settings
 

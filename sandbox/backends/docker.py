@@ -12,6 +12,7 @@ from aiodocker.stream import Stream
 from runstone.sandbox.backends.docker_discovery import ENGINE_ERRORS, connect, engine_version
 from runstone.sandbox.images.docker import provide_image
 from runstone.sandbox.python.container import CAPABILITIES, COMMAND, ENVIRONMENT, HOSTNAME, Container, Host
+from runstone.sandbox.python.inside.allowances import THREADS
 from runstone.sandbox.python.profile import SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
 
@@ -55,7 +56,7 @@ def _config(settings: SandboxSettings, image: str, installation: str) -> dict[st
             "SecurityOpt": ["no-new-privileges"],
             "Memory": settings.memory_mb * 2**20,
             "MemorySwap": settings.memory_mb * 2**20,
-            "PidsLimit": settings.processes + _SPARE_PROCESSES,
+            "PidsLimit": settings.processes + THREADS + _SPARE_PROCESSES,
             "LogConfig": {"Type": "none"},
         },
     }

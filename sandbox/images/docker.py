@@ -52,7 +52,7 @@ async def _named(client: Docker, name: str) -> tuple[str, str]:
 
 async def _from_host(client: Docker) -> tuple[str, str]:
     image = await asyncio.to_thread(host_image)
-    name = f"runstone-python:{image.digest.removeprefix('sha256:')[:32]}"
+    name = f"runstone-python:{image.tag}"
     if await _find(client, name) is None:
         await client.images.import_image(await asyncio.to_thread(_archive, image, name))
     return name, image.digest

@@ -10,17 +10,23 @@ import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 
 import msgspec
+import tzdata  # type: ignore[import-untyped]
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from runstone.sandbox.python.inside.allowances import TIME_ZONES
 from runstone.sandbox.python.profile import SandboxUnavailable
 
 PATH = "/usr/local/bin"
 # Part of the digest. To be raised when `_lay_out` makes something else of the same files.
 _LAYOUT_VERSION = b"1"
+# The time zones belong to the verifier, and only its programs are told where they are. So they are in an
+# image's name but not in its digest, and episodes that recorded the digest without them still run.
+_ADDITIONS = f"tz{tzdata.IANA_VERSION}"
 _PREFIX = Path("usr/local")
 _VERSIONED = "python{}.{}".format(*sys.version_info)
 _STANDARD_LIBRARY = _PREFIX / sys.platlibdir / _VERSIONED
@@ -35,6 +41,10 @@ _LDD_LINE = re.compile(r"^\t(?:(\S+) => )?(/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
 class HostImage(msgspec.Struct, frozen=True):
     root: Path
     digest: str
+
+    @property
+    def tag(self) -> str:
+        return f"{self.digest.removeprefix('sha256:')[:32]}-{_ADDITIONS}"
 
 
 class _Record(msgspec.Struct):
@@ -73,17 +83,21 @@ def _cached(cache: Path) -> HostImage:
     record_path = cache / f"{recipe[:16]}.json"
     with suppress(FileNotFoundError, msgspec.DecodeError):
         record = msgspec.json.decode(record_path.read_bytes(), type=_Record)
-        if record.stamp == _stamp(record.sources) and (cache / record.digest).is_dir():
-            return HostImage(cache / record.digest, f"sha256:{record.digest}")
+        if record.stamp == _stamp(record.sources) and (image := _image(cache, record)).root.is_dir():
+            return image
     contents = _contents(interpreter)
     sources = [str(source) for source in contents.values()]
     record = _Record(_digest(contents), sources, _stamp(sources))
-    if not (cache / record.digest).is_dir():
+    if not (image := _image(cache, record)).root.is_dir():
         with tempfile.TemporaryDirectory(dir=cache) as building:
             _lay_out(contents, Path(building, "root"))
-            Path(building, "root").rename(cache / record.digest)
+            Path(building, "root").rename(image.root)
     record_path.write_bytes(msgspec.json.encode(record))
-    return HostImage(cache / record.digest, f"sha256:{record.digest}")
+    return image
+
+
+def _image(cache: Path, record: _Record) -> HostImage:
+    return HostImage(cache / f"{record.digest}-{_ADDITIONS}", f"sha256:{record.digest}")
 
 
 def _stamp(sources: Iterable[str]) -> str:
@@ -150,6 +164,8 @@ def _lay_out(contents: dict[Path, Path], root: Path) -> None:
             shutil.copy2(source.parent / bytecode, root / target.parent / bytecode)
     # The root is read-only, so bytecode that the host lacks would be compiled again at every import.
     subprocess.run([sys.executable, "-I", "-m", "compileall", "-qq", root / _STANDARD_LIBRARY])
+    zones, left_out = str(files(tzdata) / "zoneinfo"), shutil.ignore_patterns("__*")
+    shutil.copytree(zones, root / TIME_ZONES.lstrip("/"), ignore=left_out)
     for folder in ("dev", "proc", "tmp", _STANDARD_LIBRARY / "lib-dynload"):
         (root / folder).mkdir(exist_ok=True)
     for path in (root, *root.rglob("*")):

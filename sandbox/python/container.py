@@ -4,12 +4,12 @@ import asyncio
 import marshal
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 
 from runstone.sandbox.python.inside import wire
 from runstone.sandbox.python.profile import (
-    MAX_STDOUT_BYTES,
     STDERR_TAIL_BYTES,
     Backend,
     Execution,
@@ -19,7 +19,12 @@ from runstone.sandbox.python.profile import (
 )
 
 # In the order in which they import each other.
-_INSIDE = ("wire", "seccomp", "confinement", "scratch", "watch", "program", "supervisor")
+_CHECKING = "forms sharing mirrors packing actions link testing names stand_ins sides"
+_INSIDE = (
+    *("wire", "seccomp", "confinement", "allowances", "scratch", "memory", "watch"),
+    *(f"checking.{name}" for name in _CHECKING.split()),
+    *("program", "supervisor"),
+)
 _PATIENCE_SECONDS = 60
 _BOOT = f"""
 import select, sys
@@ -43,7 +48,32 @@ _MARSHAL_VERSION = 2
 @cache
 def _sources() -> list[tuple[str, bytes]]:
     package = "runstone.sandbox.python.inside"
-    return [(f"{package}.{name}", (files(package) / f"{name}.py").read_bytes()) for name in _INSIDE]
+    return [
+        (f"{package}.{name}", (files(package) / f"{name.replace('.', '/')}.py").read_bytes())
+        for name in _INSIDE
+    ]
+
+
+def _request(execution: Execution, secret: bytes) -> list[bytes]:
+    """A check that runs apart, and its secret, are in a job that the program's process never holds."""
+    classes: tuple[str, ...] = ()
+    shared, check_job = (execution.check, secret), b""
+    if execution.check is not None and execution.verifier != "1" and (apart := execution.apart):
+        check_job = marshal.dumps((execution.check, apart.helpers, apart.asked_for, secret), _MARSHAL_VERSION)
+        shared, classes = (None, b""), apart.helper_classes
+    sizes = [(name, len(content)) for name, content in execution.files]
+    job = marshal.dumps((execution.source, *shared, classes, len(execution.stdin), sizes), _MARSHAL_VERSION)
+    limits = (int(execution.verifier), execution.timeout_seconds, execution.max_io_bytes)
+    header = wire.REQUEST.pack(*limits, len(job), len(check_job))
+    return [header, job, execution.stdin, *(content for _, content in execution.files), check_job]
+
+
+def _in_chunks(parts: list[bytes]) -> Iterator[bytes]:
+    if sum(map(len, parts)) <= wire.CHUNK_BYTES:
+        yield b"".join(parts)
+        return
+    for part in parts:
+        yield from (part[at : at + wire.CHUNK_BYTES] for at in range(0, len(part), wire.CHUNK_BYTES))
 
 
 class Container(ABC):
@@ -75,29 +105,31 @@ class Container(ABC):
 
     async def run(self, execution: Execution) -> Outcome:
         secret = secrets.token_bytes(wire.SECRET_BYTES)
-        fields = (execution.source, execution.stdin, execution.check, secret, execution.files)
-        job = marshal.dumps(fields, _MARSHAL_VERSION)
         self._reusable = False
         try:
             async with asyncio.timeout(wire.longest_wait(execution.timeout_seconds) + _PATIENCE_SECONDS):
-                await self._send(wire.REQUEST.pack(execution.timeout_seconds, len(job)) + job)
+                for chunk in _in_chunks(_request(execution, secret)):
+                    await self._send(chunk)
                 header = wire.REPLY.unpack(await self._receive(wire.REPLY.size))
                 ending, reusable, exit_code, duration_ms, stdout_size, stderr_size = header
-                if stdout_size > MAX_STDOUT_BYTES + 1 or stderr_size > STDERR_TAIL_BYTES:
+                if stdout_size > execution.max_io_bytes + 1 or stderr_size > STDERR_TAIL_BYTES:
                     raise SandboxFailure("The container's reply is malformed.")
                 proof = await self._receive(wire.SECRET_BYTES)
-                stdout = (await self._receive(stdout_size))[:MAX_STDOUT_BYTES]
+                stdout = (await self._receive(stdout_size))[: execution.max_io_bytes]
                 stderr = await self._receive(stderr_size)
         except TimeoutError:
             raise SandboxFailure("The container stopped answering.") from None
         self._reusable = reusable
         status: Status = "completed" if exit_code == 0 else "runtime_error"
-        if ending != wire.EXITED:
+        if ending in (wire.TIMED_OUT, wire.WROTE_TOO_MUCH):
             status, exit_code = "timeout" if ending == wire.TIMED_OUT else "output_limit", None
-        return Outcome(status, stdout, stderr, exit_code, duration_ms, proof == secret)
+        return Outcome(
+            status, stdout, stderr, exit_code, duration_ms, proof == secret, ending == wire.OUT_OF_MEMORY
+        )
 
-    async def _greet(self, processes: int, data_bytes: int | None = None) -> None:
-        limits = (MAX_STDOUT_BYTES, STDERR_TAIL_BYTES, processes, data_bytes)
+    async def _greet(self, processes: int, memory_bytes: int | None = None) -> None:
+        """`memory_bytes` is for the supervisor to enforce, where the backend does not."""
+        limits = (STDERR_TAIL_BYTES, processes, memory_bytes)
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 await self._send(f"{(_sources(), limits)!a}\n".encode())

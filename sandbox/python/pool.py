@@ -10,7 +10,6 @@ from runstone.sandbox.backends.docker import open_docker
 from runstone.sandbox.backends.docker_discovery import NoEngine
 from runstone.sandbox.python.container import Host
 from runstone.sandbox.python.profile import (
-    MAX_INPUT_BYTES,
     MAX_SOURCE_BYTES,
     Execution,
     Outcome,
@@ -46,8 +45,10 @@ class Session:
         if (size := len(execution.source)) > MAX_SOURCE_BYTES:
             refusal = f"The program is {size:,} bytes, and the limit is {MAX_SOURCE_BYTES:,} bytes.\n"
             return Outcome("runtime_error", b"", refusal.encode(), None, 0)
-        if (size := len(execution.stdin)) > MAX_INPUT_BYTES:
-            raise SandboxFailure(f"The input is {size:,} bytes, and the limit is {MAX_INPUT_BYTES:,} bytes.")
+        if (size := len(execution.stdin)) > execution.max_io_bytes:
+            raise SandboxFailure(
+                f"The input is {size:,} bytes, and the limit is {execution.max_io_bytes:,} bytes."
+            )
         for pause in _RETRY_PAUSES:
             try:
                 return await self._attempt(execution)

@@ -6,9 +6,9 @@ from runstone.sandbox.backends.docker import INSTALLATION_LABEL
 from runstone.sandbox.python.profile import Execution
 
 
-def program(source, stdin=b"", *, timeout=20, check=None, files=()):
+def program(source, stdin=b"", *, timeout=20, check=None, files=(), **options):
     check = None if check is None else textwrap.dedent(check).encode()
-    return Execution(textwrap.dedent(source).encode(), stdin, timeout, check, files)
+    return Execution(textwrap.dedent(source).encode(), stdin, timeout, check, files, **options)
 
 
 async def output_of(session, source, stdin=b""):

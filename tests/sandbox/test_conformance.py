@@ -107,11 +107,11 @@ async def test_a_child_that_holds_stdout_neither_delays_the_result_nor_survives(
 
 
 @pytest.mark.parametrize(
-    "source",
-    ["import sys; sys.exit(137)", "held = [b'x' * 2**24 for _ in range(24)]", "import os; os.abort()"],
+    "source", ["import sys; sys.exit(137)", "import os; os.abort()", "import os; os.kill(os.getpid(), 9)"]
 )
-async def test_only_the_timer_says_timeout(session, source):
-    assert (await session.run(program(source))).status == "runtime_error"
+async def test_a_program_that_ends_itself_is_out_of_neither_time_nor_memory(session, source):
+    outcome = await session.run(program(source))
+    assert (outcome.status, outcome.out_of_memory) == ("runtime_error", False)
 
 
 async def test_a_program_that_answers_and_hangs_times_out_and_costs_its_container(sandbox):
@@ -169,7 +169,8 @@ async def test_a_check_that_is_cut_short_has_not_reached_its_end(session, source
 
 
 async def test_a_check_is_not_on_disk_until_its_traceback_needs_it(session):
-    outcome = await session.run(program("import os", check="print(os.listdir())\nassert 1 + 1 == 3"))
+    check = "print(os.listdir())\nassert 1 + 1 == 3"
+    outcome = await session.run(program("import os", check=check, apart=None))
     assert outcome.stdout == b"['main.py']\n"
     assert b"assert 1 + 1 == 3" in outcome.stderr
 
@@ -306,7 +307,8 @@ async def test_a_program_reaches_neither_a_host_file_nor_a_host_listener(session
 
 async def test_the_worker_s_environment_is_not_passed_on(session):
     names = (await output_of(session, "import os; print(*os.environ)")).split()
-    assert set(names) <= {"HOME", "HOSTNAME", "LANG", "PATH", "PWD", "PYTHONHASHSEED", "USER"}
+    usual = {"HOME", "HOSTNAME", "LANG", "PATH", "PWD", "USER"}
+    assert set(names) - usual == {"PYTHONHASHSEED", "PYTHONTZPATH", "TZDIR"}
 
 
 async def test_processes_are_capped(session):

@@ -124,7 +124,7 @@ async def test_a_sandbox_that_keeps_breaking_raises_and_gives_no_outcome(monkeyp
     monkeypatch.setattr(pool, "_RETRY_PAUSES", (0,))
     async with opened(disk_mb=4) as sandbox, sandbox.session("e") as session:
         with pytest.raises(SandboxFailure, match="larger than the sandbox's disk"):
-            await session.run(program("pass", files=(("large", bytes(5 * 2**20)),)))
+            await session.run(program("pass", verifier="1", files=(("large", bytes(5 * 2**20)),)))
 
 
 async def test_an_idle_container_is_given_up():

@@ -69,7 +69,8 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
 
     def execution(self, source: bytes, case: Case, blueprint: Blueprint) -> Execution:
         """How the reply's program is run."""
-        return Execution(source, (case.input or "").encode(), blueprint.timeout_seconds)
+        stdin = (case.input or "").encode()
+        return Execution(source, stdin, blueprint.timeout_seconds, max_io_bytes=blueprint.max_io_bytes)
 
     def unfinished(self, evidence: Evidence, outcome: Outcome) -> Verdict | None:
         """The verdict on a program that did not complete, or None to have `verdict` decide."""
@@ -78,6 +79,8 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
             reason = f"The program was still running after {blueprint.timeout_seconds} s."
         elif outcome.status == "output_limit":
             reason = f"The program wrote over {blueprint.max_io_bytes:,} bytes."
+        elif outcome.out_of_memory:
+            return rejected(candidate, "The program ran out of memory, and was stopped.", "runtime_error")
         else:
             reason = f"The program ended with exit code {outcome.exit_code}. {last_line(outcome.stderr)}"
             return rejected(candidate, reason.rstrip(), "runtime_error")

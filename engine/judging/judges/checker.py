@@ -19,7 +19,7 @@ from runstone.engine.judging.candidate import (
 from runstone.engine.judging.faults import python_faults
 from runstone.engine.judging.instruments import Instruments
 from runstone.engine.judging.judges.base import BaseJudge, Evidence
-from runstone.sandbox.python.profile import STDERR_TAIL_BYTES, Execution, Outcome
+from runstone.sandbox.python.profile import MAX_STDOUT_BYTES, STDERR_TAIL_BYTES, Execution, Outcome
 
 # 42 and 43 are the codes of ICPC output validators.
 _ACCEPTS = (0, 42)
@@ -50,7 +50,11 @@ class CheckerJudge(BaseJudge, frozen=True, tag="checker"):
             ("expected.txt", (case.expected or "").encode()),
             ("output.txt", output),
         )
-        execution = Execution(self.program.encode(), b"", evidence.blueprint.timeout_seconds, files=files)
+        seconds, limit = (
+            evidence.blueprint.timeout_seconds,
+            max(evidence.blueprint.max_io_bytes, MAX_STDOUT_BYTES),
+        )
+        execution = Execution(self.program.encode(), b"", seconds, files=files, max_io_bytes=limit)
         verdict = _meaning_of(await instruments.run_checker(execution), candidate)
         return replace(verdict, extracted=output.decode(errors="replace"), rule="whole_reply")
 
@@ -58,6 +62,8 @@ class CheckerJudge(BaseJudge, frozen=True, tag="checker"):
 def _meaning_of(ending: Outcome, candidate: Candidate) -> Verdict:
     if ending.status in ("timeout", "output_limit"):
         raise InvalidJudgment(f"The checker ended with the status {ending.status}.")
+    if ending.out_of_memory:
+        raise InvalidJudgment("The checker ran out of memory.")
     said = (ending.stdout.strip() or ending.stderr.strip()).decode(errors="replace")
     reason = shortened(said, _REASON_CHARACTERS)
     if ending.exit_code in _ACCEPTS:

@@ -31,7 +31,7 @@ def ask_checker(judge: CheckerJudge, case: Case, output: bytes, timeout_seconds:
         ("expected.txt", (case.expected or "").encode()),
         ("output.txt", output),
     )
-    return AskChecker(Execution(judge.program.encode(), b"", timeout_seconds, files=files))
+    return AskChecker(Execution(judge.program.encode(), b"", timeout_seconds, files=files, verifier="1"))
 
 
 def checker_verdict(candidate: Candidate, checker_outcome: Outcome) -> Verdict:

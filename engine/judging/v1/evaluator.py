@@ -65,7 +65,9 @@ def execution_for(definition: Definition, case: Case, candidate: Candidate) -> E
     if len(source) > MAX_SOURCE_BYTES:
         return None
     check = (case.check or "").encode() if isinstance(definition.judge, CheckJudge) else None
-    return Execution(source, (case.input or "").encode(), definition.blueprint.timeout_seconds, check)
+    return Execution(
+        source, (case.input or "").encode(), definition.blueprint.timeout_seconds, check, verifier="1"
+    )
 
 
 def assess(

@@ -23,10 +23,11 @@ def _set(option: int, value: int, address: int = 0) -> None:
         raise OSError(ctypes.get_errno(), f"prctl({option}) was refused")
 
 
-def _cap(limit: int, value: int) -> None:
+def _cap(limit: int, value: int, room: int = 0) -> None:
+    """The process itself can raise the cap by `room`."""
     hard = resource.getrlimit(limit)[1]
-    value = value if hard == resource.RLIM_INFINITY else min(value, hard)
-    resource.setrlimit(limit, (value, value))
+    highest = value + room if hard == resource.RLIM_INFINITY else min(value + room, hard)
+    resource.setrlimit(limit, (min(value, highest), highest))
 
 
 def confine_supervisor() -> None:
@@ -54,23 +55,37 @@ def spare_users() -> range:
     return range(1_900_000_000, 2_000_000_000) if mapped > 2_000_000_000 else range(10_000, 60_000)
 
 
-def become(user: int | None) -> None:
+def become(user: int | None, real_user: int | None = None) -> None:
     """Leaving root drops every capability."""
     if user is not None:
         os.setgroups([])
         os.setresgid(user, user, user)
-        os.setresuid(user, user, user)
+        os.setresuid(real_user or user, user, real_user or user)
 
 
-def confine_program(user: int | None, processes: int, data_bytes: int | None) -> None:
+def confine_program(user: int | None, processes: int, threads: int, data_bytes: int | None) -> None:
     become(user)
     # Gives the program its own /proc/self back.
     _set(_SET_DUMPABLE, 1)
-    # Where they share a user, the supervisor is counted too.
-    _cap(resource.RLIMIT_NPROC, processes + (user is None))
+    _cap(resource.RLIMIT_NPROC, processes, threads)
     if data_bytes:
         _cap(resource.RLIMIT_DATA, data_bytes)
-    # When memory runs out, the kernel is to kill the program and not the supervisor.
+    _die_first()
+
+
+def confine_check(user: int | None, processes: int, threads: int) -> None:
+    """Its real user is its own, so the program cannot signal it. It acts as the program's, to share files."""
+    if user is None:
+        _set(_SET_DUMPABLE, 1)
+    _die_first()
+    become(user, user and user + 1)
+    # Closes its memory and descriptors to every other process, even one of the same user.
+    _set(_SET_DUMPABLE, 0)
+    _cap(resource.RLIMIT_NPROC, processes, threads)
+
+
+def _die_first() -> None:
+    """When memory runs out, the kernel is to kill this process and not the supervisor."""
     score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
     os.write(score, b"1000")
     os.close(score)

@@ -6,71 +6,93 @@
 import builtins
 import gc
 import io
-import marshal
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from os import _exit
 from types import FunctionType, ModuleType
 from typing import NoReturn
 
-from runstone.sandbox.python.inside.scratch import HOME, MAIN
+from runstone.sandbox.python.inside.checking.sides import Served, check_in_process
+from runstone.sandbox.python.inside.scratch import CHECK, HOME, MAIN
+from runstone.sandbox.python.inside.wire import chunks, receive_job
 
-_CHECK = f"{HOME}/check.py"
 # The boot script and `Program.run` are on the stack below the program.
 _OWN_FRAMES = 2
+# And at most these, below a function that a check calls from its own process.
+_SERVING_FRAMES = 8
 _LARGEST_RECURSION_LIMIT = 2**31 - 1
 # A program that imports one of these may have left work for the interpreter's shutdown.
 _NEED_SHUTDOWN = ("atexit", "ctypes", "gc", "threading")
+_ONLY_OURS = ("runstone", "ast", "_ast", "json", "_json")
+# Larger input and files are held in memory, so that they take none of the program's disk.
+_LARGEST_ON_DISK = 1_000_000
 
 
 def prepare_interpreter() -> None:
     """Done once, so that every fork starts with it."""
     for name in list(sys.modules):
-        if name.partition(".")[0] in ("runstone", *_NEED_SHUTDOWN):
+        if name.partition(".")[0] in (*_ONLY_OURS, *_NEED_SHUTDOWN):
             del sys.modules[name]
     os.chdir(HOME)
     sys.path[0] = HOME
-    _discount_own_frames()
+    _discount_frames(_OWN_FRAMES)
     gc.collect()
     gc.freeze()
 
 
-def _discount_own_frames() -> None:
+def _discount_frames(frames: int) -> None:
     get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
 
     def getrecursionlimit() -> int:
-        return get_limit() - _OWN_FRAMES
+        return get_limit() - frames
 
     def setrecursionlimit(limit: int, /) -> None:
         set_limit(limit)
-        set_limit(min(limit + _OWN_FRAMES, _LARGEST_RECURSION_LIMIT))
+        set_limit(min(limit + frames, _LARGEST_RECURSION_LIMIT))
 
     setrecursionlimit(get_limit())
     sys.getrecursionlimit, sys.setrecursionlimit = getrecursionlimit, setrecursionlimit
 
 
-def _write(path: str, content: bytes) -> None:
+def _fill(file: int, content: Iterable[bytes]) -> None:
+    for chunk in content:
+        if os.write(file, chunk) < len(chunk):
+            raise OSError("The files of this execution are larger than the sandbox's disk.")
+
+
+def _write(path: str, content: Iterable[bytes]) -> None:
     file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
-    written = os.write(file, content)
+    _fill(file, content)
     os.close(file)
-    if written < len(content):
-        raise OSError("The files of this execution are larger than the sandbox's disk.")
+
+
+def _receive_file(path: str, size: int, verifier: int) -> None:
+    if verifier == 1 or size <= _LARGEST_ON_DISK:
+        _write(path, chunks(size))
+    else:
+        _fill(file := os.memfd_create("input"), chunks(size))
+        os.symlink(f"/proc/{os.getpid()}/fd/{file}", path)  # noqa: PTH211
 
 
 class Program:
-    def __init__(self, job: memoryview, proof: memoryview) -> None:
-        self._source, stdin, self._check, self._secret, files = marshal.loads(job)
-        self._proof = proof
+    """`pipes` lead to a check that runs apart. One that does not comes in the job, with a `proof`."""
+
+    def __init__(self, size: int, verifier: int, proof: memoryview | None, pipes: list[int]) -> None:
+        self._source, self._check, self._secret, prompt_types, input_size, files = receive_job(size)
+        self._verifier, self._proof = verifier, proof
+        self._served = Served(*pipes, prompt_types=prompt_types) if pipes else None
         # A real file, as in `python main.py < input`: programs ask for its size, seek in it and map it.
-        _write(MAIN, stdin)
-        os.close(0)
-        os.set_inheritable(os.open(MAIN, os.O_RDONLY), True)
+        _receive_file(MAIN, input_size, verifier)
+        stdin = os.open(MAIN, os.O_RDONLY)
         os.unlink(MAIN)
-        _write(MAIN, self._source)
-        for name, content in files:
-            _write(name, content)
+        _write(MAIN, [self._source])
+        for name, file_size in files:
+            _receive_file(name, file_size, verifier)
+        os.dup2(stdin, 0)
+        os.close(stdin)
         raw = io.FileIO(0, closefd=False)
         raw.name = "<stdin>"
         text = io.TextIOWrapper(io.BufferedReader(raw), "utf-8", "surrogateescape", "\n")
@@ -81,14 +103,23 @@ class Program:
         gc.freeze()
 
     def run(self) -> NoReturn:
-        namespace = _new_module("__main__" if self._check is None else "main")
+        namespace = _new_module("__main__" if self._check is None and not self._served else "main")
+        module = sys.modules[str(namespace["__name__"])]
         try:
             # Compiled first, since the program could replace `compile`.
-            check = None if self._check is None else compile(self._check, _CHECK, "exec")
+            check = None if self._check is None else compile(self._check, CHECK, "exec")
+            if self._served:
+                self._served.wait_for_the_check()
             # Unlike exec(), a plain call costs the same one level of recursion in every Python.
             FunctionType(compile(self._source, MAIN, "exec"), namespace)()
-            if check is not None:
-                FunctionType(check, namespace)()
+            if self._served:
+                _discount_frames(_SERVING_FRAMES)
+                self._served.serve(module)
+            if check is not None and self._proof is not None:
+                if self._verifier == 1:
+                    FunctionType(check, namespace)()
+                else:
+                    check_in_process(self._check, check, module)
                 self._proof[:] = self._secret
         except SystemExit as leaving:
             if leaving.code is None or (isinstance(leaving.code, int) and leaving.code == 0):
@@ -101,8 +132,10 @@ class Program:
         if self._check is not None:
             # Only now that it has failed, so that the traceback can quote the line.
             with suppress(OSError):
-                _write(_CHECK, self._check)
+                _write(CHECK, [self._check])
         trace = failure.__traceback__.tb_next if failure.__traceback__ else None
+        while trace and trace.tb_frame.f_code.co_filename.startswith("runstone."):
+            trace = trace.tb_next
         sys.excepthook(type(failure), failure.with_traceback(trace), trace)
         _leave(1)
 

@@ -11,6 +11,7 @@ from runstone.sandbox.python.inside.confinement import become
 
 HOME = "/tmp"
 MAIN = f"{HOME}/main.py"
+CHECK = f"{HOME}/check.py"
 FOLDERS = (HOME, "/dev/shm")
 _WIPE_SECONDS = 2
 

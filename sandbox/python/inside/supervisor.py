@@ -3,29 +3,48 @@
 import _signal as signal  # type: ignore[import-not-found]  # The wrapper's enums cost a fork many pages.
 import mmap
 import os
-import select
 import sys
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
-from runstone.sandbox.python.inside.confinement import confine_program, confine_supervisor, spare_users
+from runstone.sandbox.python.inside.allowances import THREADS, allow
+from runstone.sandbox.python.inside.checking.sides import Check
+from runstone.sandbox.python.inside.confinement import (
+    confine_check,
+    confine_program,
+    confine_supervisor,
+    spare_users,
+)
+from runstone.sandbox.python.inside.memory import KernelKills, is_over
 from runstone.sandbox.python.inside.program import Program, prepare_interpreter
 from runstone.sandbox.python.inside.scratch import shape, wipe
-from runstone.sandbox.python.inside.watch import Capture, private_memory, watch
-from runstone.sandbox.python.inside.wire import GREETING, REPLY, REQUEST, SECRET_BYTES, TIMED_OUT
+from runstone.sandbox.python.inside.watch import Capture, watch
+from runstone.sandbox.python.inside.wire import (
+    EXITED,
+    GREETING,
+    OUT_OF_MEMORY,
+    REPLY,
+    REQUEST,
+    SECRET_BYTES,
+    TIMED_OUT,
+    chunks,
+)
 
 # Importing these takes several times as long as a fork, and most programs want one of them.
 _PRELOADED = "bisect collections copy functools heapq itertools math re string typing"
-# Ends a container whose worker vanished without hanging up, as behind a broken network.
-_ABANDONED_SECONDS = 600
 
 
 class Supervisor:
-    def __init__(self, stdout_bytes: int, stderr_bytes: int, processes: int, data_bytes: int | None) -> None:
-        self._stdout_bytes, self._stderr_bytes = stdout_bytes, stderr_bytes
-        self._processes, self._data_bytes = processes, data_bytes
+    """It reads only a request's header. Each fork reads its own job, so that no other fork inherits it."""
+
+    def __init__(self, stderr_bytes: int, processes: int, memory_bytes: int | None) -> None:
+        self._stderr_bytes, self._processes, self._memory_bytes = stderr_bytes, processes, memory_bytes
         confine_supervisor()
         self._users = spare_users()
         self._empty = shape()
+        self._kills = KernelKills()
         self._child_ended, wake = os.pipe2(os.O_NONBLOCK)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -34,62 +53,109 @@ class Supervisor:
             __import__(name)
         prepare_interpreter()
 
-    def serve(self) -> Program:
-        """Returns only in a fork, with the program that the fork is to run."""
+    def serve(self) -> Program | Check:
+        """Returns only in a fork, with what the fork is to run."""
         _send([GREETING.pack(*sys.version_info[:3])])
         while (program := self._execute()) is None:
             pass
         return program
 
-    def _execute(self) -> Program | None:
-        timeout, size = REQUEST.unpack(_receive(REQUEST.size))
-        job = _receive(size)
-        proof = memoryview(mmap.mmap(-1, SECRET_BYTES))
+    def _execute(self) -> Program | Check | None:
+        verifier, timeout, stdout_bytes, job_size, check_size = REQUEST.unpack(b"".join(chunks(REQUEST.size)))
         user = self._users[int.from_bytes(os.urandom(4), "big") % len(self._users)] if self._users else None
-        (out, out_end), (err, err_end), (ready, ready_end) = os.pipe(), os.pipe(), os.pipe()
-        if (child := os.fork()) == 0:
-            try:
-                program = self._enter(user, job, proof, out_end, err_end)
-            except BaseException as error:
-                os.write(ready_end, repr(error).encode())
-                os._exit(1)
-            os.closerange(3, ready_end + 1)
-            return program
-        for end in (out_end, err_end, ready_end):
+        # Where they share a user, the supervisor and the check are counted too.
+        processes = self._processes + (0 if user else 1 + bool(check_size))
+        (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+        of_program: list[int] = []
+        of_check: list[int] = []
+        if check_size:
+            (asked, asking), (answered, answering) = os.pipe(), os.pipe()
+            of_program, of_check = [asked, answering], [answered, asking]
+
+        def program(proof: memoryview | None) -> Program:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            if verifier == 1:
+                confine_program(user, processes, 0, self._memory_bytes)
+            else:
+                confine_program(user, processes, THREADS, None)
+                allow(self._processes)
+            return Program(job_size, verifier, proof, of_program)
+
+        def check() -> Check:
+            confine_check(user, processes, THREADS)
+            allow(self._processes)
+            return Check(check_size, proof, of_check)
+
+        # Made after the program's fork, if the check runs apart, so that the program has no such page.
+        shared_proof = None if check_size else _shared_page()
+        first = _fork(partial(program, shared_proof), (out_end, err_end), of_program)
+        if not isinstance(first, int):
+            return first
+        children, proof = [first], shared_proof or _shared_page()
+        if check_size:
+            if not isinstance(second := _fork(check, (out_end, err_end), of_check), int):
+                return second
+            children.append(second)
+        for end in (out_end, err_end, *of_program, *of_check):
             os.close(end)
-        stdout, stderr = Capture(out, self._stdout_bytes + 1), Capture(err, self._stderr_bytes)
-        if problem := os.read(ready, 4096):
-            raise SystemExit(f"A program could not be set up: {problem.decode()}")
-        os.close(ready)
+
+        stdout, stderr = Capture(out, stdout_bytes + 1), Capture(err, self._stderr_bytes)
+        limit = self._memory_bytes if verifier > 1 else None
+        is_over_memory = partial(is_over, limit, user) if limit else None
         started = time.monotonic()
-        ending, exit_code = watch(child, timeout, stdout, stderr, self._child_ended)
+        ending, exit_code = watch(children, timeout, (stdout, stderr), self._child_ended, is_over_memory)
         milliseconds = round((time.monotonic() - started) * 1000)
-        # SIGKILL is how the kernel ends a program that has run out of memory.
-        reusable = ending != TIMED_OUT and exit_code != -signal.SIGKILL and wipe(user, self._empty)
-        sizes = min(stdout.total, self._stdout_bytes + 1), min(stderr.total, self._stderr_bytes)
+        if self._was_killed_for_memory(exit_code) and verifier > 1 and ending == EXITED:
+            ending = OUT_OF_MEMORY
+        was_stopped = ending in (TIMED_OUT, OUT_OF_MEMORY) or exit_code == -signal.SIGKILL
+        reusable = not was_stopped and wipe(user, self._empty)
+        sizes = min(stdout.total, stdout_bytes + 1), min(stderr.total, self._stderr_bytes)
         header = REPLY.pack(ending, reusable, exit_code, milliseconds, *sizes)
         _send([header, proof, *stdout.parts(), *stderr.parts()])
         return None
 
-    def _enter(self, user: int | None, job: memoryview, proof: memoryview, out: int, err: int) -> Program:
+    def _was_killed_for_memory(self, exit_code: int) -> bool:
+        """The kernel kills with SIGKILL, and may have chosen a child on which the program then failed."""
+        risen = self._kills.has_risen()
+        if risen is None:
+            return not self._memory_bytes and exit_code == -signal.SIGKILL
+        return risen and exit_code != 0
+
+
+def _shared_page() -> memoryview:
+    return memoryview(mmap.mmap(-1, SECRET_BYTES))
+
+
+def _fork(
+    enter: Callable[[], Program | Check], outputs: tuple[int, int], kept: list[int]
+) -> int | Program | Check:
+    """In the fork, what `enter` made. Here its process id, once it has read its job."""
+    ready, ready_end = os.pipe()
+    if child := os.fork():
+        os.close(ready_end)
+        if problem := os.read(ready, 4096):
+            raise SystemExit(f"A program could not be set up: {problem.decode()}")
+        os.close(ready)
+        return child
+    try:
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        for standard, pipe in ((1, out), (2, err)):
-            # So that the new user can open /dev/stdout and /dev/stderr.
-            os.fchmod(pipe, 0o622)
+        for standard, pipe in enumerate(outputs, 1):
+            # So that the new user can open /dev/stdout and /dev/stderr. gVisor refuses.
+            with suppress(PermissionError):
+                os.fchmod(pipe, 0o622)
             os.dup2(pipe, standard)
-        confine_program(user, self._processes, self._data_bytes)
-        return Program(job, proof)
-
-
-def _receive(size: int) -> memoryview:
-    rest = whole = private_memory(size)
-    while rest:
-        if not select.select([0], [], [], _ABANDONED_SECONDS)[0] or not (count := os.readv(0, [rest])):
-            os._exit(0)
-        rest = rest[count:]
-    return whole
+        first = 3
+        for descriptor in (*sorted(kept), ready_end):
+            if first < descriptor:
+                os.closerange(first, descriptor)
+            first = descriptor + 1
+        entered = enter()
+    except BaseException as error:
+        os.write(ready_end, repr(error).encode())
+        os._exit(1)
+    os.close(ready_end)
+    return entered
 
 
 def _send(parts: "list[bytes | memoryview]") -> None:

@@ -1,0 +1,73 @@
+"""Lists, dictionaries and other changing values of which both sides hold a copy."""
+
+from itertools import count
+from operator import is_
+from typing import Any
+
+from runstone.sandbox.python.inside.checking.forms import Form, Parts
+
+# Every message looks through these for changes, so they are few and small.
+_RECENT_VALUES, _RECENT_PARTS = 32, 2_000
+
+
+class Copy:
+    """One side's copy, with its parts as they were when the sides last agreed."""
+
+    __slots__ = ("base", "calls", "form", "key", "parts", "value")
+
+    def __init__(self, key: int, value: Any, base: type, form: Form) -> None:
+        self.key, self.value, self.base, self.form = key, value, base, form
+        self.parts: Parts = []
+        self.calls = 0
+
+    def holds(self, parts: Parts) -> bool:
+        now = self.form.split(self.base, self.value)
+        return len(now) == len(parts) and (all(map(is_, now, parts)) or all(map(_same, now, parts)))
+
+
+def _same(one: Any, other: Any) -> bool:
+    return one is other or (type(one) is type(other) and type(one) in (int, str) and one == other)
+
+
+class Copies:
+    """A copy is kept in step during the call that it crossed in, and afterwards while it is recent.
+
+    Each side forgets by itself: a value whose key is unknown arrives as a new one.
+    """
+
+    def __init__(self, first_key: int) -> None:
+        self._keys = count(first_key, 2)
+        self.by_key: dict[int, Copy] = {}
+        self._by_identity: dict[int, Copy] = {}
+        self._recent: dict[int, Copy] = {}
+
+    def of(self, value: Any, base: type, form: Form, key: int | None = None) -> Copy:
+        if (copy := self._by_identity.get(id(value))) is None:
+            copy = Copy(next(self._keys) if key is None else key, value, base, form)
+            self.by_key[copy.key] = self._by_identity[id(value)] = copy
+        return copy
+
+    def changed(self, in_this_call: list[Copy]) -> list[Any]:
+        watched = dict.fromkeys((*in_this_call, *self._recent.values()))
+        return [copy.value for copy in watched if not copy.holds(copy.parts)]
+
+    def release(self, copies: list[Copy]) -> None:
+        """Each was counted in `calls` when it crossed."""
+        if not copies:
+            return
+        for copy in copies:
+            copy.calls -= 1
+            self._recent.pop(copy.key, None)
+        # Outer values come last, and so are the last to be forgotten.
+        self._recent.update(
+            (copy.key, copy) for copy in copies[-_RECENT_VALUES:] if len(copy.parts) <= _RECENT_PARTS
+        )
+        size = sum(len(copy.parts) for copy in self._recent.values())
+        dropped = []
+        while len(self._recent) > _RECENT_VALUES or size > _RECENT_PARTS:
+            dropped.append(self._recent.pop(next(iter(self._recent))))
+            size -= len(dropped[-1].parts)
+        for copy in (*copies, *dropped):
+            if not copy.calls and copy.key not in self._recent:
+                self.by_key.pop(copy.key, None)
+                self._by_identity.pop(id(copy.value), None)
