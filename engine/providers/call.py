@@ -92,14 +92,28 @@ class Call:
         except TooLong:
             reader.interrupt("length")
         except Unanswered as response:
-            _settle(reader, diagnose(response, self._request))
+            self._settle(reader, diagnose(response, self._request))
         except Fault as fault:
-            _settle(reader, fault)
+            self._settle(reader, fault)
         self._seconds += time.monotonic() - began
         if reader.ended and reader.usage is None and self._model in adapter.provider.prices:
             # Some servers count tokens only in a plain reply, and a limit on cost needs the counts.
             self.traits = msgspec.structs.replace(self.traits, streams=False)
         return reader
+
+    def _settle(self, reader: Reader, fault: Fault) -> None:
+        """End the reply where it stands if that is the model's doing. Otherwise raise the fault."""
+        if reader.finish_reason is not None:
+            # The whole answer came, and only what follows it was lost.
+            return
+        if fault.code == "unreadable_call":
+            reader.add_unreadable_call(fault.detail)
+        if fault.code in _OUTCOMES:
+            reader.interrupt(_OUTCOMES[fault.code])
+        elif fault.code in _LIMITS and (reader.began or self._parts):
+            reader.interrupt("length")
+        else:
+            raise fault
 
     def _corrected(self, adapter: Adapter, fault: Fault) -> bool:
         """Whether the refusal showed how to ask in a way that the provider takes."""
@@ -125,18 +139,3 @@ class Call:
             and sum(part.size for part in self._parts) <= MAX_ANSWER_BYTES
             and (limit is None or sum(part.tokens().output or 0 for part in self._parts) < limit)
         )
-
-
-def _settle(reader: Reader, fault: Fault) -> None:
-    """End the reply where it stands if that is the model's doing. Otherwise raise the fault."""
-    if reader.finish_reason is not None:
-        # The whole answer came, and only what follows it was lost.
-        return
-    if fault.code == "unreadable_call":
-        reader.add_unreadable_call(fault.detail)
-    if fault.code in _OUTCOMES:
-        reader.interrupt(_OUTCOMES[fault.code])
-    elif fault.code in _LIMITS and reader.began:
-        reader.interrupt("length")
-    else:
-        raise fault

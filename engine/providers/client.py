@@ -21,9 +21,8 @@ from runstone.engine.providers.framing import whole_body
 from runstone.engine.providers.settings import ProviderSettings, check_settings, provider_named, split_model
 from runstone.engine.providers.traits import Traits
 
-__all__ = ["ModelClient", "Pause"]
-
 PROBE_SECONDS = 6
+_DESCRIBE_AGAIN_SECONDS = 30
 
 
 class ModelClient:
@@ -41,7 +40,7 @@ class ModelClient:
         self._last_answered: dict[str, float] = {}
         self._traits: dict[str, Traits] = {}
         self._describing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._undescribed_at: dict[str, float] = {}
+        self._describe_again_at: dict[str, float] = {}
 
     async def __aenter__(self) -> Self:
         self._session = open_session()
@@ -112,9 +111,8 @@ class ModelClient:
         """The model's traits, asked for once. Gateways often lack the route, so the defaults must do too."""
         if (query := endpoint.protocol.description_query(name)) is None:
             return self._traits.setdefault(model, Traits())
-        asked = time.monotonic()
         async with self._describing[endpoint.name]:
-            if model in self._traits or self._undescribed_at.get(model, 0) > asked:
+            if model in self._traits or time.monotonic() < self._describe_again_at.get(model, 0):
                 return self._traits.get(model, Traits())
             try:
                 traits = endpoint.protocol.traits_in(decode_json(await self._look_up(endpoint, *query)))
@@ -123,7 +121,7 @@ class ModelClient:
             except Fault as fault:
                 if fault.code not in ("wrong_address", "invalid_response"):
                     # This may pass, or the model may yet be fetched: a later call asks again.
-                    self._undescribed_at[model] = time.monotonic()
+                    self._describe_again_at[model] = time.monotonic() + _DESCRIBE_AGAIN_SECONDS
                     return Traits()
                 traits = Traits()
             return self._traits.setdefault(model, traits)

@@ -35,6 +35,9 @@ _SIGNS = {
     "over_rate_limit": r"request too large for.{0,200}tokens per",
     "context_overflow": r"context.(length|window|size|limit)|maximum model length|prompt is too long"
     r"|exceeds the maximum number of tokens|request.too.large|maximum prompt length",
+    "tools_refused": r"(does not|doesn't) support tools|support tool use|--enable-auto-tool-choice|--jinja",
+    # llama.cpp says so with a 500.
+    "bad_request": r"cannot use tools with stream",
     "model_not_found": r"model_not_found|not a valid model|invalid.model\b|model not exist",
     "out_of_memory": r"requires more system memory|cudaMalloc failed|memory layout cannot be allocated",
 }

@@ -16,6 +16,8 @@ _FATAL = {
     "model_not_found": "{who} has no model named {model!r}{status}. Check the name, and the base_url.",
     "setting_refused": "{who} refused the setting {setting} for {model!r}{status}. "
     "Start again without it, or with another value.",
+    "tools_refused": "{who} does not offer tool calls for {model!r}{status}. "
+    "Use a model that has them, or switch them on in its server.",
     "out_of_memory": "{who} has too little memory for {model!r}. Use a smaller model or context_tokens.",
 }
 _OF_ONE_CALL = {

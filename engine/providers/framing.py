@@ -42,8 +42,12 @@ async def read_into(reader: Reader, response: aiohttp.ClientResponse) -> None:
     if json_lines or start.startswith((b"d", b"e", b"i", b"r", b":")):
         await _read_stream(_Events(reader, json_lines), response, start)
         reader.end_of_stream()
-    else:
+        return
+    try:
         _hand_over(await whole_body(response, start), reader, streamed=False)
+    except Unanswered as unanswered:
+        # A gateway's 200 may hold a rate limit, and its Retry-After.
+        raise Unanswered(unanswered.body, response.status, response.headers) from None
 
 
 class _Events:

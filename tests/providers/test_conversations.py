@@ -2,13 +2,14 @@ import json
 
 import msgspec
 import pytest
+from aiohttp import web
 
 from runstone.engine.domain.generation import Function, Message, ModelRequest, Reply, Tool, ToolCall
-from runstone.engine.providers.scripted import scripted_endpoint
+from runstone.engine.providers.scripted import loopback_server, scripted_endpoint
 from runstone.engine.providers.settings import Price
 from runstone.engine.providers.tool_names import ToolNames
 from tests.support.provider_replies import SIGNATURE, reply_body, stream_of
-from tests.support.providers import KINDS, MODEL, Says, Streamed, client_for, connected, error
+from tests.support.providers import KINDS, MODEL, Says, Streamed, ask, client_for, connected, error
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
 SHELL = Tool(Function("os.run", "Run it.", {"type": "object", "properties": {"z": {"type": "string"}}}))
@@ -181,6 +182,21 @@ def test_names_that_would_be_spelt_alike_stay_apart():
     sent = [tool.function.name for tool in spelling.applied_to(ModelRequest((), tools=tools)).tools]
     assert [spelling.original(name) for name in sent] == names
     assert all(name.isascii() and name.isidentifier() and len(name) <= 64 for name in sent)
+
+
+async def test_a_model_that_takes_tools_only_in_the_responses_api_keeps_chat_completions_for_the_rest():
+    paths = []
+
+    async def handle(request):
+        paths.append(request.path.removeprefix("/v1/"))
+        if paths[-1] != "responses" and "tools" in await request.json():
+            return error("openai", 400, "Function tools are not supported here. Use /v1/responses.")
+        return web.json_response(reply_body(paths[-1], "4"))
+
+    async with loopback_server(handle) as origin, client_for("openai", f"{origin}/v1") as client:
+        await two_turns(client)
+        await ask(client, seed=1)
+    assert paths == ["chat/completions", "responses", "responses", "chat/completions"]
 
 
 async def test_a_script_can_call_tools():

@@ -101,6 +101,7 @@ async def test_retries_end_and_fail_that_call_alone():
         ("anthropic", 429, "", {"details": {"error_code": "enforced_spend_limit_reached"}}, "quota_spent"),
         ("anthropic", 400, "`temperature` is deprecated for this model.", {}, "setting_refused"),
         ("google-ai", 400, "API key not valid.", {"details": [{"reason": "API_KEY_INVALID"}]}, "bad_key"),
+        ("ollama", 400, "tiny does not support tools", {}, "tools_refused"),
         ("ollama", 404, "model 'tiny' not found", {}, "model_not_found"),
         ("ollama", 500, "model requires more system memory (9 GiB) than is available", {}, "out_of_memory"),
     ],

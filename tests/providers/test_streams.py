@@ -237,6 +237,13 @@ async def test_gemini_is_continued_to_its_end_and_a_failed_part_is_resumed_not_b
     assert [call.body.get("continuationToken") for call in server.calls] == [None, "YQ==", "YQ==", "Yg=="]
 
 
+async def test_a_continued_reply_that_fills_the_context_is_cut_off_and_judged():
+    full = error("google-ai", 400, "The input token count exceeds the maximum number of tokens allowed.")
+    async with connected("google-ai", unfinished("One, ", "YQ=="), full) as (_, client):
+        reply = await ask(client)
+    assert (reply.text, reply.usage.finish_reason) == ("One, ", "length")
+
+
 @pytest.mark.parametrize(("max_tokens", "calls"), [(2 * OUTPUT_TOKENS, 2), (None, 64)])
 async def test_gemini_is_not_continued_past_max_tokens_or_for_ever(max_tokens, calls):
     async with connected("google-ai", unfinished("On ", "YQ==")) as (server, client):

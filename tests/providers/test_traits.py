@@ -52,6 +52,20 @@ async def test_behind_a_gateway_claudes_maximum_is_learnt_from_a_refusal_but_a_c
     assert limits(server) == [128_000, 32_000, 32_000, 40_000]
 
 
+@pytest.mark.parametrize(
+    "words",
+    ["max_tokens is out of range.", "'max_tokens' is too large: {}. The context length is 40960 tokens."],
+)
+async def test_a_default_limit_that_a_gateway_refuses_is_halved_until_it_passes(words):
+    def capped(call):
+        asked = call.body["max_tokens"]
+        return error("anthropic", 400, words.format(asked)) if asked > 40_000 else "4"
+
+    async with connected("anthropic", capped) as (server, client):
+        assert (await ask(client)).text == "4"
+    assert limits(server) == [128_000, 64_000, 32_000]
+
+
 async def test_a_long_prompt_gets_the_room_that_is_left_and_the_next_gets_all_again():
     words = "input length and `max_tokens` exceed context limit: 190000 + 64000 > 200000"
     async with connected("anthropic", error("anthropic", 400, words), "4") as (server, client):

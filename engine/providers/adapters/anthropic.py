@@ -22,6 +22,7 @@ GUESSED_MAX_TOKENS = 128_000
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 24_576, "xhigh": 32_768, "max": GUESSED_MAX_TOKENS}
 _LEAST_BUDGET = 1024
 _CACHED = {"cache_control": {"type": "ephemeral"}}
+_OF_LIMIT = r"max_?(completion_|output_)?tokens|output tokens|in the (completion|output)"
 _STATED_LIMIT = r"max_tokens: \d+ > (\d{1,9})|(?:at most|exceeds the model limit of) (\d{4,9})"
 _STATED_ROOM = r"exceed context limit: (\d{1,9}) \+ \d+ > (\d{1,9})"
 
@@ -68,7 +69,7 @@ class Anthropic(Adapter):
 
     def fields(self) -> Fields:
         settings, schema, traits = self.request.settings, self.request.response_schema, self.traits
-        limit = settings.max_tokens or traits.room_tokens or traits.max_output_tokens or GUESSED_MAX_TOKENS
+        limit = settings.max_tokens or self._default_limit()
         thinking, effort = self._thinking(limit)
         output = chosen(
             effort=effort, format=None if schema is None else {"type": "json_schema", "schema": schema}
@@ -112,18 +113,28 @@ class Anthropic(Adapter):
 
     def corrected_by(self, fault: Fault) -> Traits:
         traits = self.traits
-        if self.request.settings.max_tokens is None:
-            if (room := fault.mentions(_STATED_ROOM)) and int(room[2]) - int(room[1]) > _LEAST_BUDGET:
-                return replace(traits, room_tokens=int(room[2]) - int(room[1]))
-            if fault.refuses_request and (stated := fault.mentions(_STATED_LIMIT)):
-                return replace(traits, max_output_tokens=int(stated[1] or stated[2]))
-            if fault.refuses_request and not traits.max_output_tokens and fault.mentions("max_tokens"):
-                # A gateway that names no limit.
-                return replace(traits, max_output_tokens=16_384)
+        if self.request.settings.max_tokens is None and (lowered := self._with_lower_limit(fault)):
+            return lowered
         refused_effort = fault.code == "setting_refused" and fault.setting == "reasoning_effort"
         if refused_effort and traits.thinking is None and fault.mentions("adaptive|effort parameter"):
             return replace(traits, thinking="budget")
         return super().corrected_by(fault)
+
+    def _default_limit(self) -> int:
+        return self.traits.room_tokens or self.traits.max_output_tokens or GUESSED_MAX_TOKENS
+
+    def _with_lower_limit(self, fault: Fault) -> Traits | None:
+        """The limit that the refusal names, or else half of ours. None if ours was not the trouble."""
+        limit = self._default_limit()
+        if fault.code == "context_overflow" and fault.mentions(rf"\b{limit}\b") and fault.mentions(_OF_LIMIT):
+            stated = fault.mentions(_STATED_ROOM)
+            room = int(stated[2]) - int(stated[1]) if stated else limit // 2
+            return replace(self.traits, room_tokens=room) if room > _LEAST_BUDGET else None
+        if fault.refuses_request and fault.mentions(_OF_LIMIT):
+            stated = fault.mentions(_STATED_LIMIT)
+            most = int(stated[1] or stated[2]) if stated else limit // 2
+            return replace(self.traits, max_output_tokens=most) if most > _LEAST_BUDGET else None
+        return None
 
     def _thinking(self, limit: int) -> tuple[Fields | None, str | None]:
         """The `thinking` field and the effort. Effort alone leaves thinking off on many models."""
