@@ -17,6 +17,7 @@ MAX_DOCUMENT_BYTES = 4 * MAX_ANSWER_BYTES
 _LINGER_SECONDS = 1
 # White space, and a byte order mark.
 _BLANK = b" \t\r\n\xef\xbb\xbf"
+_EVENT_FIELD = re.compile(rb"(data|event|id|retry)?:")
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\u[0-9a-fA-F]{4}|\\[^u])*+("?)|[\[\]{}]')
 
 
@@ -34,12 +35,12 @@ async def read_into(reader: Reader, response: aiohttp.ClientResponse) -> None:
     """Raises Unanswered, TooLong, or what the reader raises."""
     if not 200 <= response.status < 300:
         raise Unanswered(await whole_body(response), response.status, response.headers)
-    # Servers ignore `stream` and mislabel what they send, so the first byte decides.
+    # Servers ignore `stream` and mislabel what they send, so the first bytes decide.
     start = b""
-    while not start and (chunk := await response.content.readany()):
-        start = chunk.lstrip(_BLANK)
+    while len(start) < len(b"event:") and (chunk := await response.content.readany()):
+        start = (start + chunk).lstrip(_BLANK)
     json_lines = "ndjson" in response.headers.get("Content-Type", "")
-    if json_lines or start.startswith((b"d", b"e", b"i", b"r", b":")):
+    if json_lines or _EVENT_FIELD.match(start):
         await _read_stream(_Events(reader, json_lines), response, start)
         reader.end_of_stream()
         return

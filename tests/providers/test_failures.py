@@ -60,6 +60,7 @@ async def test_a_200_with_no_answer_in_it_is_tried_again_and_never_scored(kind):
         ("google-ai", {"candidates": [{"finishReason": "OTHER"}]}),
         ("ollama", reply_body("ollama", "") | {"done": False}),
         ("openai", {"choices": [{"message": {"content": ""}, "finish_reason": None}]}),
+        ("openai", web.Response(text="denied by the proxy")),
         ("responses", {"status": "in_progress", "output": []}),
     ],
 )
