@@ -60,7 +60,8 @@ async def judge_step(
     extracted = candidate.program if verdict.extracted is None else verdict.extracted
     if extracted is not None:
         extracted = without_surrogates(shortened(extracted, EXTRACTED_CHARACTERS))
-    return replace(verdict, extracted=extracted, rule=candidate.rule or verdict.rule), outcome
+    reason, rule = without_surrogates(verdict.reason), candidate.rule or verdict.rule
+    return replace(verdict, reason=reason, extracted=extracted, rule=rule), outcome
 
 
 def _without_a_judge(definition: Definition, evidence: Evidence) -> Verdict | None:

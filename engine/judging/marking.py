@@ -27,14 +27,17 @@ from runstone.engine.judging.candidate import (
 from runstone.engine.judging.instruments import AskRubric
 from runstone.engine.judging.judges.base import Evidence
 from runstone.engine.judging.judges.rubric import Dimension, RubricJudge
+from runstone.engine.judging.reading.json_values import without_repeats
 from runstone.engine.judging.reading.thinking import without_thinking
+from runstone.engine.judging.side_process import require_side_process
 from runstone.engine.judging.text import with_lf, without_surrogates
 
 BINARY_LEVELS = ("no", "yes")
 
 _REASON_CHARACTERS = 2_000
 _MAX_OBJECTS_TRIED = 20
-_VERDICT_START = re.compile(r'\{\s*+"(?:review_id|marks)"')
+_VERDICT_START = re.compile(r"""\{\s*+["']?(?:review_id|marks)\b""")
+_LEVEL = re.compile(r"""(?:["'“”]level\\?["'“”]|[,{]\s*+level)\s*+:""")
 _INSTRUCTIONS = """\
 You grade one answer against a rubric.
 
@@ -62,7 +65,7 @@ def ask_rubric(judge: RubricJudge, evidence: Evidence) -> AskRubric:
 
 
 def rubric_verdict(judge: RubricJudge, candidate: Candidate, reply_text: str) -> Verdict:
-    marks = _marks_in(without_thinking(with_lf(reply_text)), _review_id(candidate))
+    marks = _marks_in(without_thinking(with_lf(reply_text)), candidate, len(judge.dimensions))
     if not isinstance(marks, dict) or marks.keys() != {dimension.name for dimension in judge.dimensions}:
         raise InvalidJudgment("The judge did not mark exactly the rubric's dimensions.")
     earned = total = Fraction(0)
@@ -120,35 +123,62 @@ def _schema(judge: RubricJudge, review_id: str) -> dict[str, Any]:
     return record({"review_id": one_of(review_id), "marks": record(marks)})
 
 
-def _marks_in(reply: str, review_id: str) -> object:
+def _marks_in(reply: str, candidate: Candidate, dimensions: int) -> object:
+    review_id = _review_id(candidate)
+    own, loose_text = _valid_marks(reply, review_id, candidate.text)
+    # A level outside every verdict may be the judge's real one, cut off by text that it quoted.
+    if not own or _LEVEL.search(loose_text):
+        own.append(_repaired_marks(loose_text, review_id, dimensions))
+    if None in own:
+        raise InvalidJudgment(f"The judge's reply holds no verdict of its own: {quoted(reply)}")
+    if any(other != own[0] for other in own):
+        raise InvalidJudgment("The judge's reply holds verdicts that disagree.")
+    return own[0]
+
+
+def _valid_marks(reply: str, review_id: str, answer: str) -> tuple[list[object], str]:
+    """Of the judge's own verdicts that are valid JSON. Also the reply less those and any that it quotes."""
     # The standard decoder, because it can stop at an object's end and can report a repeated key.
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-    verdicts = []
-    for start in islice(_VERDICT_START.finditer(reply), _MAX_OBJECTS_TRIED):
+    decoder = json.JSONDecoder(object_pairs_hook=without_repeats, strict=False)
+    own: list[object] = []
+    rest, end = [], 0
+    for start in (found.start() for found in islice(_VERDICT_START.finditer(reply), _MAX_OBJECTS_TRIED)):
         try:
-            found, _ = decoder.raw_decode(reply, start.start())
+            verdict, after = decoder.raw_decode(reply, start)
         except (ValueError, RecursionError):
             continue
-        if found.get("review_id") == review_id:
-            verdicts.append(found.get("marks"))
-    if not verdicts:
-        raise InvalidJudgment(f"The judge's reply holds no verdict of its own: {quoted(reply)}")
-    if any(other != verdicts[0] for other in verdicts):
-        raise InvalidJudgment("The judge's reply holds verdicts that disagree.")
-    return verdicts[0]
+        is_own = verdict.get("review_id") == review_id
+        if start >= end and (is_own or not own or reply[start:after] in answer):
+            own += [verdict.get("marks")] if is_own else []
+            rest.append(reply[end:start])
+            end = after
+    return own, "".join((*rest, reply[end:]))
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        raise ValueError("repeated key")
-    return fields
+def _repaired_marks(text: str, review_id: str, dimensions: int) -> object:
+    """Only a verdict that was finished, and that has one level for each dimension and no other."""
+    start = _VERDICT_START.search(text)
+    body = text[start.start() : text.rfind("}") + 1] if start else ""
+    if review_id not in body or not len(_LEVEL.findall(body)) == len(_LEVEL.findall(text)) == dimensions:
+        return None
+    require_side_process()
+    import json_repair
+
+    try:
+        verdict = json_repair.loads(body)
+    except (ValueError, RecursionError):
+        return None
+    return (
+        verdict.get("marks") if isinstance(verdict, dict) and verdict.get("review_id") == review_id else None
+    )
 
 
 def _read_mark(dimension: Dimension, mark: object) -> tuple[int, str]:
     if not isinstance(mark, dict) or not isinstance(mark.get("reason"), str):
         raise InvalidJudgment(f"The judge gave no reason and level for {quoted(dimension.name)}.")
     level, levels = mark.get("level"), [level.casefold() for level in _levels(dimension)]
+    if isinstance(level, bool) and not dimension.levels:
+        level = BINARY_LEVELS[level]
     if type(level) not in (str, int) or (name := str(level).strip().casefold()) not in levels:
         raise InvalidJudgment(
             f"The judge gave {quoted(dimension.name)} the level {quoted(str(level))}, which is off its scale."

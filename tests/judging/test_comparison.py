@@ -55,7 +55,7 @@ COMPARING = [ExactJudge(), TokensJudge(), NumericJudge(), ContainsJudge(), Regex
         (NumericJudge(), "1200", "1200, or rather 1300", False),
         (NumericJudge(), "-5", "It is -$5", True),
         (NumericJudge(), "5", "It is -5", False),
-        (NumericJudge(), "5", "pages 3-5", True),
+        (NumericJudge(), "5", "pages 3-5", False),
         (NumericJudge(), "0.5", r"\boxed{\frac{1}{2}}", True),
         (NumericJudge(), "0.5", r"\boxed{\frac12}", True),
         (NumericJudge(), "2", "1/2", False),

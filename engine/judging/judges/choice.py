@@ -4,8 +4,8 @@ import re
 from typing import ClassVar
 
 from runstone.engine.domain.case import CHOICE_LETTERS, Case
-from runstone.engine.judging.candidate import Answer, NoAnswer, quoted
-from runstone.engine.judging.judges.comparing import ComparingJudge
+from runstone.engine.judging.candidate import Answer, quoted
+from runstone.engine.judging.judges.comparing import ComparingJudge, asked
 
 _LETTER = r"\s*+[(\[]?([A-Za-z])[)\].]?\s*+"
 
@@ -25,9 +25,9 @@ class ChoiceJudge(ComparingJudge, frozen=True, tag="choice"):
         return 'End your reply with the line "Answer: X", where X is the letter of the one option you choose.'
 
     def read(self, reply: str, question: Case) -> Answer:
-        if letter := _letter(reply.rpartition("Answer:")[2]):
-            return Answer(letter, "answer_line")
-        raise NoAnswer("The reply chooses no option.")
+        from runstone.engine.judging.reading.choices import choice_in
+
+        return choice_in(reply, asked(question), question.choices)
 
     def difference(self, answer: str, expected: str) -> str | None:
         return None if answer == _letter(expected) else f"Expected {_letter(expected)}, got {answer}."

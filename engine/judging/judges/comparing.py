@@ -14,12 +14,18 @@ from runstone.engine.judging.judges.base import BaseJudge, Evidence
 from runstone.engine.judging.text import with_lf
 
 MAX_ALSO_ACCEPTED = 1_000
+_ASKED_CHARACTERS = 20_000
 
 Tolerance = Annotated[float, Meta(ge=0)]
 
 
 class ComparingJudge(BaseJudge, frozen=True):
     """Its methods are pure. One that is about to take over a millisecond calls `require_side_process`."""
+
+    @property
+    def accepts_whole_reply(self) -> bool:
+        """Whether a reply that is the expected text passes unread, as "Answer: 5" must where that is it."""
+        return False
 
     def read(self, reply: str, question: Case) -> Answer:
         """`question` lacks the expected values, or a hedge could be searched for one. Raises NoAnswer."""
@@ -70,9 +76,18 @@ class ComparingJudge(BaseJudge, frozen=True):
             # Each invalid byte becomes a lone surrogate, which no expected value can hold.
             output = evidence.outcome.stdout.decode(errors="surrogateescape")
             return self.read_output(with_lf(output), question)
-        if not evidence.candidate.text.strip() and (evidence.case.expected or "?").strip():
+        reply, expected = evidence.candidate.text, evidence.case.expected or ""
+        if not reply.strip() and expected.strip():
             raise NoAnswer("The reply is empty.")
-        return self.read(evidence.candidate.text, question)
+        if self.accepts_whole_reply:
+            # Servers that split off a model's reasoning leave the blank lines that followed it.
+            whole = reply if expected.startswith("\n") else reply.lstrip("\n")
+            if self.difference_from_all(whole, evidence.case) is None:
+                return Answer(whole, "whole_reply")
+        answer = self.read(reply, question)
+        if evidence.candidate.truncated and answer.rule == "conclusion":
+            raise NoAnswer("It had not yet given an answer.")
+        return answer
 
     def difference_from_all(self, answer: str, case: Case) -> str | None:
         """None where the answer agrees with `expected` or with any of `also_accepted`."""
@@ -82,6 +97,12 @@ class ComparingJudge(BaseJudge, frozen=True):
         if reason and any(self.difference(answer, with_lf(other)) is None for other in case.also_accepted):
             return None
         return reason
+
+
+def asked(question: Case) -> str:
+    """The question's own words, by which a reader knows what a reply merely repeats."""
+    last_turn = question.messages[-1].content if question.messages else None
+    return "\n".join(filter(None, (last_turn, question.prompt, question.input)))[-_ASKED_CHARACTERS:]
 
 
 def extract_faults(extract: str | None) -> Iterator[str]:

@@ -6,7 +6,8 @@ from typing import ClassVar
 
 from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.judging.candidate import Answer
-from runstone.engine.judging.judges.comparing import ComparingJudge, extract_faults, mismatch
+from runstone.engine.judging.judges.comparing import ComparingJudge, asked, extract_faults, mismatch
+from runstone.engine.judging.text import composed
 
 _SPACE = " \t\n\r\f\v"
 
@@ -23,17 +24,36 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
     def faults(self, blueprint: Blueprint) -> Iterator[str]:
         return extract_faults(self.extract)
 
+    @property
+    def accepts_whole_reply(self) -> bool:
+        return self.extract is None
+
+    def answer_request(self, case: Case) -> str | None:
+        if self.normalize and self.extract is None:
+            return 'End your reply with the line "Answer: X", where X is the answer alone.'
+        return None
+
     def read(self, reply: str, question: Case) -> Answer:
-        return self.read_output(reply.lstrip("\n"), question)
+        from runstone.engine.judging.reading.short_text import marked_text, short_text_in
+
+        if self.extract is not None:
+            return self.read_output(reply, question)
+        if self.normalize:
+            return short_text_in(reply, asked(question))
+        return marked_text(reply, asked(question))
 
     def read_output(self, output: str, question: Case) -> Answer:
-        from runstone.engine.judging.patterns import extracted
-
         if self.extract is None:
             return Answer(output, "whole_reply")
+        from runstone.engine.judging.patterns import extracted
+
         return extracted(self.extract, output, case_sensitive=self.case_sensitive)
 
     def difference(self, answer: str, expected: str) -> str | None:
+        if self.normalize:
+            from runstone.engine.judging.reading.short_text import is_same_text
+
+            return None if is_same_text(answer, expected) else mismatch("The answer", answer, expected)
         pairs = zip_longest(answer.rstrip(_SPACE).split("\n"), expected.rstrip(_SPACE).split("\n"))
         for number, (got, wanted) in enumerate(pairs, 1):
             if got != wanted and (None in (got, wanted) or self._plain(got) != self._plain(wanted)):
@@ -41,4 +61,4 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
         return None
 
     def _plain(self, line: str) -> str:
-        return (line if self.case_sensitive else line.casefold()).rstrip(_SPACE)
+        return composed(line if self.case_sensitive else line.casefold()).rstrip(_SPACE)

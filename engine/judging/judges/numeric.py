@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from runstone.engine.domain.case import Blueprint, Case
-from runstone.engine.judging.candidate import Answer, InvalidJudgment, NoAnswer, quoted, shortened
-from runstone.engine.judging.judges.comparing import ComparingJudge, Tolerance, extract_faults
+from runstone.engine.judging.candidate import Answer, InvalidJudgment, quoted, shortened
+from runstone.engine.judging.judges.comparing import ComparingJudge, Tolerance, asked, extract_faults
 
 
 class NumericJudge(ComparingJudge, frozen=True, tag="numeric"):
@@ -20,31 +20,41 @@ class NumericJudge(ComparingJudge, frozen=True, tag="numeric"):
         return extract_faults(self.extract)
 
     def expected_fault(self, expected: str, case: Case) -> str | None:
-        from runstone.engine.judging.reading.numbers import numbers_in, prose_number
+        from runstone.engine.judging.reading.numbers import lone_number
 
-        numbers = numbers_in(expected)
-        if len(numbers) == 1 and prose_number(numbers[0]) is not None:
+        if lone_number(expected):
             return None
         advice = "; write decimals with a point" if re.search(r"\d,\d", expected) else ""
         return f"{quoted(expected)} is not one number{advice}"
 
     def read(self, reply: str, question: Case) -> Answer:
-        from runstone.engine.judging.patterns import extracted
-        from runstone.engine.judging.reading.numbers import last_number
+        from runstone.engine.judging.reading.numbers import number_in
 
-        spelling = last_number(extracted(self.extract, reply).text if self.extract else reply)
-        if spelling is None:
-            raise NoAnswer("The answer holds no number.")
-        return Answer(spelling, "last_number")
+        if self.extract is None:
+            return number_in(reply, asked(question))
+        from runstone.engine.judging.patterns import extracted
+
+        return Answer(number_in(extracted(self.extract, reply).text).text, "extract")
 
     def difference(self, answer: str, expected: str) -> str | None:
-        from runstone.engine.judging.reading.numbers import last_number, prose_number
-        from runstone.engine.judging.tolerance import is_close
-
-        got, wanted = prose_number(answer), prose_number(last_number(expected) or "")
-        if wanted is None:
-            raise InvalidJudgment(f"The expected value {quoted(expected)} is not a number.")
-        absolute, relative = self.float_absolute_tolerance, self.float_relative_tolerance
-        if got is not None and is_close(got, wanted, absolute, relative):
+        if answer == expected or self._agrees(answer, expected):
             return None
         return f"Expected {shortened(expected.strip())}, got {shortened(answer)}."
+
+    def _agrees(self, answer: str, expected: str) -> bool:
+        from runstone.engine.judging.reading.notation import value_of
+        from runstone.engine.judging.reading.numbers import lone_number
+        from runstone.engine.judging.tolerance import is_close
+
+        got, wanted = value_of(answer), lone_number(expected)
+        if wanted is None:
+            raise InvalidJudgment(f"The expected value {quoted(expected)} is not a number.")
+        if got is None:
+            return False
+        # A scale such as `%` or `million` may be left to the question on one side, but two must agree.
+        pairs = [(got[1], wanted[1])]
+        if got[0] == got[1] or wanted[0] == wanted[1]:
+            pairs.append((got[0], wanted[0]))
+        return any(
+            is_close(*pair, self.float_absolute_tolerance, self.float_relative_tolerance) for pair in pairs
+        )

@@ -3,7 +3,10 @@
 from itertools import zip_longest
 from typing import ClassVar
 
-from runstone.engine.judging.judges.comparing import ComparingJudge, Tolerance, mismatch
+from runstone.engine.domain.case import Case
+from runstone.engine.judging.candidate import Answer
+from runstone.engine.judging.judges.comparing import ComparingJudge, Tolerance, asked, mismatch
+from runstone.engine.judging.text import composed
 
 
 class TokensJudge(ComparingJudge, frozen=True, tag="tokens"):
@@ -12,6 +15,18 @@ class TokensJudge(ComparingJudge, frozen=True, tag="tokens"):
     float_relative_tolerance: Tolerance | None = None
 
     version: ClassVar[int] = 2
+
+    @property
+    def accepts_whole_reply(self) -> bool:
+        return True
+
+    def read(self, reply: str, question: Case) -> Answer:
+        from runstone.engine.judging.reading.short_text import marked_text
+
+        return marked_text(reply, asked(question))
+
+    def read_output(self, output: str, question: Case) -> Answer:
+        return Answer(output, "whole_reply")
 
     def difference(self, answer: str, expected: str) -> str | None:
         got_tokens, wanted_tokens = _split(answer), _split(expected)
@@ -27,7 +42,8 @@ class TokensJudge(ComparingJudge, frozen=True, tag="tokens"):
     def _same(self, got: str, wanted: str) -> bool:
         from runstone.engine.judging.tolerance import is_close, token_number
 
-        if not self.case_sensitive and got.casefold() == wanted.casefold():
+        got, wanted = composed(got), composed(wanted)
+        if got == wanted or (not self.case_sensitive and got.casefold() == wanted.casefold()):
             return True
         absolute, relative = self.float_absolute_tolerance, self.float_relative_tolerance
         if absolute is None and relative is None:

@@ -1,44 +1,106 @@
-"""Reading and comparing numbers, in decimal so that no verdict depends on binary rounding."""
+"""The number that a reply gives as its answer."""
 
 import re
-from collections import deque
 from decimal import Decimal
 
-from runstone.engine.judging.tolerance import ARITHMETIC
-
-_EXPONENT = r"(?:[eE][-+]?[0-9]{1,9}(?![0-9]))?"
-_SEPARATOR = re.compile(r"\{,\}|,\\!|\\,|[,\u2009\u202f]")
-_DIGITS = rf"(?:[0-9]{{1,3}}(?:(?:{_SEPARATOR.pattern})[0-9]{{3}}(?![0-9]))++|[0-9]++)"
-_UNSIGNED = rf"(?:{_DIGITS}(?:\.[0-9]++)?|(?<![\w.])\.[0-9]++){_EXPONENT}"
-_IN_PROSE = re.compile(
-    r"(?P<minus>(?<![\w)%-])[-\u2212\u2013](?:\\?[$€£¥₹])?)?"
-    rf"(?:\\[dt]?frac\{{(?P<top>-?{_UNSIGNED})\}}\{{(?P<bottom>{_UNSIGNED})\}}"
-    r"|\\[dt]?frac(?P<top_digit>[0-9])(?P<bottom_digit>[0-9])"
-    rf"|(?P<value>{_UNSIGNED})(?:/(?P<divisor>{_UNSIGNED}))?)"
+from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
+from runstone.engine.judging.reading.notation import plain, value_of
+from runstone.engine.judging.reading.number_words import with_digits
+from runstone.engine.judging.reading.overrun import own_turn
+from runstone.engine.judging.reading.quantities import quantities_in, stated_quantity
+from runstone.engine.judging.reading.sentences import (
+    closing_sentences,
+    concludes,
+    declines,
+    is_looping,
+    sentences,
 )
 
+_SENTENCES_TRIED = 5
+_SENTENCE_CHARACTERS = 600
+_BARE = re.compile(r"-?[0-9]++(?:\.[0-9]++)?")
+_FACTORIAL = re.compile(r"[0-9]++!")
+_VALUE_FIRST = re.compile(r"\W*+[0-9][^=]*+")
+_ALONE = re.compile(r"\s*+([^\n]{1,40}+)(?<!\.)\n\s*+[^\n]{0,20}?[^\W\d]{2}")
+_BROKEN_OFF = re.compile(r"(?:[-+×/=,:(\\^{]|<<[^>]*+|\b(?:the|a|of|and|is|to|we|that))\Z")
 
-def last_number(text: str) -> str | None:
-    """As it is spelled in the text."""
-    end = max(map(text.rfind, "0123456789"))
-    if end < 0:
+
+def number_in(reply: str, question: str = "") -> Answer:
+    """In plain spelling. It may be an expression such as `5√2`, which equals no number. Raises NoAnswer."""
+    reply = own_turn(reply, question).strip()
+    if _BARE.fullmatch(reply):
+        return Answer(reply, "whole_reply")
+    found = declarations(reply)
+    start = reply.rfind("\n") + 1
+    if reply.startswith("A:", start):
+        found.append(Declaration(start, len(reply), "answer_line", reply[start + 2 : start + 500].strip()))
+    answer = declared_answer(reply, found, lambda declaration: _declared(declaration, reply, question))
+    return answer or _opening(reply) or _conclusion(reply, question)
+
+
+def lone_number(text: str) -> tuple[Decimal, Decimal] | None:
+    """The value, as `value_of` gives it, of a text that holds one number and perhaps a unit."""
+    if _BARE.fullmatch(text):
+        return value_of(text)
+    found = quantities_in(text) if len(text) <= _SENTENCE_CHARACTERS else []
+    return value_of(found[0]) if len(found) == 1 else None
+
+
+def _declared(declaration: Declaration, reply: str, question: str) -> str | None:
+    text = declaration.text
+    if _BARE.fullmatch(text):
+        return text
+    first, *others = sentences(text[:_SENTENCE_CHARACTERS]) or [""]
+    if declines(first):
+        raise NoAnswer("The reply says that it has no answer.")
+    if declaration.closed:
+        # In prose a final "!" is only emphasis.
+        read = (_quantity(sentence, question) for sentence in (first, *reversed(others)))
+        return text if _FACTORIAL.fullmatch(text) else next(filter(None, read), text.strip("._ ") or None)
+    if declaration.rule == "answer_line" and _heads_the_working(declaration, first, reply):
         return None
-    start = max(text.rfind(" ", 0, end), text.rfind("\n", 0, end)) + 1
-    return deque(_IN_PROSE.finditer(text, start, end + 2), maxlen=1)[0][0]
+    quantity = _quantity(first, question)
+    if quantity is None and text and declaration.firm and declaration.end == len(reply):
+        quantity = next(filter(None, (_quantity(sentence, question) for sentence in others[::-1])), text)
+    return quantity
 
 
-def numbers_in(text: str) -> list[str]:
-    return [match[0] for match in _IN_PROSE.finditer(text)]
+def _heads_the_working(label: Declaration, first_sentence: str, reply: str) -> bool:
+    """As in "Answer: First we add 3 and 4.", with the real answer further down."""
+    follows = len(reply) - label.end + len(label.text) - len(first_sentence)
+    if follows <= label.start or _VALUE_FIRST.fullmatch(first_sentence):
+        return False
+    is_a_paragraph = first_sentence == label.text and reply.startswith("\n\n", label.end)
+    return not is_a_paragraph or "=" in first_sentence or concludes(closing_sentences(reply)[0])
 
 
-def prose_number(spelling: str) -> Decimal | None:
-    """The value of what `last_number` found. None for a division by zero."""
-    parts = _IN_PROSE.fullmatch(spelling)
-    if parts is None:
-        return None
-    value = Decimal(_SEPARATOR.sub("", parts["top"] or parts["top_digit"] or parts["value"]))
-    if divisor := parts["bottom"] or parts["bottom_digit"] or parts["divisor"]:
-        value = ARITHMETIC.divide(value, Decimal(_SEPARATOR.sub("", divisor)))
-    if not value.is_finite():
-        return None
-    return value.copy_negate() if parts["minus"] else value
+def _quantity(sentence: str, question: str) -> str | None:
+    """Of a sentence that sets out to give the answer, which may do so in words."""
+    in_digits = stated_quantity(sentence, question, is_working=False)
+    return in_digits or stated_quantity(with_digits(sentence), question, is_working=False)
+
+
+def _opening(reply: str) -> Answer | None:
+    """A number alone on the first line, with prose after it."""
+    line = _ALONE.match(reply)
+    spelling = plain(line[1]) if line else ""
+    return Answer(spelling, "opening") if value_of(spelling) else None
+
+
+def _conclusion(reply: str, question: str) -> Answer:
+    if is_looping(reply) or _BROKEN_OFF.search(reply[-200:]):
+        raise NoAnswer("The reply breaks off before it gives an answer.")
+    closing = closing_sentences(reply)
+    for sentence in closing[:_SENTENCES_TRIED]:
+        if declines(sentence):
+            raise NoAnswer("The reply says that it has no answer.")
+        text = sentence[-_SENTENCE_CHARACTERS:]
+        if concludes(sentence) or "**" in sentence:
+            quantity = _quantity(text, question)
+        else:
+            quantity = stated_quantity(text, question, is_working=True)
+            quantity = quantity or (_quantity(text, question) if len(closing) == 1 else None)
+        if quantity and not sentence.endswith("?"):
+            return Answer(quantity, "conclusion")
+    raise NoAnswer("The reply gives no number as its answer.")

@@ -6,15 +6,21 @@ from bisect import bisect_right
 from runstone.engine.judging.reading.fences import fenced_blocks
 from runstone.engine.judging.reading.programs import parsed
 
-_OPENING = re.compile(r"\s*+<think(?:ing)?>")
-_CLOSING = re.compile(r"</think(?:ing)?>")
+_TAG = r"(?:(?:seed:|mm:)?think(?:ing)?|thought)"
+_OPENING = re.compile(
+    rf"\s*+(?:<{_TAG}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought))"
+)
+_CLOSING = re.compile(
+    rf"</{_TAG}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|channel\|>final<\|message\|>|assistantfinal"
+)
 _GAP = re.compile(r"[ \t]*+(?:\s*\n)?")
+_CUES = ("think", "THINK", "thought", "channel", "assistantfinal")
 _QUOTES = ("'", '"', "`")
 
 
 def without_thinking(text: str) -> str:
     """What follows the last closing tag. A tag in quotes or in code is the answer's own text."""
-    if "think" not in text:
+    if not any(cue in text for cue in _CUES):
         return text
     if _OPENING.match(text) and (closings := _unquoted_closings(text)):
         # A draft may leave a fence open, so blocks count only once the first tag is behind us.

@@ -1,0 +1,115 @@
+"""The option that a reply chooses."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
+from runstone.engine.judging.reading.options import NEGATION, OPTION_LINE, Options, starts_with_a_letter
+from runstone.engine.judging.reading.overrun import own_turn
+from runstone.engine.judging.reading.sentences import (
+    closing_sentences,
+    concludes,
+    declines,
+    is_looping,
+    sentences,
+)
+from runstone.engine.judging.reading.short_text import without_markup
+
+_WINDOW = 6_000
+_LINE = 600
+_RIGHT = r"(?:correct|right|best|closest|most \w++)"
+_ENDORSES = re.compile(
+    rf"\b(?:(?:{_RIGHT}|true) (?:option|choice|statement|response|one|letter|match)\b"
+    r"[^.\n:]{0,60}?(?: is| would be|:)|I(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)"
+    r"|(?:correspond(?:s|ing) to|match(?:es|ing))(?= \**(?:option|choice|answer|\()))[*_:\s]*+",
+    re.IGNORECASE,
+)
+_IS_RIGHT = re.compile(rf"(?<![\w'’])([A-Z])\)?\** is (?:also |the )?(?:{_RIGHT}|answer)\b")
+_STATES = re.compile(r"\b(?:is|are|was|were|be)\b|[=:]")
+_IS_THE_ANSWER = re.compile(r"(?:(?:Hence|Thus|So|Therefore),? )?(.+) is the (?:\w+ )?answer\.?")
+
+
+def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> Answer:
+    """Its letter. Raises NoAnswer."""
+    options, reply = Options(choices, question), own_turn(reply, question).strip()
+    found, by_letter = declarations(reply), partial(_by_letter, options)
+    answer = (
+        declared_answer(reply, found, by_letter, first_phrase_stands=True)
+        or declared_answer(reply, [*_endorsements(reply)], by_letter)
+        or declared_answer(reply, found, partial(_by_text, options))
+        or _opening(options, reply)
+        or _called_right(options, reply)
+        or _conclusion(options, reply)
+    )
+    if answer is None:
+        raise NoAnswer("The reply chooses no option.")
+    return answer
+
+
+def _by_letter(options: Options, declaration: Declaration) -> str | None:
+    text = without_markup(declaration.text[:_LINE])
+    if letter := options.leading(text):
+        return letter
+    if letter := _by_text(options, declaration):
+        # In passing, "the answer is 12" is often the result of a sum, and no choice yet.
+        return letter if declaration.firm else None
+    sentence = (sentences(text) or [""])[0]
+    letter = options.named(sentence)
+    if not letter and declaration.firm and declines(sentence):
+        raise NoAnswer("The reply says that it has no answer.")
+    return letter
+
+
+def _by_text(options: Options, declaration: Declaration) -> str | None:
+    text = declaration.text[:_LINE]
+    return options.with_text(text) or options.with_text((sentences(text) or [""])[0])
+
+
+def _endorsements(reply: str) -> Iterator[Declaration]:
+    """As in "the best option is" and "I would choose"."""
+    for phrase in [*_ENDORSES.finditer(reply, max(0, len(reply) - _WINDOW))][-8:]:
+        text = reply[phrase.end() : phrase.end() + _LINE].partition("\n")[0]
+        if not NEGATION.search(reply[max(0, phrase.start() - 12) : phrase.start()]):
+            yield Declaration(*phrase.span(), "answer_phrase", text, firm=False)
+
+
+def _opening(options: Options, reply: str) -> Answer | None:
+    """A reply that starts with its choice, and is not going through the options one by one."""
+    first, _, rest = reply[:_WINDOW].partition("\n")
+    line = without_markup(first[:_LINE].lstrip("# "))
+    if (line.startswith("(a) ") and not options.with_text(line[4:])) or re.match(r".{1,12} is ", line):
+        return None
+    letter = options.leading(line) or options.with_text(line)
+    later = [each for each, _ in OPTION_LINE.findall(rest)]
+    if letter is None or (
+        letter == "A" and "B" in later and not re.search(r"(?i)\bwhy\b|other options", rest)
+    ):
+        return None
+    if next_line := OPTION_LINE.match(rest.lstrip()):
+        require_one(letter, next_line[1])
+    return Answer(letter, "opening")
+
+
+def _called_right(options: Options, reply: str) -> Answer | None:
+    """As in "Option C is correct"."""
+    letters = [letter for letter in _IS_RIGHT.findall(reply[-_WINDOW:]) if letter in options.letters]
+    require_one(*letters)
+    return Answer(letters[0], "answer_phrase") if letters else None
+
+
+def _conclusion(options: Options, reply: str) -> Answer | None:
+    closing = [without_markup(sentence[-_LINE:]) for sentence in closing_sentences(reply)[:4]]
+    if not closing or is_looping(reply) or declines(last := closing[0]):
+        return None
+    if len(last) < 5:
+        letter = options.leading(last) if last.upper() == last else None
+    elif starts_with_a_letter(last) and any(map(starts_with_a_letter, closing[1:])):
+        letter = None
+    elif (letter := options.named(last)) is None and not NEGATION.search(last):
+        if stated := _IS_THE_ANSWER.fullmatch(last):
+            letter = options.with_text(stated[1])
+        elif len(closing) == 1 or concludes(last):
+            letter = options.with_text(_STATES.split(last)[-1])
+    return Answer(letter, "conclusion") if letter else None

@@ -1,0 +1,38 @@
+"""Dropping what a model wrote past the end of its turn, such as a next question of its own invention."""
+
+import re
+from itertools import islice
+
+from runstone.engine.judging.reading.declared import declarations
+
+_END_OF_TURN = re.compile(
+    r"<(?:EOS_TOKEN|end_of_turn|eos|\|(?:im_end|eot_id|end|endoftext|end_of_text|return|END_OF_TURN_TOKEN)\|"
+    r"|｜end▁of▁sentence｜)>|</s>\s*+(?:\Z|<s>)"
+)
+_NEXT_TURN = re.compile(
+    r"\n(?:(?P<marked>#++ ?|\*\*)?(?:Question|Q|Problem|Human|User)(?: ?[0-9]++)?(?:\*\*)?:"
+    r"|\[(?:Question|INST)\]|The following are multiple choice questions)"
+)
+_WORD = re.compile(r"\w{3,}")
+_MOST_RESTATED = 3
+
+
+def own_turn(reply: str, question: str) -> str:
+    if "<" in reply and (end := _END_OF_TURN.search(reply)) and reply[: end.start()].strip():
+        reply = reply[: end.start()]
+    for turn in islice(_NEXT_TURN.finditer(reply), _MOST_RESTATED):
+        before = reply[: turn.start()]
+        has_answered = any(found.text and found.end <= len(before) for found in declarations(before))
+        if has_answered or not _restates(reply, turn, question):
+            return before
+    return reply
+
+
+def _restates(reply: str, turn: re.Match[str], question: str) -> bool:
+    """Models also use such a label to repeat the question that they were asked, before they answer it."""
+    before = reply[: turn.start()].strip()
+    if turn["marked"] or not before or (len(before) < 200 and before.endswith(":")):
+        return True
+    words = _WORD.findall(reply[turn.end() : turn.end() + 300].strip().partition("\n")[0].lower())
+    asked = question.lower()
+    return sum(word in asked for word in words) > 0.8 * len(words)

@@ -1,0 +1,164 @@
+"""Which of the numbers in one sentence is the one that it states."""
+
+import re
+from collections.abc import Callable
+from itertools import pairwise
+
+from runstone.engine.judging.reading.declared import require_one
+from runstone.engine.judging.reading.notation import NUMBER, plain, value_of
+from runstone.engine.judging.reading.sentences import bold_parts
+
+_NUMBER = re.sub(r"\(\?P<\w+>", "(?:", NUMBER.replace("(?(hour)|", "(?:(?<=:00)|"))
+_FUNCTION = r"(?:\\[a-zA-Z]++|\b(?:sqrt|log|ln|sin|cos|tan|exp)(?![a-z]))"
+_SYMBOL = rf"(?:[π∞]|\bpi\b|{_FUNCTION}|(?<![A-Za-z'’])[A-Za-z](?![A-Za-z'’]))"
+# A letter after a number is a variable, unless it is a common unit's.
+_FACTOR = (
+    rf"(?: ?(?:[π√]|pi\b|{_FUNCTION})|[a-fijknp-rt-z](?![A-Za-z])|!(?!$| [A-Z])|…|\.(?=\\)"
+    r"| (?:squared|cubed|factorial)\b)"
+)
+_PREFIX = rf"(?:[(\[{{√⌊⌈|] ?-?|{_FUNCTION} |(?:square |cube )?root (?:of )?)"
+_TERM = rf"{_PREFIX}{{0,8}}(?:{_NUMBER}|{_SYMBOL}[0-9]*+)(?:{_FACTOR}[0-9]*+| ?[)\]}}⌋⌉|]|_\{{?\w++)*+"
+_OPERATOR = r"(?: ?[-+×*/^±<>≤≥≠] ?-?|(?<=[0-9])(?: x |:)(?=[0-9])|(?<=[0-9)}])\.?(?=[0-9])|(?=[({√]))"
+_QUANTITY = re.compile(
+    rf"(?:(?:^|(?<=[=≈] )|(?<=[=≈])|(?<=is ))- |(?<![\w)%-])[-+]|[±<>≤≥≠] ?)?{_TERM}(?:{_OPERATOR}{_TERM})*+"
+)
+_DIGIT = re.compile("[0-9]")
+_PER_UNIT = re.compile(r"/[a-zA-Z]$|_\{?\w++\}?$")
+_ASIDE = re.compile(r"(?<=[\w%.] )\((?!or\b|maybe|possibly|perhaps)[^()]*+\)(?! ?[-+×*/^=])")
+_CLAUSE = re.compile(
+    r",? (?:because|since|which|given that|assuming|whereas|while|when|if|rather than|instead of)\b"
+    r"|, (?:as|with|leaving|where|but|i\.e)\b| — |—| - (?=[a-z]{2})"
+)
+_RESULT = re.compile(r"(?:[,;]|\band) (?:so|thus|therefore|hence|or rather)\b|\b(?:a total of|totall?ing)\b")
+_OPENING_CLAUSE = re.compile(
+    r"(?:\w+, )?(?:to|after|if|when|since|because|in|for|with|given|at|by|out of|over|on)\b.{1,200}?, ", re.I
+)
+_ALTERNATIVE = re.compile(
+    r"(?: [^\W\d]++){0,3}?,? \(?(?:or|and/or|maybe|possibly|perhaps)\b(?:,? [^\W\d]++){0,4}+ (?:= )?"
+    r"| ?(?:或者?|to) ?"
+)
+_LISTED = re.compile(
+    r"(?: [^\W\d]++){0,3}?(?:,? and |[,;] ?| ?[和、] ?)(?:[a-z] ?= ?)?|\s++| (?:h|hours?|minutes?|feet|ft) "
+)
+_EXCLUDED = re.compile(r"(?:\bnot|n['’]t(?: be)?|\bthan|\b[Ss]tep|\bnot (?:be|equal to)) $")
+_CIRCUMSTANCE = re.compile(
+    r"\b(?:in|over|after|before|for|per|every|each|at|on|from|within|during|across|among|with|into|out of|all"
+    r"|the|these|those|his|her|their|first|last|next|day|week|year|case|part|base|age) $",
+    re.IGNORECASE,
+)
+_MODIFIER = re.compile(r"-[a-z]{2}|(?:st|nd|rd|th)\b")
+_STATED = re.compile(r"(?:\b(?:is|are|was|were|be|equals?)|[:是为])(?: (?:about|approximately|exactly))? ?$")
+_PURPOSE = re.compile(r" to [a-z]{2,} ")
+
+Quantity = re.Match[str]
+
+
+def stated_quantity(sentence: str, question: str, *, is_working: bool) -> str | None:
+    """A number, or an expression that is none, in plain spelling. Raises NoAnswer for several.
+
+    Where nothing else tells, a line of working ends with its result, and a statement starts with it.
+    """
+    text = _last_result(_without_asides(plain(sentence)))
+    if "=" in text:
+        _refuse_alternatives(text, _quantities(text))
+        text = text.rpartition("=")[2].strip()
+    exact, _, rounded = text.partition("≈")
+    if rounded:
+        text = exact if value_of(exact.strip()) else rounded.strip()
+    found = [each for each in _quantities(text) if not _is_excluded(text, each)]
+    if len(found) > 1:
+        found = _narrowed(text, found, sentence, question)
+    return _spelling(found[-1 if is_working else 0]) if found else None
+
+
+def quantities_in(text: str) -> list[str]:
+    return [_spelling(each) for each in _quantities(plain(text))]
+
+
+def _narrowed(text: str, found: list[Quantity], sentence: str, question: str) -> list[Quantity]:
+    """Each test in turn drops those that fail it, unless all do."""
+    bold = {spelling for part in bold_parts(sentence) for spelling in quantities_in(part)}
+    opening, purpose = _OPENING_CLAUSE.match(text), _PURPOSE.search(text, found[0].end())
+    asked = quantities_in(question[-2_000:])
+    tests: tuple[Callable[[Quantity], object], ...] = (
+        lambda each: not (opening and each.end() < opening.end()),
+        lambda each: _spelling(each) in bold,
+        lambda each: not _MODIFIER.match(text, each.end()),
+        lambda each: not _CIRCUMSTANCE.search(text, max(0, each.start() - 10), each.start()),
+        lambda each: not (purpose and each.start() > purpose.start() and not _is_stated(text, each)),
+    )
+    _refuse_alternatives(text, found)
+    for test in tests:
+        found = [each for each in found if test(each)] or found
+    for first, second in pairwise(found):
+        if _LISTED.fullmatch(text, first.end(), second.start()):
+            _require_same(first, second)
+    found = [each for each in found if _spelling(each) not in asked] or found
+    return [each for each in found if _is_stated(text, each)] or found
+
+
+def _is_excluded(text: str, quantity: Quantity) -> bool:
+    return _EXCLUDED.search(text, max(0, quantity.start() - 20), quantity.start()) is not None
+
+
+def _is_stated(text: str, quantity: Quantity) -> bool:
+    return _STATED.search(text, max(0, quantity.start() - 30), quantity.start()) is not None
+
+
+def _quantities(text: str) -> list[Quantity]:
+    return [each for each in _QUANTITY.finditer(text) if _DIGIT.search(each[0]) and not _is_name(text, each)]
+
+
+def _is_name(text: str, quantity: Quantity) -> bool:
+    """As in `CO2`, `x1` and `a_4`."""
+    before = text[quantity.start() - 1 : quantity.start()]
+    return (before.isascii() and before.isalpha()) or re.fullmatch(
+        r"[A-Za-z]_?\{?\w++\}?", quantity[0]
+    ) is not None
+
+
+def _spelling(quantity: Quantity) -> str:
+    """Less brackets around a number, a unit such as `/h`, and a base."""
+    bare = _PER_UNIT.sub("", quantity[0]).strip("()[]{} ")
+    return bare.replace("- ", "-") if value_of(bare) else quantity[0]
+
+
+def _without_asides(text: str) -> str:
+    """Brackets and clauses that explain a number already given."""
+    if "(" in text and _DIGIT.search(shorter := _ASIDE.sub("", text)):
+        text = shorter
+    for clause in _CLAUSE.finditer(text):
+        before, after = text[: clause.start()], text[clause.end() :]
+        if (
+            _DIGIT.search(before)
+            and not _OPENING_CLAUSE.match(text)
+            and not re.search(r"\bis -?[0-9]|, so ", after)
+        ):
+            return before
+    return text
+
+
+def _last_result(text: str) -> str:
+    rest = _RESULT.split(text)[-1]
+    return rest.strip() if _DIGIT.search(rest) else text
+
+
+def _refuse_alternatives(text: str, found: list[Quantity]) -> None:
+    for first, second in pairwise(found):
+        between, before = text[first.end() : second.start()], text[: first.start()]
+        is_a_change = between == " to " and before.endswith("from ")
+        if (_ALTERNATIVE.fullmatch(between) and not is_a_change) or _is_second_root(before, between):
+            _require_same(first, second)
+
+
+def _is_second_root(before: str, between: str) -> bool:
+    """As in "x = 3 and x = 4"."""
+    name = re.fullmatch(r"(?:,| and) (\w ?= ?)", between)
+    return name is not None and before.endswith(name[1])
+
+
+def _require_same(first: Quantity, second: Quantity) -> None:
+    """`0.24 or 24%` is one answer."""
+    spellings = _spelling(first), _spelling(second)
+    if not set(value_of(spellings[0]) or ()) & set(value_of(spellings[1]) or ()):
+        require_one(*spellings)
