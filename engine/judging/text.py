@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_PIECE = re.compile(r"(?s).{1,200}[^\x00-\x7f]{0,200}")
 
 
 def with_lf(text: str) -> str:
@@ -14,6 +16,7 @@ def without_surrogates(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def composed(text: str) -> str:
+def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
     """One spelling of each accented letter, since `á` may be one code point or two."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    # In pieces, because normalising a long run of accents takes time that grows with its square.
+    return text if text.isascii() else _PIECE.sub(lambda piece: unicodedata.normalize(form, piece[0]), text)

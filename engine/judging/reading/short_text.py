@@ -1,7 +1,6 @@
 """A short answer in words, such as a name: where it stands in a reply, and which spellings are the same."""
 
 import re
-import unicodedata
 
 from runstone.engine.judging.candidate import Answer, NoAnswer
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
@@ -14,10 +13,11 @@ from runstone.engine.judging.reading.sentences import (
     declines,
     sentences,
 )
+from runstone.engine.judging.text import composed
 
 _TEXT_COMMAND = re.compile(r"\\(?:text\w*+|math\w++|boxed|mbox) ?\{([^{}]*+)\}")
 _MARKUP = re.compile(r"\*\*|__|`|\\[()\[\]]|(?<!\S)\*(?=\w)|(?<=\w)\*(?![\w(])|\\(?=[%$&])")
-_INLINE_MATHS = re.compile(r"(?<!\\)\$++((?:[^$\\]|\\.)++)\$++(?![0-9])")
+_INLINE_MATHS = re.compile(r"(?<![\\$])\$++((?:[^$\\]|\\.)++)\$++(?![0-9])")
 _VARIANTS = str.maketrans("‐‑‒–—−‘’ʼ“”„«»", '------\'\'\'"""""', "\u200b\u00ad\ufeff")
 _ARTICLE = re.compile(r"(?:an?|the) (?=\w\w)")
 _REASON = re.compile(r",? (?:because|since)\b|, (?:as|which|who)\b| [-–—] (?:it|the|this)\b")
@@ -28,8 +28,7 @@ _WORD = re.compile(r"\w{3,}")
 
 
 def without_markup(text: str) -> str:
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
+    text = composed(text, "NFKC")
     if "\\" in text:
         text = _TEXT_COMMAND.sub(r"\1", _TEXT_COMMAND.sub(r"\1", text)).replace("\\ ", " ")
     if "$" in text:
