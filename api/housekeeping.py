@@ -7,11 +7,12 @@ from collections import Counter
 
 import structlog
 
+from runstone.engine.clock import now_us
 from runstone.engine.domain.episode import decider
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.events.wire import UnreadableEvent
+from runstone.engine.gateway.spending import forget_old_spending
 from runstone.engine.node import Node
-from runstone.engine.running.journal import now_us
 from runstone.engine.worker import dispatch
 from runstone.projections.history import queries as history
 
@@ -28,19 +29,21 @@ async def keep_house(node: Node) -> None:
             await node.log.pool.execute(
                 "DELETE FROM idempotency_keys WHERE created_at < now() - interval '7 days'"
             )
+            await forget_old_spending(node.log.pool)
         await asyncio.sleep(ROUND_SECONDS)
-        episodes = await history.open_episodes(node.log.pool)
+        episodes = await history.unfinished_episodes(node.log.pool)
         for summary in episodes:
             # One that a newer release wrote is left to that release, and must not hold up the rest.
             with contextlib.suppress(UnreadableEvent):
                 await _expire(node, summary)
-        jobless = await _offer_again(node, episodes, jobless) if episodes else set()
+        waiting = [summary for summary in episodes if summary.needs_worker]
+        jobless = await _offer_again(node, waiting, jobless) if waiting else set()
 
 
 async def _expire(node: Node, summary: Summary) -> None:
     timeout = node.settings.episodes.runner_timeout_seconds
     earliest = min(summary.spec.deadline_seconds, timeout if summary.spec.runner == "own_machine" else 10**9)
-    if now_us() < summary.opened_us + earliest * 1_000_000:
+    if not summary.is_open or now_us() < summary.opened_us + earliest * 1_000_000:
         return
     journal = await node.journals.of(summary.id)
     if journal.state.is_open and not decider.expire(journal.state, now_us(), timeout):

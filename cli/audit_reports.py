@@ -25,6 +25,7 @@ _COUNTS = {
     "scores_bounded": "episode scores only checked to be possible, since private verdicts are sealed",
     "published_episodes": "episodes in run history compared, with their provenance labels",
     "published_rows": "leaderboard rows compared",
+    "rows_bounded": "of those rows only checked to be possible, since a tally of theirs is sealed",
 }
 _GAPS = {
     "private": "rest on private content, which is withheld from this reader",

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from runstone.api.views.leaderboards import BoardFacts, Leaderboard, RankChange
 from runstone.cli.output import print_table, say
-from runstone.engine.domain.ranking.rows import Row
+from runstone.engine.domain.ranking.rows import Row, explain
 
 
 def print_board(board: Leaderboard) -> None:
@@ -53,7 +53,9 @@ def _print_rows(rows: Sequence[Row]) -> None:
         "95% interval": lambda row: row.interval and " to ".join(f"{bound:.1f}" for bound in row.interval),
         f"pass@{k}": lambda row: _figure(row.pass_at_k.get(k)),
         "Attempts": _attempts,
-        "Variants": lambda row: row.variants if row.variants > 1 else None,
+        "Best of": lambda row: row.variants if row.variants > 1 else None,
+        "Cut off": lambda row: row.cut_off,
+        "No answer": lambda row: row.no_answer,
         "Tokens": lambda row: _figure((row.input_tokens or 0) + (row.output_tokens or 0) or None, ",.0f"),
         "Cost ($)": lambda row: _figure(row.cost_usd, ".4f"),
         "Owner": lambda row: row.owner + " *" * row.by_challenge_owner,
@@ -62,6 +64,9 @@ def _print_rows(rows: Sequence[Row]) -> None:
     print_table(list(filled), ([cell(row) or None for cell in filled.values()] for row in rows))
     if any(row.rank_range and len(set(row.rank_range)) > 1 for row in rows):
         say("\nRanks in brackets are those that the intervals cannot tell apart.")
+    for row in rows:
+        if why := explain(row):
+            say(f"{row.model} by {row.owner}: {why}")
     if any(row.by_challenge_owner for row in rows):
         say("* The challenge's owner, who can read its private cases.")
 

@@ -26,7 +26,12 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     concurrent_episodes: _Count = 2_000
     episodes_per_day: _Count = 100_000
     tokens_per_day: _Count = 10_000_000_000
+    cost_per_day: Annotated[float, Meta(ge=0.000001, le=10**9)] | None = None
     requests_per_second: _Count = 2_000
+
+    @property
+    def nanodollars_per_day(self) -> int | None:
+        return None if self.cost_per_day is None else round(self.cost_per_day * 1e9)
 
 
 class EpisodeSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -11,6 +11,7 @@ import asyncpg
 import structlog
 
 from runstone.engine.domain.events import Event, wire
+from runstone.engine.domain.events.registry import with_released
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import OUTAGES, Connection, Queryable
 from runstone.engine.log.store import read_range
@@ -46,7 +47,7 @@ class Batch(NamedTuple):
         return cls(start, stop, events, [type(recorded.event) for recorded in events])
 
     def unread_by(self, projection: Projection, position: int) -> list[Recorded]:
-        wanted = frozenset(projection.reads)
+        wanted = frozenset(with_released(*projection.reads))
         first = bisect_left(self.events, position, key=attrgetter("position"))
         return list(compress(self.events[first:], map(wanted.__contains__, self.shapes[first:])))
 

@@ -10,7 +10,7 @@ from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.services import diff, episodes
 from runstone.api.views.episodes import Episode
-from runstone.engine.domain.episode.state import EpisodeStatus
+from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.ranking.comparison import MUST_MATCH
 from runstone.engine.errors import InvalidInput
 

@@ -12,9 +12,16 @@ from runstone.api.paging import DEFAULT_LIMIT
 from runstone.api.request import ApiRequest, Cursor, Limit, Wait
 from runstone.api.services import control, episodes, starting
 from runstone.api.views.common import Page, Status
-from runstone.api.views.episodes import Cancellation, Disqualification, Episode, NewEpisode, Rejudging
+from runstone.api.views.episodes import (
+    Cancellation,
+    Disqualification,
+    Episode,
+    NewEpisode,
+    Rejudging,
+    Resumption,
+)
+from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
-from runstone.engine.domain.episode.state import EpisodeStatus
 
 
 async def owner_only(connection: Connection, _: BaseRouteHandler) -> None:
@@ -68,10 +75,12 @@ async def cancel_episode(
     return await control.cancel(request.platform, request.caller, id, force=bool(data and data.force))
 
 
-@post("/{id:str}/resume", scope="run:episodes", status_code=200)
-async def resume_episode(request: ApiRequest, id: FromPath[str]) -> Episode:
+@post("/{id:str}/resume", scope="run:episodes", guards=[owner_only], status_code=200)
+async def resume_episode(
+    request: ApiRequest, id: FromPath[str], data: JSONBody[Resumption | None] = None
+) -> Episode:
     """Reopens a failed episode for its unscored steps."""
-    return await control.resume(request.platform, request.caller, id)
+    return await control.resume(request.platform, request.caller, id, data.max_cost_usd if data else None)
 
 
 @post("/{id:str}/rejudge", scope="run:episodes")

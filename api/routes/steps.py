@@ -55,14 +55,20 @@ async def list_events(
     request: ApiRequest,
     id: FromPath[str],
     type: FromQuery[str | None] = None,
+    late: FromQuery[bool] = False,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
     last_event_id: Annotated[str | None, HeaderParameter(name="Last-Event-ID")] = None,
 ) -> Response[Page[EpisodeEvent]]:
-    """The episode's events. With `Accept: text/event-stream`, they stream until it ends."""
+    """The episode's events. With `Accept: text/event-stream`, they stream until it ends.
+
+    `late=true` also lists what landed for the board after the episode was stopped.
+    """
     if EVENT_STREAM not in request.headers.get("accept", ""):
         return Response(
-            await events.list_(request.platform, request.caller, id, limit=limit, cursor=cursor, type_=type)
+            await events.list_(
+                request.platform, request.caller, id, limit=limit, cursor=cursor, type_=type, late=late
+            )
         )
     after = number_in(last_event_id, "Last-Event-ID") or number_in(cursor) or 0
     await read_episode(request.platform, request.caller, id)

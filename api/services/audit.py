@@ -46,20 +46,20 @@ async def consistency(platform: Platform, old_size: int, size: int) -> Consisten
 
 
 async def receipt(platform: Platform, caller: Caller, episode_id: str) -> Receipt:
-    reading = await read_episode(platform, caller, episode_id)
-    summary = reading.summary
+    access = await read_episode(platform, caller, episode_id)
+    summary = access.summary
     if summary.is_open:
         raise WrongState("An episode has a receipt once it has ended.", code="EPISODE_NOT_ENDED")
-    if summary.spec.runner == "platform" and not reading.sees_private_verdicts:
+    stored = await platform.log.read_versions(summary.id, [1, summary.ended_at], content=False)
+    if not access.sees_whole(stored[summary.ended_at].decoded().event):
         raise Forbidden(
-            "This episode did not complete, and its ending counts private verdicts. Its receipt is for the "
-            "challenge's owner and operators."
+            "This episode's ending holds private verdicts or marks. Its receipt is for the challenge's owner "
+            "and operators."
         )
-    # Only a disqualification can follow an ending without reopening the episode.
-    ended_at = summary.version - (summary.disqualified_for is not None)
-    stored = await platform.log.read_versions(summary.id, [1, ended_at], content=False)
     signed, keys = await platform.notary.notarise()
-    created, ending = [await _proved(platform, stored[version], signed.size) for version in (1, ended_at)]
+    created, ending = [
+        await _proved(platform, stored[version], signed.size) for version in (1, summary.ended_at)
+    ]
     return Receipt("runstone-receipt", 2, summary.id, created, ending, with_keys(signed, keys.lineage))
 
 

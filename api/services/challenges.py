@@ -14,7 +14,6 @@ from runstone.engine.authoring.validation import validated
 from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.challenge import Case, Challenge
 from runstone.engine.domain.events.catalog import ChallengePublished, EnvironmentBound
-from runstone.engine.domain.ranking.entries import is_checked_in_process
 from runstone.engine.errors import Forbidden
 from runstone.projections.catalog import queries as catalog
 
@@ -111,7 +110,7 @@ def _entry(challenge_id: str, facts: ChallengePublished, time_us: int) -> Challe
         execution_mode="llm_only" if facts.blueprint.sandbox_type == "none" else "sandbox",
         blueprint=facts.blueprint,
         judge_type=facts.judge,
-        checked_in_process=is_checked_in_process(facts.judge),
+        checked_in_process=facts.in_process,
         scoring=facts.scoring,
         allow_local_execution=facts.allow_local_execution,
         cases=facts.cases,

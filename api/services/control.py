@@ -1,5 +1,8 @@
 """Stopping, reopening and disqualifying an episode."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from runstone.api.platform import Platform
 from runstone.api.services import episodes, usage
 from runstone.api.services.reading import is_keeper
@@ -7,11 +10,16 @@ from runstone.api.services.runtimes import require_environment
 from runstone.api.views.common import Status
 from runstone.api.views.episodes import Episode
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.catalog.assignment import load_evaluator
 from runstone.engine.domain import events
-from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode import decider, rules
+from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.errors import Forbidden
 from runstone.engine.running.journal import Journal
 from runstone.engine.worker.dispatch import enqueue
+from runstone.projections.history import queries as history
+
+E = TypeVar("E", bound=events.Event | None)
 
 
 async def own_journal(platform: Platform, caller: Caller, episode_id: str) -> Journal:
@@ -28,19 +36,43 @@ async def cancel(platform: Platform, caller: Caller, episode_id: str, *, force: 
     return Status("cancelled")
 
 
-async def resume(platform: Platform, caller: Caller, episode_id: str) -> Episode:
+async def resume(
+    platform: Platform, caller: Caller, episode_id: str, max_cost_usd: float | None = None
+) -> Episode:
     journal = await own_journal(platform, caller, episode_id)
-    resumed, spec = events.Resumed(caller.user), journal.state.spec
-    decider.admit(await journal.refresh(), resumed)
+    spec, cap = journal.state.spec, None
+    if max_cost_usd is not None:
+        suite = await platform.challenges.suite(spec.challenge)
+        judge_model = (await load_evaluator(platform.log, suite, episode_id, spec)).judge_model
+        cap = usage.cost_cap(platform.settings, max_cost_usd, spec, judge_model)
+    rules.admit(await journal.refresh(), events.Resumed(caller.user))
     challenge = await platform.challenges.find(spec.challenge.id, spec.challenge.version)
-    await require_environment(platform, challenge, spec.environment)
-    used = await usage.usage_of(platform, spec.owner)
-    usage.require_room(platform.settings.limits, used, new_episode=False)
-    await journal.decide(lambda _: resumed)
-    # Should this be lost, housekeeping finds an open episode with no job.
-    async with platform.pool.acquire() as connection:
-        await enqueue(connection, episode_id, spec, ahead=used.open_episodes)
+    await require_environment(platform, challenge, spec.environment, judge_type=spec.judge)
+    await platform.projector.caught_up("history")
+    await usage.require_room(platform.pool, platform.settings.limits, spec.owner, new_episode=False)
+    await decide_and_queue(platform, journal, lambda state: decider.resume(state, caller.user, cap))
     return await episodes.show(platform, caller, episode_id)
+
+
+async def decide_and_queue(
+    platform: Platform, journal: Journal, decision: Callable[[EpisodeState], E], content: object = None
+) -> E:
+    """For a decision that gives a worker something to do. An episode that needed one already has its job."""
+    had_job = True
+
+    def decide(state: EpisodeState) -> E:
+        nonlocal had_job
+        had_job = state.needs_worker
+        return decision(state)
+
+    event, _ = await journal.decide(decide, content)
+    if event and not had_job:
+        # Should this be lost, housekeeping finds an episode that needs a worker and has no job.
+        async with platform.pool.acquire() as connection:
+            spec = journal.state.spec
+            others = await history.count_open(connection, spec.owner, besides=journal.id)
+            await enqueue(connection, journal.id, spec, ahead=others)
+    return event
 
 
 async def disqualify(platform: Platform, caller: Caller, episode_id: str, reason: str) -> Episode:

@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from runstone.api.platform import Platform
 from runstone.api.services.episodes import present
-from runstone.api.services.reading import Reading, read_episode
+from runstone.api.services.reading import read_episode
 from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
 from runstone.engine.domain.events import wire
+from runstone.engine.domain.privacy import Access
 from runstone.engine.domain.ranking.comparison import Side, compare, parse_aspects, unlike_cases
 from runstone.engine.log.store import PAGE_EVENTS
 
@@ -28,12 +29,12 @@ async def diff(
     limit: int = DEFAULT_CHANGES,
 ) -> EpisodeDiff:
     """`vary` names the thing being compared. `limit` bounds each list of cases."""
-    readings = [await read_episode(platform, caller, each, "provenance") for each in (baseline, candidate)]
+    accesses = [await read_episode(platform, caller, each, "provenance") for each in (baseline, candidate)]
     aspects = parse_aspects(vary or ())
-    before, after = [await _side(platform, reading) for reading in readings]
-    unlike = await _unlike(platform, *readings)
+    before, after = [await _side(platform, access) for access in accesses]
+    unlike = await _unlike(platform, *accesses)
     comparison = await asyncio.to_thread(compare, before, after, aspects, unlike)
-    old, new = await present(platform, readings)
+    old, new = await present(platform, accesses)
     blocking = ", ".join(each.aspect for each in comparison.differences if each.blocks)
     view = EpisodeDiff(
         comparable=comparison.comparable,
@@ -62,7 +63,7 @@ async def diff(
     )
 
 
-async def _unlike(platform: Platform, baseline: Reading, candidate: Reading) -> set[str]:
+async def _unlike(platform: Platform, baseline: Access, candidate: Access) -> set[str]:
     old, new = baseline.summary.spec.challenge, candidate.summary.spec.challenge
     if old.cases_digest == new.cases_digest:
         return set()
@@ -71,13 +72,13 @@ async def _unlike(platform: Platform, baseline: Reading, candidate: Reading) -> 
     return await asyncio.to_thread(unlike_cases, before, after, public_only=public_only)
 
 
-async def _side(platform: Platform, reading: Reading) -> Side:
+async def _side(platform: Platform, access: Access) -> Side:
     """Read a page at a time, so that only the verdicts stay in memory."""
     found: list[events.Event] = []
-    summary, after = reading.summary, 0
+    summary, after = access.summary, 0
     while page := await platform.log.read_stream(summary.id, after=after, limit=PAGE_EVENTS, types=_READ):
-        found += (row.decoded().event for row in page if row.version <= summary.version)
+        found += (row.decoded().event for row in page if row.version <= (summary.ended_at or summary.version))
         after = page[-1].version
     (created,) = (event for event in found if isinstance(event, events.Created))
-    verdicts = [event for event in found if isinstance(event, events.Judged)]
-    return Side(created, verdicts, reading.sees_private_verdicts)
+    verdicts = [event for event in found if isinstance(event, events.Judged) and access.sees_score(event)]
+    return Side(created, verdicts)

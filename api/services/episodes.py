@@ -2,16 +2,17 @@
 
 from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
-from runstone.api.services.reading import Reading, read_episode, reading_of
+from runstone.api.services.reading import access_to, read_episode
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Counts, Episode, Grounds, Spent
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
 from runstone.engine.domain.digests import challenge_id
-from runstone.engine.domain.episode.provenance import Provenance
-from runstone.engine.domain.episode.summary import Spending
+from runstone.engine.domain.episode.lifecycle import Spending
+from runstone.engine.domain.episode.provenance import Provenance, is_checked_in_process
 from runstone.engine.domain.events import wire
-from runstone.engine.domain.ranking.entries import is_checked_in_process
+from runstone.engine.domain.privacy import Access
+from runstone.engine.judging.versions import calls_a_model
 from runstone.projections.history import queries as history
 from runstone.projections.provenance.queries import provenance
 
@@ -21,11 +22,11 @@ ENDINGS = wire.wire_types(events.Completed, events.Failed, events.Cancelled)
 async def show(platform: Platform, caller: Caller, episode_id: str, *, wait: float = 0) -> Episode:
     """With `wait`, returns as soon as the episode ends, or after that many seconds."""
     with platform.feed.watch(episode_id.replace("\0", "")) as watch:
-        reading = await read_episode(platform, caller, episode_id, "provenance")
-        if wait and reading.summary.is_open:
-            await platform.wait_for_event(watch, reading.summary.version, wait, ENDINGS)
-            reading = await read_episode(platform, caller, episode_id, "provenance")
-    return (await present(platform, [reading]))[0]
+        access = await read_episode(platform, caller, episode_id, "provenance")
+        if wait and access.summary.is_open:
+            await platform.wait_for_event(watch, access.summary.version, wait, ENDINGS)
+            access = await read_episode(platform, caller, episode_id, "provenance")
+    return (await present(platform, [access]))[0]
 
 
 async def list_(
@@ -53,25 +54,24 @@ async def list_(
         limit=page_size(limit) + 1,
     )
     summaries, next_cursor = cut(found, limit, lambda summary: summary.position)
-    return Page(await present(platform, [reading_of(caller, summary) for summary in summaries]), next_cursor)
+    return Page(await present(platform, [access_to(caller, summary) for summary in summaries]), next_cursor)
 
 
-async def present(platform: Platform, readings: list[Reading]) -> list[Episode]:
-    ids = [reading.summary.id for reading in readings]
+async def present(platform: Platform, accesses: list[Access]) -> list[Episode]:
+    ids = [access.summary.id for access in accesses]
     labels = await provenance(platform.pool, ids)
     if len(labels) < len(ids):
         # Created since the projections were last known to be level.
         await platform.projector.caught_up("provenance")
         labels = await provenance(platform.pool, ids)
-    return [_episode(reading, labels[reading.summary.id]) for reading in readings]
+    return [_episode(access, labels[access.summary.id]) for access in accesses]
 
 
-def _episode(reading: Reading, label: Provenance) -> Episode:
-    summary, spec = reading.summary, reading.summary.spec
-    # Totals before the end would give away private verdicts, and private answers' sizes, one at a time.
-    shows_totals = reading.sees_private_verdicts or label.scope == "public_suite"
-    outcomes = dict(summary.public_verdicts)
-    for kind, count in summary.private_verdicts.items() if shows_totals else ():
+def _episode(access: Access, label: Provenance) -> Episode:
+    summary, spec = access.summary, access.summary.spec
+    shows_totals, settled = access.sees_totals, summary.settled
+    outcomes = dict(settled.public)
+    for kind, count in settled.private.items() if shows_totals else ():
         outcomes[kind] = outcomes.get(kind, 0) + count
     passed, scored = outcomes.get("passed", 0), sum(outcomes.values())
     return Episode(
@@ -83,20 +83,19 @@ def _episode(reading: Reading, label: Provenance) -> Episode:
         score=summary.score,
         counts=Counts(summary.total, passed, scored - passed, summary.total - scored),
         outcomes=outcomes,
-        withheld=0 if shows_totals else sum(summary.private_verdicts.values()),
-        settled=sum(summary.public_verdicts.values())
-        + sum(summary.private_verdicts.values())
-        + summary.failed_steps,
+        withheld=0 if shows_totals else sum(settled.private.values()),
+        settled=sum(settled.public.values()) + sum(settled.private.values()) + settled.failed,
+        landing=summary.landing,
         stop_reason=summary.stop_reason,
         stop_message=summary.stop_message,
-        execution_mode="sandbox" if spec.environment.runtime else "llm_only",
+        execution_mode="sandbox" if spec.environment.runtime and not spec.model_only else "llm_only",
         provenance_level=label.level,
         provenance=Grounds(label.platform_answers, label.reported_answers, label.answered_by, label.workers),
         evaluation_scope=label.scope,
         environment_version=label.environment_version,
         environment=spec.environment,
         judge=spec.judge,
-        checked_in_process=is_checked_in_process(spec.judge),
+        checked_in_process=is_checked_in_process(spec),
         scoring=spec.scoring,
         skill=spec.skill,
         settings=spec.settings,
@@ -104,8 +103,9 @@ def _episode(reading: Reading, label: Provenance) -> Episode:
         rejudges=spec.rejudges,
         disqualified_for=summary.disqualified_for,
         usage=_spent(summary.model_spending) if shows_totals else None,
-        judge_usage=_spent(summary.judge_spending) if shows_totals and spec.judge == "rubric" else None,
-        events=summary.version,
+        judge_usage=_spent(summary.judge_spending) if shows_totals and calls_a_model(spec.judge) else None,
+        max_cost_usd=dollars(summary.max_cost_nanodollars if shows_totals else spec.max_cost_nanodollars),
+        events=summary.shown_version,
         created_at=as_time(summary.created_us),
         started_at=as_time(summary.started_us) if summary.started_us else None,
         ended_at=as_time(summary.ended_us) if summary.ended_us else None,

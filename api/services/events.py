@@ -3,17 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-import msgspec
-
 from runstone.api.paging import MAX_LIMIT, number_in, page_size
 from runstone.api.platform import Platform
-from runstone.api.services.reading import Reading, read_episode
+from runstone.api.services.reading import read_episode
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.steps import EpisodeEvent
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import events, privacy
+from runstone.engine.domain import events
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.wire import Recorded
+from runstone.engine.domain.privacy import Access
 
 HEARTBEAT_SECONDS = 10
 # Events gather this long between two sends, so that many watchers cost a fast episode little.
@@ -30,18 +29,24 @@ async def list_(
     limit: int,
     cursor: str | None = None,
     type_: str | None = None,
+    late: bool = False,
 ) -> Page[EpisodeEvent]:
-    reading = await read_episode(platform, caller, episode_id)
-    after, size, last = number_in(cursor) or 0, page_size(limit), reading.summary.version
+    """`late` adds what landed after a stopped episode had ended."""
+    access = await read_episode(platform, caller, episode_id)
+    after, size, last = (
+        number_in(cursor) or 0,
+        page_size(limit),
+        access.summary.version if late else access.summary.shown_version,
+    )
     types = [each for each in wire.WIRE_TYPES.values() if each.partition("/")[0] == type_] if type_ else None
     items: list[EpisodeEvent] = []
     for _ in range(READS_PER_PAGE):
         if after >= last:
             break
-        stride = size if reading.sees_everything else MAX_LIMIT
+        stride = size if access.sees_everything else MAX_LIMIT
         rows = await platform.log.read_stream(episode_id, after=after, limit=stride, types=types)
         for row in rows:
-            if row.version <= last and (event := _as_seen(reading, row.decoded())):
+            if row.version <= last and (event := _as_seen(access, row.decoded(), late=late)):
                 items.append(event)
                 if len(items) == size:
                     return Page(items, str(row.version) if row.version < last else None)
@@ -55,30 +60,28 @@ async def follow(
     """Batches of events until the episode has ended. An empty batch is a heartbeat."""
     with platform.feed.watch(episode_id) as watch:
         while not platform.closing:
-            reading = await read_episode(platform, caller, episode_id)
-            last = reading.summary.version
+            access = await read_episode(platform, caller, episode_id)
+            last = access.summary.shown_version
             while after < last:
                 rows = await platform.log.read_stream(
                     episode_id, after=after, limit=min(MAX_LIMIT, last - after)
                 )
                 after = rows[-1].version
-                yield [event for row in rows if (event := _as_seen(reading, row.decoded()))]
-            if not reading.summary.is_open:
+                yield [event for row in rows if (event := _as_seen(access, row.decoded()))]
+            if not access.summary.is_open:
                 return
             await asyncio.sleep(GATHER_SECONDS)
             if not await platform.wait_for_event(watch, last, HEARTBEAT_SECONDS):
                 yield []
 
 
-def _as_seen(reading: Reading, recorded: Recorded) -> EpisodeEvent | None:
-    event, name = recorded.event, wire.name_of(recorded.event)
-    if reading.sees_everything or not privacy.is_private_result(event):
-        data = msgspec.to_builtins(event)
-        if not reading.sees_private_verdicts:
-            # Those of a failure or a cancellation count private verdicts.
-            data.pop("totals", None)
-        return EpisodeEvent(recorded.version, name, data, recorded.position, as_time(recorded.time_us))
-    if isinstance(event, events.Judged) and reading.sees_private_verdicts:
-        verdict = msgspec.structs.replace(event, answered_at=0, executed_at=0)
-        return EpisodeEvent(recorded.version, name, msgspec.to_builtins(verdict))
-    return None
+def _as_seen(access: Access, recorded: Recorded, *, late: bool = False) -> EpisodeEvent | None:
+    event = recorded.event
+    if (access.summary.is_late(recorded.version) and not late) or (facts := access.facts_of(event)) is None:
+        return None
+    if isinstance(event, events.Result) and not access.sees_whole(event):
+        # Its place and time would say how long a private step took.
+        return EpisodeEvent(recorded.version, wire.name_of(event), facts)
+    return EpisodeEvent(
+        recorded.version, wire.name_of(event), facts, recorded.position, as_time(recorded.time_us)
+    )

@@ -28,6 +28,7 @@ _COUNTED = (
     "by_challenge_owner",
     "entry",
 )
+_DRAWN = ("draws", "stopped_draws", "unjudged_draws", "tasks_undrawn", "cut_off", "no_answer")
 _HEADER = (
     *_NAMED,
     *("interval_low", "interval_high", "best_rank", "worst_rank", "skill", "settings"),
@@ -35,6 +36,7 @@ _HEADER = (
     *(f"pass_at_{k}" for k in PASS_AT),
     "disqualified_for",
     *("challenge", "version", "board", "environment_version", "checked_in_process", "as_of"),
+    *_DRAWN,
 )
 
 
@@ -51,7 +53,10 @@ def as_csv(board: Leaderboard) -> str:
             shown.checked_in_process,
             board.as_of,
         )
-        writer.writerows(map(_as_text, (*_cells(row), *facts)) for row in board.items + board.unranked)
+        writer.writerows(
+            map(_as_text, (*_cells(row), *facts, *(getattr(row, name) for name in _DRAWN)))
+            for row in board.items + board.unranked
+        )
     return text.getvalue()
 
 

@@ -7,13 +7,12 @@ from runstone.api.platform import Platform
 from runstone.api.services import challenges
 from runstone.api.services.episodes import present
 from runstone.api.services.leaderboard_choice import choose, kind_of
-from runstone.api.services.reading import reading_of
+from runstone.api.services.reading import access_to
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Episode
 from runstone.api.views.leaderboards import BoardChoice, BoardFacts, Leaderboard, RankChange
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.layout import case_count
-from runstone.engine.domain.ranking.entries import is_checked_in_process
 from runstone.engine.domain.ranking.rows import Table
 from runstone.engine.errors import NotFound
 from runstone.projections.leaderboard import timeline
@@ -97,7 +96,7 @@ async def episodes(
     if found is None:
         raise NotFound(f"{challenge.published.slug} has no entry {entry[:100]!r}.", code="ENTRY_NOT_FOUND")
     summaries, next_cursor = cut(found, limit, lambda summary: summary.position)
-    return Page(await present(platform, [reading_of(caller, each) for each in summaries]), next_cursor)
+    return Page(await present(platform, [access_to(caller, each) for each in summaries]), next_cursor)
 
 
 def _continuing(choice: BoardChoice, cursor: str | None) -> tuple[BoardChoice, int]:
@@ -118,7 +117,7 @@ def _facts(revision: Revision) -> BoardFacts:
         provenance_level=board.provenance_level,
         evaluation_scope=board.evaluation_scope,
         judge=board.judge,
-        checked_in_process=is_checked_in_process(board.judge),
+        checked_in_process=board.checked_in_process,
         scoring=board.scoring,
         tasks=sum(count for _, count in board.task_sizes),
         cases=case_count(board.task_sizes),

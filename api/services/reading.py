@@ -1,33 +1,22 @@
 """An episode as one caller may read it."""
 
-from typing import NamedTuple
-
 from runstone.api.platform import Platform
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import privacy
 from runstone.engine.domain.episode.summary import Summary
+from runstone.engine.domain.privacy import Access, reads_everything
 from runstone.engine.running.journal import no_such_episode
 from runstone.projections.history import queries as history
 
 
-class Reading(NamedTuple):
-    summary: Summary
-    sees_everything: bool
-
-    @property
-    def sees_private_verdicts(self) -> bool:
-        return self.sees_everything or privacy.reveals_private_verdicts(self.summary.status)
-
-
 def is_keeper(caller: Caller, keeper: str) -> bool:
-    return privacy.reads_everything(caller.user, operator=caller.operator, keeper=keeper)
+    return reads_everything(caller.user, operator=caller.operator, keeper=keeper)
 
 
-def reading_of(caller: Caller, summary: Summary) -> Reading:
-    return Reading(summary, is_keeper(caller, summary.spec.challenge.owner))
+def access_to(caller: Caller, summary: Summary) -> Access:
+    return Access(summary, is_keeper(caller, summary.spec.challenge.owner))
 
 
-async def read_episode(platform: Platform, caller: Caller, episode_id: str, *also: str) -> Reading:
+async def read_episode(platform: Platform, caller: Caller, episode_id: str, *also: str) -> Access:
     """Up to date in history, and in the projections that `also` names. Owners can always follow their own."""
     await platform.projector.caught_up("history", *also)
     summary = await history.episode(platform.pool, episode_id)
@@ -35,4 +24,4 @@ async def read_episode(platform: Platform, caller: Caller, episode_id: str, *als
         caller.require("read:episodes")
     if summary is None:
         raise no_such_episode(episode_id)
-    return reading_of(caller, summary)
+    return access_to(caller, summary)

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from runstone.api.platform import Platform
 from runstone.api.services import episodes, starting, steps
-from runstone.api.services.control import own_journal
+from runstone.api.services.control import decide_and_queue, own_journal
 from runstone.api.views.common import Status, as_time
 from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import Answer, Answered, Claim, NewRun
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.catalog.assignment import load_assignment
 from runstone.engine.catalog.challenges import PublishedVersion
+from runstone.engine.clock import now_us
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider
 from runstone.engine.domain.episode.state import EpisodeState
@@ -20,12 +22,13 @@ from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import MAX_ANSWER_BYTES, Reply, Usage
 from runstone.engine.errors import Forbidden, InvalidInput, TooLarge, WrongState
 from runstone.engine.providers.settings import split_model
-from runstone.engine.running.journal import Journal, now_us
-from runstone.engine.running.script import load_script
+from runstone.engine.running.journal import Journal
 
 
-async def open_to_runners(platform: Platform, id_or_slug: str) -> PublishedVersion:
-    challenge = await platform.challenges.find(id_or_slug)
+async def open_to_runners(
+    platform: Platform, id_or_slug: str, version: int | None = None
+) -> PublishedVersion:
+    challenge = await platform.challenges.find(id_or_slug, version)
     if not challenge.published.allow_local_execution:
         message = "This challenge runs only on the platform. Its owner can set allow_local_execution = true."
         raise Forbidden(message, code="LOCAL_EXECUTION_NOT_ALLOWED")
@@ -34,7 +37,7 @@ async def open_to_runners(platform: Platform, id_or_slug: str) -> PublishedVersi
 
 async def start(platform: Platform, caller: Caller, asked: NewRun, token: str) -> Episode:
     caller.require("run:episodes")
-    challenge = await open_to_runners(platform, asked.challenge)
+    challenge = await open_to_runners(platform, asked.challenge, asked.challenge_version)
     model = f"{asked.provider}:{asked.model.removeprefix(f'{asked.provider}:')}"
     split_model(model)
     if not challenge.published.public_cases:
@@ -48,14 +51,16 @@ async def start(platform: Platform, caller: Caller, asked: NewRun, token: str) -
 
 async def claim(platform: Platform, caller: Caller, episode_id: str) -> Claim | None:
     journal = await _runners_journal(platform, caller, episode_id)
-    script = await load_script(platform.log, platform.challenges, episode_id, journal.state)
+    assignment = await load_assignment(platform.log, platform.challenges, episode_id, journal.state)
     lasts_us = round(platform.settings.episodes.claim_seconds * 1_000_000)
     claimed, version = await journal.decide(lambda state: decider.claim(state, now_us(), lasts_us))
     if claimed is None:
         return None
-    case_ids = [case.id for case in script.cases_of(claimed.call)]
-    messages, expires_at = script.messages(claimed.call), as_time(claimed.expires_us)
-    return Claim(f"{claimed.call}-{version}", messages, script.spec.settings, case_ids, expires_at)
+    case_ids = [case.id for case in assignment.cases_of(claimed.draw)]
+    request, expires_at = assignment.request(claimed.draw), as_time(claimed.expires_us)
+    return Claim(
+        f"{claimed.draw}-{version}", request.messages, request.settings, case_ids, expires_at, request.tools
+    )
 
 
 async def release(platform: Platform, caller: Caller, episode_id: str) -> Status:
@@ -70,24 +75,26 @@ async def answer(
 ) -> Answered:
     journal = await _runners_journal(platform, caller, episode_id)
     named = re.fullmatch(r"([0-9]{1,9})-([0-9]{1,9})", given.claim_id)
-    if not named or int(named[1]) >= journal.state.layout.calls:
+    if not named or int(named[1]) >= journal.state.layout.draws:
         raise InvalidInput("The claim_id is not one that this run gave out.")
-    if len(given.answer.encode()) > MAX_ANSWER_BYTES:
+    if sum(len(text.encode()) for text in _texts_in(given)) > MAX_ANSWER_BYTES:
         raise TooLarge(f"An answer may have at most {MAX_ANSWER_BYTES:,} bytes.")
-    call = int(named[1])
-    script = await load_script(platform.log, platform.challenges, episode_id, journal.state)
+    draw = int(named[1])
+    assignment = await load_assignment(platform.log, platform.challenges, episode_id, journal.state)
     usage = Usage(given.finish_reason, None, given.input_tokens, given.output_tokens, None, given.latency_ms)
-    reply = Reply(given.answer, usage)
-    rule = script.evaluator.read(reply, script.cases_of(call)).rule
-    exchange = Exchange(script.messages(call)[-1].content, reply, extraction_rule=rule)
-    responded = events.ModelResponded(call, False, usage, claim=int(named[2]))
-    recorded, _ = await journal.decide(lambda state: decider.answer(state, responded, now_us()), exchange)
+    exchange = Exchange(
+        assignment.request(draw).messages[-1].content, Reply(given.answer, usage, tool_calls=given.tool_calls)
+    )
+    responded = events.ModelResponded(draw, False, usage, claim=int(named[2]))
+    recorded = await decide_and_queue(
+        platform, journal, lambda state: decider.answer(state, responded, now_us()), exchange
+    )
     if recorded is None:
-        first = await platform.log.read_content(episode_id, journal.state.answered_at[call], Exchange)
-        if first is None or first.reply.text != given.answer:
+        first = await platform.log.read_content(episode_id, journal.state.answered_at[draw], Exchange)
+        if first is None or (first.reply.text, first.reply.tool_calls) != (given.answer, given.tool_calls):
             raise WrongState("This task has another answer already, which stands.", code="ALREADY_ANSWERED")
-    await _until_judged(platform, journal, call, wait)
-    numbers = journal.state.layout.steps_of(call)
+    await _until_judged(platform, journal, draw, wait)
+    numbers = journal.state.layout.steps_of(draw)
     cursor = str(numbers.start - 1) if numbers.start else None
     page = (
         await steps.list_(platform, caller, episode_id, limit=len(numbers), cursor=cursor) if wait else None
@@ -96,10 +103,17 @@ async def answer(
     return Answered(given.claim_id, judged, await episodes.show(platform, caller, episode_id))
 
 
-async def _until_judged(platform: Platform, journal: Journal, call: int, seconds: float) -> None:
+def _texts_in(given: Answer) -> list[str]:
+    return [
+        given.answer,
+        *(text for call in given.tool_calls for text in (call.id, call.name, call.arguments)),
+    ]
+
+
+async def _until_judged(platform: Platform, journal: Journal, draw: int, seconds: float) -> None:
     def is_judged(state: EpisodeState) -> bool:
         """The last verdict is followed at once by the episode's end, which is worth waiting for."""
-        return not state.is_open or not (state.unsettled_steps(call) or state.settled == state.layout.steps)
+        return not state.is_open or not (state.unsettled_steps(draw) or state.settled == state.layout.steps)
 
     give_up_at = time.monotonic() + seconds
     with platform.feed.watch(journal.id) as watch:
@@ -110,7 +124,7 @@ async def _until_judged(platform: Platform, journal: Journal, call: int, seconds
 
 async def _runners_journal(platform: Platform, caller: Caller, episode_id: str) -> Journal:
     journal = await own_journal(platform, caller, episode_id)
-    if not decider.takes_answers(journal.state):
+    if not journal.state.takes_answers:
         raise WrongState(
             "This is not an own-machine run, so it takes no answers.", code="NOT_AN_OWN_MACHINE_RUN"
         )

@@ -12,17 +12,18 @@ from runstone.api.services.runtimes import require_environment
 from runstone.api.views.episodes import Episode, NewEpisode, Rejudging, SkillText
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.authoring.validation import validated
+from runstone.engine.catalog.assignment import tasks_of
 from runstone.engine.catalog.challenges import PublishedVersion, Suite
 from runstone.engine.catalog.skills import find_skill, publish_skill
 from runstone.engine.domain import events
-from runstone.engine.domain.challenge import Judge, RubricJudge, judge_type
+from runstone.engine.domain.challenge import Judge, judge_type
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode import layout
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.errors import Forbidden, InvalidInput, LimitReached, WrongState
+from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.appending import Blob, Conflict, Entry, Head
 from runstone.engine.providers.settings import check_settings, provider_named, split_model
-from runstone.engine.running.script import tasks_of
 from runstone.engine.worker.dispatch import enqueue
 
 _RESTART = "A running server must be restarted to see a new provider."
@@ -32,7 +33,7 @@ async def start(
     platform: Platform, caller: Caller, asked: NewEpisode, token: str, environment: Environment | None = None
 ) -> Episode:
     caller.require("run:episodes")
-    challenge = await platform.challenges.find(asked.challenge)
+    challenge = await platform.challenges.find(asked.challenge, asked.challenge_version)
     provider_name, _ = split_model(asked.model)
     try:
         provider = provider_named(platform.settings.providers, provider_name)
@@ -56,7 +57,8 @@ async def start_as(
     if (steps := layout.case_count(task_sizes) * asked.repeats) > layout.MAX_STEPS:
         raise InvalidInput(f"That makes {steps:,} steps, and an episode may have {layout.MAX_STEPS:,}.")
     environment = await require_environment(platform, challenge, environment)
-    _require_judge_model(platform, suite.challenge.judge)
+    judge = suite.challenge.judge
+    _require_judge(platform, judge, suite, environment)
     spec = events.EpisodeSpec(
         owner=caller.user,
         challenge=challenge.ref,
@@ -68,8 +70,11 @@ async def start_as(
         repeats=asked.repeats,
         deadline_seconds=asked.deadline_seconds or platform.settings.episodes.deadline_seconds,
         settings=(asked.settings or GenerationSettings()).normalised(),
-        skill=await _skill(platform, caller, asked.skill),
+        in_process=judge.checks_in_process,
+        model_only=judge.runs_code and not challenge.sandboxed,
     )
+    cap = usage.cost_cap(platform.settings, asked.max_cost_usd, spec, judge.judge_model)
+    spec = replace(spec, max_cost_nanodollars=cap, skill=await _skill(platform, caller, asked.skill))
     return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes))
 
 
@@ -87,7 +92,7 @@ async def rejudge(
     latest = await platform.challenges.find(original.spec.challenge.id)
     judge = asked.judge or (await platform.challenges.suite(latest.ref)).challenge.judge
     if asked.judge_model:
-        if not isinstance(judge, RubricJudge):
+        if not judge.judge_model:
             raise InvalidInput("Only a rubric judge has a model.")
         judge = replace(judge, model=asked.judge_model)
     suite = await platform.challenges.suite(original.spec.challenge)
@@ -101,15 +106,19 @@ async def rejudge(
         raise WrongState(message, code="JUDGE_UNAVAILABLE") from None
     if original.is_open:
         raise WrongState("Let the episode end before rejudging it.")
-    _require_judge_model(platform, judge)
     challenge = await platform.challenges.find(original.spec.challenge.id, original.spec.challenge.version)
+    environment = await require_environment(platform, challenge, judge_type=judge_type(judge))
+    _require_judge(platform, judge, suite, environment)
     spec = replace(
         original.spec,
         owner=caller.user,
-        environment=await require_environment(platform, challenge, judge_type=judge_type(judge)),
+        environment=environment,
         judge=judge_type(judge),
         deadline_seconds=platform.settings.episodes.deadline_seconds,
         rejudges=original.id,
+        max_cost_nanodollars=None,
+        in_process=judge.checks_in_process,
+        model_only=judge.runs_code and not challenge.sandboxed,
     )
     task_sizes = await _task_sizes(suite, spec.runner)
     return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes), Blob.of(judge))
@@ -134,9 +143,10 @@ async def create(
 async def _admit(platform: Platform, episode_id: str, entry: Entry, spec: events.EpisodeSpec) -> None:
     async with platform.log.transaction() as connection:
         await connection.execute("SELECT pg_advisory_xact_lock(1, hashtext($1))", spec.owner)
-        used = await usage.usage_at_most(connection, spec.owner)
-        usage.require_room(platform.settings.limits, used)
-        await enqueue(connection, episode_id, spec, ahead=used.open_episodes)
+        ahead = await usage.require_room(connection, platform.settings.limits, spec.owner)
+        # An own-machine run needs no worker until its first answer.
+        if spec.runner == "platform" or spec.rejudges:
+            await enqueue(connection, episode_id, spec, ahead=ahead)
         await platform.log.append(Head(episode_id), [entry], on=connection)
 
 
@@ -144,12 +154,17 @@ async def _task_sizes(suite: Suite, runner: events.Runner) -> layout.TaskSizes:
     return await asyncio.to_thread(lambda: layout.compress(map(len, tasks_of(suite, runner))))
 
 
-def _require_judge_model(platform: Platform, judge: Judge) -> None:
-    if isinstance(judge, RubricJudge) and split_model(judge.model)[0] not in platform.settings.providers:
+def _require_judge(platform: Platform, judge: Judge, suite: Suite, environment: Environment) -> None:
+    if judge.judge_model and split_model(judge.judge_model)[0] not in platform.settings.providers:
+        message = f"The judge's model, {judge.judge_model}, has no provider here. An operator can add it."
+        raise WrongState(f"{message} {_RESTART}", code="JUDGE_UNAVAILABLE")
+    if not Evaluator(replace(suite.challenge, judge=judge), environment.evaluator).can_judge(
+        suite.challenge.cases
+    ):
         message = (
-            f"The judge's model, {judge.model}, has no provider here. An operator can add it. {_RESTART}"
+            "The challenge uses something newer than its bound environment's evaluator. Bind a new version."
         )
-        raise WrongState(message, code="JUDGE_UNAVAILABLE")
+        raise WrongState(message, code="ENVIRONMENT_UNAVAILABLE")
 
 
 async def _skill(platform: Platform, caller: Caller, skill: str | SkillText | None) -> events.SkillRef | None:

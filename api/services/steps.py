@@ -6,17 +6,19 @@ from msgspec.structs import replace
 
 from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
-from runstone.api.services.reading import Reading, read_episode
+from runstone.api.services.reading import read_episode
 from runstone.api.views.common import Page, Problem
 from runstone.api.views.steps import SandboxRun, Step, StepDetail
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.catalog.assignment import load_evaluator, tasks_of
 from runstone.engine.domain import events
+from runstone.engine.domain.case import Case
 from runstone.engine.domain.episode.scoring import step_score
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import Reply
+from runstone.engine.domain.privacy import Access
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.errors import NotFound
-from runstone.engine.judging.step import Evaluator
+from runstone.engine.errors import NotFound, WrongState
 from runstone.engine.log.store import StoredEvent
 from runstone.projections.history import queries as history
 from runstone.sandbox.python.profile import Outcome
@@ -37,8 +39,8 @@ async def list_(
     content: bool = True,
 ) -> Page[Step]:
     """Settled steps, in order."""
-    reading, after = await read_episode(platform, caller, episode_id), number_in(cursor)
-    found = await _settled(platform, reading, -1 if after is None else after, page_size(limit) + 1, passed)
+    access, after = await read_episode(platform, caller, episode_id), number_in(cursor)
+    found = await _settled(platform, access, -1 if after is None else after, page_size(limit) + 1, passed)
     settled, next_cursor = cut(found, limit, lambda pair: pair[0])
     steps: list[Step] = []
     size, stride = 0, STEPS_PER_READ if content else len(settled)
@@ -46,68 +48,98 @@ async def list_(
         if size > PAGE_BYTES:
             return Page(steps, str(steps[-1].step))
         versions = [version for _, version in settled[len(steps) : len(steps) + stride]]
-        for step, step_bytes in await _read(platform, reading, versions, content):
+        for step, step_bytes in await _read(platform, access, versions, content):
             steps.append(step)
             size += step_bytes
     return Page(steps, next_cursor)
 
 
 async def show(platform: Platform, caller: Caller, episode_id: str, number: int) -> StepDetail:
-    reading = await read_episode(platform, caller, episode_id)
-    found = await _settled(platform, reading, number - 1, 1) if 0 <= number < reading.summary.total else []
+    access = await read_episode(platform, caller, episode_id)
+    found = await _settled(platform, access, number - 1, 1) if 0 <= number < access.summary.total else []
     if not found or found[0][0] != number:
         raise NotFound(f"Step {number} has no result that you can see.", code="STEP_NOT_FOUND")
-    ((step, _),) = await _read(platform, reading, [found[0][1]], content=True)
-    if step.visibility == "private" and not reading.sees_everything:
+    ((step, _),) = await _read(platform, access, [found[0][1]], content=True)
+    if step.visibility == "private" and not access.sees_everything:
         return StepDetail(step)
-    suite = await platform.challenges.suite(reading.summary.spec.challenge)
+    suite = await platform.challenges.suite(access.summary.spec.challenge)
     case, program = suite.by_id[step.case_id], None
-    if step.answer is not None:
-        evaluator = Evaluator(suite.challenge, reading.summary.spec.environment.evaluator)
-        program = evaluator.read(Reply(step.answer), [case]).program
+    if step.answer is not None and suite.challenge.sandboxed:
+        evaluator = await load_evaluator(platform.log, suite, episode_id, access.summary.spec)
+        task = next(
+            task for task in tasks_of(suite, access.summary.spec.runner) if any(each is case for each in task)
+        )
+        program = (await evaluator.read_aside(Reply(step.answer), task)).program
     return StepDetail(step, program, case.input, case.expected, case.check)
 
 
 async def _settled(
-    platform: Platform, reading: Reading, after: int, limit: int, passed: bool | None = None
+    platform: Platform, access: Access, after: int, limit: int, passed: bool | None = None
 ) -> list[tuple[int, int]]:
-    public_only = not reading.sees_private_verdicts
+    public_only = not access.sees_private_verdicts
     return await history.settled_steps(
-        platform.pool, reading.summary, after=after, limit=limit, public_only=public_only, passed=passed
+        platform.pool, access.summary, after=after, limit=limit, public_only=public_only, passed=passed
     )
 
 
 async def _read(
-    platform: Platform, reading: Reading, versions: Sequence[int], content: bool
+    platform: Platform, access: Access, versions: Sequence[int], content: bool
 ) -> list[tuple[Step, int]]:
     """Each step, and the bytes of content behind it."""
-    stream = reading.summary.id
+    stream = access.summary.id
     rows = await platform.log.read_versions(stream, versions, content=content)
     settlings = [
-        (rows[version], event, content and (reading.sees_everything or not event.private))
+        (rows[version], event, content and access.sees_whole(event))
         for version in versions
         if isinstance(event := rows[version].decoded().event, events.Judged | events.StepFailed)
     ]
     wanted = {at for _, event, shown in settlings if shown for at in (event.answered_at, event.executed_at)}
     evidence = await platform.log.read_versions(stream, wanted) if wanted else {}
+    cases = await _cases(platform, access) if wanted else {}
     steps = []
     for row, event, shown in settlings:
         answered, executed = evidence.get(event.answered_at), evidence.get(event.executed_at)
         if shown:
             size = sum(len(each.content or b"") for each in (row, answered, executed) if each)
-            steps.append((_with_content(_facts(event), row, answered, executed), size))
+            size += len(case.expected or "") if (case := cases.get(event.case_id)) else 0
+            steps.append(
+                (_with_content(_with_case(_facts(access, event), cases), row, answered, executed), size)
+            )
         else:
-            steps.append((_facts(event), 0))
+            steps.append((_facts(access, event), 0))
     return steps
 
 
-def _facts(event: events.Judged | events.StepFailed) -> Step:
+async def _cases(platform: Platform, access: Access) -> dict[str, Case]:
+    try:
+        return (await platform.challenges.suite(access.summary.spec.challenge)).by_id
+    except WrongState:
+        return {}  # They were erased, and the steps are still worth reading.
+
+
+def _with_case(step: Step, cases: dict[str, Case]) -> Step:
+    case = cases.get(step.case_id)
+    return replace(step, expected=case.expected, tags=case.tags) if case else step
+
+
+def _facts(access: Access, event: events.Judged | events.StepFailed) -> Step:
     """What anyone who may see the step at all may see."""
-    named = Step(event.step, event.case_id, "private" if event.private else "public", None, None, None, None)
+    named = Step(
+        event.step,
+        event.case_id,
+        "private" if event.private else "public",
+        None,
+        None,
+        None,
+        None,
+        None,
+        None,
+        None,
+    )
     if isinstance(event, events.StepFailed):
         return replace(named, error=Problem(event.code, ""))
     sandbox = SandboxRun(event.sandbox_status, None, None) if event.sandbox_status else None
-    score = step_score(event.points)
+    score = step_score(event.points) if access.sees_score(event) else None
     return replace(named, passed=event.kind == "passed", score=score, verdict=event.kind, sandbox=sandbox)
 
 
@@ -117,14 +149,21 @@ def _with_content(
     if step.error:
         step = replace(step, error=Problem(step.error.code, settling.content_as(str) or ""))
     elif verdict := settling.content_as(Verdict):
-        step = replace(step, reason=verdict.reason, breakdown=verdict.breakdown)
+        step = replace(
+            step,
+            reason=verdict.reason,
+            breakdown=verdict.breakdown,
+            extracted=verdict.extracted,
+            extraction_rule=verdict.rule,
+        )
     if answered and (exchange := answered.content_as(Exchange)):
         step = replace(
             step,
             prompt=exchange.prompt,
             answer=exchange.reply.text,
             reasoning=exchange.reply.reasoning,
-            extraction_rule=exchange.extraction_rule,
+            extraction_rule=step.extraction_rule or exchange.extraction_rule,
+            tool_calls=exchange.reply.tool_calls,
             usage=exchange.reply.usage,
             settings_sent=exchange.reply.settings_sent,
         )

@@ -10,7 +10,9 @@ from runstone.api.views.common import as_time
 from runstone.api.views.steps import Call, Trace
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
+from runstone.engine.domain.events.registry import BY_SHAPE
 from runstone.engine.errors import NotFound
+from runstone.engine.judging.judges import JUDGES
 from runstone.engine.log.store import StoredEvent
 from runstone.projections.traces.queries import calls
 
@@ -39,7 +41,7 @@ async def trace(
         facts = (
             await platform.challenges.find(summary.spec.challenge.id, summary.spec.challenge.version)
         ).published
-        if facts.public_cases < facts.cases or summary.spec.judge == "checker":
+        if facts.public_cases < facts.cases or JUDGES[summary.spec.judge].runs_code:
             return replace(result, incomplete_because="private_calls_withheld")
     return replace(result, complete=True)
 
@@ -48,7 +50,7 @@ def _call(row: StoredEvent, model: str) -> Call:
     def lasting(duration_ms: int, outcome: str) -> Call:
         return Call(
             version=row.version,
-            kind="model",
+            kind=kind,
             outcome=outcome,
             started_at=as_time(row.time_us - duration_ms * 1000),
             duration_ms=duration_ms,
@@ -57,11 +59,11 @@ def _call(row: StoredEvent, model: str) -> Call:
         )
 
     event = row.decoded().event
+    kind = BY_SHAPE[type(event)].trace or "model"
     if isinstance(event, events.SandboxResult | events.CheckerResult):
-        kind = "sandbox" if isinstance(event, events.SandboxResult) else "checker"
-        return replace(lasting(event.duration_ms, event.status), kind=kind, step=event.step)
+        return replace(lasting(event.duration_ms, event.status), step=event.step)
     if isinstance(event, events.ModelFailed):
-        return replace(lasting(event.latency_ms, event.code), task=event.call, model=model)
+        return replace(lasting(event.latency_ms, event.code), task=event.draw, model=model)
     assert isinstance(event, events.ModelResponded | events.JudgeResponded)
     usage = event.usage
     call = replace(
@@ -73,5 +75,5 @@ def _call(row: StoredEvent, model: str) -> Call:
         retries=usage.retries,
     )
     if isinstance(event, events.JudgeResponded):
-        return replace(call, kind="judge", step=event.step, model=event.model)
-    return replace(call, task=event.call, model=model, outcome="copied" if event.copied else call.outcome)
+        return replace(call, step=event.step, model=event.model)
+    return replace(call, task=event.draw, model=model, outcome="copied" if event.copied else call.outcome)

@@ -1,27 +1,39 @@
-"""Each user's limits on episodes and tokens."""
+"""Each user's limits, when an episode starts or resumes. Workers check spending again at each call."""
 
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from runstone.api.platform import Platform
+from runstone.engine.clock import now_us
 from runstone.engine.domain import events
+from runstone.engine.domain.allowance import DAY_US, Use, require_under
 from runstone.engine.domain.events import wire
-from runstone.engine.errors import LimitReached
+from runstone.engine.errors import InvalidInput, LimitReached
+from runstone.engine.gateway.spending import require_allowance, spending_today
 from runstone.engine.log.database import Queryable
-from runstone.engine.running.journal import now_us
-from runstone.engine.settings import Limits
+from runstone.engine.providers.settings import price_of
+from runstone.engine.settings import Limits, Settings
 from runstone.projections.history import queries as history
-from runstone.projections.history.queries import RecentUsage
-
-DAY_US = 86_400 * 1_000_000
 
 
-async def usage_of(platform: Platform, user: str) -> RecentUsage:
+class RecentUse(NamedTuple):
+    """`episodes`, `tokens` and `cost_usd` are those of the last 24 hours."""
+
+    open_episodes: int
+    episodes: int
+    tokens: int
+    cost_usd: float
+
+
+async def usage_of(platform: Platform, user: str) -> RecentUse:
     await platform.projector.caught_up("history")
-    return await history.usage(platform.pool, user, now_us() - DAY_US)
+    starts = await history.starts(platform.pool, user, now_us() - DAY_US)
+    spent = await spending_today(platform.pool, user)
+    episodes, tokens, nanodollars = (sum(use.amount for use in uses) for uses in (starts, *spent))
+    return RecentUse(await history.count_open(platform.pool, user), episodes, tokens, nanodollars / 1e9)
 
 
-async def usage_at_most(database: Queryable, user: str) -> RecentUsage:
-    """Without waiting for history: episodes that it has not read yet are counted as open."""
+async def require_room(database: Queryable, limits: Limits, user: str, *, new_episode: bool = True) -> int:
+    """Returns how many open episodes the user has. Those that history has yet to read count as open."""
     unread = await database.fetch(
         "SELECT type, body FROM events WHERE type = ANY($1) AND position BETWEEN"
         " (SELECT position FROM projection_generations WHERE name = 'history' AND role = 'live')"
@@ -30,18 +42,31 @@ async def usage_at_most(database: Queryable, user: str) -> RecentUsage:
     )
     created = (wire.decode(*row) for row in unread)
     added = sum(isinstance(event, events.Created) and event.spec.owner == user for event in created)
-    used = await history.usage(database, user, now_us() - DAY_US)
-    return replace(used, open_episodes=used.open_episodes + added, episodes=used.episodes + added)
-
-
-def require_room(limits: Limits, used: RecentUsage, *, new_episode: bool = True) -> None:
-    if used.open_episodes >= limits.concurrent_episodes:
+    open_episodes, now = await history.count_open(database, user) + added, now_us()
+    if open_episodes >= limits.concurrent_episodes:
         message = f"You have reached the limit of {limits.concurrent_episodes:,} episodes at once."
         raise LimitReached(message, retry_after=5, code="CONCURRENT_EPISODE_LIMIT")
-    falls_in = max(1, ((used.oldest_us or 0) + DAY_US - now_us()) // 1_000_000 + 1)
-    if new_episode and used.episodes >= limits.episodes_per_day:
-        message = f"You have reached the limit of {limits.episodes_per_day:,} episodes a day."
-        raise LimitReached(message, retry_after=falls_in, code="DAILY_EPISODE_LIMIT")
-    if used.tokens >= limits.tokens_per_day:
-        message = f"You have reached the limit of {limits.tokens_per_day:,} tokens a day."
-        raise LimitReached(message, retry_after=falls_in, code="DAILY_TOKEN_LIMIT")
+    if new_episode:
+        starts = [*await history.starts(database, user, now - DAY_US), Use(now, added)]
+        worded = f"{limits.episodes_per_day:,} episodes"
+        require_under(limits.episodes_per_day, starts, now, of=worded, code="DAILY_EPISODE_LIMIT")
+    await require_allowance(database, limits, user)
+    return open_episodes
+
+
+def cost_cap(
+    settings: Settings, dollars: float | None, spec: events.EpisodeSpec, judge_model: str | None
+) -> int | None:
+    """In nanodollars. Refused wherever Runstone could not tell what a call had cost."""
+    if dollars is None:
+        return None
+    if spec.runner != "platform":
+        raise InvalidInput("Runstone does not make an own-machine run's calls, so it cannot cap their cost.")
+    for model in filter(None, (None if spec.rejudges else spec.model, judge_model)):
+        if price_of(settings.providers, model) is None:
+            raise InvalidInput(
+                f"The cost of {model} cannot be capped, since it has no price. An operator can give it one "
+                "under its provider's `prices` in runstone.toml.",
+                code="MODEL_HAS_NO_PRICE",
+            )
+    return round(dollars * 1e9)

@@ -9,12 +9,13 @@ from runstone.api.views.common import Request
 from runstone.engine.domain.challenge import Judge, Scoring
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode.layout import MAX_REPEATS
+from runstone.engine.domain.episode.lifecycle import OPEN_STATUSES, EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
-from runstone.engine.domain.episode.state import OPEN_STATUSES, EpisodeStatus
 from runstone.engine.domain.events import ChallengeRef, SkillRef
 from runstone.engine.domain.generation import GenerationSettings
 
 ExecutionMode = Literal["llm_only", "sandbox"]
+Dollars = Annotated[float, Meta(ge=0.000001, le=10**9)]
 
 
 class SkillText(Request, frozen=True):
@@ -23,7 +24,11 @@ class SkillText(Request, frozen=True):
 
 
 class NewEpisode(Request, frozen=True):
-    """`skill` is NAME, NAME@VERSION or OWNER/NAME, or a skill to publish first."""
+    """`skill` is NAME, NAME@VERSION or OWNER/NAME, or a skill to publish first.
+
+    `max_cost_usd` stops the episode, resumably, once it has cost that much. The default
+    `challenge_version` is the latest.
+    """
 
     challenge: str
     model: str
@@ -31,10 +36,18 @@ class NewEpisode(Request, frozen=True):
     settings: GenerationSettings | None = None
     repeats: Annotated[int, Meta(ge=1, le=MAX_REPEATS)] = 1
     deadline_seconds: Annotated[int, Meta(ge=1, le=10**8)] | None = None
+    max_cost_usd: Dollars | None = None
+    challenge_version: Annotated[int, Meta(ge=1)] | None = None
 
 
 class Cancellation(Request, frozen=True):
     force: bool = False
+
+
+class Resumption(Request, frozen=True):
+    """`max_cost_usd` is a new cap on all that the episode costs, what it has spent included."""
+
+    max_cost_usd: Dollars | None = None
 
 
 class Rejudging(Request, frozen=True):
@@ -76,6 +89,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     """`outcomes` counts the scored steps by verdict. `settled` counts the steps that are scored or failed.
 
     `withheld` private steps have verdicts that the reader may not see yet. `counts` has them as unscored.
+    A stopped episode is `landing` while its draws in flight are still to be judged for its board.
     """
 
     id: str
@@ -88,6 +102,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     outcomes: dict[str, int]
     withheld: int
     settled: int
+    landing: bool
     stop_reason: str | None
     stop_message: str | None
     execution_mode: ExecutionMode
@@ -106,6 +121,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     disqualified_for: str | None
     usage: Spent | None
     judge_usage: Spent | None
+    max_cost_usd: float | None
     events: int
     created_at: datetime
     started_at: datetime | None

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from runstone.api.views.common import Problem
 from runstone.engine.domain.challenge import Visibility
-from runstone.engine.domain.generation import Usage
+from runstone.engine.domain.generation import ToolCall, Usage
 from runstone.engine.domain.verdict import DimensionMark, VerdictKind
 from runstone.sandbox.python.profile import Status
 
@@ -23,7 +23,10 @@ class SandboxRun(Struct, frozen=True, omit_defaults=True):
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
-    """A failed step has `error`, and no verdict or score. What the reader may not see is absent."""
+    """A failed step has `error`, and no verdict or score. What the reader may not see is null or absent.
+
+    `extracted` is what the judge read as the answer, and `extraction_rule` names the rule that found it.
+    """
 
     step: int
     case_id: str
@@ -32,11 +35,15 @@ class Step(Struct, frozen=True, omit_defaults=True):
     score: float | None
     verdict: VerdictKind | None
     sandbox: SandboxRun | None
+    extracted: str | None
+    expected: str | None
+    tags: dict[str, str] | None
     error: Problem | None = None
     reason: str | None = None
     breakdown: tuple[DimensionMark, ...] = ()
     prompt: str | None = None
     answer: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
     reasoning: str | None = None
     extraction_rule: str | None = None
     usage: Usage | None = None

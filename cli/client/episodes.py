@@ -10,6 +10,7 @@ from runstone.api.views.episodes import (
     Episode,
     NewEpisode,
     Rejudging,
+    Resumption,
     SkillText,
 )
 from runstone.api.views.steps import Call, EpisodeEvent, Step, StepDetail
@@ -36,9 +37,10 @@ class Episodes(Topic):
         settings: GenerationSettings | None = None,
         repeats: int = 1,
         deadline_seconds: int | None = None,
+        max_cost_usd: float | None = None,
         idempotency_key: str | None = None,
     ) -> Episode:
-        asked = NewEpisode(challenge, model, skill, settings, repeats, deadline_seconds)
+        asked = NewEpisode(challenge, model, skill, settings, repeats, deadline_seconds, max_cost_usd)
         return self._http.post("/api/episodes", Episode, asked, key=idempotency_key)
 
     def get(self, episode_id: str, *, wait: float = 0) -> Episode:
@@ -99,8 +101,8 @@ class Episodes(Topic):
     def cancel(self, episode_id: str, *, force: bool = False) -> Status:
         return self._http.post(_path(episode_id, "/cancel"), Status, Cancellation(force))
 
-    def resume(self, episode_id: str) -> Episode:
-        return self._http.post(_path(episode_id, "/resume"), Episode)
+    def resume(self, episode_id: str, *, max_cost_usd: float | None = None) -> Episode:
+        return self._http.post(_path(episode_id, "/resume"), Episode, Resumption(max_cost_usd))
 
     def rejudge(
         self, episode_id: str, *, judge: Judge | None = None, judge_model: str | None = None

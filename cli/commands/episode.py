@@ -1,5 +1,6 @@
 """Starting, following and stopping episodes."""
 
+import math
 from pathlib import Path
 
 import msgspec
@@ -12,8 +13,8 @@ from runstone.cli.episodes import print_events, print_steps, print_summary, repo
 from runstone.cli.options import NO_SETTINGS, Generation, read_text, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.engine.domain.challenge import CheckerJudge, Judge
+from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
-from runstone.engine.domain.episode.state import EpisodeStatus
 from runstone.engine.errors import InvalidInput
 
 STEPS_SHOWN = 50
@@ -27,6 +28,7 @@ def start(
     skill: str | None = None,
     repeats: int = 1,
     deadline: int | None = None,
+    max_cost: float | None = None,
     no_wait: bool = False,
     generation: Generation = NO_SETTINGS,
     as_json: AsJson = False,
@@ -43,21 +45,38 @@ def start(
         How many times to run each case.
     deadline
         Seconds after which the episode fails. By default, the server's setting.
+    max_cost
+        US dollars after which the episode stops. It can be resumed. The model needs a price.
     no_wait
         Return as soon as it is queued.
     """
     text, settings = skill_from(skill), generation.settings()
     with connect(worker=True) as client:
         episode = client.episodes.start(
-            slug, model, skill=text, settings=settings, repeats=repeats, deadline_seconds=deadline
+            slug,
+            model,
+            skill=text,
+            settings=settings,
+            repeats=repeats,
+            deadline_seconds=deadline,
+            max_cost_usd=_dollars(max_cost),
         )
         return _follow(client, episode, no_wait=no_wait, as_json=as_json)
 
 
-def resume(episode_id: str, /, *, no_wait: bool = False, as_json: AsJson = False) -> int:
-    """Run a failed episode's unscored steps. No recorded answer is asked for again."""
+def resume(
+    episode_id: str, /, *, max_cost: float | None = None, no_wait: bool = False, as_json: AsJson = False
+) -> int:
+    """Run a failed episode's unscored steps. No recorded answer is asked for again.
+
+    Parameters
+    ----------
+    max_cost
+        A new cap in US dollars, on all that the episode costs. With none, one that stopped at its cap is
+        allowed as much again as it began with.
+    """
     with connect(worker=True) as client:
-        episode = client.episodes.resume(episode_id)
+        episode = client.episodes.resume(episode_id, max_cost_usd=_dollars(max_cost))
         if episode.provenance_level == "self_reported" and episode.rejudges is None:
             note(f"Its answers come from your machine: runstone challenge run {episode.challenge.slug} ...")
             no_wait = True
@@ -168,7 +187,7 @@ def cancel(episode_id: str, /, *, force: bool = False, as_json: AsJson = False) 
     Parameters
     ----------
     force
-        Destroy an execution in flight at once.
+        Destroy an execution in flight at once, and judge no more. Answers left unjudged count 0 on the board.
     """
     with connect() as client:
         status = client.episodes.cancel(episode_id, force=force)
@@ -187,6 +206,13 @@ def _follow(client: Client, episode: Episode, *, no_wait: bool, as_json: bool) -
     elif isinstance(client, BorrowedClient):
         note("No server is running on this home, so the episode waits for `runstone serve`.")
     return report(episode, as_json=as_json)
+
+
+def _dollars(max_cost: float | None) -> float | None:
+    # JSON would carry NaN and infinity as null, which is no cap at all.
+    if max_cost is not None and not 0 < max_cost < math.inf:
+        raise InvalidInput("--max-cost must be a number of US dollars above 0.")
+    return max_cost
 
 
 class _JudgeFile(msgspec.Struct):

@@ -128,4 +128,15 @@ def _held_out(step: Step) -> Step:
     if step.visibility == "public":
         return step
     sandbox = SandboxRun(step.sandbox.status, None, None) if step.sandbox else None
-    return Step(step.step, step.case_id, step.visibility, step.passed, step.score, step.verdict, sandbox)
+    return Step(
+        step.step,
+        step.case_id,
+        step.visibility,
+        step.passed,
+        step.score,
+        step.verdict,
+        sandbox,
+        None,
+        None,
+        None,
+    )

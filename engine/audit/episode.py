@@ -1,4 +1,4 @@
-"""Replays one episode through the decider, as far as its events are unsealed."""
+"""Replays one episode through the rules, as far as its events are unsealed."""
 
 from msgspec import DecodeError
 from msgspec.structs import replace
@@ -6,23 +6,28 @@ from msgspec.structs import replace
 from runstone.engine.audit.findings import Findings, Missing
 from runstone.engine.audit.library import Library, opened
 from runstone.engine.audit.records import EventLine, PublishedEpisode
+from runstone.engine.audit.sealed import admit_partly_seen, released_ending
 from runstone.engine.audit.verdicts import Contradiction, Rerun, Verdicts
 from runstone.engine.domain import events
 from runstone.engine.domain.digests import digest_of
-from runstone.engine.domain.episode import decider, provenance, summary
-from runstone.engine.domain.episode.scoring import totals
-from runstone.engine.domain.episode.state import EpisodeState, evolve
-from runstone.engine.domain.events import wire
+from runstone.engine.domain.episode import provenance, rules, summary
+from runstone.engine.domain.episode.state import EpisodeState, evolve, initial_state
+from runstone.engine.domain.events import released, wire
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.events.wire import Recorded
-from runstone.engine.domain.verdict import FULL_POINTS
 from runstone.engine.errors import WrongState
+from runstone.engine.judging.judges import JUDGES
 
-_JUDGED, _CHECKER_RESULT = wire.wire_types(events.Judged, events.CheckerResult)
+_JUDGED, _CHECKER_RESULT, _TALLIED = (
+    wire.WIRE_TYPES[shape] for shape in (events.Judged, events.CheckerResult, events.Tallied)
+)
 
 
 class EpisodeReplay:
-    """`state` is None from the first event that could not have happened."""
+    """`state` is None from the first event that could not have happened.
+
+    `take` gives what the episode's board is to read. There, None stands for a tally that is sealed.
+    """
 
     def __init__(
         self, first: Recorded, created: events.Created, library: Library, findings: Findings
@@ -30,17 +35,19 @@ class EpisodeReplay:
         self.summary, self._provenance = summary.begin(first, created), provenance.begin(created)
         self.state: EpisodeState | None = None
         self.sealed = self._sealed_verdicts = self._public_steps = 0
+        self.score_is_sealed = self._has_hidden_steps = False
         self._library, self._findings = library, findings
         self._verdicts: Verdicts | None = None
         self._cases_judged: set[tuple[int, str]] = set()
         self._passed: int | None = None
+        self._tally: events.Tally | None = None
         self.copies: EpisodeReplay | None = None
         # For a later rejudging: each answer's hash, or None where the export lacks its content.
         self._answer_hashes: dict[int, str | None] = {}
         if objection := library.objection_to(created):
             findings.mismatch(first.stream, first.position, objection)
         else:
-            self.state = EpisodeState(created, first.time_us)
+            self.state = initial_state(created, first.time_us)
             self._public_steps = library.public_cases(created.spec.challenge) * created.spec.repeats
 
     def recompute_verdicts(self, line: EventLine, created: events.Created, rerun: Rerun | None) -> None:
@@ -52,99 +59,96 @@ class EpisodeReplay:
         recomputed = PublishedEpisode.of(self.summary, self._provenance)
         return replace(recomputed, passed=self._passed) if self._sealed_verdicts else recomputed
 
-    def skip_sealed(self, line: EventLine) -> None:
+    async def take(self, line: EventLine, event: events.Event | None) -> list[events.Event | None]:
+        """`event` is None where the line is sealed."""
+        if event is None:
+            self.sealed += 1
+            if not (self.state and (event := released_ending(line.type, self.state))):
+                self._skip(line)
+                return [None] if line.type == _TALLIED else []
+            self.score_is_sealed = self._has_hidden_steps and isinstance(event, events.Completed)
+        for_board: list[events.Event | None] = [event]
+        if self.score_is_sealed and isinstance(event, events.Completed):
+            for_board = [None, events.Completed(event.totals, event.took_effect)]
+        elif isinstance(event, released.Stop1):
+            seen = None if self._has_hidden_steps else self.state
+            for_board = [rules.tallied(seen, landing=False) if seen else None, event]
+        await self._feed(line, event)
+        return for_board
+
+    def _skip(self, line: EventLine) -> None:
         self.summary.version = line.version
-        self.sealed += 1
         if line.type == _JUDGED:
             self._sealed_verdicts += 1
             self._findings.gaps["private" if self._verdicts else "outside_subject"] += 1
         if not (state := self.state):
             return
         state.version += 1
-        if line.type == _CHECKER_RESULT and state.spec.judge == "checker":
+        if line.type == _CHECKER_RESULT and JUDGES[state.spec.judge].runs_code:
             if self._verdicts:
                 self._verdicts.checker_is_sealed = True
         elif self._public_steps == state.layout.steps:
             self._break(line, "An event is sealed, though the episode has no private case.")
+        elif line.type != _TALLIED:
+            self._has_hidden_steps = True
+        elif self._has_hidden_steps:
+            # It alone says whether more is to land, so more may.
+            state.tallied_at, state.landing, self._tally = state.version, True, None
+        else:
+            self._break(line, "A tally is sealed, though no private step has begun.")
 
-    async def feed(self, line: EventLine, recorded: Recorded) -> None:
-        event = recorded.event
+    async def _feed(self, line: EventLine, event: events.Event) -> None:
         if self.state:
             try:
-                self._admit(self.state, event)
+                self._admit(self.state, event, is_sealed=not line.body)
             except WrongState as refusal:
                 self._refuse(line, event, refusal.message)
         if isinstance(event, events.ModelResponded):
-            self._note_answer(line, event.call)
+            self._note_answer(line, event.draw)
         if isinstance(event, events.Judged):
             await self._check_verdict(line, event)
         elif self.state and self._verdicts:
             self._verdicts.keep(line, event)
         if self.state:
             evolve(self.state, event, line.time_us)
-        summary.fold(self.summary, recorded)
+        summary.fold(self.summary, Recorded(line.position, line.time_us, line.stream, line.version, event))
         provenance.fold(self._provenance, event)
-        if isinstance(event, events.Completed):
+        if isinstance(event, events.Tallied):
+            self._tally = event.tally
+        elif isinstance(event, events.Completed):
             self._passed = event.totals.passed
-        if isinstance(event, events.Completed | events.Cancelled):
-            self._verdicts, self._cases_judged = None, set()
+        if self.state and self.state.status == "completed":
+            self.state.landing = False
+        if self.state and self.state.status in ("completed", "cancelled") and not self.state.landing:
+            self._verdicts, self._cases_judged, self._tally = None, set(), None
 
-    def _note_answer(self, line: EventLine, call: int) -> None:
-        own = self._answer_hashes[call] = _answer_hash(bytes(line.content)) if line.content else None
+    def _note_answer(self, line: EventLine, draw: int) -> None:
+        own = self._answer_hashes[draw] = _answer_hash(bytes(line.content)) if line.content else None
         if self.copies is None:
             return
         originals = self.copies._answer_hashes
-        if call not in originals or (own and originals[call] not in (own, None)):
-            message = f"Call {call}: this is not an answer that {self.copies.summary.id} gave."
+        if draw not in originals or (own and originals[draw] not in (own, None)):
+            message = f"Draw {draw}: this is not an answer that {self.copies.summary.id} gave."
             self._findings.mismatch(line.stream, line.position, message)
 
-    def _admit(self, state: EpisodeState, event: events.Event) -> None:
-        public_verdicts = self.summary.public_verdicts.values()
-        if isinstance(event, events.Completed) and sum(public_verdicts) != self._public_steps:
+    def _admit(self, state: EpisodeState, event: events.Event, *, is_sealed: bool) -> None:
+        completes = isinstance(event, events.Completed)
+        if completes and sum(self.summary.settled.public.values()) != self._public_steps:
             raise WrongState("The verdict of a public case is sealed or missing.")
-        if (
-            self.sealed
-            and state.is_open
-            and isinstance(event, events.Ending)
-            and self._has_hidden_steps(state)
-        ):
-            self._admit_partly_seen(state, event)
+        if self._has_hidden_steps and isinstance(event, events.Ending | events.Tallied):
+            rules.require_open(state)
+            if not is_sealed:
+                hidden_steps = state.layout.steps - self._public_steps
+                admit_partly_seen(state, event, self._tally, self._sealed_verdicts, hidden_steps)
+                self._findings.counts["scores_bounded"] += completes
             return
-        decider.admit(state, event)
+        rules.admit(state, event)
+        self._findings.counts["scores"] += completes
         if isinstance(event, events.Judged):
             case = (event.step // state.layout.cases, event.case_id)
             if case in self._cases_judged:
                 raise WrongState(f"The case {event.case_id} is judged twice.")
             self._cases_judged.add(case)
-        elif isinstance(event, events.Completed):
-            self._findings.counts["scores"] += 1
-
-    def _has_hidden_steps(self, state: EpisodeState) -> bool:
-        return self._public_steps < state.layout.steps
-
-    def _admit_partly_seen(self, state: EpisodeState, ending: events.Ending) -> None:
-        """Each sealed verdict may be worth anything, so the ending need only be possible."""
-        seen, stated, hidden = totals(state), ending.totals, self._sealed_verdicts
-        scored = stated.passed + stated.failed
-        possible = (
-            stated.passed >= seen.passed
-            and stated.failed >= seen.failed
-            and hidden <= state.layout.steps - self._public_steps
-            and scored == seen.passed + seen.failed + hidden
-            and scored + stated.unscored == state.layout.steps
-        )
-        if state.spec.scoring == "case":
-            possible &= stated.units == scored and 0 <= stated.points - seen.points <= hidden * FULL_POINTS
-        else:
-            possible &= 0 <= stated.points <= (stated.units - seen.units) * FULL_POINTS + seen.points
-        if isinstance(ending, events.Completed):
-            units = state.layout.calls if state.spec.scoring == "task" else state.layout.steps
-            possible &= (stated.unscored, stated.units, stated.points) == (0, units, sum(ending.task_points))
-            possible &= len(ending.task_points) == len(ending.task_passes) == state.layout.tasks
-            possible &= all(0 <= passes <= state.spec.repeats for passes in ending.task_passes)
-            self._findings.counts["scores_bounded"] += 1
-        if not possible:
-            raise WrongState("The totals cannot follow from the verdicts, whatever the sealed ones are.")
 
     async def _check_verdict(self, line: EventLine, judged: events.Judged) -> None:
         findings = self._findings
@@ -165,7 +169,7 @@ class EpisodeReplay:
             findings.mismatch(line.stream, line.position, f"Case {judged.case_id}: {problem}.")
 
     def _refuse(self, line: EventLine, event: events.Event, reason: str) -> None:
-        if isinstance(event, events.Ending) and self.state and self.state.is_open:
+        if isinstance(event, events.Ending | events.Tallied) and self.state and self.state.is_open:
             self._findings.mismatch(line.stream, line.position, reason)
         else:
             self._break(line, f"This {wire.name_of(event)} event could not have happened. {reason}")

@@ -13,6 +13,7 @@ from runstone.engine.audit.trust import with_keys
 from runstone.engine.domain import privacy
 from runstone.engine.domain.events import chain, wire
 from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
+from runstone.engine.domain.ranking.rules import CURRENT_RULE
 from runstone.engine.errors import WrongState
 from runstone.engine.log.database import Queryable
 from runstone.engine.log.store import read_range
@@ -42,7 +43,9 @@ async def export(
         return chunk
 
     marked_from = await first_marked(database)
-    header = records.Header(records.FORMAT, records.VERSION, disclosure.subject, results_size, marked_from)
+    header = records.Header(
+        records.FORMAT, records.VERSION, disclosure.subject, results_size, marked_from, CURRENT_RULE
+    )
     yield written([header])
     async for published in results:
         yield written(published)
@@ -137,7 +140,7 @@ def _disclose(line: EventLine, disclosure: Disclosure) -> bool:
     if disclosure.reads_everything(line.stream):
         return has_content
     event = wire.decode(line.type, line.body)
-    if privacy.is_private_result(event):
+    if privacy.has_private_facts(event):
         line.body_commitment = chain.commitment(line.salt or b"", line.body)
         line.time_commitment = chain.time_commitment(line.salt or b"", line.time_us)
         line.time_us, line.salt, line.body = 0, None, records.ABSENT

@@ -1,15 +1,9 @@
 """Checks one exported event against its own hashes."""
 
-from typing import get_args
-
 from runstone.engine.audit.records import EventLine
-from runstone.engine.domain import events
-from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.chain import commitment, event_hash, time_commitment
+from runstone.engine.domain.events.registry import SEALABLE
 from runstone.engine.proof.leaves import cover_of, leaf_of
-
-# No board reads these, so sealing them cannot change one.
-SEALABLE = frozenset(wire.wire_types(*get_args(events.Result)))
 
 
 class Damaged(Exception):
@@ -31,7 +25,7 @@ def checked_hash(line: EventLine, previous: bytes, *, marked: bool) -> bytes:
     elif line.type in SEALABLE:
         body, time = line.body_commitment, line.time_commitment
     else:
-        raise Damaged("it is sealed, and only a step's or a call's result may be")
+        raise Damaged("it is sealed, and an event of this type is never private")
     if line.content and (
         not line.content_salt or commitment(line.content_salt, line.content) != line.content_commitment
     ):

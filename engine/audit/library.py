@@ -32,7 +32,7 @@ def content_of(line: EventLine, event: Event) -> Content:
     if line.content:
         return bytes(line.content)
     # A private result is sealed whole, so one that shows its body has no excuse.
-    may_be_private = privacy.has_private_content(event) and not privacy.is_private_result(event)
+    may_be_private = privacy.has_private_content(event) and not privacy.has_private_facts(event)
     if line.omitted == "erased" or (line.omitted and may_be_private):
         return line.omitted
     return "left_out"

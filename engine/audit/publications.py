@@ -1,18 +1,27 @@
 """Compares what a deployment published with what its events give."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from runstone.engine.audit.boards import Boards
 from runstone.engine.audit.episode import EpisodeReplay
 from runstone.engine.audit.findings import Findings
 from runstone.engine.audit.records import Published, PublishedBoard, PublishedEpisode
-from runstone.engine.domain.ranking.fold import Ranking
 from runstone.engine.domain.ranking.rows import Row
 
 # Intervals rest on the C library's logarithms, whose last digits differ between machines.
 INTERVAL_TOLERANCE = 1e-6
+# Named one by one, so that a field which a later release adds is never expected of an earlier export.
+_EPISODE_FIELDS = (
+    *("id", "version", "owner", "challenge", "model", "status", "disqualified"),
+    *("provenance_level", "evaluation_scope", "environment_version"),
+)
+_BOARD_FIELDS = (
+    *("id", "challenge", "environment_version", "provenance_level", "evaluation_scope"),
+    *("judge", "scoring", "task_sizes"),
+)
 
 
 class Publications:
@@ -38,38 +47,39 @@ class Publications:
             del self.episodes[episode]
             self._compared[episode] = version
             self._findings.counts["published_episodes"] += 1
-            if differences := _differences(published, replay.as_published()):
+            fields = _EPISODE_FIELDS if replay.score_is_sealed else (*_EPISODE_FIELDS, "score", "passed")
+            if differences := _differences(published, replay.as_published(), fields):
                 self._findings.mismatch(episode, position, f"Run history differs: {differences}.")
         elif not published and is_due and self._compared.get(episode, 0) == version - 1:
             what = "leaves this episode out" if version == 1 else "stops short of this event"
             self._findings.mismatch(episode, position, f"Run history {what}.")
 
-    def finish(self, ranking: Ranking) -> list[PublishedBoard]:
+    def finish(self, recomputed: Boards) -> list[PublishedBoard]:
         """Returns the boards as recomputed."""
         for episode in self.episodes.values():
             message = (
                 f"Run history shows it at version {episode.version}, an event that the log does not have."
             )
             self._findings.mismatch(episode.id, None, message)
-        for invented in self.boards.keys() - ranking.boards.keys():
+        for invented in self.boards.keys() - recomputed.by_id.keys():
             self._findings.mismatch(invented, None, "This board is published, and no episode is on it.")
         boards = []
-        for board in ranking.boards.values():
-            standings = ranking.standings(board.id)
-            boards.append(PublishedBoard(board, standings.rows + standings.unranked))
-            for problem in self._board_problems(boards[-1]):
+        for board in recomputed.by_id.values():
+            published = self.boards.get(board.id)
+            boards.append(PublishedBoard(board, recomputed.rows(board, published.rows if published else ())))
+            for problem in self._board_problems(boards[-1], recomputed.row_fields):
                 challenge = f"{board.challenge.slug} version {board.challenge.version}"
                 self._findings.mismatch(
                     board.id, None, f"The {board.provenance_level} board of {challenge} {problem}."
                 )
         return boards
 
-    def _board_problems(self, recomputed: PublishedBoard) -> Iterable[str]:
+    def _board_problems(self, recomputed: PublishedBoard, row_fields: Sequence[str]) -> Iterable[str]:
         if (published := self.boards.get(recomputed.board.id)) is None:
             yield "is not published"
             return
         self._findings.counts["published_rows"] += len(published.rows)
-        if differences := _differences(published.board, recomputed.board):
+        if differences := _differences(published.board, recomputed.board, _BOARD_FIELDS):
             yield f"is mislabelled: {differences}"
         shown = {row.entry: row for row in published.rows}
         rows_agree = True
@@ -77,7 +87,7 @@ class Publications:
             if (found := shown.pop(row.entry, None)) is None:
                 rows_agree = False
                 yield f"leaves out {_named(row)}"
-            elif differences := _differences(found, row):
+            elif differences := _differences(found, row, row_fields):
                 rows_agree = False
                 yield f"differs for {_named(row)}: {differences}"
         for row in shown.values():
@@ -91,10 +101,8 @@ def _named(row: Row) -> str:
     return f"{row.model} by {row.owner}"
 
 
-def _differences(published: Struct, recomputed: Struct) -> str:
-    pairs = (
-        (name, getattr(published, name), getattr(recomputed, name)) for name in recomputed.__struct_fields__
-    )
+def _differences(published: Struct, recomputed: Struct, fields: Sequence[str]) -> str:
+    pairs = ((name, getattr(published, name), getattr(recomputed, name)) for name in fields)
     return "; ".join(
         f"{name} is published as {shown} and recomputed as {found}"
         for name, shown, found in pairs

@@ -43,7 +43,8 @@ class Subject(Struct, frozen=True):
 class Header(Struct, frozen=True):
     """The published results that follow take in at least the log's first `results_size` events.
 
-    Events from the position `marked_from` on have marks. In version 1 none has.
+    Events from the position `marked_from` on have marks. In version 1 none has. `ranking` is the
+    version of the rule by which the boards were ranked.
     """
 
     format: str
@@ -51,6 +52,7 @@ class Header(Struct, frozen=True):
     subject: Subject
     results_size: Count
     marked_from: Count = 2**63 - 1
+    ranking: int = 1
 
     @property
     def hides_the_rest(self) -> bool:
@@ -85,7 +87,7 @@ class PublishedEpisode(_Record, frozen=True, tag="episode"):
 
     @classmethod
     def of(cls, summary: Summary, provenance: Provenance) -> Self:
-        passed = summary.public_verdicts.get("passed", 0) + summary.private_verdicts.get("passed", 0)
+        passed = summary.settled.public.get("passed", 0) + summary.settled.private.get("passed", 0)
         return cls(
             id=summary.id,
             version=summary.version,

@@ -4,6 +4,7 @@ from typing import BinaryIO, Protocol
 
 from msgspec import Struct
 
+from runstone.engine.audit.boards import Boards
 from runstone.engine.audit.episode import EpisodeReplay
 from runstone.engine.audit.findings import Finding, Findings, Gap
 from runstone.engine.audit.library import Library
@@ -15,7 +16,6 @@ from runstone.engine.audit.verifying import Reader, Verified, verify
 from runstone.engine.domain import events
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.wire import Recorded
-from runstone.engine.domain.ranking.fold import Ranking
 from runstone.engine.errors import InvalidInput, NotFound
 from runstone.engine.proof.notes import PublicKey
 from runstone.engine.proof.statements import NotProved
@@ -30,6 +30,7 @@ COUNTED = (
     "scores_bounded",
     "published_episodes",
     "published_rows",
+    "rows_bounded",
     "mismatches",
     "remarks",
 )
@@ -74,7 +75,8 @@ async def replay(
 class _Replay:
     def __init__(self, reader: Reader, episode: str | None, at: int | None, reruns: Reruns | None) -> None:
         self._reader, self._at, self._reruns = reader, at, reruns
-        self._findings, self._ranking = Findings(), Ranking()
+        self._findings = Findings()
+        self._boards = Boards(reader.header.ranking, self._findings)
         self._library = Library(self._findings)
         self._episodes: dict[str, EpisodeReplay] = {}
         self._subject, published = reader.header.subject, list(reader.results())
@@ -103,7 +105,7 @@ class _Replay:
                 self._findings.mismatch(line.stream, line.position, f"The event makes no sense: {error!r}.")
         verified, findings = self._reader.finish(), self._findings
         try:
-            boards = self._publications.finish(self._ranking)
+            boards = self._publications.finish(self._boards)
         except (ArithmeticError, LookupError, ValueError) as error:
             boards = []
             findings.mismatch("boards", None, f"The episodes' endings make no board: {error!r}.")
@@ -126,19 +128,17 @@ class _Replay:
             return
         event = wire.decode(line.type, line.body) if line.body else None
         is_due = line.position < self._reader.header.results_size
-        if event is None:
-            if replay:
-                replay.skip_sealed(line)
-        else:
-            recorded = Recorded(line.position, line.time_us, stream, line.version, event)
-            if replay:
-                await replay.feed(line, recorded)
-            elif not isinstance(event, events.Created):
+        for_board = [event]
+        if replay:
+            for_board = await replay.take(line, event)
+        elif not isinstance(event, events.Created):
+            if event:
                 self._library.learn(line, event)
-            elif self._subject.covers_challenge(event.spec.challenge.id):
-                replay = self._episodes[stream] = self._begin(line, recorded, event)
-            if replay and is_due and not self._reader.header.has_one_episode:
-                self._ranking.feed(recorded)
+        elif self._subject.covers_challenge(event.spec.challenge.id):
+            recorded = Recorded(line.position, line.time_us, stream, line.version, event)
+            replay = self._episodes[stream] = self._begin(line, recorded, event)
+        if replay and is_due and not self._reader.header.has_one_episode:
+            self._boards.feed(line, for_board)
         if replay and self._subject.episode in (None, stream):
             self._publications.compare_episode(replay, line.position, is_due=is_due)
             if self._timeline and not self._timeline.state:

@@ -1,13 +1,12 @@
 """One episode as an auditor reads it: its events in order, and its state after one of them."""
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from runstone.engine.audit.episode import EpisodeReplay
 from runstone.engine.audit.records import EventLine
-from runstone.engine.domain.episode.state import PASSED, PENDING, STARTED, UNSCORED, WRONG
+from runstone.engine.domain.episode.snapshot import Snapshot, snapshot
 from runstone.engine.domain.events import Event
-
-_PHASES = {"passed": PASSED, "failed": WRONG, "unscored": UNSCORED, "started": STARTED, "pending": PENDING}
 
 
 class Moment(Struct, frozen=True):
@@ -20,22 +19,15 @@ class Moment(Struct, frozen=True):
     event: Event | None
 
 
-class Snapshot(Struct, frozen=True):
-    """A step whose events are sealed counts as pending."""
-
-    version: int
-    status: str
-    attempt: int | None
-    steps: dict[str, int]
+class AuditedSnapshot(Snapshot, frozen=True):
     sealed_events: int
-    score: float | None
     provenance_level: str
 
 
 class Timeline(Struct):
     episode: str
     moments: list[Moment]
-    state: Snapshot | None = None
+    state: AuditedSnapshot | None = None
 
     def add(self, line: EventLine, event: Event | None) -> None:
         name = line.type.partition("/")[0]
@@ -43,12 +35,12 @@ class Timeline(Struct):
 
     def stop_at(self, replay: EpisodeReplay) -> None:
         shown, state = replay.as_published(), replay.state
-        self.state = Snapshot(
-            version=shown.version,
-            status=shown.status,
-            attempt=state.attempt if state else None,
-            steps={name: state.phases.count(phase) for name, phase in _PHASES.items()} if state else {},
-            sealed_events=replay.sealed,
-            score=shown.score,
-            provenance_level=shown.provenance_level,
+        # With no state, the history broke earlier, and its steps cannot be told.
+        seen = (
+            snapshot(state, shown.version, shown.score)
+            if state
+            else Snapshot(shown.version, replay.summary.status, 0, {}, shown.score)
+        )
+        self.state = AuditedSnapshot(
+            **asdict(seen), sealed_events=replay.sealed, provenance_level=shown.provenance_level
         )

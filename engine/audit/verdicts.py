@@ -45,21 +45,21 @@ class Verdicts:
             case events.Created() if event.spec.rejudges:
                 self._judge = content_of(line, event)
             case events.ModelResponded():
-                steps = self._state.layout.steps_of(event.call)
-                self._answers[event.call] = content_of(line, event)
-                self._steps_left[event.call] = sum(self._state.phases[step] < WRONG for step in steps)
+                steps = self._state.layout.steps_of(event.draw)
+                self._answers[event.draw] = content_of(line, event)
+                self._steps_left[event.draw] = sum(self._state.phases[step] < WRONG for step in steps)
             case events.SandboxResult() | events.CheckerResult() | events.JudgeResponded():
                 self._evidence.setdefault(event.step, {})[type(event)] = content_of(line, event)
 
     async def check(self, line: EventLine, judged: events.Judged) -> None:
         """Raises Missing or Contradiction."""
-        call = self._state.layout.call_of(judged.step)
+        draw = self._state.layout.draw_of(judged.step)
         record = _Record(self._evidence.pop(judged.step, {}), self.checker_is_sealed)
-        answer = self._answers.get(call, "left_out")
-        if (left := self._steps_left.pop(call, 1) - 1) > 0:
-            self._steps_left[call] = left
+        answer = self._answers.get(draw, "left_out")
+        if (left := self._steps_left.pop(draw, 1) - 1) > 0:
+            self._steps_left[draw] = left
         else:
-            self._answers.pop(call, None)
+            self._answers.pop(draw, None)
 
         suite = self._library.suite(self._state.spec.challenge)
         case = suite.cases.get(judged.case_id)
@@ -71,7 +71,7 @@ class Verdicts:
         if self._judge is not None:
             definition = replace(definition, judge=opened(self._judge, Judge))
         evaluator = Evaluator(definition, self._state.spec.environment.evaluator)
-        prompt, candidate = self._read(call, answer, evaluator, case)
+        prompt, candidate = self._read(draw, answer, evaluator, case)
         if self._judge is None and prompt != evaluator.messages([case])[-1].content:
             raise Contradiction("the recorded prompt is not the one that this case gives")
 
@@ -86,11 +86,11 @@ class Verdicts:
             again = _Rerun(record, self._rerun, outcome, has_checker)
             await self._compare_rerun(line, judged, _judge(evaluator, case, candidate, again), outcome)
 
-    def _read(self, call: int, answer: Content, evaluator: Evaluator, case: Case) -> tuple[str, Candidate]:
+    def _read(self, draw: int, answer: Content, evaluator: Evaluator, case: Case) -> tuple[str, Candidate]:
         # One program serves all of a task's cases, and finding it costs a parse.
-        if self._last_read is None or self._last_read[0] != call:
+        if self._last_read is None or self._last_read[0] != draw:
             exchange = opened(answer, Exchange)
-            self._last_read = (call, exchange.prompt, evaluator.read(exchange.reply, [case]))
+            self._last_read = (draw, exchange.prompt, evaluator.read(exchange.reply, [case]))
         return self._last_read[1:]
 
     async def _compare_rerun(

@@ -71,6 +71,7 @@ async def _stored(log: EventLog, challenge: Challenge, by: str, *, operator: boo
             cases=len(challenge.cases),
             public_cases=sum(case.visibility == "public" for case in challenge.cases),
             tasks=len(await asyncio.to_thread(group_into_tasks, challenge)),
+            in_process=challenge.judge.checks_in_process,
         )
         pending.append(Entry(last))
     if checked and not any(isinstance(e, ChallengeChecked) and e.version == last.version for e in history):

@@ -6,6 +6,14 @@ from runstone.engine.domain.digests import digest_of
 from runstone.engine.judging.versions import VERIFIERS, evaluator_version
 from runstone.sandbox.python.profile import Runtime
 
+_ENVIRONMENT_1 = frozenset({"runtime", "verifier", "evaluator"})
+_RUNTIME_1 = frozenset(
+    {
+        *("backend", "image_digest", "python_version", "memory_mb", "processes", "disk_mb"),
+        *("hash_seed", "container_per_execution", "oci_runtime"),
+    }
+)
+
 
 class Environment(Struct, frozen=True, forbid_unknown_fields=True):
     """`runtime` is None for a model-only challenge.
@@ -19,7 +27,9 @@ class Environment(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def digest(self) -> str:
-        return digest_of(self)
+        """Fields that were added later count only where they are set, so no released digest moves."""
+        runtime = self.runtime and _as_digested(self.runtime, _RUNTIME_1)
+        return digest_of(_as_digested(self, _ENVIRONMENT_1) | {"runtime": runtime})
 
 
 def current_environment(runtime: Runtime | None, judge_type: str | None = None) -> Environment:
@@ -31,3 +41,13 @@ def current_environment(runtime: Runtime | None, judge_type: str | None = None) 
 def environments_with(runtime: Runtime | None) -> list[Environment]:
     """All that a worker with this runtime can run."""
     return [Environment(runtime, verifier, evaluator) for evaluator, verifier in VERIFIERS.items()]
+
+
+def _as_digested(shape: Struct, released: frozenset[str]) -> dict[str, object]:
+    names, defaults = shape.__struct_fields__, shape.__struct_defaults__
+    default_of = dict(zip(reversed(names), reversed(defaults), strict=False))
+    return {
+        name: value
+        for name in names
+        if (value := getattr(shape, name)) != default_of.get(name) or name in released
+    }

@@ -1,29 +1,95 @@
-"""Who may read what. Every route, stream, trace and export asks here.
+"""Who may read what. Every route, page, stream, trace, receipt and export asks here.
 
 Each stream has a keeper, who reads all of it, as operators do: the challenge's owner for a challenge and for
-its episodes, and the submitter for a submission. Others get no private result and no private content.
+its episodes, and the submitter for a submission. Others get what an event's registry row makes public.
 """
 
+from typing import Any, NamedTuple, assert_never
+
+import msgspec
+
 from runstone.engine.domain import events
-from runstone.engine.domain.events import catalog
+from runstone.engine.domain.episode.provenance import scope_of
+from runstone.engine.domain.episode.summary import Summary
+from runstone.engine.domain.events import Event, released
+from runstone.engine.domain.events.registry import BY_SHAPE, Privacy
+from runstone.engine.domain.verdict import FULL_POINTS
+from runstone.engine.judging.versions import gives_part_marks
+
+_SHOWN_IN_PART: dict[type[Event], tuple[str, ...]] = {
+    events.Judged: ("step", "case_id", "private", "kind", "points", "sandbox_status"),
+    released.Completed1: ("totals",),
+    released.Failed1: ("stop_reason", "message"),
+    released.Cancelled1: ("by", "force"),
+}
 
 
 def reads_everything(user: str, *, operator: bool, keeper: str) -> bool:
     return operator or user == keeper
 
 
-def is_private_result(event: events.Event) -> bool:
-    """Whether even the event's facts are the keeper's alone: they hold sizes, times and early verdicts."""
-    return isinstance(event, events.Result) and event.private
+def has_private_facts(event: Event) -> bool:
+    """Whether even the event's body is the keeper's alone. An export seals it, and no receipt holds it."""
+    return _is_private(BY_SHAPE[type(event)].facts, event)
 
 
-def has_private_content(event: events.Event) -> bool:
-    if isinstance(event, events.Result | catalog.ChallengePartStored):
-        return event.private
-    # A rejudging's judge may be a checker program.
-    return isinstance(event, events.Created | catalog.Submitted)
+def has_private_content(event: Event) -> bool:
+    return _is_private(BY_SHAPE[type(event)].content, event)
 
 
-def reveals_private_verdicts(status: str) -> bool:
-    """From then on, anyone may see a private step's case id, verdict and sandbox status."""
-    return status == "completed"
+class Access(NamedTuple):
+    """One reader's view of one episode."""
+
+    summary: Summary
+    sees_everything: bool
+
+    @property
+    def sees_private_verdicts(self) -> bool:
+        """A private step's case id, verdict and sandbox status, which anyone has once it completes."""
+        return self.sees_everything or self.summary.status == "completed"
+
+    @property
+    def sees_totals(self) -> bool:
+        """Running totals would give away private verdicts, and private answers' sizes, one at a time."""
+        return self.sees_private_verdicts or scope_of(self.summary.spec) == "public_suite"
+
+    def sees_whole(self, event: Event) -> bool:
+        return self.sees_everything or not has_private_facts(event)
+
+    def sees_at_all(self, event: Event) -> bool:
+        is_revealed = isinstance(event, events.Judged) and self.sees_private_verdicts
+        return is_revealed or self.sees_whole(event) or isinstance(event, released.Ending1)
+
+    def sees_score(self, judged: events.Judged) -> bool:
+        """A part mark says more than the verdict does: it gives away the marks that make it up."""
+        if self.sees_whole(judged):
+            return True
+        return self.sees_private_verdicts and not gives_part_marks(self.summary.spec.judge)
+
+    def facts_of(self, event: Event) -> dict[str, Any] | None:
+        """As much of the event as this reader may see. None where that is nothing."""
+        if not self.sees_at_all(event):
+            return None
+        facts: dict[str, Any] = msgspec.to_builtins(event)
+        if self.sees_whole(event):
+            return facts
+        facts = {name: fact for name, fact in facts.items() if name in _SHOWN_IN_PART[type(event)]}
+        return (
+            facts | {"points": None}
+            if isinstance(event, events.Judged) and not self.sees_score(event)
+            else facts
+        )
+
+
+def _is_private(privacy: Privacy, event: Any) -> bool:
+    match privacy:
+        case "as_flagged":
+            return bool(event.private)
+        case "public":
+            return False
+        case "private":
+            return True
+        case "with_marks":
+            return any(points % FULL_POINTS for points in event.task_points)
+        case _:
+            assert_never(privacy)

@@ -21,3 +21,12 @@ def has_judge(version: str, judge_type: str) -> bool:
     if version == "1":
         return judge_type in v1.JUDGE_TYPES
     return version in VERIFIERS and judge_type in JUDGES and int(version) >= JUDGES[judge_type].version
+
+
+def gives_part_marks(judge_type: str) -> bool:
+    """Whether a step can score between 0 and 100."""
+    return JUDGES[judge_type].partial_scores
+
+
+def calls_a_model(judge_type: str) -> bool:
+    return "model" in JUDGES[judge_type].__struct_fields__

@@ -1,1 +1,1 @@
-"""Running episodes: a journal records one, a runner drives it, and a worker hosts both."""
+"""Running episodes: the runner takes steps to their verdicts, and the journal writes them down."""

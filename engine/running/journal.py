@@ -2,21 +2,24 @@
 
 import asyncio
 import contextlib
-import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
+from runstone.engine.clock import now_us
 from runstone.engine.domain import events
-from runstone.engine.domain.episode import decider
-from runstone.engine.domain.episode.state import EpisodeState, evolve
+from runstone.engine.domain.episode import decider, rules
+from runstone.engine.domain.episode.state import EpisodeState, evolve, initial_state
+from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.content import Exchange
 from runstone.engine.errors import NotFound, WrongState
 from runstone.engine.log.appending import Blob, Conflict, Entry, Head
 from runstone.engine.log.database import Connection
 from runstone.engine.log.feed import Signal
 from runstone.engine.log.store import PAGE_EVENTS, EventLog, StoredEvent, head_of, lock_head
 
+T = TypeVar("T")
 E = TypeVar("E", bound=events.Event | None)
 # Sees the state after each entry that it has yielded, and is called again after a conflict.
 Proposal = Callable[[EpisodeState], Iterable[Entry]]
@@ -24,10 +27,7 @@ Proposal = Callable[[EpisodeState], Iterable[Entry]]
 PROPOSALS_PER_COMMIT = 64
 OPTIMISTIC_TRIES = 3
 JOURNALS_KEPT = 256
-
-
-def now_us() -> int:
-    return time.time_ns() // 1000
+ANSWERS_PER_READ = 100
 
 
 class _Decided(NamedTuple):
@@ -44,7 +44,7 @@ class Journal:
         created = first.decoded().event
         assert isinstance(created, events.Created)
         self.id = first.stream
-        self.state = EpisodeState(created, first.time_us)
+        self.state = initial_state(created, first.time_us)
         self.changed = Signal()
         self._log = log
         self._head = Head(first.stream, first.version, first.hash)
@@ -69,7 +69,8 @@ class Journal:
 
         def proposal(state: EpisodeState) -> Iterable[Entry]:
             if (event := decision(state)) is not None:
-                yield Entry(event, blob)
+                for each in decider.with_tally(state, event):
+                    yield Entry(each, blob if each is event else None)
             made.append((event, state.version))
 
         await self.propose(proposal)
@@ -78,6 +79,25 @@ class Journal:
     async def refresh(self) -> EpisodeState:
         await self.propose(lambda _: ())
         return self.state
+
+    async def content_at(self, version: int, shape: type[T]) -> T | None:
+        return await self._log.read_content(self.id, version, shape)
+
+    async def answers(
+        self, after: int, through: int
+    ) -> AsyncIterator[tuple[events.ModelResponded, Exchange | None]]:
+        """Those recorded between two versions, each with its content unless that was erased."""
+        types = wire.wire_types(events.ModelResponded)
+        while after < through:
+            page = await self._log.read_stream(
+                self.id, after=after, limit=ANSWERS_PER_READ, types=types, content=True
+            )
+            for row in page:
+                if row.version <= through and isinstance(
+                    responded := row.decoded().event, events.ModelResponded
+                ):
+                    yield responded, row.content_as(Exchange)
+            after = page[-1].version if len(page) == ANSWERS_PER_READ else through
 
     async def _commit_all(self) -> None:
         while self._waiting:
@@ -146,7 +166,7 @@ def _decide(draft: EpisodeState, proposals: list[Proposal]) -> _Decided:
     for proposal in proposals:
         try:
             for entry in proposal(draft):
-                decider.admit(draft, entry.event)
+                rules.admit(draft, entry.event)
                 evolve(draft, entry.event, time_us)
                 entries.append(entry)
             errors.append(None)
@@ -171,7 +191,7 @@ class Journals:
             if not first:
                 raise no_such_episode(episode_id)
             journal = self._alive.setdefault(episode_id, Journal(self._log, first[0]))
-        if decider.takes_answers(journal.state):
+        if journal.state.takes_answers:
             # Each claim and answer would otherwise read the whole stream again.
             self._kept[episode_id] = self._kept.pop(episode_id, journal)
             if len(self._kept) > JOURNALS_KEPT:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.rules import Superseded
 from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.log.appending import Blob, Entry
 from runstone.engine.running.journal import Journal
@@ -31,7 +32,7 @@ class _Group:
         self.taken = True
         if self._follows_a_gap():
             # A verdict must never reach the log without the evidence that came before it.
-            raise decider.Superseded("An earlier result of this attempt was not recorded.")
+            raise Superseded("An earlier result of this attempt was not recorded.")
         for result, blob in self.results:
             yield Entry(decider.report(state, self._attempt, result), blob)
 
@@ -42,7 +43,7 @@ class Recorder:
     def __init__(self, journal: Journal, attempt: int) -> None:
         self.attempt = attempt
         self.failure: BaseException | None = None
-        self._journal = journal
+        self.journal = journal
         self._group: _Group | None = None
         self._gathering: asyncio.TimerHandle | None = None
         self._unwritten: list[asyncio.Future[None]] = []
@@ -61,7 +62,7 @@ class Recorder:
         if self._gathering and self._group:
             self._gathering.cancel()
             self._gathering = None
-            self._unwritten.append(self._journal.propose(self._group.entries))
+            self._unwritten.append(self.journal.propose(self._group.entries))
             self._unwritten[-1].add_done_callback(self._on_written)
 
     async def durable(self) -> None:
@@ -86,4 +87,4 @@ class Recorder:
         error = committed.exception()
         if error and not self.failure:
             self.failure = error
-            self._journal.changed.fire()
+            self.journal.changed.fire()

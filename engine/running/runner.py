@@ -1,89 +1,164 @@
-"""One attempt at an episode: answers flow into judging lanes until every step is settled, or it must stop."""
+"""The life of a step: it starts, its draw is answered, the answer is read, and the step is judged.
+
+Some lanes get answers while others judge them. Whatever is on record already is never done again.
+"""
 
 import asyncio
-from collections.abc import Sequence
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
 
+from runstone.engine import metrics
+from runstone.engine.catalog.assignment import Assignment
 from runstone.engine.domain import events
-from runstone.engine.domain.episode import decider
-from runstone.engine.domain.episode.state import EpisodeState
-from runstone.engine.judging.evaluator import Candidate
-from runstone.engine.running.answers import Answers
-from runstone.engine.running.steps import Steps
+from runstone.engine.domain.episode.state import PENDING
+from runstone.engine.domain.events.content import Exchange
+from runstone.engine.gateway.channel import Channel, in_full
+from runstone.engine.halting import Halted
+from runstone.engine.judging.candidate import Candidate, InvalidJudgment
+from runstone.engine.providers.failure import ProviderFailure
+from runstone.engine.running.instruments import Executor, LiveInstruments
+from runstone.engine.running.recorder import Recorder
+from runstone.engine.solving.solver import Solver, Unanswerable
+from runstone.sandbox.python.profile import SandboxFailure
 
-STEPS_AHEAD = 512
-# Calls in flight when a provider fails for good are paid for, so they get a moment to land.
-HALT_GRACE_SECONDS = 3
+# Answers wait for a judging lane in a short queue, since a stopped episode still has to judge them all.
+STEPS_AHEAD_OF_A_LANE = 4
 
 
 class Runner:
-    def __init__(self, steps: Steps, sandbox_slots: int) -> None:
-        self._steps, self._journal, self._attempt = steps, steps.journal, steps.recorder.attempt
-        self._answers = Answers(steps, self._deliver)
-        self._ready: asyncio.Queue[tuple[int, int, Candidate]] = asyncio.Queue(STEPS_AHEAD)
-        self._drain_seconds: float | None = None
-        judge_model = steps.script.evaluator.judge_model
-        judge_calls = steps.facilities.concurrency(judge_model) if judge_model else 0
-        self._lanes = min(max(sandbox_slots, judge_calls), steps.script.layout.steps)
+    """`judge` is the channel to the judge's model, where the judge has one."""
 
-    def drain(self, seconds: float) -> None:
-        """Starts nothing more, gives work in flight that long, and then hands the episode back."""
-        self._drain_seconds, self._answers.stopping = seconds, True
-        self._journal.changed.fire()
+    def __init__(
+        self,
+        assignment: Assignment,
+        recorder: Recorder,
+        solver: Solver,
+        executor: Executor | None,
+        judge: Channel | None,
+    ) -> None:
+        self._assignment, self._evaluator = assignment, assignment.evaluator
+        self._recorder, self._journal = recorder, recorder.journal
+        self._solver, self._executor, self._judge_channel = solver, executor, judge
+        lanes = max(executor.slots if executor else 0, judge.concurrency if judge else 0)
+        self._judging_lanes = min(lanes, assignment.layout.steps)
+        self._answered: asyncio.Queue[tuple[int, int, Candidate]] = asyncio.Queue(
+            lanes * STEPS_AHEAD_OF_A_LANE
+        )
+        # Cleared when the worker is stopping: answers that are on record then wait for the next one.
+        self.judges = True
 
     async def run(self) -> None:
-        """Ends the episode or releases it, unless someone else ended this attempt first."""
-        changed, recorder = self._journal.changed, self._steps.recorder
-        work = asyncio.create_task(self._work())
-        work.add_done_callback(lambda _: changed.fire())
-
-        def is_over() -> bool:
-            state = self._journal.state
-            superseded = state.attempt != self._attempt or not state.attempt_is_live
-            return work.done() or superseded or recorder.failure is not None
-
-        try:
-            await changed.until(lambda: is_over() or self._answers.stopping or bool(self._steps.halted_by))
-            await changed.until(
-                is_over, HALT_GRACE_SECONDS if self._drain_seconds is None else self._drain_seconds
-            )
-        finally:
-            work.cancel()
-            await asyncio.wait([work])
-            recorder.flush()
-        if not work.cancelled() and (error := work.exception()):
-            raise _first_of(error)
-        await recorder.durable()
-        await self._journal.decide(self._ending)
-
-    def _ending(self, state: EpisodeState) -> events.Event:
-        if halted_by := self._steps.halted_by:
-            return decider.give_up(state, self._attempt, "provider_failure", halted_by.message)
-        if self._answers.stopping and state.settled < state.layout.steps:
-            return decider.release(state, self._attempt)
-        return decider.finish(state, self._attempt)
-
-    async def _work(self) -> None:
+        """Returns when every step is settled, or nothing more may or can be done."""
+        state = self._journal.state
+        unanswered = [
+            draw for draw, at in enumerate(state.answered_at) if not at and state.unsettled_steps(draw)
+        ]
         async with asyncio.TaskGroup() as group:
-            lanes = [group.create_task(self._judge_each()) for _ in range(self._lanes)]
-            await self._answers.deliver_all()
-            await self._ready.join()
-            for lane in lanes:
+            judging = [group.create_task(self._judge_each()) for _ in range(self._judging_lanes)]
+            read = await self._take_recorded(after=0) if len(unanswered) < state.layout.draws else 0
+            async with asyncio.TaskGroup() as answering:
+                draws = iter(unanswered)
+                for _ in range(min(self._solver.lanes, len(unanswered))):
+                    answering.create_task(self._answer_each(draws))
+            while await self._solver.more_on_record():
+                read = await self._take_recorded(after=read)
+            await self._answered.join()
+            for lane in judging:
                 lane.cancel()
 
-    async def _deliver(self, call: int, steps: Sequence[int], candidate: Candidate) -> None:
+    async def _answer_each(self, draws: Iterator[int]) -> None:
+        with contextlib.suppress(Halted):
+            for draw in draws:
+                await self._answer(draw)
+
+    async def _answer(self, draw: int) -> None:
+        try:
+            async with self._solver.turn():
+                steps = await self._start(draw)
+                responded, exchange = await self._solver.answer(draw)
+        except Unanswerable as failure:
+            if failure.evidence:
+                self._recorder.record(failure.evidence)
+            await self._fail(draw, steps, failure.code, failure.message)
+            return
+        self._recorder.record(responded, exchange)
+        await self._read(draw, steps, exchange)
+        if self._solver.is_costly:
+            await self._recorder.durable()
+
+    async def _take_recorded(self, after: int) -> int:
+        """Answers from an earlier attempt, or from a user's runner. Returns the last version read."""
+        through = self._journal.state.version
+        async for responded, exchange in self._journal.answers(after, through):
+            if self.judges and (steps := await self._start(responded.draw)):
+                if exchange:
+                    await self._read(responded.draw, steps, exchange)
+                else:
+                    await self._fail(
+                        responded.draw, steps, "content_erased", "The recorded answer was erased."
+                    )
+        return through
+
+    async def _start(self, draw: int) -> list[int]:
+        """The draw's unsettled steps."""
+        state = self._journal.state
+        steps = state.unsettled_steps(draw)
         for step in steps:
-            if self._lanes:
-                await self._ready.put((call, step, candidate))
+            if state.phases[step] == PENDING:
+                case = self._assignment.case_of(draw, step)
+                self._recorder.record(events.StepStarted(step, case.id, case.visibility == "private"))
+                await self._recorder.keep_pace()
+        return steps
+
+    async def _read(self, draw: int, steps: Sequence[int], exchange: Exchange) -> None:
+        try:
+            candidate = await self._evaluator.read_aside(exchange.reply, self._assignment.cases_of(draw))
+        except InvalidJudgment as invalid:
+            await self._fail(draw, steps, "invalid_judgment", str(invalid))
+            return
+        for step in steps:
+            if self._judging_lanes:
+                await self._answered.put((draw, step, candidate))
             else:
-                await self._steps.settle(call, step, candidate)
+                await self._judge(draw, step, candidate)
 
     async def _judge_each(self) -> None:
         while True:
-            ready = await self._ready.get()
-            if not self._answers.stopping:
-                await self._steps.settle(*ready)
-            self._ready.task_done()
+            answered = await self._answered.get()
+            if self.judges:
+                await self._judge(*answered)
+            self._answered.task_done()
 
+    async def _judge(self, draw: int, step: int, candidate: Candidate) -> None:
+        case, began = self._assignment.case_of(draw, step), time.monotonic()
+        private = case.visibility == "private"
+        instruments = LiveInstruments(self._recorder, self._executor, self._judge_channel, step, private)
+        try:
+            verdict, outcome = await self._evaluator.judge(case, candidate, instruments)
+        except InvalidJudgment as invalid:
+            await self._fail(draw, [step], "invalid_judgment", str(invalid))
+        except SandboxFailure as failure:
+            await self._fail(draw, [step], "sandbox_failure", str(failure))
+        except ProviderFailure as failure:
+            await self._fail(draw, [step], f"judge_{failure.code}", in_full(failure))
+        except Halted:
+            pass
+        else:
+            status = outcome.status if outcome else None
+            self._recorder.record(
+                events.Judged(step, case.id, private, verdict.kind, verdict.points, status), verdict
+            )
+            await self._recorder.keep_pace()
+        if self._judge_channel and self._judge_channel.stopped_by:
+            # An answer that cannot be judged is not worth buying.
+            self._solver.halt.set()
+        metrics.STEP_SECONDS.observe(time.monotonic() - began)
 
-def _first_of(error: BaseException) -> BaseException:
-    return _first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+    async def _fail(self, draw: int, steps: Sequence[int], code: str, message: str) -> None:
+        for step in steps:
+            case = self._assignment.case_of(draw, step)
+            self._recorder.record(
+                events.StepFailed(step, case.id, case.visibility == "private", code), message
+            )
+            await self._recorder.keep_pace()

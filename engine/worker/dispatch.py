@@ -42,6 +42,17 @@ async def episodes_with_jobs(database: Queryable) -> set[str]:
     return {payload.decode() for (payload,) in await database.fetch("SELECT payload FROM pgqueuer")}
 
 
+async def live_jobs(database: Queryable, episode_id: str, lease_seconds: float) -> int:
+    """How many of the episode's jobs are in the hands of a worker that still answers."""
+    count: int = await database.fetchval(
+        "SELECT count(*) FROM pgqueuer WHERE status = 'picked' AND payload = $1"
+        " AND heartbeat > now() - make_interval(secs => $2)",
+        episode_id.encode(),
+        lease_seconds,
+    )
+    return count
+
+
 async def queue_depth(database: Queryable) -> tuple[int, int]:
     """How many episodes wait for a worker, and how many a worker holds."""
     counts = dict(map(tuple, await database.fetch("SELECT status::text, count(*) FROM pgqueuer GROUP BY 1")))

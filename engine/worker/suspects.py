@@ -9,7 +9,6 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from runstone.engine.domain.episode import decider
-from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.running.journal import Journal
 
 SUSPECT_AFTER = decider.MAX_FRUITLESS_ATTEMPTS // 2
@@ -40,10 +39,3 @@ class Suspects:
             async with asyncio.timeout(WAIT_SECONDS):
                 return await self._turn.acquire()
         return False
-
-
-def is_idle_suspect(state: EpisodeState) -> bool:
-    """An own-machine episode that is waiting for answers ran nothing, and could hold the turn for long."""
-    if state.fruitless_attempts <= SUSPECT_AFTER or not decider.takes_answers(state):
-        return False
-    return not any(at and state.unsettled_steps(call) for call, at in enumerate(state.answered_at))

@@ -4,28 +4,30 @@ import asyncio
 import contextlib
 import secrets
 import socket
+from collections import Counter
 from collections.abc import AsyncIterator
 from functools import partial
 
 import structlog
 
 from runstone.engine.background import every, in_background, keep_running
+from runstone.engine.catalog.assignment import load_assignment
 from runstone.engine.domain import events
 from runstone.engine.domain.environment import environments_with
 from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.rules import Superseded
 from runstone.engine.errors import NotFound, Unavailable, WrongState
+from runstone.engine.gateway.channel import Gateway
 from runstone.engine.log.database import OUTAGES
 from runstone.engine.node import Node
 from runstone.engine.providers.client import ModelClient
-from runstone.engine.running.facilities import EpisodeFacilities, Turns, lend
+from runstone.engine.running.attempt import Attempt
+from runstone.engine.running.instruments import Executor
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
-from runstone.engine.running.runner import Runner
-from runstone.engine.running.script import load_script
-from runstone.engine.running.steps import Steps
 from runstone.engine.worker import roster
-from runstone.engine.worker.dispatch import LANES, Dispatcher
-from runstone.engine.worker.suspects import Suspects, is_idle_suspect
+from runstone.engine.worker.dispatch import LANES, Dispatcher, live_jobs
+from runstone.engine.worker.suspects import Suspects
 from runstone.sandbox.python.pool import Sandbox, open_sandbox
 from runstone.sandbox.python.profile import SandboxUnavailable
 
@@ -42,11 +44,12 @@ class Worker:
     def __init__(self, node: Node, models: ModelClient) -> None:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
         self.tested = asyncio.Event()
-        self._node, self._models, self._turns = node, models, Turns()
+        self._node, self._gateway = node, Gateway(models, node.log.pool, node.settings.limits)
         self._sandbox: Sandbox | None = None
         self._problem: str | None = "Its self-test has not ended yet."
         self._attempts: dict[str, asyncio.Task[float | None]] = {}
-        self._runners: set[Runner] = set()
+        self._running: set[Attempt] = set()
+        self._jobs: Counter[str] = Counter()
         self._suspects = Suspects()
         self._draining = False
         self._dispatchers = [Dispatcher(node.url, lane, node.settings.worker, self._handle) for lane in LANES]
@@ -77,8 +80,8 @@ class Worker:
         self._draining, seconds = True, self._node.settings.worker.drain_seconds
         for dispatcher in self._dispatchers:
             dispatcher.stop()
-        for runner in self._runners:
-            runner.drain(seconds)
+        for attempt in self._running:
+            attempt.drain(seconds)
         if self._attempts:
             logger.info("draining", episodes=len(self._attempts), seconds=seconds)
         _, late = await asyncio.wait([*taking, *self._attempts.values()], timeout=seconds + 2)
@@ -123,18 +126,26 @@ class Worker:
 
     async def _handle(self, episode_id: str) -> float | None:
         """A job for an episode that is running here waits for that attempt, and then looks again."""
-        while earlier := self._attempts.get(episode_id):
-            await asyncio.wait([earlier])
-        attempt = self._attempts[episode_id] = asyncio.create_task(self._guarded_attempt(episode_id))
-        attempt.add_done_callback(lambda _: self._attempts.pop(episode_id))
-        return await asyncio.shield(attempt)
+        job = Counter([episode_id])
+        self._jobs += job
+        try:
+            while earlier := self._attempts.get(episode_id):
+                await asyncio.wait([earlier])
+            attempt = self._attempts[episode_id] = asyncio.create_task(self._guarded_attempt(episode_id))
+            attempt.add_done_callback(lambda _: self._attempts.pop(episode_id))
+            return await asyncio.shield(attempt)
+        finally:
+            self._jobs -= job
 
     async def _guarded_attempt(self, episode_id: str) -> float | None:
         structlog.contextvars.bind_contextvars(episode=episode_id)
         try:
             journal = await self._node.journals.of(episode_id)
-            if not (await journal.refresh()).is_open:
+            if not (await journal.refresh()).needs_worker:
                 return None
+            # Taking over from a live worker would drop its calls in flight, and so draw them again.
+            if journal.state.attempt_is_live and await self._is_held_elsewhere(episode_id):
+                return RETRY_SECONDS
             async with self._suspects.admit(journal) as admitted:
                 return await self._attempt(journal) if admitted else 0
         except NotFound:
@@ -147,24 +158,27 @@ class Worker:
             return UNREADABLE_RETRY_SECONDS
         return RETRY_SECONDS
 
+    async def _is_held_elsewhere(self, episode_id: str) -> bool:
+        """Its jobs here wait their turn in `_handle`, so a live one beyond those is another worker's."""
+        lease = self._node.settings.worker.lease_seconds
+        return await live_jobs(self._node.log.pool, episode_id, lease) > self._jobs[episode_id]
+
     async def _attempt(self, journal: Journal) -> float | None:
         needed = journal.state.spec.environment.runtime
         sandbox = self._sandbox if needed else None
         if self._draining or (needed and (self._problem or not sandbox or sandbox.runtime != needed)):
             return RETRY_SECONDS
-        started, _ = await journal.decide(
-            lambda state: decider.start_attempt(state, self.id) if state.is_open else None
-        )
+        started, _ = await journal.decide(lambda state: decider.start_attempt(state, self.id))
         if not isinstance(started, events.AttemptStarted):
             return None
         logger.info("attempt started", attempt=started.attempt)
         try:
             async with (
                 in_background(follow=partial(self._follow, journal)),
-                lend(journal, self._models, self._turns, sandbox) as facilities,
+                _executor(sandbox, journal) as executor,
             ):
-                with contextlib.suppress(decider.Superseded):
-                    await self._run(journal, started.attempt, facilities, sandbox.slots if sandbox else 0)
+                with contextlib.suppress(Superseded):
+                    await self._run(journal, started.attempt, executor)
         except (*OUTAGES, Unavailable) as outage:
             logger.warning("attempt interrupted", problem=str(outage))
             await keep_running("release", partial(_release, journal, started.attempt))
@@ -175,30 +189,27 @@ class Worker:
             return RETRY_SECONDS
         state = journal.state
         logger.info("attempt ended", attempt=started.attempt, status=state.status)
-        return 0 if state.is_open and not state.attempt_is_live else None
+        return 0 if state.needs_worker and not state.attempt_is_live else None
 
-    async def _run(self, journal: Journal, attempt: int, facilities: EpisodeFacilities, slots: int) -> None:
-        if is_idle_suspect(journal.state):
-            await _release(journal, attempt)
-            return
-        log, recorder = self._node.log, Recorder(journal, attempt)
+    async def _run(self, journal: Journal, number: int, executor: Executor | None) -> None:
+        node = self._node
         try:
-            script = await load_script(log, self._node.challenges, journal.id, journal.state)
+            assignment = await load_assignment(node.log, node.challenges, journal.id, journal.state)
         except WrongState as erased:
             message = erased.message
-            await journal.decide(lambda state: decider.give_up(state, attempt, "worker_failure", message))
+            await journal.decide(lambda state: decider.give_up(state, number, "worker_failure", message))
             return
-        runner = Runner(Steps(log, journal, script, recorder, facilities), slots)
-        self._runners.add(runner)
+        attempt = Attempt(node, assignment, Recorder(journal, number), self._gateway, executor)
+        self._running.add(attempt)
         if self._draining:
-            runner.drain(0)
+            attempt.drain(0)
         try:
-            await runner.run()
+            await attempt.run()
         except SandboxUnavailable as problem:
             self._problem = str(problem)
-            await _release(journal, attempt)
+            await _release(journal, number)
         finally:
-            self._runners.remove(runner)
+            self._running.remove(attempt)
 
     async def _follow(self, journal: Journal) -> None:
         """Brings in what other processes append: a cancel, a takeover, a runner's answer."""
@@ -209,9 +220,19 @@ class Worker:
                     await journal.refresh()
 
 
+@contextlib.asynccontextmanager
+async def _executor(sandbox: Sandbox | None, journal: Journal) -> AsyncIterator[Executor | None]:
+    if sandbox is None:
+        yield None
+        return
+    async with sandbox.session(journal.id) as session:
+        session.prewarm(journal.state.layout.steps - journal.state.settled)
+        yield Executor(sandbox, session)
+
+
 async def _release(journal: Journal, attempt: int) -> None:
     """Hands the episode back, and clears it of blame for this attempt's end."""
-    with contextlib.suppress(decider.Superseded):
+    with contextlib.suppress(Superseded):
         await journal.decide(lambda state: decider.release(state, attempt))
 
 

@@ -17,8 +17,8 @@ from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Case, Challenge, ExactJudge
 from runstone.engine.domain.digests import derived_id
 from runstone.engine.domain.environment import current_environment
-from runstone.engine.domain.episode import decider
-from runstone.engine.domain.episode.state import EpisodeState, evolve
+from runstone.engine.domain.episode import decider, rules
+from runstone.engine.domain.episode.state import evolve, initial_state
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import Reply, Usage
 from runstone.engine.domain.verdict import FULL_POINTS, Verdict
@@ -33,11 +33,12 @@ OVERLAPPING_EPISODES = 8
 COPY_EVENTS = 20_000
 
 _Template = tuple[events.Created, list[Entry]]
+_RIGHT = Verdict("passed", FULL_POINTS, extracted="even", rule="whole_reply")
 _WRONG = Verdict("wrong_answer", 0, "Line 1: expected 'even', got 'odd'.")
 
 
 def events_in_an_episode(cases: int) -> int:
-    return 3 + 3 * cases
+    return 4 + 3 * cases
 
 
 async def fill(log: EventLog, *, episodes: int, cases: int, seed: int = 0) -> list[str]:
@@ -69,15 +70,16 @@ def _challenge(slug: str, cases: int) -> Challenge:
 
 def _episode(challenge: Challenge, spec: events.EpisodeSpec, rng: Random) -> _Template:
     created = events.Created(spec, ((1, len(challenge.cases)),))
-    state, entries = EpisodeState(created, 0), []
+    state, entries = initial_state(created, 0), []
 
     def record(event: events.Event, content: object = None) -> None:
-        decider.admit(state, event)
-        evolve(state, event, 0)
-        entries.append(Entry(event, None if content is None else Blob.of(content)))
+        for each in decider.with_tally(state, event):
+            rules.admit(state, each)
+            evolve(state, each, 0)
+            entries.append(Entry(each, None if content is None else Blob.of(content)))
 
     evaluator = Evaluator(challenge, state.spec.environment.evaluator)
-    record(decider.start_attempt(state, "synthetic"))
+    record(events.AttemptStarted(1, "synthetic"))
     for step, case in enumerate(challenge.cases):
         private = case.visibility == "private"
         usage = Usage("stop", "synthetic", rng.randrange(50, 500), rng.randrange(1, 200), 1_000, 200)
@@ -91,7 +93,7 @@ def _episode(challenge: Challenge, spec: events.EpisodeSpec, rng: Random) -> _Te
             events.ModelResponded(step, private, usage),
             Exchange(evaluator.messages([case])[-1].content, reply),
         )
-        record(decider.report(state, state.attempt, judged), None if right else _WRONG)
+        record(decider.report(state, state.attempt, judged), _RIGHT if right else _WRONG)
     record(decider.finish(state, state.attempt))
     return created, entries
 

@@ -13,7 +13,7 @@ from aiodocker import DockerError
 from ops.faults.cluster import Cluster, Service
 from ops.faults.postgres import Postgres
 from ops.faults.traffic import CHALLENGES, Traffic
-from runstone.engine.running.journal import now_us
+from runstone.engine.clock import now_us
 
 MIX = (
     "kill a worker",

@@ -1,1 +1,1 @@
-"""Run history: a summary of each episode, its settled steps, and what each user has spent."""
+"""Run history: a summary of each episode, its settled steps, and when each user started one."""

@@ -8,9 +8,10 @@ from runstone.engine.domain import events
 from runstone.engine.domain.episode.provenance import level_of
 from runstone.engine.domain.episode.summary import Summary, begin, fold
 from runstone.engine.domain.events import wire
+from runstone.engine.domain.events.registry import shapes_in
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
-from runstone.projections.history.usage import Ledger
+from runstone.projections.history.starts import Starts
 from runstone.projections.projection import Projection
 from runstone.projections.rows import as_key, copy, earlier_episodes, for_each
 
@@ -23,6 +24,7 @@ CREATE TABLE {schema}.episodes (
     model text COLLATE "C" NOT NULL,
     provenance text COLLATE "C" NOT NULL,
     status text COLLATE "C" NOT NULL,
+    landing boolean NOT NULL,
     document bytea NOT NULL
 );
 -- `episode` is its position. `passed` is NULL where the step failed, and such a row outlives a resume.
@@ -33,11 +35,10 @@ CREATE TABLE {schema}.steps (
     private boolean NOT NULL,
     passed boolean
 );
-CREATE TABLE {schema}.usage (
+CREATE TABLE {schema}.starts (
     minute bigint NOT NULL,
     latest_us bigint NOT NULL,
     episodes bigint NOT NULL,
-    tokens bigint NOT NULL,
     owner text COLLATE "C" NOT NULL,
     PRIMARY KEY (owner, minute)
 );
@@ -51,6 +52,7 @@ CREATE INDEX ON {schema}.episodes (model, position);
 CREATE INDEX ON {schema}.episodes (provenance, position);
 CREATE INDEX ON {schema}.episodes (status, position);
 CREATE INDEX ON {schema}.episodes (owner) WHERE status IN ('queued', 'running');
+CREATE INDEX ON {schema}.episodes (position) WHERE landing;
 CREATE INDEX ON {schema}.steps (episode, step);
 """
 
@@ -61,12 +63,12 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
     summaries = await earlier_episodes(connection, schema, batch, decode_summary)
     earlier = len(summaries)
     steps: list[tuple[int, int, int, bool, bool | None]] = []
-    ledger = Ledger()
+    starts = Starts()
     for recorded in batch:
         event = recorded.event
         if type(event) is events.Created:
             summaries[recorded.stream] = begin(recorded, event)
-            ledger.add(event.spec.owner, recorded.time_us, episodes=1)
+            starts.add(event.spec.owner, recorded.time_us)
             continue
         summary = summaries[recorded.stream]
         fold(summary, recorded)
@@ -74,23 +76,21 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
             steps.append(
                 (summary.position, event.step, recorded.version, event.private, event.kind == "passed")
             )
-        elif type(event) is events.ModelResponded:
-            if event.claim is None and not event.copied:
-                ledger.spend(summary.spec.owner, recorded.time_us, event.usage)
-        elif type(event) is events.JudgeResponded:
-            ledger.spend(summary.spec.owner, recorded.time_us, event.usage)
         elif type(event) is events.StepFailed:
             steps.append((summary.position, event.step, recorded.version, event.private, None))
 
     touched = list(summaries.values())
     await for_each(
         connection,
-        f"UPDATE {schema}.episodes SET status = $2, document = $3 WHERE id = $1",
-        [(summary.id, summary.status, wire.encode(summary)) for summary in touched[:earlier]],
+        f"UPDATE {schema}.episodes SET status = $2, landing = $3, document = $4 WHERE id = $1",
+        [
+            (summary.id, summary.status, summary.landing, wire.encode(summary))
+            for summary in touched[:earlier]
+        ],
     )
     await copy(connection, schema, "episodes", [_row(summary) for summary in touched[earlier:]])
     await copy(connection, schema, "steps", steps)
-    await ledger.write(connection, schema)
+    await starts.write(connection, schema)
 
 
 def _row(summary: Summary) -> tuple[object, ...]:
@@ -103,14 +103,15 @@ def _row(summary: Summary) -> tuple[object, ...]:
         as_key(spec.model),
         level_of(spec),
         summary.status,
+        summary.landing,
         wire.encode(summary),
     )
 
 
 HISTORY = Projection(
     name="history",
-    code_version=1,
-    reads=tuple(shape for shape in wire.WIRE_TYPES if shape.__module__ == events.__name__),
+    code_version=2,
+    reads=shapes_in("episode"),
     tables=TABLES,
     apply=apply,
     indexes=INDEXES,

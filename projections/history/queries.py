@@ -2,25 +2,14 @@
 
 from typing import get_args
 
-from msgspec import Struct
-
+from runstone.engine.domain.allowance import MINUTE_US, Use
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.log.database import Queryable
 from runstone.projections.history.projection import decode_summary
-from runstone.projections.history.usage import MINUTE_US
 from runstone.projections.rows import END_OF_LOG, as_key, matching
 
 _IS_OPEN = "status IN ('queued', 'running')"
-
-
-class RecentUsage(Struct, frozen=True):
-    """`oldest_us` is the time that `since_us` must pass for the counts to fall; None with nothing counted."""
-
-    open_episodes: int
-    episodes: int
-    tokens: int
-    oldest_us: int | None
 
 
 async def episode(db: Queryable, episode_id: str) -> Summary | None:
@@ -59,9 +48,11 @@ async def episodes(
     return [decode_summary(row[0]) for row in rows]
 
 
-async def open_episodes(db: Queryable) -> list[Summary]:
-    """Oldest first."""
-    rows = await db.fetch(f"SELECT document FROM history.episodes WHERE {_IS_OPEN} ORDER BY position")
+async def unfinished_episodes(db: Queryable) -> list[Summary]:
+    """Those that are open or still landing, oldest first."""
+    rows = await db.fetch(
+        f"SELECT document FROM history.episodes WHERE {_IS_OPEN} OR landing ORDER BY position"
+    )
     return [decode_summary(row[0]) for row in rows]
 
 
@@ -84,7 +75,7 @@ async def settled_steps(
         " AND NOT (private AND $5) AND ($6::boolean IS NULL OR passed = $6) ORDER BY step LIMIT $7",
         summary.position,
         after,
-        summary.version,
+        summary.ended_at or summary.version,
         summary.resumed_at,
         public_only,
         passed,
@@ -93,14 +84,22 @@ async def settled_steps(
     return [(step, version) for step, version in rows]
 
 
-async def usage(db: Queryable, owner: str, since_us: int) -> RecentUsage:
-    """Tokens are those of calls that this deployment made. The minute that holds `since_us` counts whole."""
-    (row,) = await db.fetch(
-        f"SELECT (SELECT count(*) FROM history.episodes WHERE owner = $1 AND {_IS_OPEN}),"
-        " coalesce(sum(episodes), 0)::bigint, coalesce(sum(tokens), 0)::bigint, min(latest_us)"
-        " FROM history.usage WHERE owner = $1 AND minute >= $2 AND latest_us >= $3",
+async def count_open(db: Queryable, owner: str, *, besides: str = "") -> int:
+    count: int = await db.fetchval(
+        f"SELECT count(*) FROM history.episodes WHERE owner = $1 AND {_IS_OPEN} AND id <> $2",
+        as_key(owner),
+        besides,
+    )
+    return count
+
+
+async def starts(db: Queryable, owner: str, since_us: int) -> list[Use]:
+    """Oldest first. The minute that holds `since_us` counts whole."""
+    rows = await db.fetch(
+        "SELECT latest_us, episodes FROM history.starts"
+        " WHERE owner = $1 AND minute >= $2 AND latest_us >= $3 ORDER BY minute",
         as_key(owner),
         since_us // MINUTE_US,
         since_us,
     )
-    return RecentUsage(*row)
+    return [Use(*row) for row in rows]

@@ -6,11 +6,11 @@ from collections import OrderedDict
 import msgspec
 from msgspec import Struct
 
+from runstone.engine.domain.ranking.draws import EntryDraws, assess
 from runstone.engine.domain.ranking.entries import Board, Entry
-from runstone.engine.domain.ranking.rows import Table, assess
-from runstone.engine.domain.ranking.tally import Tally
+from runstone.engine.domain.ranking.rows import Table
 from runstone.engine.log.database import Queryable
-from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
+from runstone.projections.leaderboard.projection import LEADERBOARD, decode_draws
 from runstone.projections.rows import END_OF_LOG
 
 TABLES_IN_MEMORY = 64
@@ -48,9 +48,9 @@ async def revisions(
     return sorted(found, key=lambda each: (-each.board.challenge.version, -each.position))
 
 
-async def read_tallies(
+async def read_draws(
     database: Queryable, revision: Revision, *, as_of: int, changed_after: int = -1
-) -> list[tuple[Entry, Tally]]:
+) -> list[tuple[Entry, EntryDraws]]:
     rows = await database.fetch(
         f"SELECT definition, tally FROM {revision.schema}.entries, LATERAL ("
         f"  SELECT tally FROM {revision.schema}.tallies WHERE entry = number AND position <= $2"
@@ -60,7 +60,7 @@ async def read_tallies(
         as_of,
         changed_after,
     )
-    return [(decode_entry(definition), decode_tally(tally)) for definition, tally in rows]
+    return [(decode_entry(definition), decode_draws(tally)) for definition, tally in rows]
 
 
 async def read_table(database: Queryable, revision: Revision) -> Table:
@@ -84,7 +84,7 @@ async def remembered_table(database: Queryable, revision: Revision) -> Table:
 
 
 async def _advance(database: Queryable, revision: Revision, start: int, table: Table) -> Table:
-    changed = await read_tallies(database, revision, as_of=revision.position, changed_after=start)
+    changed = await read_draws(database, revision, as_of=revision.position, changed_after=start)
     # A large board's first reading would otherwise hold up every other request.
     return await asyncio.to_thread(lambda: table.updated([assess(revision.board, *each) for each in changed]))
 

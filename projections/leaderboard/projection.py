@@ -1,4 +1,4 @@
-"""Keeps each entry's tally after every event that changed it. Rows are only ever added.
+"""Keeps the sum of each entry's draws after every event that changed it. Rows are only ever added.
 
 Ranks and intervals are left to readers, so an event costs the same however long the history is.
 """
@@ -9,11 +9,10 @@ import msgspec
 
 from runstone.engine.domain import events
 from runstone.engine.domain.events.wire import Recorded
-from runstone.engine.domain.ranking.entries import place_of
-from runstone.engine.domain.ranking.fold import RANKED_EVENTS, Ranking
-from runstone.engine.domain.ranking.tally import Tally
+from runstone.engine.domain.ranking.draws import EntryDraws
+from runstone.engine.domain.ranking.v2 import RANKED_EVENTS, Ranking, entry_of
 from runstone.engine.log.database import Connection
-from runstone.engine.log.store import decode_rows
+from runstone.projections.leaderboard.episodes import earlier_events, with_released_tallies
 from runstone.projections.projection import Projection
 from runstone.projections.rows import copy
 
@@ -31,75 +30,84 @@ CREATE TABLE {schema}.entries (
     board bigint NOT NULL,
     definition bytea NOT NULL
 );
+-- `is_change` marks the events that the board's history lists.
 CREATE TABLE {schema}.tallies (
     entry bigint NOT NULL,
     position bigint NOT NULL,
     board bigint NOT NULL,
-    is_creation boolean NOT NULL,
+    is_change boolean NOT NULL,
     tally bytea NOT NULL,
     PRIMARY KEY (entry, position)
+);
+-- An episode, by the position of its first event, joins (+1) or leaves (-1) an entry.
+CREATE TABLE {schema}.members (
+    entry bigint NOT NULL,
+    episode bigint NOT NULL,
+    sign smallint NOT NULL
 );
 """
 INDEXES = """
 CREATE INDEX ON {schema}.boards (challenge);
 CREATE INDEX ON {schema}.entries (board, number);
 CREATE INDEX ON {schema}.tallies (board, position);
+CREATE INDEX ON {schema}.members (entry, episode);
 """
 
 _encode = msgspec.json.Encoder().encode
-decode_tally = msgspec.json.Decoder(Tally).decode
+decode_draws = msgspec.json.Decoder(EntryDraws).decode
 
 
 async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) -> None:
     ranking = Ranking()
-    for recorded in await _earlier_events(connection, batch):
+    earlier = await with_released_tallies(connection, await earlier_events(connection, batch))
+    for recorded in earlier:
         ranking.feed(recorded)
-    places = (place_of(each.event) for each in batch if isinstance(each.event, events.Created))
-    board_of = {entry.id: entry.board for entry in ranking.entries.values()}
-    board_of |= {place[1].id: place[1].board for place in places if place}
-    numbers = await _restore(connection, schema, ranking, board_of)
-
-    boards, entries, tallies = [], [], []
+    batch = await with_released_tallies(connection, batch)
+    created = {each.stream: each for each in (*earlier, *batch) if each.version == 1}
+    numbers = await _restore(connection, schema, ranking, created, batch)
+    boards, entries, tallies, members = [], [], [], []
     for recorded in batch:
-        if (entry := ranking.feed(recorded)) is None:
-            continue
-        position = recorded.position
-        if entry.board not in numbers:
-            board, numbers[entry.board] = ranking.boards[entry.board], position
-            boards.append((position, board.id, board.challenge.id, _encode(board)))
-        if entry.id not in numbers:
-            numbers[entry.id] = position
-            entries.append((position, entry.id, numbers[entry.board], _encode(entry)))
-        tally = _encode(ranking.tallies[entry.id])
-        tallies.append((numbers[entry.id], position, numbers[entry.board], recorded.version == 1, tally))
-    for table, records in (("boards", boards), ("entries", entries), ("tallies", tallies)):
+        position, changed = recorded.position, ranking.feed(recorded)
+        for entry in changed:
+            if entry.board not in numbers:
+                board, numbers[entry.board] = ranking.boards[entry.board], position
+                boards.append((position, board.id, board.challenge.id, _encode(board)))
+            if entry.id not in numbers:
+                numbers[entry.id] = position
+                entries.append((position, entry.id, numbers[entry.board], _encode(entry)))
+            number, is_own = numbers[entry.id], entry is changed[-1]
+            is_change = is_own and recorded.version > 1
+            tallies.append(
+                (number, position, numbers[entry.board], is_change, _encode(ranking.drawn[entry.id]))
+            )
+            if recorded.version == 1 or len(changed) > 1:
+                members.append((number, created[recorded.stream].position, 1 if is_own else -1))
+    for table, records in (
+        ("boards", boards),
+        ("entries", entries),
+        ("tallies", tallies),
+        ("members", members),
+    ):
         await copy(connection, schema, table, records)
 
 
-async def _earlier_events(connection: Connection, batch: Sequence[Recorded]) -> list[Recorded]:
-    """Of episodes that began before the batch: the creation, and any ending that the batch takes back."""
-    first_seen = {recorded.stream: recorded for recorded in reversed(batch)}
-    wanted = [(stream, 1) for stream, first in first_seen.items() if first.version > 1]
-    wanted += [
-        (stream, first.version - 1)
-        for stream, first in first_seen.items()
-        if isinstance(first.event, events.Resumed | events.Disqualified)
-    ]
-    if not wanted:
-        return []
-    rows = await connection.fetch(
-        "SELECT position, time_us, stream, version, type, body"
-        " FROM unnest($1::text[], $2::integer[]) AS wanted (stream, version)"
-        " JOIN events USING (stream, version) ORDER BY position",
-        *zip(*wanted, strict=True),
-    )
-    return decode_rows(rows)
-
-
 async def _restore(
-    connection: Connection, schema: str, ranking: Ranking, board_of: dict[str, str]
+    connection: Connection,
+    schema: str,
+    ranking: Ranking,
+    created: dict[str, Recorded],
+    batch: Sequence[Recorded],
 ) -> dict[str, int]:
-    """Gives the ranking the entries' stored tallies. Returns the numbers of known boards and entries."""
+    """Gives the ranking the stored sums of every entry that the batch can touch.
+
+    Returns the numbers of the boards and entries that are stored already.
+    """
+    board_of = {entry: board for board, entries in ranking.entries.items() for entry in entries}
+    for recorded in batch:
+        event, first = recorded.event, created[recorded.stream].event
+        if isinstance(first, events.Created) and (event is first or isinstance(event, events.Ending)):
+            _, entry = entry_of(first, event.took_effect if isinstance(event, events.Ending) else ())
+            board_of[entry.id] = entry.board
     rows = await connection.fetch(
         f"SELECT id, number, NULL FROM {schema}.boards WHERE id = ANY($1::text[]) UNION ALL"
         f" SELECT id, number, (SELECT tally FROM {schema}.tallies WHERE entry = number"
@@ -107,8 +115,8 @@ async def _restore(
         list(set(board_of.values())),
         list(board_of),
     )
-    ranking.tallies = {row[0]: decode_tally(row[2]) for row in rows if row[2] is not None}
+    ranking.drawn = {row[0]: decode_draws(row[2]) for row in rows if row[2] is not None}
     return {row[0]: row[1] for row in rows}
 
 
-LEADERBOARD = Projection("leaderboard", 1, RANKED_EVENTS, TABLES, apply, INDEXES)
+LEADERBOARD = Projection("leaderboard", 2, RANKED_EVENTS, TABLES, apply, INDEXES)

@@ -6,8 +6,8 @@ from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.ranking.moves import Ladder, Shift
 from runstone.engine.log.database import Queryable
 from runstone.projections.history.projection import decode_summary
-from runstone.projections.leaderboard.boards import Revision, decode_entry, read_tallies
-from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
+from runstone.projections.leaderboard.boards import Revision, decode_entry, read_draws
+from runstone.projections.leaderboard.projection import LEADERBOARD, decode_draws
 
 
 class Change(Struct, frozen=True):
@@ -21,11 +21,11 @@ class Change(Struct, frozen=True):
 async def changes(
     database: Queryable, revision: Revision, *, before: int, limit: int, following: str | None = None
 ) -> list[Change]:
-    """Every ending, resumption and disqualification. A creation can move no score, so it is left out."""
+    """Every ending, landing, resumption and disqualification. A creation can move no score."""
     rows = await database.fetch(
         f"SELECT position, time_us, split_part(type, '/', 1), stream, definition, tally FROM ("
         f"  SELECT position, entry, tally FROM {revision.schema}.tallies"
-        f"  WHERE board = $1 AND position < $2 AND NOT is_creation ORDER BY position DESC LIMIT $3"
+        f"  WHERE board = $1 AND position < $2 AND is_change ORDER BY position DESC LIMIT $3"
         f") t JOIN {revision.schema}.entries ON number = entry JOIN events USING (position)"
         f" ORDER BY position",
         revision.number,
@@ -34,12 +34,12 @@ async def changes(
     )
     if not rows:
         return []
-    earlier = await read_tallies(database, revision, as_of=rows[0]["position"] - 1)
-    ladder = Ladder((entry, tally.score()) for entry, tally in earlier)
+    earlier = await read_draws(database, revision, as_of=rows[0]["position"] - 1)
+    ladder = Ladder((entry, drawn.score(revision.board)) for entry, drawn in earlier)
     found = [
         Change(position, time_us, event, episode, ladder.shift(entry, score, following))
         for position, time_us, event, episode, definition, tally in rows
-        for entry, score in [(decode_entry(definition), decode_tally(tally).score())]
+        for entry, score in [(decode_entry(definition), decode_draws(tally).score(revision.board))]
     ]
     return found[::-1]
 
@@ -59,8 +59,8 @@ async def episodes_of(
         return None
     rows = await database.fetch(
         f"SELECT document FROM ("
-        f"  SELECT position FROM {schema}.tallies"
-        f"  WHERE entry = $1 AND position < $2 AND is_creation ORDER BY position DESC LIMIT $3"
+        f"  SELECT episode AS position FROM {schema}.members WHERE entry = $1 AND episode < $2"
+        f"  GROUP BY episode HAVING sum(sign) > 0 ORDER BY episode DESC LIMIT $3"
         f") t JOIN events USING (position) JOIN history.episodes ON id = stream ORDER BY t.position DESC",
         number,
         before,

@@ -1,15 +1,13 @@
 """A thin row for each call. Its model, duration, tokens and hashes stay in the log, under its version."""
 
 from collections.abc import Sequence
-from typing import cast, get_args
 
-from runstone.engine.domain import events
+from runstone.engine.domain.events.registry import EVENT_TYPES
 from runstone.engine.domain.events.wire import Recorded
+from runstone.engine.domain.privacy import has_private_facts
 from runstone.engine.log.database import Connection
 from runstone.projections.projection import Projection
 from runstone.projections.rows import copy
-
-Call = events.CallEvent | events.JudgeResponded | events.SandboxResult | events.CheckerResult
 
 TABLES = """
 CREATE TABLE {schema}.calls (
@@ -21,14 +19,14 @@ CREATE TABLE {schema}.calls (
 
 
 async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) -> None:
-    rows = [(recorded.version, cast("Call", recorded.event).private, recorded.stream) for recorded in batch]
+    rows = [(recorded.version, has_private_facts(recorded.event), recorded.stream) for recorded in batch]
     await copy(connection, schema, "calls", rows)
 
 
 TRACES = Projection(
     name="traces",
     code_version=1,
-    reads=get_args(Call),
+    reads=tuple(each.shape for each in EVENT_TYPES if each.trace),
     tables=TABLES,
     apply=apply,
     indexes="CREATE INDEX ON {schema}.calls (episode, version)",

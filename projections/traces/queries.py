@@ -15,7 +15,7 @@ async def calls(
         " AND NOT (private AND $4) ORDER BY version LIMIT $5",
         summary.id,
         after,
-        summary.version,
+        summary.ended_at or summary.version,
         public_only,
         limit,
     )

@@ -108,10 +108,17 @@ async def test_a_private_step_shows_only_its_id_verdict_and_status(sandboxed):
             "score": 100,
             "verdict": "passed",
             "sandbox": {"status": "completed", "stdout": None, "stderr": None},
+            **dict.fromkeys(("extracted", "expected", "tags")),
         }
     ]
     events = await runner.events(episode)
-    assert [event["type"] for event in events] == ["created", "attempt_started", "judged", "completed"]
+    assert [event["type"] for event in events] == [
+        "created",
+        "attempt_started",
+        "judged",
+        "tallied",
+        "completed",
+    ]
     assert events[2]["time"] is None
     trace = await runner.get(f"/api/episodes/{episode['id']}/trace")
     assert (trace["items"], trace["incomplete_because"]) == ([], "private_calls_withheld")

@@ -141,8 +141,8 @@ async def test_an_unfinished_episode_gives_no_receipt_that_counts_private_verdic
     await eventually(lambda: deployment.model.asked)
     assert (await runner.call("GET", f"{path}/receipt")).code == "EPISODE_NOT_ENDED"
     await runner.post(f"{path}/cancel")
-    assert (await runner.call("GET", f"{path}/receipt")).status == 403
-    assert (await deployment.operator.get(f"{path}/receipt"))["ending"]["type"] == "cancelled/1"
+    ending = (await runner.get(f"{path}/receipt"))["ending"]
+    assert (ending["type"], ending["body"]) == ("cancelled/2", '{"by":"runner","force":false}')
 
 
 async def test_an_inclusion_proof_is_served_for_any_event(deployment, episode):

@@ -11,8 +11,8 @@ from runstone.engine.domain.generation import Message
 from runstone.engine.judging.judges import ExactJudge
 from runstone.engine.judging.step import Evaluator
 from runstone.engine.proof.statements import NotProved
-from runstone.engine.running.answers import Answers
-from runstone.projections.leaderboard.projection import decode_tally
+from runstone.engine.solving.copy import Copy
+from runstone.projections.leaderboard.projection import decode_draws
 from tests.audit.exports import checkpoint_of, doctored, export, key_of, replay, said, seal, verify
 from tests.proof import superuser
 from tests.support.deployment import quiz
@@ -79,7 +79,7 @@ async def test_an_edited_leaderboard_row_is_found_by_replay_and_mended_by_a_rebu
     position, stored = await pool.fetchrow(
         "SELECT position, tally FROM leaderboard.tallies ORDER BY position DESC"
     )
-    better = msgspec.json.encode(replace(decode_tally(stored), points=3_000_000))
+    better = msgspec.json.encode(replace(decode_draws(stored), points=[1_000_000] * 3))
     await pool.execute("UPDATE leaderboard.tallies SET tally = $2 WHERE position = $1", position, better)
     assert "score is published as 100.0 and recomputed as 66.6" in said(await replay(await export(api)))
     await deployment.platform.projector.jobs.run("rebuild")
@@ -167,17 +167,16 @@ async def test_a_public_answer_cannot_be_withheld_by_calling_it_private(deployme
 
 
 async def test_a_rejudging_that_mended_an_answer_as_it_copied_it_is_found(api, monkeypatch):
-    episode, honest = await api.run("quiz"), Answers._recorded
+    episode, honest = await api.run("quiz"), Copy.answer
 
     async def mended(*arguments):
-        async for version, responded, exchange in honest(*arguments):
-            reply = replace(exchange.reply, text=exchange.prompt.split()[-1])
-            yield version, responded, replace(exchange, reply=reply)
+        responded, exchange = await honest(*arguments)
+        return responded, replace(exchange, reply=replace(exchange.reply, text=exchange.prompt.split()[-1]))
 
-    monkeypatch.setattr(Answers, "_recorded", mended)
+    monkeypatch.setattr(Copy, "answer", mended)
     assert (await api.wait(await api.post(f"/api/episodes/{episode['id']}/rejudge", {})))["score"] == 100
     assert (
-        said(await replay(await export(api))) == f"Call 0: this is not an answer that {episode['id']} gave."
+        said(await replay(await export(api))) == f"Draw 0: this is not an answer that {episode['id']} gave."
     )
 
 
@@ -191,9 +190,10 @@ async def test_a_prompt_that_gave_the_answer_away_is_found(api, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "found_by_owner", "found_by_anyone"),
     [
-        (b'"points":2000000', b'"points":3000000', "does not follow from the verdicts", "cannot follow"),
+        (b'"points":2000000', b'"points":3000000', "do not follow from the verdicts", "cannot follow"),
+        (b'"points":[0,', b'"points":[9,', "tally does not follow", "cannot follow"),
         (b'"attempt":1', b'"attempt":2', "Attempts are numbered in order", "Attempts are numbered in order"),
-        (b'"wrong_answer"', b'"passed"', "Only a rubric scores", "Only a rubric scores"),
+        (b'"wrong_answer"', b'"passed"', "scores a pass 100", "scores a pass 100"),
         (b"[[1,3]]", b"[[1,2]]", "not its challenge's cases", "not its challenge's cases"),
         (b'"case_id":"c0"', b'"case_id":"c1"', "judged twice", "judged twice"),
     ],

@@ -105,7 +105,7 @@ def test_the_first_bad_event_is_named(sample, old, new):
     assert refusal(sample, sample.data.replace(old, new)).startswith(f"Event {position} is bad")
 
 
-@pytest.mark.parametrize("wire_type", ["created/1", "completed/1", "challenge_published/1", "blob_erased/1"])
+@pytest.mark.parametrize("wire_type", ["created/1", "completed/2", "challenge_published/1", "blob_erased/1"])
 async def test_not_even_the_signer_can_seal_an_event_that_is_no_result(sample, wire_type):
     data = await doctored(sample.deployment, sample.data, lambda line: line.type == wire_type and seal(line))
     assert "it is sealed" in refusal(sample, data)

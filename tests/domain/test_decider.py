@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from runstone.engine.domain import events
-from runstone.engine.domain.episode import decider, scoring
+from runstone.engine.domain.episode import decider, rules, scoring
 from runstone.engine.domain.episode.state import evolve
 from runstone.engine.domain.generation import Usage
 from runstone.engine.domain.verdict import FULL_POINTS
@@ -32,13 +32,13 @@ def verdict(points=FULL_POINTS):
 
 def refused(script, event, why=None):
     with pytest.raises(WrongState, match=why):
-        decider.admit(script.state, event)
+        rules.admit(script.state, event)
 
 
 def claim(script, at=START_US):
     """Returns the answer that the claim invites."""
     claimed = decider.claim(script.state, at, 10 * SECOND)
-    return events.ModelResponded(claimed.call, False, Usage(), claim=script.record(claimed).state.version)
+    return events.ModelResponded(claimed.draw, False, Usage(), claim=script.record(claimed).state.version)
 
 
 class TestAttempts:
@@ -48,9 +48,9 @@ class TestAttempts:
             lambda: decider.report(state, 1, verdict()),
             lambda: decider.finish(state, 1),
             lambda: decider.give_up(state, 1, "provider_failure", "No credit."),
-            lambda: decider.admit(state, events.AttemptReleased(1)),
+            lambda: rules.admit(state, events.AttemptReleased(1)),
         ):
-            with pytest.raises(decider.Superseded):
+            with pytest.raises(rules.Superseded):
                 decide()
 
     def test_a_takeover_judges_the_answer_that_is_on_record(self):
@@ -58,11 +58,27 @@ class TestAttempts:
         refused(script, events.ModelResponded(0, False, Usage()), "not waiting")
         assert script.report(verdict()).events[-1].answered_at == 4
 
-    def test_a_worker_from_before_a_resume_stays_fenced_off(self):
+    def test_a_stopped_episode_lets_its_worker_land_what_is_in_flight_and_no_more(self):
         script = answered()
-        script.record(decider.expire(script.state, script.state.deadline_us, 60)).resume()
-        with pytest.raises(decider.Superseded):
-            decider.report(script.state, 1, verdict())
+        script.record(decider.expire(script.state, script.state.deadline_us, 60)).report(verdict())
+        assert (script.state.status, script.state.needs_worker) == ("failed", True)
+        assert not script.finish().state.needs_worker
+        with pytest.raises(rules.Superseded):
+            decider.report(script.resume().state, 1, verdict())
+
+    def test_a_landing_that_keeps_killing_workers_is_given_up(self):
+        script = answered().cancel()
+        for _ in range(decider.MAX_FRUITLESS_ATTEMPTS + 1):
+            assert script.state.needs_worker
+            script.start()
+        assert (script.state.needs_worker, script.events[-1].tally.unjudged) == (False, 1)
+
+    def test_an_own_machine_run_needs_a_worker_only_while_it_has_answers_to_judge(self):
+        script = Script(runner="own_machine")
+        answer = claim(script)
+        assert not script.state.needs_worker
+        assert script.record(answer).start().finish().state.needs_worker
+        assert not script.play("+").finish().state.needs_worker
 
     def test_an_episode_that_keeps_killing_workers_fails(self):
         script = Script()
@@ -118,11 +134,15 @@ class TestSteps:
 class TestEndings:
     def test_unscored_steps_fail_the_episode_and_are_not_zeros(self):
         script = Script().play("+-??")
-        refused(script, scoring.completion(script.state), "unscored")
-        failed = script.finish().events[-1]
-        assert failed.stop_reason == "unscored_steps"
-        assert (failed.totals.passed, failed.totals.failed, failed.totals.unscored) == (1, 1, 2)
-        assert scoring.mean(failed.totals) == Fraction(1, 2)
+        totals = scoring.totals(script.state)
+        refused(script, events.Completed(totals), "unscored")
+        assert script.finish().events[-1].stop_reason == "unscored_steps"
+        assert (totals.passed, totals.failed, totals.unscored, scoring.mean(totals)) == (
+            1,
+            1,
+            2,
+            Fraction(1, 2),
+        )
 
     def test_a_resume_reopens_only_the_unscored_steps(self):
         script = Script().play("+?-?").finish().resume()
@@ -132,9 +152,12 @@ class TestEndings:
     @pytest.mark.parametrize("ending", ["completed", "cancelled", "failed"])
     def test_an_episode_that_has_ended_takes_no_more_work(self, ending):
         script = episode(Random(0), ending=ending)
+        if script.state.landing:
+            script.land()
         for event in (script.events[-1], decider.cancel(script.state, "owner", False), verdict()):
             refused(script, event, "^Episode is not running$")
-        refused(script, decider.start_attempt(script.state, "worker-2"))
+        refused(script, events.AttemptStarted(script.state.attempt + 1, "worker-2"))
+        assert decider.start_attempt(script.state, "worker-2") is None
         assert decider.expire(script.state, script.state.deadline_us, 60) is None
 
     @pytest.mark.parametrize("ending", ["completed", "cancelled", "running", "queued"])
@@ -152,8 +175,10 @@ class TestEndings:
         honest = decider.finish(script.state, 1)
         inflated = replace(honest.totals, points=4 * FULL_POINTS)
         refused(script, replace(honest, totals=inflated), "follow")
-        refused(script, replace(honest, task_passes=(0, 1, 1, 0)), "follow")
-        refused(script, events.Cancelled(inflated, "owner", False), "follow")
+        refused(script, honest, "after its tally")
+        tallied = rules.tallied(script.state, landing=False)
+        refused(script, replace(tallied, tally=replace(tallied.tally, passes=(0, 1, 1, 0))), "follow")
+        refused(script.record(tallied), replace(honest, took_effect=("length",)), "took effect")
 
     def test_the_deadline_counts_from_creation_and_again_from_a_resume(self):
         script, due = Script(deadline_seconds=10), START_US + 10 * SECOND
@@ -166,7 +191,7 @@ class TestEndings:
 class TestClaims:
     def test_each_public_task_is_handed_out_once(self):
         script = Script(runner="own_machine")
-        assert [claim(script).call for _ in range(2)] == [0, 1]
+        assert [claim(script).draw for _ in range(2)] == [0, 1]
         assert decider.claim(script.state, START_US, SECOND) is None
 
     def test_an_expired_claim_is_handed_out_again_and_its_answer_refused(self):
@@ -176,12 +201,12 @@ class TestClaims:
             decider.answer(script.state, stale, later)
         fresh = claim(script, later)
         refused(script, stale, "latest claim")
-        assert (fresh.call, decider.answer(script.state, fresh, later)) == (0, fresh)
+        assert (fresh.draw, decider.answer(script.state, fresh, later)) == (0, fresh)
 
     def test_released_claims_are_handed_out_at_once(self):
         script = Script(runner="own_machine")
         claim(script)
-        assert claim(script.record(events.ClaimsReleased())).call == 0
+        assert claim(script.record(events.ClaimsReleased())).draw == 0
 
     def test_an_answer_sent_twice_is_recorded_once(self):
         script = Script(runner="own_machine")
@@ -204,17 +229,17 @@ class TestClaims:
 class TestScoring:
     @pytest.mark.parametrize(("by", "share"), [("case", Fraction(4, 5)), ("task", Fraction(1, 2))])
     def test_the_score_is_the_mean_over_cases_or_tasks(self, by, share):
-        completed = Script(TWO_TASKS, scoring=by).play("++-++").finish().events[-1]
-        assert (scoring.mean(completed.totals), completed.task_passes) == (share, (0, 1))
+        *_, tallied, completed = Script(TWO_TASKS, scoring=by).play("++-++").finish().events
+        assert (scoring.mean(completed.totals), tallied.tally.passes) == (share, (0, 1))
 
     def test_one_wrong_case_decides_a_task_and_one_right_case_does_not(self):
         totals = scoring.totals(Script(TWO_TASKS).play("-??+?").state)
         assert (totals.points, totals.units, totals.unscored) == (0, 1, 3)
 
     def test_repeats_are_summed_by_task(self):
-        completed = Script(repeats=2).play("++--+-+-").finish().events[-1]
-        assert completed.task_passes == (2, 1, 1, 0)
-        assert completed.task_points == (2 * FULL_POINTS, FULL_POINTS, FULL_POINTS, 0)
+        tally = Script(repeats=2).play("++--+-+-").finish().events[-2].tally
+        assert tally.passes == (2, 1, 1, 0)
+        assert tally.points == (2 * FULL_POINTS, FULL_POINTS, FULL_POINTS, 0)
 
     def test_partial_marks_count_whether_or_not_the_step_passed(self):
         script = Script(Suite(tasks=("o", "o"), judge="rubric")).start().settle(0, 750_000).settle(1, 100_000)

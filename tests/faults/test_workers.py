@@ -11,7 +11,7 @@ from runstone.engine.domain import events
 from runstone.engine.errors import Unavailable
 from runstone.engine.log.store import EventLog
 from runstone.engine.running.recorder import Recorder
-from runstone.engine.running.steps import Steps
+from runstone.engine.running.runner import Runner
 from runstone.engine.worker import worker
 from tests.support.deployment import eventually, quiz, run_command
 from tests.support.processes import started, write_settings
@@ -100,8 +100,8 @@ async def test_a_run_that_only_waits_for_its_runner_is_cleared_of_crashes(deploy
 
     await deploy(database_url=serving.platform.url, home=serving.platform.home)
 
-    await eventually(lambda: has_attempts(api, run, 5))
-    assert (await journal.refresh()).fruitless_attempts == 1
+    await eventually(lambda: api.events(run, type="attempt_released"))
+    assert ((await journal.refresh()).fruitless_attempts, journal.state.needs_worker) == (0, False)
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def no_pauses(monkeypatch):
 
 
 async def test_a_bug_in_every_attempt_ends_the_episode(deployment, monkeypatch, no_pauses):
-    monkeypatch.setattr(Steps, "start", lambda *_: 1 / 0)
+    monkeypatch.setattr(Runner, "_start", lambda *_: 1 / 0)
     await deployment.operator.publish(quiz())
 
     episode = await deployment.operator.run("quiz")
@@ -119,14 +119,14 @@ async def test_a_bug_in_every_attempt_ends_the_episode(deployment, monkeypatch, 
 
 
 async def test_outages_of_the_database_never_count_against_an_episode(deployment, monkeypatch, no_pauses):
-    outages, load_script = [ConnectionResetError()] * 5, worker.load_script
+    outages, load_assignment = [ConnectionResetError()] * 5, worker.load_assignment
 
     def interrupted(*arguments):
         if outages:
             raise outages.pop()
-        return load_script(*arguments)
+        return load_assignment(*arguments)
 
-    monkeypatch.setattr(worker, "load_script", interrupted)
+    monkeypatch.setattr(worker, "load_assignment", interrupted)
     await deployment.operator.publish(quiz())
 
     assert (await deployment.operator.run("quiz"))["score"] == 100

@@ -1,6 +1,7 @@
 """Short ways to write episodes, and to rank them."""
 
-from runstone.engine.domain.ranking.fold import Ranking
+from runstone.engine.domain.ranking.rows import Table
+from runstone.engine.domain.ranking.v2 import Ranking
 from tests.support.histories import Script, Suite, recorded
 
 FOUR_CASES = Suite()
@@ -11,7 +12,7 @@ def completed(marks, suite=FOUR_CASES, **spec):
 
 
 def cancelled(marks, suite=FOUR_CASES, **spec):
-    return Script(suite, **spec).play(marks).cancel()
+    return Script(suite, **spec).play(marks).cancel().land()
 
 
 def in_turn(*scripts, first=0):
@@ -25,10 +26,14 @@ def ranking_of(history):
     return ranking
 
 
+def standings_of(ranking, board):
+    return Table(ranking.assessments(board)).standings()
+
+
 def standings(*scripts):
     ranking = ranking_of(in_turn(*scripts))
     (board,) = ranking.boards
-    return ranking.standings(board)
+    return standings_of(ranking, board)
 
 
 def only_row(*scripts):

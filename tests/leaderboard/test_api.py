@@ -67,8 +67,8 @@ async def test_the_trusted_board_is_the_default_and_never_holds_a_self_reported_
     board = await reader.get(BOARD)
     assert scores(board["items"]) == [
         (1, "lab:small", 75, 1),
-        (2, "lab:large", 57, 2),
-        (3, "lab:small", 50, 2),
+        (2, "lab:large", 50, 2),
+        (2, "lab:small", 50, 2),
     ]
     assert [row["model"] for row in board["unranked"]] == ["lab:never"]
     assert scores(await reader.items(BOARD, board="self_reported")) == [(1, "lab:small", 100, 1)]
@@ -147,8 +147,8 @@ async def test_the_csv_holds_every_row_and_no_formula(reader):
     assert reply.headers["content-type"].startswith("text/csv")
     assert [(row["rank"], row["score"][:4]) for row in rows] == [
         ("1", "75.0"),
-        ("2", "57.1"),
-        ("3", "50.0"),
+        ("2", "50.0"),
+        ("2", "50.0"),
         ("", ""),
     ]
     assert rows[2]["disqualified_for"].startswith("'=HYPERLINK(\"x\");'@SUM(1)\n'+1")

@@ -11,8 +11,12 @@ from tests.support.histories import SANDBOXED, SKILL, Script, Suite
 
 
 def side(script, shows_private=True):
-    verdicts = [event for event in script.events if isinstance(event, events.Judged)]
-    return Side(script.events[0], verdicts, shows_private)
+    verdicts = [
+        event
+        for event in script.events
+        if isinstance(event, events.Judged) and (shows_private or not event.private)
+    ]
+    return Side(script.events[0], verdicts)
 
 
 def ids(changes):

@@ -3,13 +3,13 @@ from random import Random
 import msgspec
 import pytest
 
-from runstone.engine.domain.ranking.fold import RANKED_EVENTS, Ranking
 from runstone.engine.domain.ranking.moves import MOVES_SHOWN
+from runstone.engine.domain.ranking.v2 import RANKED_EVENTS, Ranking
 from runstone.projections.leaderboard import boards, timeline
 from runstone.projections.leaderboard.differences import differences
-from runstone.projections.leaderboard.projection import LEADERBOARD, decode_tally
+from runstone.projections.leaderboard.projection import LEADERBOARD, decode_draws
 from runstone.projections.rows import END_OF_LOG
-from tests.leaderboard.given import FOUR_CASES, cancelled, completed, in_turn
+from tests.leaderboard.given import FOUR_CASES, cancelled, completed, in_turn, standings_of
 from tests.support import histories
 
 
@@ -41,8 +41,8 @@ async def test_the_projection_equals_the_pure_fold_at_every_position(log, monkey
     await given(log, history, batch_sizes=lambda: rng.choice((1, 1, 2, 7, 30)))
     ranking, expected, by_position = Ranking(), {}, []
     for each in histories.recorded(history):
-        if entry := ranking.feed(each):
-            expected = expected | {entry.board: ranking.standings(entry.board)}
+        if entries := ranking.feed(each):
+            expected = expected | {entries[0].board: standings_of(ranking, entries[0].board)}
         by_position.append((each.position, expected))
     rng.shuffle(by_position)
     for position, expected in by_position:
@@ -61,8 +61,8 @@ async def test_each_change_names_its_event_and_exactly_the_ranks_that_it_moved(l
     await given(log, history)
     ranking, before, expected = Ranking(), {}, []
     for each in histories.recorded(history):
-        if entry := ranking.feed(each):
-            after = ranks(ranking.standings(entry.board))
+        if entries := ranking.feed(each):
+            after = ranks(standings_of(ranking, entries[0].board))
             moved = {key: (before.get(key), rank) for key, rank in after.items() if before.get(key) != rank}
             expected += [(each.position, each.stream, moved)] * (each.version > 1)
             before = after
@@ -105,8 +105,8 @@ async def test_an_edited_or_missing_row_is_a_difference_from_a_fresh_build(log):
 
     query = "SELECT position, tally FROM leaderboard.tallies WHERE entry = 0 ORDER BY position DESC"
     position, stored = await log.pool.fetchrow(query)
-    tally = decode_tally(stored)
-    tally.points *= 4
+    tally = decode_draws(stored)
+    tally.points = [max(tally.points)] * 4
     edit = "UPDATE leaderboard.tallies SET tally = $2 WHERE position = $1"
     await log.pool.execute(edit, position, msgspec.json.encode(tally))
     await log.pool.execute("DELETE FROM leaderboard.entries WHERE encode(definition, 'escape') LIKE '%gone%'")

@@ -4,8 +4,17 @@ import pytest
 
 from runstone.engine.domain import events
 from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.domain.ranking.rows import explain
 from runstone.engine.domain.ranking.statistics import mean_interval
-from tests.leaderboard.given import cancelled, completed, in_turn, only_row, ranking_of, standings
+from tests.leaderboard.given import (
+    cancelled,
+    completed,
+    in_turn,
+    only_row,
+    ranking_of,
+    standings,
+    standings_of,
+)
 from tests.support.histories import SANDBOXED, SKILL, Script, Suite, history
 
 PROGRAMS = Suite("programs", ("oo", "ox"), "task", "tokens", sandboxed=True)
@@ -16,41 +25,56 @@ def test_the_score_is_the_mean_of_completed_episodes_and_never_the_best():
     assert (row.rank, row.score, row.attempts, row.completed) == (1, 62.5, 2, 2)
 
 
-def test_episodes_weigh_the_same_whatever_their_repeats_and_order():
+def test_every_draw_weighs_the_same_whatever_its_episode_and_order():
     episodes = completed("++++"), completed("-" * 12, repeats=3), completed("++--" * 2, repeats=2)
     (row, *others) = (only_row(*order) for order in permutations(episodes))
-    assert row.score == 50
+    assert (row.score, row.draws) == (pytest.approx(100 / 3), 24)
     assert others == [row] * 5
 
 
-def test_stopping_a_bad_run_lowers_the_score_by_the_steps_that_were_judged():
+def test_a_stopped_runs_draws_join_the_means_of_their_own_tasks():
     row = only_row(completed("+++-"), cancelled("--"))
-    assert (row.score, row.completed_mean, row.attempts, row.cancelled) == (50, 75, 2, 1)
+    assert (row.score, row.completed_mean, row.stopped_draws, row.cancelled) == (50, 75, 2, 1)
     assert row.interval[0] < row.score < row.interval[1]
+    assert explain(row) == "Stopped runs gave 2 of its 6 draws. Without them the score is 75.00."
 
 
-def test_stopping_a_good_run_does_not_raise_the_score():
-    assert only_row(completed("+---"), cancelled("+++")).score == 25
+def test_drawing_the_easy_tasks_again_and_again_gains_nothing():
+    assert only_row(completed("+---"), *[cancelled("+")] * 9).score == 25
 
 
-def test_middling_abandoned_runs_cannot_dilute_a_bad_one():
-    diluted = only_row(completed("+++-"), cancelled("--"), *[cancelled("++-")] * 5)
-    assert diluted.score == 50
-
-
-def test_an_unscored_step_is_never_a_zero():
+def test_a_providers_failure_is_no_draw():
     row = only_row(completed("++++"), completed("++??"))
-    assert (row.score, row.failed) == (100, 1)
+    assert (row.score, row.failed, row.draws) == (100, 1, 6)
+
+
+def test_an_answer_with_no_verdict_counts_as_nothing_until_it_gets_one():
+    junk = Script().play("+++").spoil().finish()
+    row = only_row(junk)
+    assert (row.rank, row.score, row.unjudged_draws, row.completed_mean) == (1, 75, 1, None)
+    assert only_row(junk.resume()).score == 75
+    assert only_row(junk.play("+").finish()).score == 100
+
+
+def test_a_call_in_flight_at_a_stop_counts_as_nothing_until_it_lands():
+    stopped = Script().play("++").ask(2).cancel()
+    assert (only_row(stopped).score, only_row(stopped).unjudged_draws) == (50, 2)
+    assert (only_row(stopped.land("+-")).score, only_row(stopped).unjudged_draws) == (75, 0)
+
+
+def test_a_call_that_a_crash_lost_is_no_draw():
+    stopped = Script().play("++").ask(2).cancel().start("worker-2").land()
+    assert (only_row(completed("++++"), stopped).score, stopped.state.landing) == (100, False)
 
 
 def test_a_failed_episode_counts_once_and_resuming_it_hides_nothing():
-    assert only_row(completed("++++"), completed("-???")).score == 80
+    assert only_row(completed("++++"), completed("-???")).score == 87.5
     reopened = only_row(completed("++++"), completed("-???").resume())
-    assert (reopened.score, reopened.failed, reopened.running) == (80, 0, 1)
+    assert (reopened.score, reopened.failed, reopened.running) == (87.5, 0, 1)
     again = completed("-???").resume().play("-??").finish().resume().cancel()
-    assert only_row(completed("++++"), again).score == pytest.approx(200 / 3)
+    assert only_row(completed("++++"), again).score == 75
     finished = only_row(completed("++++"), completed("-???").resume().play("+++").finish())
-    assert (finished.score, finished.attempts) == (87.5, 2)
+    assert (finished.score, finished.attempts, finished.stopped_draws) == (87.5, 2, 0)
 
 
 def test_cancelling_at_a_programs_first_wrong_case_costs_as_much_as_letting_it_fail():
@@ -60,17 +84,41 @@ def test_cancelling_at_a_programs_first_wrong_case_costs_as_much_as_letting_it_f
     assert only_row(good, cancelled("-", suite).disqualify()).score == 100
 
 
-def test_under_task_scoring_one_wrong_case_of_an_abandoned_run_costs_its_task():
+def test_under_task_scoring_one_wrong_case_decides_a_draw_and_one_right_case_does_not():
     assert only_row(completed("+++-", PROGRAMS)).score == 50
-    assert only_row(completed("++++", PROGRAMS), cancelled("-", PROGRAMS)).score == pytest.approx(200 / 3)
-    assert only_row(completed("++++", PROGRAMS), cancelled("+", PROGRAMS)).score == 100
+    rows = [only_row(completed("++++", PROGRAMS), cancelled(mark, PROGRAMS)) for mark in "-+"]
+    assert [(row.score, row.unjudged_draws) for row in rows] == [(75, 0), (75, 1)]
 
 
-def test_an_entry_with_nothing_completed_is_listed_with_no_rank_and_no_figures():
+def test_a_task_weighs_as_much_as_its_cases_so_one_episode_gives_its_own_score():
+    assert only_row(completed("++++-", Suite(tasks=("oooo", "x"), sandboxed=True))).score == 80
+
+
+def test_an_entry_with_a_task_undrawn_is_listed_with_no_rank_and_no_figures():
     board = standings(cancelled("++-"), Script().play("+++"))
     (row,) = board.unranked
-    assert (board.rows, row.attempts, row.running) == ([], 2, 1)
+    assert (board.rows, row.attempts, row.running, row.tasks_undrawn) == ([], 2, 1, 1)
     assert (row.rank, row.score, row.interval, row.output_tokens, row.pass_at_k) == (*[None] * 4, {})
+
+
+def test_seeds_and_settings_that_changed_no_reply_make_one_entry():
+    idle = ({"seed": 1}, {"seed": 2}, {"max_tokens": 999}, {"stop": ("zzz",)}, {"context_tokens": 999})
+    runs = [completed("+---", settings=GenerationSettings(**each)) for each in idle]
+    row = only_row(completed("++++"), *runs)
+    assert (row.score, row.attempts, row.variants, row.settings) == (37.5, 6, 1, GenerationSettings())
+
+
+def test_a_limit_that_cut_a_reply_off_makes_an_entry_of_its_own():
+    tight = GenerationSettings(max_tokens=11, seed=7, stop=("zzz",))
+    free, cut = standings(completed("++++"), completed("+++-", settings=tight)).rows
+    assert (free.attempts, free.cut_off, cut.cut_off, cut.variants) == (1, 0, 1, 2)
+    assert only_row(completed("+++-", settings=tight)).settings == GenerationSettings(max_tokens=11)
+
+
+def test_draws_on_a_board_cannot_be_moved_out_of_their_entry_by_a_later_cut_off():
+    bad = completed("--??", settings=GenerationSettings(max_tokens=11)).resume().play("--").finish()
+    row = only_row(completed("++++"), bad)
+    assert (row.score, row.cut_off) == (50, 1)
 
 
 def test_a_running_episode_shows_nothing_of_its_verdicts():
@@ -116,7 +164,7 @@ def test_versions_environments_and_provenance_have_boards_of_their_own():
             completed("++", runner="own_machine"),
         )
     )
-    assert [len(ranking.standings(board).rows) for board in ranking.boards] == [1, 1, 1, 1]
+    assert [len(standings_of(ranking, board).rows) for board in ranking.boards] == [1, 1, 1, 1]
 
 
 def test_equal_scores_share_a_rank():
@@ -155,4 +203,8 @@ def test_boards_are_the_same_with_every_step_event_withheld():
     everything = history(seed=1, episodes=60)
     whole = ranking_of(everything)
     sealed = ranking_of([each for each in everything if not isinstance(each[1], events.Result)])
-    assert [*map(whole.standings, whole.boards)] == [*map(sealed.standings, sealed.boards)] != []
+    assert (
+        [standings_of(whole, each) for each in whole.boards]
+        == [standings_of(sealed, each) for each in whole.boards]
+        != []
+    )

@@ -1,9 +1,13 @@
+import json
 from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
-from runstone.engine.domain.events import chain, wire
+from runstone.engine.domain import events, privacy
+from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.events import chain, registry, wire
+from runstone.sandbox.python.profile import Runtime
 
 # Stored logs hold these bytes. Add a line for each new wire type, and never change one.
 LINES = Path(__file__).with_name("golden_events.txt").read_bytes().splitlines()
@@ -14,10 +18,53 @@ def test_every_wire_type_has_golden_bytes():
     assert GOLDEN.keys() == set(wire.WIRE_TYPES.values())
 
 
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(name in whole and holds(whole[name], value) for name, value in part.items())
+    return whole == part
+
+
 @pytest.mark.parametrize("wire_type", GOLDEN)
-def test_stored_bytes_are_read_and_written_unchanged(wire_type):
+def test_all_that_was_stored_is_read_and_would_be_written_again(wire_type):
     event = wire.decode(wire_type, GOLDEN[wire_type])
-    assert (wire.WIRE_TYPES[type(event)], wire.encode(event)) == (wire_type, GOLDEN[wire_type])
+    assert wire.WIRE_TYPES[type(event)] == wire_type
+    assert holds(json.loads(wire.encode(event)), json.loads(GOLDEN[wire_type]))
+
+
+def every_event(shape=events.Event):
+    return [each for child in shape.__subclasses__() for each in (child, *every_event(child))]
+
+
+def test_every_event_has_a_registry_row_and_so_a_privacy_class():
+    shapes = {shape for shape in every_event() if shape.__module__.startswith("runstone.")}
+    assert shapes == set(registry.BY_SHAPE)
+    for row in registry.EVENT_TYPES:
+        assert ("as_flagged" in (row.facts, row.content)) == ("private" in row.shape.__struct_fields__)
+
+
+def test_a_new_event_is_private_until_its_row_says_otherwise(monkeypatch):
+    class Turned(events.Event, frozen=True):
+        pass
+
+    monkeypatch.setitem(registry.BY_SHAPE, Turned, registry.EventType("turned/1", Turned, "episode"))
+    assert privacy.has_private_facts(Turned())
+    assert privacy.has_private_content(Turned())
+    assert privacy.Access(summary=None, sees_everything=False).facts_of(Turned()) is None
+
+
+def test_a_field_added_to_the_runtime_moves_no_released_digest():
+    class Later(Runtime, frozen=True):
+        packages: tuple[str, ...] = ()
+
+    def digest(shape, **added):
+        return Environment(shape("docker", "sha256:0", "3.11.2", 512, 64, 64, **added), "1", "1").digest
+
+    assert (
+        digest(Runtime)
+        == digest(Later)
+        == "sha256:27af1bf7132eec6cfc47971a606fa959b9d78a205e2a02893e2addcb3778338b"
+    )
+    assert digest(Later, packages=("numpy",)) != digest(Runtime)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 from collections import Counter
 
 from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
 from runstone.engine.domain.episode.provenance import level_of
 from runstone.engine.domain.episode.scoring import as_score, mean, totals
-from runstone.engine.domain.episode.state import UNSCORED, EpisodeState, evolve
+from runstone.engine.domain.episode.state import UNSCORED, evolve, initial_state
 from runstone.engine.domain.generation import Usage
 from runstone.projections.history import queries
 from runstone.projections.provenance.queries import provenance
@@ -29,13 +30,13 @@ async def test_every_summary_agrees_with_the_deciders_own_state(log, projector):
     await projector.caught_up("history")
     for stream, event in history:
         if isinstance(event, events.Created):
-            states[stream] = EpisodeState(event, 0)
+            states[stream] = initial_state(event, 0)
         elif stream in states:
             evolve(states[stream], event, 0)
 
     for stream, state in states.items():
         summary, counted = await queries.episode(log.pool, stream), totals(state)
-        verdicts = Counter(summary.public_verdicts) + Counter(summary.private_verdicts)
+        verdicts = Counter(summary.settled.public) + Counter(summary.settled.private)
         assert (summary.status, summary.version, summary.total) == (
             state.status,
             state.version,
@@ -45,8 +46,8 @@ async def test_every_summary_agrees_with_the_deciders_own_state(log, projector):
         assert summary.score == (as_score(mean(counted)) if state.status == "completed" else None)
         assert summary.model_spending.input_tokens == counted.input_tokens
         assert await steps(log, summary) == [n for n, phase in enumerate(state.phases) if phase >= UNSCORED]
-    still_open = [stream for stream, state in states.items() if state.is_open]
-    assert [summary.id for summary in await queries.open_episodes(log.pool)] == still_open != []
+    still_open = [stream for stream, state in states.items() if state.is_open or state.landing]
+    assert [summary.id for summary in await queries.unfinished_episodes(log.pool)] == still_open != []
     assert await queries.episode(log.pool, "ep_\0") is None
 
 
@@ -98,19 +99,25 @@ async def test_steps_are_filtered_by_verdict_and_privacy_and_paged(log, projecto
     assert await steps(log, summary, after=0, limit=2) == [1, 2]
 
 
-async def test_usage_counts_the_calls_that_this_deployment_made_since_a_time(log, projector):
-    judged_by_a_model = Script(SUITES[3]).play("+")
-    first = await shown(log, projector, judged_by_a_model, "ep_1")
-    await shown(log, projector, Script(rejudges="ep_0").play("++++").finish(), "ep_2")
-    await shown(log, projector, Script(owner="other").play("+"), "ep_3")
-    own_machine = Script(runner="own_machine").record(events.TaskClaimed(0, 2**62))
-    own_machine.record(events.ModelResponded(0, False, Usage(input_tokens=999), claim=2))
-    last = await shown(log, projector, own_machine.cancel(), "ep_4")
+async def test_a_users_starts_are_counted_since_a_time(log, projector):
+    first = await shown(log, projector, Script().play("+"), "ep_1")
+    await shown(log, projector, Script(owner="other").play("+"), "ep_2")
+    last = await shown(log, projector, Script().cancel(), "ep_3")
 
-    used = await queries.usage(log.pool, "runner", first.created_us)
-    assert (used.open_episodes, used.episodes, used.tokens) == (1, 3, 10 + 5 + 40 + 7)
-    assert first.created_us <= used.oldest_us <= last.created_us
-    assert await queries.usage(log.pool, "runner", last.created_us + 1) == queries.RecentUsage(1, 0, 0, None)
+    starts = await queries.starts(log.pool, "runner", first.created_us)
+    assert (sum(each.amount for each in starts), starts[-1].latest_us) == (2, last.created_us)
+    assert await queries.starts(log.pool, "runner", last.created_us + 1) == []
+    assert await queries.count_open(log.pool, "runner") == 1
+
+
+async def test_what_lands_after_a_stop_shows_only_once_the_episode_is_resumed(log, projector):
+    script = Script().play("+").ask(2)
+    script.record(decider.expire(script.state, script.state.deadline_us, 60)).land("+-")
+    stopped = await shown(log, projector, script, "ep_1")
+    assert (stopped.settled.public, await steps(log, stopped)) == ({"passed": 1}, [0])
+    assert stopped.model_spending.output_tokens == 15
+    resumed = await shown(log, projector, script.resume(), "ep_2")
+    assert (resumed.settled.public, await steps(log, resumed)) == ({"passed": 2}, [0, 1, 2])
 
 
 async def test_odd_names_and_huge_numbers_halt_nothing(log, projector):
@@ -144,7 +151,12 @@ async def test_a_trace_lists_the_calls_of_a_platform_run_alone(log, projector):
         return [type(script.events[version - 1]).__name__ for version in versions]
 
     assert await traced() == ["ModelResponded", *["SandboxResult", "CheckerResult"] * 3, "ModelFailed"]
-    assert await traced(public_only=True) == ["SandboxResult", "CheckerResult"]
+    assert await traced(public_only=True) == [
+        "ModelResponded",
+        "SandboxResult",
+        "CheckerResult",
+        "ModelFailed",
+    ]
     assert await traced(after=5, limit=2) == ["CheckerResult", "SandboxResult"]
     summary = await shown(log, projector, Script(SUITES[2], runner="own_machine").play("++"), "ep_2")
     assert await traced() == []

@@ -45,8 +45,9 @@ async def test_no_read_looks_at_many_more_rows_than_it_returns(log, make_project
     reads = [
         *(lambda db, f=f: queries.episodes(db, **f, before=summary.position, limit=10) for f in filters),
         lambda db: queries.episode(db, summary.id),
-        queries.open_episodes,
-        lambda db: queries.usage(db, "user-3", 0),
+        queries.unfinished_episodes,
+        lambda db: queries.starts(db, "user-3", 0),
+        lambda db: queries.count_open(db, "user-3"),
         lambda db: queries.settled_steps(db, summary, limit=10, public_only=True),
         lambda db: provenance(db, ids[:10]),
         lambda db: calls(db, summary, limit=10, public_only=False),

@@ -96,7 +96,7 @@ async def test_a_lost_connection_halts_nothing(log, make_projector):
     with pytest.raises(OUTAGES):
         await projector.caught_up("history")
     await projector.caught_up("history")
-    assert (await queries.usage(log.pool, "runner", 0)).episodes == 1
+    assert [each.amount for each in await queries.starts(log.pool, "runner", 0)] == [1]
 
 
 async def test_a_reader_who_cannot_wait_is_told_so_and_the_work_goes_on(log, make_projector, monkeypatch):

@@ -119,6 +119,14 @@ class Api:
             pass
         return now
 
+    async def landed(self, episode):
+        """Waits until a stopped episode's draws in flight have been judged for its board."""
+
+        async def has_landed():
+            return not (await self.get(f"/api/episodes/{episode['id']}"))["landing"]
+
+        await eventually(has_landed)
+
     async def run(self, challenge, model="lab:model", **fields):
         return await self.wait(await self.start(challenge, model, **fields))
 

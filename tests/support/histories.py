@@ -7,13 +7,15 @@ from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
+from runstone.engine.catalog.assignment import is_private_task
 from runstone.engine.domain import events
+from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import Blueprint
 from runstone.engine.domain.digests import challenge_id, derived_id, digest_of
 from runstone.engine.domain.environment import Environment
-from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode import decider, rules
 from runstone.engine.domain.episode.layout import compress
-from runstone.engine.domain.episode.state import PENDING, UNSCORED, EpisodeState, evolve
+from runstone.engine.domain.episode.state import PENDING, STARTED, UNSCORED, evolve, initial_state
 from runstone.engine.domain.events import catalog
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.generation import GenerationSettings, Usage
@@ -27,6 +29,7 @@ SANDBOXED = Environment(Runtime("docker", digest_of("image"), "3.11.2", 512, 64,
 USERS = ("owner", "runner", "other")
 MODELS = ("lab:small", "lab:large", "ollama:tiny")
 SKILL = events.SkillRef(derived_id("sk", "runner", "careful"), "careful", 1, digest_of("Be careful."))
+_POINTS = {"+": FULL_POINTS, "-": 0, "?": None}
 ENDINGS = ("completed", "failed", "resumed", "cancelled", "deadline", "running", "queued")
 
 
@@ -107,28 +110,55 @@ class Script:
         tasks = suite.cases(public_only=self.spec.runner == "own_machine")
         self.cases = [case for task in tasks for case in task] * self.spec.repeats
         self.events = [events.Created(self.spec, compress(map(len, tasks)))]
-        self.state = EpisodeState(self.events[0], START_US)
+        self.state = initial_state(self.events[0], START_US)
 
     def on(self, stream):
         return [(stream, event) for event in self.events]
 
     def record(self, event):
-        decider.admit(self.state, event)
-        evolve(self.state, event, START_US)
-        self.events.append(event)
+        for each in decider.with_tally(self.state, event):
+            rules.admit(self.state, each)
+            evolve(self.state, each, START_US)
+            self.events.append(each)
         return self
 
     def report(self, result):
         return self.record(decider.report(self.state, self.state.attempt, result))
 
     def start(self, worker="worker-1"):
-        return self.record(decider.start_attempt(self.state, worker))
+        return self.record(
+            decider.start_attempt(self.state, worker) or events.AttemptStarted(self.state.attempt + 1, worker)
+        )
 
     def finish(self):
         return self.record(decider.finish(self.state, self.state.attempt))
 
     def cancel(self):
         return self.record(decider.cancel(self.state, self.spec.owner, False))
+
+    def land(self, marks=""):
+        """After a stop, the worker settles what it had begun, and lets go."""
+        begun = [step for step, phase in enumerate(self.state.phases) if phase == STARTED]
+        for step, mark in zip(begun, marks, strict=False):
+            self.settle(step, _POINTS[mark])
+        return self.finish()
+
+    def ask(self, draws=1):
+        """Sends the next draws' calls, which stay in flight."""
+        if not self.state.attempt_is_live:
+            self.start()
+        for _ in range(draws):
+            for step in self.state.layout.steps_of(
+                self.state.layout.draw_of(self.state.phases.index(PENDING))
+            ):
+                self.report(events.StepStarted(step, *self.cases[step]))
+        return self
+
+    def spoil(self):
+        """The next step gets an answer on which its judge breaks."""
+        step = self.ask().unsettled()[0]
+        self.answer(self.state.layout.draw_of(step))
+        return self.report(events.StepFailed(step, *self.cases[step], "invalid_judgment"))
 
     def resume(self):
         return self.record(events.Resumed(self.spec.owner))
@@ -141,7 +171,7 @@ class Script:
         if not self.state.attempt_is_live:
             self.start()
         for step, mark in zip(self.unsettled(), marks, strict=False):
-            self.settle(step, {"+": FULL_POINTS, "-": 0, "?": None}[mark])
+            self.settle(step, _POINTS[mark])
         return self
 
     def unsettled(self):
@@ -150,15 +180,15 @@ class Script:
     def settle(self, step, points):
         """Takes a step to a verdict, or to a failure where `points` is None."""
         case_id, private = self.cases[step]
-        call = self.state.layout.call_of(step)
+        draw = self.state.layout.draw_of(step)
         if self.state.phases[step] == PENDING:
             self.report(events.StepStarted(step, case_id, private))
         if points is None:
-            if not self.state.answered_at[call] and not decider.takes_answers(self.state):
-                self.report(events.ModelFailed(call, self._is_private(call), "PROVIDER_UNAVAILABLE", 30))
+            if not self.state.answered_at[draw] and not self.state.takes_answers:
+                self.report(events.ModelFailed(draw, self._is_private(draw), "PROVIDER_UNAVAILABLE", 30))
             return self.report(events.StepFailed(step, case_id, private, "PROVIDER_UNAVAILABLE"))
-        if not self.state.answered_at[call]:
-            self._answer(call)
+        if not self.state.answered_at[draw]:
+            self.answer(draw)
         status = "completed" if self.suite.sandboxed else None
         if status and not self.state.executed_at[step]:
             self.report(events.SandboxResult(step, private, status, 5))
@@ -169,18 +199,22 @@ class Script:
         kind = "passed" if points >= FULL_POINTS / 2 else "wrong_answer"
         return self.report(events.Judged(step, case_id, private, kind, points, status))
 
-    def _is_private(self, call):
-        return any(self.cases[step][1] for step in self.state.layout.steps_of(call))
+    def _is_private(self, draw):
+        steps = self.state.layout.steps_of(draw)
+        return is_private_task(
+            [Case("", visibility="private" if self.cases[n][1] else "public") for n in steps]
+        )
 
-    def _answer(self, call):
-        private = self._is_private(call)
-        if decider.takes_answers(self.state):
-            self.record(events.TaskClaimed(call, START_US + 60_000_000))
-            answer = events.ModelResponded(call, private, Usage(), claim=self.state.version)
+    def answer(self, draw):
+        private = self._is_private(draw)
+        if self.state.takes_answers:
+            self.record(events.TaskClaimed(draw, START_US + 60_000_000))
+            answer = events.ModelResponded(draw, private, Usage(), claim=self.state.version)
             self.record(decider.answer(self.state, answer, START_US))
         else:
-            usage = Usage("stop", self.spec.model.partition(":")[2], 10 + call, 5, 1_000, latency_ms=20)
-            self.report(events.ModelResponded(call, private, usage, copied=self.spec.rejudges is not None))
+            finish = "length" if 10 + draw >= (self.spec.settings.max_tokens or 10**9) + 2 else "stop"
+            usage = Usage(finish, self.spec.model.partition(":")[2], 10 + draw, 5, 1_000, latency_ms=20)
+            self.report(events.ModelResponded(draw, private, usage, copied=self.spec.rejudges is not None))
 
 
 def episode(rng, suite=SUITES[0], ending="completed", **spec):
@@ -218,6 +252,8 @@ def episode(rng, suite=SUITES[0], ending="completed", **spec):
             script.cancel()
         elif ending == "deadline":
             script.record(decider.expire(script.state, script.state.deadline_us, 60))
+        if script.state.landing and rng.random() < 0.7:
+            script.land()
     return script
 
 
@@ -246,7 +282,9 @@ def history(seed, episodes=30):
             "runner": rng.choice(("platform", "platform", "own_machine")),
             "repeats": rng.choice((1, 1, 2, 3)),
             "skill": rng.choice((None, None, SKILL)),
-            "settings": GenerationSettings(temperature=rng.choice((None, None, 0.5))),
+            "settings": GenerationSettings(
+                temperature=rng.choice((None, None, 0.5)), max_tokens=rng.choice((None, None, 11))
+            ),
         }
         if completed and rng.random() < 0.15:
             original, suite, spec = rng.choice(completed)

@@ -1,57 +1,86 @@
-"""What may happen to an episode next.
+"""What happens to an episode next. A decision takes the state and gives an event, or raises WrongState."""
 
-Each decision takes the state and returns an event, or raises WrongState. `admit` holds the rules that every
-event must meet: the journal applies it before a write, and an auditor's replay applies it to the record.
-"""
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from runstone.engine.domain import events
-from runstone.engine.domain.episode.scoring import completion, totals
-from runstone.engine.domain.episode.state import PENDING, STARTED, EpisodeState
-from runstone.engine.domain.verdict import FULL_POINTS
+from runstone.engine.domain.episode.rules import require_attempt, require_open, tallied
+from runstone.engine.domain.episode.scoring import totals
+from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.errors import WrongState
 
 # Attempts that may end without a word and without progress before the episode is taken to be the cause.
 MAX_FRUITLESS_ATTEMPTS = 4
+_STOPS_FROM_OUTSIDE = ("deadline", "lost_connection")
 
 
-class Superseded(WrongState):
-    """The attempt that reported this is no longer the episode's."""
+def with_tally(state: EpisodeState, event: events.Event) -> Iterator[events.Event]:
+    """A decision, and the tally that goes with it. `state` must take each event before the next is asked for.
+
+    An episode that is stopped from outside ends at once. Its draws in flight count as nothing, until the
+    worker has landed them and lets go.
+    """
+    if isinstance(event, events.Ending):
+        require_open(state)
+        from_outside = isinstance(event, events.Cancelled) or (
+            isinstance(event, events.Failed) and event.stop_reason in _STOPS_FROM_OUTSIDE
+        )
+        yield tallied(state, landing=from_outside and (state.attempt_is_live or state.has_answers_to_judge))
+    yield event
+    if isinstance(event, events.AttemptReleased) and state.landing:
+        yield tallied(state, landing=not event.idle)
 
 
-def start_attempt(state: EpisodeState, worker: str) -> events.AttemptStarted | events.Failed:
-    if state.fruitless_attempts >= MAX_FRUITLESS_ATTEMPTS:
-        message = f"{state.fruitless_attempts} workers in a row stopped on this episode with no progress."
-        return events.Failed(totals(state), "worker_failure", message)
-    return events.AttemptStarted(state.attempt + 1, worker)
+def start_attempt(
+    state: EpisodeState, worker: str
+) -> events.AttemptStarted | events.Failed | events.Tallied | None:
+    if not state.needs_worker:
+        return None
+    if state.fruitless_attempts < MAX_FRUITLESS_ATTEMPTS:
+        return events.AttemptStarted(state.attempt + 1, worker)
+    message = f"{state.fruitless_attempts} workers in a row stopped on this episode with no progress."
+    return fail(state, "worker_failure", message) if state.is_open else tallied(state, landing=False)
 
 
 def report(state: EpisodeState, attempt: int, result: events.Result) -> events.Result:
-    _require_attempt(state, attempt)
+    require_attempt(state, attempt)
     if isinstance(result, events.Judged | events.StepFailed):
-        answered_at = state.answered_at[state.layout.call_of(result.step)]
+        answered_at = state.answered_at[state.layout.draw_of(result.step)]
         return replace(result, answered_at=answered_at, executed_at=state.executed_at[result.step])
     return result
 
 
-def finish(state: EpisodeState, attempt: int) -> events.Completed | events.Failed:
-    _require_attempt(state, attempt)
+def finish(state: EpisodeState, attempt: int) -> events.Completed | events.Failed | events.AttemptReleased:
+    """For an attempt that has done all that it could."""
+    require_attempt(state, attempt)
+    if not state.is_open:
+        return events.AttemptReleased(attempt, idle=True)
+    if state.settled < state.layout.steps:
+        return release(state, attempt)
     counted = totals(state)
     if counted.unscored:
-        message = f"{counted.unscored} of {state.layout.steps} steps could not be scored."
-        return events.Failed(counted, "unscored_steps", message)
-    return completion(state)
+        return fail(
+            state, "unscored_steps", f"{counted.unscored} of {state.layout.steps} steps could not be scored."
+        )
+    return events.Completed(counted, state.took_effect)
 
 
 def release(state: EpisodeState, attempt: int) -> events.AttemptReleased:
-    _require_attempt(state, attempt)
-    return events.AttemptReleased(attempt)
+    require_attempt(state, attempt)
+    has_draws_to_ask = state.is_open and not (state.takes_answers and state.settled < state.layout.steps)
+    return events.AttemptReleased(attempt, idle=not (has_draws_to_ask or state.has_answers_to_judge))
 
 
-def give_up(state: EpisodeState, attempt: int, reason: events.StopReason, message: str) -> events.Failed:
-    _require_attempt(state, attempt)
-    return events.Failed(totals(state), reason, message)
+def give_up(
+    state: EpisodeState, attempt: int, reason: events.StopReason, message: str
+) -> events.Failed | events.AttemptReleased:
+    require_attempt(state, attempt)
+    return fail(state, reason, message) if state.is_open else events.AttemptReleased(attempt, idle=True)
+
+
+def fail(state: EpisodeState, reason: events.StopReason, message: str) -> events.Failed:
+    return events.Failed(reason, message, state.took_effect)
 
 
 def expire(state: EpisodeState, now_us: int, runner_timeout_seconds: float) -> events.Failed | None:
@@ -60,129 +89,45 @@ def expire(state: EpisodeState, now_us: int, runner_timeout_seconds: float) -> e
         return None
     if now_us >= state.deadline_us:
         message = f"The episode did not finish within its deadline of {state.spec.deadline_seconds} s."
-        return events.Failed(totals(state), "deadline", message)
+        return fail(state, "deadline", message)
     silent = now_us - state.runner_seen_us >= runner_timeout_seconds * 1_000_000
-    if silent and takes_answers(state) and state.unanswered:
-        message = f"The runner sent nothing for {runner_timeout_seconds:g} s."
-        return events.Failed(totals(state), "lost_connection", message)
+    if silent and state.takes_answers and state.unanswered:
+        return fail(state, "lost_connection", f"The runner sent nothing for {runner_timeout_seconds:g} s.")
     return None
 
 
-def cancel(state: EpisodeState, by: str, force: bool) -> events.Cancelled:
-    return events.Cancelled(totals(state), by, force)
+def cancel(state: EpisodeState, by: str, force: bool) -> events.Cancelled | events.LandingForced:
+    if force and state.status == "cancelled" and state.landing and not state.forced:
+        return events.LandingForced(by)
+    return events.Cancelled(by, force, state.took_effect)
+
+
+def resume(state: EpisodeState, by: str, max_cost_nanodollars: int | None = None) -> events.Resumed:
+    """An episode that has spent its cap is allowed as much again as it began with, unless given a new one."""
+    cap, spent = state.max_cost_nanodollars, state.cost_nanodollars
+    if max_cost_nanodollars is None and cap is not None and spent >= cap:
+        max_cost_nanodollars = spent + (state.spec.max_cost_nanodollars or cap)
+    if max_cost_nanodollars is not None and max_cost_nanodollars <= spent:
+        raise WrongState("The episode has already cost that much. A cap covers what it has spent so far.")
+    return events.Resumed(by, max_cost_nanodollars)
 
 
 def claim(state: EpisodeState, now_us: int, lasts_us: int) -> events.TaskClaimed | None:
     """Hands out an expired claim again before a new task. None when no task is left to hand out."""
     if state.status == "completed":
         return None
-    _require_open(state)
-    expired = (call for call, (_, expires_us) in state.claims.items() if expires_us <= now_us)
-    call = next(expired, state.next_unclaimed)
-    return events.TaskClaimed(call, now_us + lasts_us) if call < state.layout.calls else None
+    require_open(state)
+    expired = (draw for draw, (_, expires_us) in state.claims.items() if expires_us <= now_us)
+    draw = next(expired, state.next_unclaimed)
+    return events.TaskClaimed(draw, now_us + lasts_us) if draw < state.layout.draws else None
 
 
 def answer(state: EpisodeState, answered: events.ModelResponded, now_us: int) -> events.ModelResponded | None:
     """None when the task has its answer already."""
-    if state.answered_at[answered.call]:
+    if state.answered_at[answered.draw]:
         return None
-    _require_open(state)
-    version, expires_us = state.claims.get(answered.call, (None, 0))
+    require_open(state)
+    version, expires_us = state.claims.get(answered.draw, (None, 0))
     if version != answered.claim or expires_us <= now_us:
         raise WrongState("This claim has expired. Claim a task again.", code="CLAIM_EXPIRED")
     return answered
-
-
-def takes_answers(state: EpisodeState) -> bool:
-    return state.spec.runner == "own_machine" and state.spec.rejudges is None
-
-
-def admit(state: EpisodeState, event: events.Event) -> None:
-    match event:
-        case events.Resumed():
-            if state.status != "failed" or state.disqualified:
-                found = "disqualified" if state.disqualified else state.status
-                raise WrongState(f"Only a failed episode can be resumed, and this one is {found}.")
-        case events.Disqualified():
-            _require(not state.is_open, "Cancel the episode, or let it end, before disqualifying it.")
-            _require(not state.disqualified, "The episode is already disqualified.")
-        case _:
-            _require_open(state)
-            _admit_while_open(state, event)
-
-
-def _admit_while_open(state: EpisodeState, event: events.Event) -> None:
-    match event:
-        case events.StepStarted():
-            _require_phase(state, event.step, PENDING)
-        case events.Judged():
-            _require_phase(state, event.step, STARTED)
-            answered_at = state.answered_at[state.layout.call_of(event.step)]
-            evidence = (event.answered_at, event.executed_at) == (answered_at, state.executed_at[event.step])
-            _require(evidence and answered_at > 0, "A verdict must rest on the step's recorded answer.")
-            _require(0 <= event.points <= FULL_POINTS, "A score must be from 0 to 100.")
-            whole = FULL_POINTS if event.kind == "passed" else 0
-            _require(
-                state.spec.judge == "rubric" or event.points == whole,
-                "Only a rubric scores a pass under 100, or a failure over 0.",
-            )
-        case events.ModelResponded():
-            _admit_answer(state, event)
-        case events.SandboxResult():
-            _require_phase(state, event.step, STARTED)
-            _require(not state.executed_at[event.step], "The step already has a sandbox result.")
-        case events.StepFailed() | events.CheckerResult() | events.JudgeResponded():
-            _require_phase(state, event.step, STARTED)
-        case events.ModelFailed():
-            _require_unanswered(state, event.call)
-        case events.TaskClaimed():
-            _require(takes_answers(state), "Only an own-machine run has tasks to claim.")
-            _require_unanswered(state, event.call)
-        case events.ClaimsReleased():
-            _require(takes_answers(state), "Only an own-machine run has claims.")
-        case events.AttemptStarted():
-            _require(event.attempt == state.attempt + 1, "Attempts are numbered in order.")
-        case events.AttemptReleased():
-            _require_attempt(state, event.attempt)
-        case events.Completed():
-            _require(not event.totals.unscored, "An episode with unscored steps cannot complete.")
-            _require(event == completion(state), "The final score does not follow from the verdicts.")
-        case events.Failed() | events.Cancelled():
-            _require(event.totals == totals(state), "The totals do not follow from the verdicts.")
-        case _:
-            raise WrongState(f"{type(event).__name__} cannot happen to an episode here.")
-
-
-def _admit_answer(state: EpisodeState, event: events.ModelResponded) -> None:
-    _require_unanswered(state, event.call)
-    _require(event.copied == (state.spec.rejudges is not None), "Only a rejudging copies answers.")
-    if takes_answers(state):
-        claimed_at, _ = state.claims.get(event.call, (0, 0))
-        _require(event.claim == claimed_at != 0, "An own-machine answer needs the task's latest claim.")
-    else:
-        _require(event.claim is None and state.attempt_is_live, "Only a worker records this run's answers.")
-
-
-def _require(holds: bool, otherwise: str) -> None:
-    if not holds:
-        raise WrongState(otherwise)
-
-
-def _require_open(state: EpisodeState) -> None:
-    if not state.is_open:
-        raise WrongState("Episode is not running", code="EPISODE_NOT_RUNNING")
-
-
-def _require_attempt(state: EpisodeState, attempt: int) -> None:
-    if attempt != state.attempt or not state.attempt_is_live:
-        raise Superseded(f"Attempt {attempt} is over.")
-
-
-def _require_phase(state: EpisodeState, step: int, phase: int) -> None:
-    if not (state.attempt_is_live and 0 <= step < state.layout.steps and state.phases[step] == phase):
-        raise WrongState(f"Step {step} cannot take this event now.")
-
-
-def _require_unanswered(state: EpisodeState, call: int) -> None:
-    if not 0 <= call < state.layout.calls or state.answered_at[call]:
-        raise WrongState(f"Call {call} is not waiting for an answer.")

@@ -1,4 +1,4 @@
-"""How an episode numbers its steps and model calls.
+"""How an episode numbers its steps and draws. A draw is one task in one repeat.
 
 Within one repeat, tasks come in the order of `group_into_tasks` and steps in the order of each task's
 cases. Each further repeat continues the numbering.
@@ -31,14 +31,14 @@ class Layout:
         self._starts = [0, *accumulate(expand(task_sizes))]
         self.tasks = len(self._starts) - 1
         self.cases = self._starts[-1]
-        self.calls = self.tasks * repeats
+        self.draws = self.tasks * repeats
         self.steps = self.cases * repeats
 
-    def steps_of(self, call: int) -> range:
-        repeat, task = divmod(call, self.tasks)
+    def steps_of(self, draw: int) -> range:
+        repeat, task = divmod(draw, self.tasks)
         offset = repeat * self.cases
         return range(offset + self._starts[task], offset + self._starts[task + 1])
 
-    def call_of(self, step: int) -> int:
+    def draw_of(self, step: int) -> int:
         repeat, case = divmod(step, self.cases)
         return repeat * self.tasks + bisect_right(self._starts, case) - 1

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from runstone.engine.domain import events
+from runstone.engine.judging.judges import JUDGES
 
 ProvenanceLevel = Literal["platform_verified", "self_reported"]
 Scope = Literal["full_suite", "public_suite"]
@@ -31,6 +32,11 @@ def level_of(spec: events.EpisodeSpec) -> ProvenanceLevel:
 
 def scope_of(spec: events.EpisodeSpec) -> Scope:
     return "full_suite" if spec.runner == "platform" else "public_suite"
+
+
+def is_checked_in_process(spec: events.EpisodeSpec) -> bool:
+    """Whether a program could have tampered with its check. Under evaluator 1, any could."""
+    return spec.in_process or (spec.environment.evaluator == "1" and JUDGES[spec.judge].reads_check)
 
 
 def begin(created: events.Created) -> Provenance:

@@ -1,42 +1,59 @@
-"""From verdicts to an episode's score. A change here is a new evaluator version."""
+"""From verdicts to an episode's score, and to the tally that it gives its board."""
 
 from collections.abc import Iterator
 from fractions import Fraction
 
-from runstone.engine.domain.episode.state import PASSED, WRONG, EpisodeState
-from runstone.engine.domain.events import Completed, Totals
+from runstone.engine.domain.episode.state import PASSED, STARTED, WRONG, EpisodeState
+from runstone.engine.domain.events import Tally, Totals
 from runstone.engine.domain.verdict import FULL_POINTS
 
 
 def totals(state: EpisodeState) -> Totals:
     passed, failed = state.phases.count(PASSED), state.phases.count(WRONG)
     if state.spec.scoring == "task":
-        decided = [all_passed for all_passed in _task_results(state) if all_passed is not None]
+        decided = [all_passed for all_passed in _draw_results(state) if all_passed is not None]
         points, units = sum(decided) * FULL_POINTS, len(decided)
     else:
         points, units = sum(state.points), passed + failed
+    spent = state.model_spending
     return Totals(
         passed=passed,
         failed=failed,
         unscored=state.layout.steps - passed - failed,
         points=points,
         units=units,
-        input_tokens=state.input_tokens,
-        output_tokens=state.output_tokens,
-        cost_nanodollars=state.cost_nanodollars,
+        input_tokens=spent.input_tokens,
+        output_tokens=spent.output_tokens,
+        cost_nanodollars=spent.cost_nanodollars,
     )
 
 
-def completion(state: EpisodeState) -> Completed:
-    layout = state.layout
-    points, passes = [0] * layout.tasks, [0] * layout.tasks
-    for call, all_passed in enumerate(_task_results(state)):
-        steps = layout.steps_of(call)
-        points[call % layout.tasks] += sum(state.points[steps.start : steps.stop])
-        passes[call % layout.tasks] += bool(all_passed)
-    if state.spec.scoring == "task":
-        points = [count * FULL_POINTS for count in passes]
-    return Completed(totals(state), tuple(points), tuple(passes))
+def tally(state: EpisodeState, *, landing: bool = False) -> Tally:
+    """Every answer counts, judged or not. While `landing`, so does every call that is in flight."""
+    layout, by_task, unjudged = state.layout, state.spec.scoring == "task", 0
+    draws, points, passes = ([0] * layout.tasks for _ in range(3))
+    may_be_in_flight = landing and state.attempt_is_live
+    for draw, answered in enumerate(state.answered_at):
+        steps, task = layout.steps_of(draw), draw % layout.tasks
+        phases = state.phases[steps.start : steps.stop]
+        if answered or (may_be_in_flight and STARTED in phases):
+            draws[task] += 1
+            points[task] += sum(state.points[steps.start : steps.stop])
+            worst = min(phases)
+            passes[task] += worst == PASSED
+            unjudged += worst < WRONG and not (by_task and WRONG in phases)
+    spent = state.model_spending
+    return Tally(
+        draws=tuple(draws),
+        points=tuple([count * FULL_POINTS for count in passes] if by_task else points),
+        passes=tuple(passes),
+        unjudged=unjudged,
+        cut_off=state.cut_off,
+        no_answer=state.no_answer,
+        input_tokens=spent.input_tokens,
+        output_tokens=spent.output_tokens,
+        cost_nanodollars=spent.cost_nanodollars,
+    )
 
 
 def mean(of: Totals) -> Fraction:
@@ -52,9 +69,9 @@ def step_score(points: int) -> float:
     return points * 100 / FULL_POINTS
 
 
-def _task_results(state: EpisodeState) -> Iterator[bool | None]:
-    """For each call, whether all its cases passed. One wrong case decides it; None is undecided."""
-    for call in range(state.layout.calls):
-        steps = state.layout.steps_of(call)
+def _draw_results(state: EpisodeState) -> Iterator[bool | None]:
+    """For each draw, whether all its cases passed. One wrong case decides it; None is undecided."""
+    for draw in range(state.layout.draws):
+        steps = state.layout.steps_of(draw)
         phases = state.phases[steps.start : steps.stop]
         yield False if WRONG in phases else phases.count(PASSED) == len(phases) or None

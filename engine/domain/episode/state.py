@@ -1,66 +1,84 @@
 """An episode's state, and how each event changes it."""
 
 from array import array
-from copy import copy
-from typing import Literal, Self
+from typing import Self
+
+from msgspec.structs import replace
 
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.layout import Layout
+from runstone.engine.domain.episode.lifecycle import Lifecycle, advance
 from runstone.engine.domain.generation import Usage
-
-EpisodeStatus = Literal["queued", "running", "completed", "failed", "cancelled"]
-OPEN_STATUSES = ("queued", "running")
 
 # A step's phase. From UNSCORED on it is settled, and from WRONG on it is scored, for good.
 PENDING, STARTED, UNSCORED, WRONG, PASSED = range(5)
 
+_WITHOUT_AN_ANSWER = ("no_answer", "no_program")
 
-class EpisodeState:
+
+class EpisodeState(Lifecycle, kw_only=True):
     """Changed in place, and kept in flat arrays so that a copy is cheap at a million steps."""
 
-    def __init__(self, created: events.Created, time_us: int) -> None:
-        self.spec = created.spec
-        self.layout = Layout(created.task_sizes, created.spec.repeats)
-        self.version = 1
-        self.status: EpisodeStatus = "queued"
-        self.opened_us = self.runner_seen_us = time_us
-        self.attempt = 0
-        self.attempt_is_live = False
-        self.fruitless_attempts = 0
-        self.forced = False
-        self.disqualified = False
-
-        self.phases = bytearray(self.layout.steps)
-        self.points = array("I", [0]) * self.layout.steps
-        self.executed_at = array("I", [0]) * self.layout.steps
-        self.answered_at = array("I", [0]) * self.layout.calls
-        self.settled = 0
-        self.unanswered = self.layout.calls
-
-        # Unanswered calls that were claimed: the claim's version, and when it expires.
-        self.claims: dict[int, tuple[int, int]] = {}
-        self.next_unclaimed = 0
-
-        self.input_tokens = self.output_tokens = 0
-        self.cost_nanodollars: int | None = None
-
-    @property
-    def is_open(self) -> bool:
-        return self.status in OPEN_STATUSES
+    layout: Layout
+    phases: bytearray
+    points: "array[int]"
+    # Versions in the stream, or 0: each step's sandbox result, and each draw's answer.
+    executed_at: "array[int]"
+    answered_at: "array[int]"
+    unanswered: int
+    settled: int = 0
+    attempt: int = 0
+    fruitless_attempts: int = 0
+    forced: bool = False
+    disqualified: bool = False
+    runner_seen_us: int
+    # Unanswered draws that were claimed: the claim's version, and when it expires.
+    claims: dict[int, tuple[int, int]]
+    next_unclaimed: int = 0
+    has_private_steps: bool = False
+    cut_off: int = 0
+    no_answer: int = 0
+    tallied_at: int = 0
+    took_effect: tuple[events.Cutoff, ...] = ()
+    # Once an ending has put answers on a board, they stay in that entry, so `took_effect` is final.
+    is_placed: bool = False
 
     @property
     def deadline_us(self) -> int:
         return self.opened_us + self.spec.deadline_seconds * 1_000_000
 
-    def unsettled_steps(self, call: int) -> list[int]:
-        return [step for step in self.layout.steps_of(call) if self.phases[step] < UNSCORED]
+    @property
+    def has_answers_to_judge(self) -> bool:
+        return any(at and self.unsettled_steps(draw) for draw, at in enumerate(self.answered_at))
+
+    def unsettled_steps(self, draw: int) -> list[int]:
+        return [step for step in self.layout.steps_of(draw) if self.phases[step] < UNSCORED]
 
     def draft(self) -> Self:
-        twin = copy(self)
-        twin.phases, twin.points = self.phases[:], self.points[:]
-        twin.executed_at, twin.answered_at = self.executed_at[:], self.answered_at[:]
-        twin.claims = self.claims.copy()
-        return twin
+        return replace(
+            self,
+            phases=self.phases[:],
+            points=self.points[:],
+            executed_at=self.executed_at[:],
+            answered_at=self.answered_at[:],
+            claims=self.claims.copy(),
+        )
+
+
+def initial_state(created: events.Created, time_us: int) -> EpisodeState:
+    layout, zero = Layout(created.task_sizes, created.spec.repeats), array("I", [0])
+    return EpisodeState(
+        spec=created.spec,
+        opened_us=time_us,
+        runner_seen_us=time_us,
+        layout=layout,
+        phases=bytearray(layout.steps),
+        points=zero * layout.steps,
+        executed_at=zero * layout.steps,
+        answered_at=zero * layout.draws,
+        unanswered=layout.draws,
+        claims={},
+    )
 
 
 def evolve(state: EpisodeState, event: events.Event, time_us: int) -> None:
@@ -68,45 +86,50 @@ def evolve(state: EpisodeState, event: events.Event, time_us: int) -> None:
     match event:
         case events.StepStarted():
             state.phases[event.step] = STARTED
+            state.has_private_steps |= event.private
         case events.Judged():
-            state.phases[event.step] = PASSED if event.kind == "passed" else WRONG
+            _settle(state, event.step, PASSED if event.kind == "passed" else WRONG)
             state.points[event.step] = event.points
-            state.settled += 1
-            state.fruitless_attempts = 0
-        case events.ModelResponded():
-            state.answered_at[event.call] = state.version
-            state.unanswered -= 1
-            state.claims.pop(event.call, None)
-            state.runner_seen_us = time_us
-            state.fruitless_attempts = 0
-            if not event.copied:
-                _spend(state, event.usage)
+            if event.kind in _WITHOUT_AN_ANSWER:
+                state.no_answer += event.step == state.layout.steps_of(state.layout.draw_of(event.step)).start
         case events.SandboxResult():
             state.executed_at[event.step] = state.version
         case events.StepFailed():
-            state.phases[event.step] = UNSCORED
-            state.settled += 1
-            state.fruitless_attempts = 0
+            _settle(state, event.step, UNSCORED)
+        case _:
+            advance(state, event, time_us)
+            _evolve_whole(state, event, time_us)
+
+
+def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> None:
+    """Events that are about more than one step."""
+    match event:
+        case events.ModelResponded():
+            state.answered_at[event.draw] = state.version
+            state.unanswered -= 1
+            state.claims.pop(event.draw, None)
+            state.runner_seen_us, state.fruitless_attempts = time_us, 0
+            _note_cutoff(state, event.usage)
         case events.TaskClaimed():
-            state.status = "running"
-            state.claims[event.call] = (state.version, event.expires_us)
-            state.next_unclaimed = max(state.next_unclaimed, event.call + 1)
+            state.claims[event.draw] = (state.version, event.expires_us)
+            state.next_unclaimed = max(state.next_unclaimed, event.draw + 1)
             state.runner_seen_us = time_us
         case events.ClaimsReleased():
             _expire_claims(state, time_us)
         case events.AttemptStarted():
-            state.status, state.attempt, state.attempt_is_live = "running", event.attempt, True
+            state.attempt = event.attempt
             state.fruitless_attempts += 1
         case events.AttemptReleased():
-            state.attempt_is_live, state.fruitless_attempts = False, 0
-        case events.Completed():
-            state.status, state.attempt_is_live = "completed", False
-        case events.Failed():
-            state.status, state.attempt_is_live = "failed", False
-        case events.Cancelled():
-            state.status, state.attempt_is_live, state.forced = "cancelled", False, event.force
+            state.fruitless_attempts = 0
+        case events.Tallied():
+            state.tallied_at = state.version
+        case events.Completed() | events.Failed() | events.Cancelled():
+            state.forced = isinstance(event, events.Cancelled) and event.force
+            state.took_effect, state.is_placed = event.took_effect, state.unanswered < state.layout.draws
+        case events.LandingForced():
+            state.forced = True
         case events.Resumed():
-            state.status, state.opened_us, state.fruitless_attempts = "queued", time_us, 0
+            state.fruitless_attempts = 0
             state.settled -= state.phases.count(UNSCORED)
             state.phases = state.phases.replace(bytes([UNSCORED]), bytes([PENDING]))
             _expire_claims(state, time_us)
@@ -114,13 +137,25 @@ def evolve(state: EpisodeState, event: events.Event, time_us: int) -> None:
             state.disqualified = True
 
 
-def _spend(state: EpisodeState, usage: Usage) -> None:
-    state.input_tokens += usage.input_tokens or 0
-    state.output_tokens += usage.output_tokens or 0
-    if usage.cost_nanodollars is not None:
-        state.cost_nanodollars = (state.cost_nanodollars or 0) + usage.cost_nanodollars
+def _settle(state: EpisodeState, step: int, phase: int) -> None:
+    state.phases[step] = phase
+    state.settled += 1
+    state.fruitless_attempts = 0
+
+
+def _note_cutoff(state: EpisodeState, usage: Usage) -> None:
+    cutoff: events.Cutoff
+    if usage.finish_reason == "length":
+        state.cut_off += 1
+        cutoff = "length"
+    elif usage.hit_stop_string:
+        cutoff = "stop"
+    else:
+        return
+    if not state.is_placed and cutoff not in state.took_effect:
+        state.took_effect = (*state.took_effect, cutoff)
 
 
 def _expire_claims(state: EpisodeState, time_us: int) -> None:
-    state.claims = {call: (version, 0) for call, (version, _) in state.claims.items()}
+    state.claims = {draw: (version, 0) for draw, (version, _) in state.claims.items()}
     state.runner_seen_us = time_us

@@ -6,71 +6,65 @@ from msgspec import Struct
 
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.layout import case_count
+from runstone.engine.domain.episode.lifecycle import Lifecycle, advance
 from runstone.engine.domain.episode.scoring import as_score, mean
-from runstone.engine.domain.episode.state import OPEN_STATUSES, EpisodeStatus
 from runstone.engine.domain.events.wire import Recorded
-from runstone.engine.domain.generation import Usage
 
 
-class Spending(Struct, gc=False):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost_nanodollars: int | None = None
-
-    def add(self, usage: Usage | events.Totals, times: int = 1) -> None:
-        self.input_tokens += (usage.input_tokens or 0) * times
-        self.output_tokens += (usage.output_tokens or 0) * times
-        if usage.cost_nanodollars is not None:
-            self.cost_nanodollars = (self.cost_nanodollars or 0) + usage.cost_nanodollars * times
-
-
-class Summary(Struct, array_like=True, gc=False):
+class Settled(Struct, array_like=True, gc=False):
     """Verdicts are counted by kind, and private ones apart, since not every reader may see those."""
+
+    public: dict[str, int] = {}
+    private: dict[str, int] = {}
+    failed: int = 0
+
+    def copy(self) -> "Settled":
+        return Settled(self.public.copy(), self.private.copy(), self.failed)
+
+
+class Summary(Lifecycle, kw_only=True):
+    """What lands after an ending is late: it counts for the board and as spending, and changes nothing else.
+
+    `settled` is therefore as of the ending, and `with_late` replaces it if the episode is resumed.
+    """
 
     id: str
     position: int
-    spec: events.EpisodeSpec
     total: int
     created_us: int
-    opened_us: int
-    public_verdicts: dict[str, int]
-    private_verdicts: dict[str, int]
-    model_spending: Spending
-    judge_spending: Spending
-    version: int = 1
-    status: EpisodeStatus = "queued"
+    settled: Settled
+    with_late: Settled | None = None
     started_us: int | None = None
     ended_us: int | None = None
-    failed_steps: int = 0
     score: float | None = None
     stop_reason: str | None = None
     stop_message: str | None = None
     disqualified_for: str | None = None
-    attempt_is_live: bool = False
-    # Whether a call may have been in flight, and so never recorded, when an attempt ended.
+    # Whether a call may have been in flight, and so is missing from the trace, when an attempt ended.
     interrupted: bool = False
-    # The version of the latest `resumed`. Steps that failed before it are open again.
+    # Versions, or 0. Steps that failed before the latest `resumed` are open again.
     resumed_at: int = 0
+    ended_at: int = 0
+    disqualified_at: int = 0
 
     @property
-    def is_open(self) -> bool:
-        return self.status in OPEN_STATUSES
+    def shown_version(self) -> int:
+        """That of the last event which is not late."""
+        return self.disqualified_at or self.ended_at or self.version
+
+    def is_late(self, version: int) -> bool:
+        return 0 < self.ended_at < version != self.disqualified_at
 
 
 def begin(recorded: Recorded, created: events.Created) -> Summary:
-    total = case_count(created.task_sizes) * created.spec.repeats
-    time_us = recorded.time_us
     return Summary(
-        recorded.stream,
-        recorded.position,
-        created.spec,
-        total,
-        time_us,
-        time_us,
-        {},
-        {},
-        Spending(),
-        Spending(),
+        id=recorded.stream,
+        position=recorded.position,
+        spec=created.spec,
+        total=case_count(created.task_sizes) * created.spec.repeats,
+        created_us=recorded.time_us,
+        opened_us=recorded.time_us,
+        settled=Settled(),
     )
 
 
@@ -80,52 +74,50 @@ def fold(summary: Summary, recorded: Recorded) -> None:
         case events.StepStarted() | events.SandboxResult():
             pass  # Common enough to be worth sparing them the cases below.
         case events.Judged():
-            verdicts = summary.private_verdicts if event.private else summary.public_verdicts
+            settled = summary.with_late or summary.settled
+            verdicts = settled.private if event.private else settled.public
             verdicts[event.kind] = verdicts.get(event.kind, 0) + 1
         case events.ModelResponded():
-            if not event.copied:
-                summary.model_spending.add(event.usage)
-        case events.JudgeResponded():
-            summary.judge_spending.add(event.usage)
+            advance(summary, event, recorded.time_us)
         case events.StepFailed():
-            summary.failed_steps += 1
-        case events.AttemptStarted():
-            summary.interrupted |= summary.attempt_is_live
-            summary.attempt_is_live = True
-            _start(summary, recorded)
-        case events.TaskClaimed():
-            _start(summary, recorded)
-        case events.AttemptReleased():
-            summary.attempt_is_live, summary.interrupted = False, True
+            (summary.with_late or summary.settled).failed += 1
+        case _:
+            _fold_whole(summary, recorded)
+            advance(summary, event, recorded.time_us)
+
+
+def _fold_whole(summary: Summary, recorded: Recorded) -> None:
+    """Events that are about no one step. `summary` has its status from before the event."""
+    match event := recorded.event:
+        case events.AttemptStarted() | events.TaskClaimed():
+            summary.interrupted |= summary.attempt_is_live and isinstance(event, events.AttemptStarted)
+            summary.started_us = summary.started_us or recorded.time_us
         case events.Completed():
-            summary.score = _score(event.totals.points, event.totals.units)
-            _end(summary, recorded, "completed")
+            summary.score = _score(event.totals.points, event.totals.units) if event.totals.units else None
+            summary.ended_us, summary.ended_at = recorded.time_us, recorded.version
+        case events.AttemptReleased():
+            summary.interrupted |= not event.idle
         case events.Failed():
-            summary.stop_reason, summary.stop_message = event.stop_reason, event.message
-            summary.interrupted |= summary.attempt_is_live and event.stop_reason != "unscored_steps"
-            _end(summary, recorded, "failed")
+            _stop(summary, recorded, event.stop_reason, event.message)
         case events.Cancelled():
-            summary.stop_reason, summary.stop_message = "cancelled", f"Cancelled by {event.by}."
-            summary.interrupted |= summary.attempt_is_live
-            _end(summary, recorded, "cancelled")
+            _stop(summary, recorded, "cancelled", f"Cancelled by {event.by}.")
         case events.Resumed():
-            summary.status, summary.opened_us, summary.failed_steps = "queued", recorded.time_us, 0
+            summary.settled, summary.with_late = summary.with_late or summary.settled, None
+            summary.settled.failed, summary.resumed_at, summary.ended_at = 0, recorded.version, 0
             summary.ended_us = summary.stop_reason = summary.stop_message = None
-            summary.resumed_at = recorded.version
         case events.Disqualified():
-            summary.disqualified_for = event.reason
+            summary.disqualified_for, summary.disqualified_at = event.reason, recorded.version
+
+
+def _stop(summary: Summary, recorded: Recorded, reason: str, message: str) -> None:
+    summary.stop_reason, summary.stop_message = reason, message
+    summary.ended_us, summary.ended_at = recorded.time_us, recorded.version
+    summary.interrupted |= reason in ("interrupted", "worker_failure")
+    summary.interrupted |= summary.attempt_is_live and reason != "unscored_steps"
+    summary.with_late = summary.settled.copy()
 
 
 @lru_cache(maxsize=1024)
 def _score(points: int, units: int) -> float:
     """Remembered, because exact fractions cost more than the rest of a small episode's fold."""
     return as_score(mean(events.Totals(0, 0, 0, points, units, 0, 0, None)))
-
-
-def _start(summary: Summary, recorded: Recorded) -> None:
-    summary.status = "running"
-    summary.started_us = summary.started_us or recorded.time_us
-
-
-def _end(summary: Summary, recorded: Recorded, status: EpisodeStatus) -> None:
-    summary.status, summary.ended_us, summary.attempt_is_live = status, recorded.time_us, False

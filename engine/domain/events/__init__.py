@@ -1,12 +1,15 @@
 """Everything that can happen to an episode.
 
 An event holds facts, never text from a case, a model or a program: that is the event's content, a
-blob stored beside it. Steps and calls are numbered as `layout.Layout` describes.
+blob stored beside it. A draw is one task in one repeat, and `episode/layout.py` numbers draws and steps.
+
+These shapes are stored for good. One may gain a field whose default means what its absence meant. Any other
+change is a new wire type in `registry.py`, and the old shape moves to `released.py`.
 """
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from runstone.engine.domain.challenge import Scoring
 from runstone.engine.domain.environment import Environment
@@ -15,7 +18,18 @@ from runstone.engine.domain.verdict import VerdictKind
 from runstone.sandbox.python.profile import Status
 
 Runner = Literal["platform", "own_machine"]
-StopReason = Literal["unscored_steps", "provider_failure", "deadline", "lost_connection", "worker_failure"]
+StopReason = Literal[
+    "unscored_steps",
+    "provider_failure",
+    "cost_limit",
+    "token_limit",
+    "deadline",
+    "lost_connection",
+    "interrupted",
+    "worker_failure",
+]
+# A setting that can end a reply early: a limit on its length, or a stop string.
+Cutoff = Literal["length", "stop"]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -53,6 +67,11 @@ class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
     settings: GenerationSettings = GenerationSettings()
     skill: SkillRef | None = None
     rejudges: str | None = None
+    max_cost_nanodollars: int | None = None
+    # The judge's `in_process` option.
+    in_process: bool = False
+    # The answer is no program, though there is a runtime: it is for the judge's own code.
+    model_only: bool = False
 
 
 class Totals(Struct, frozen=True):
@@ -63,6 +82,24 @@ class Totals(Struct, frozen=True):
     unscored: int
     points: int
     units: int
+    input_tokens: int
+    output_tokens: int
+    cost_nanodollars: int | None
+
+
+class Tally(Struct, frozen=True, gc=False):
+    """An episode's draws, as its board counts them. For each task: how many, their points, how many passed.
+
+    `unjudged` draws lack a verdict, and so far earn nothing for it. The first release kept no count of
+    `cut_off` replies, or of those with `no_answer`.
+    """
+
+    draws: tuple[int, ...]
+    points: tuple[int, ...]
+    passes: tuple[int, ...]
+    unjudged: int
+    cut_off: int | None
+    no_answer: int | None
     input_tokens: int
     output_tokens: int
     cost_nanodollars: int | None
@@ -83,13 +120,14 @@ class AttemptStarted(Event, frozen=True):
 
 
 class AttemptReleased(Event, frozen=True):
-    """The worker handed the episode back in good order."""
+    """The worker handed the episode back in good order. If `idle`, it left nothing for another to do."""
 
     attempt: int
+    idle: bool = False
 
 
 class TaskClaimed(Event, frozen=True):
-    call: int
+    draw: int = field(name="call")
     expires_us: int
 
 
@@ -106,7 +144,7 @@ class StepStarted(Event, frozen=True):
 class ModelResponded(Event, frozen=True):
     """`claim` is the version of the claim that an own-machine runner answered. Content: an Exchange."""
 
-    call: int
+    draw: int = field(name="call")
     private: bool
     usage: Usage
     claim: int | None = None
@@ -114,7 +152,7 @@ class ModelResponded(Event, frozen=True):
 
 
 class ModelFailed(Event, frozen=True):
-    call: int
+    draw: int = field(name="call")
     private: bool
     code: str
     latency_ms: int
@@ -150,7 +188,7 @@ class JudgeResponded(Event, frozen=True):
 class Judged(Event, frozen=True):
     """`answered_at` and `executed_at` are versions in this stream.
 
-    Content: the Verdict, if it has reasons or is private.
+    Content: the Verdict.
     """
 
     step: int
@@ -174,28 +212,44 @@ class StepFailed(Event, frozen=True):
     executed_at: int = 0
 
 
+class Tallied(Event, frozen=True):
+    """Comes just before each ending. While `landing`, draws are still in flight, and another will follow."""
+
+    tally: Tally
+    private: bool
+    landing: bool = False
+
+
 class Completed(Event, frozen=True):
-    """For each task, summed over repeats: its points, and how often all its cases passed."""
+    """Every ending's `took_effect` holds the settings that cut a reply short, which choose its entry."""
 
     totals: Totals
-    task_points: tuple[int, ...]
-    task_passes: tuple[int, ...]
+    took_effect: tuple[Cutoff, ...] = ()
 
 
 class Failed(Event, frozen=True):
-    totals: Totals
     stop_reason: StopReason
     message: str
-
-
-class Resumed(Event, frozen=True):
-    by: str
+    took_effect: tuple[Cutoff, ...] = ()
 
 
 class Cancelled(Event, frozen=True):
-    totals: Totals
     by: str
     force: bool
+    took_effect: tuple[Cutoff, ...] = ()
+
+
+class LandingForced(Event, frozen=True):
+    """A cancelled episode was cancelled again, by force, while its draws were still landing."""
+
+    by: str
+
+
+class Resumed(Event, frozen=True):
+    """`max_cost_nanodollars` replaces the episode's cap, if it is given."""
+
+    by: str
+    max_cost_nanodollars: int | None = None
 
 
 class Disqualified(Event, frozen=True):
@@ -204,7 +258,6 @@ class Disqualified(Event, frozen=True):
 
 
 StepEvent = StepStarted | SandboxResult | CheckerResult | JudgeResponded | Judged | StepFailed
-CallEvent = ModelResponded | ModelFailed
-# What a worker reports. These alone can be private.
-Result = StepEvent | CallEvent
+# What a worker reports about a step or a draw.
+Result = StepEvent | ModelResponded | ModelFailed
 Ending = Completed | Failed | Cancelled

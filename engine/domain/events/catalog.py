@@ -38,6 +38,7 @@ class ChallengePublished(Event, frozen=True):
     cases: int
     public_cases: int
     tasks: int
+    in_process: bool = False
 
 
 class ChallengeChecked(Event, frozen=True):

@@ -8,7 +8,7 @@ from runstone.engine.domain.generation import Reply
 class Exchange(Struct, frozen=True, omit_defaults=True):
     """One model call. The system message of a task is the episode's skill, which has its own stream.
 
-    `extraction_rule` names the rule that found the program in the reply.
+    The first release kept the rule that found the program here, as `extraction_rule`. Verdicts now hold it.
     """
 
     prompt: str

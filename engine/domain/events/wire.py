@@ -1,41 +1,13 @@
-"""Events as bytes. A wire type is a name and a version; a stored type never changes its meaning."""
+"""Events as bytes. This is the one place where a stored event is read."""
 
 import msgspec
 
-from runstone.engine.domain import events
-from runstone.engine.domain.events import Event, catalog
+from runstone.engine.domain.events import Event
+from runstone.engine.domain.events.registry import EVENT_TYPES, with_released
 
-WIRE_TYPES: dict[type[Event], str] = {
-    events.Created: "created/1",
-    events.AttemptStarted: "attempt_started/1",
-    events.AttemptReleased: "attempt_released/1",
-    events.TaskClaimed: "task_claimed/1",
-    events.ClaimsReleased: "claims_released/1",
-    events.StepStarted: "step_started/1",
-    events.ModelResponded: "model_responded/1",
-    events.ModelFailed: "model_failed/1",
-    events.SandboxResult: "sandbox_result/1",
-    events.CheckerResult: "checker_result/1",
-    events.JudgeResponded: "judge_responded/1",
-    events.Judged: "judged/1",
-    events.StepFailed: "step_failed/1",
-    events.Completed: "completed/1",
-    events.Failed: "failed/1",
-    events.Resumed: "resumed/1",
-    events.Cancelled: "cancelled/1",
-    events.Disqualified: "disqualified/1",
-    catalog.ChallengePartStored: "challenge_part_stored/1",
-    catalog.ChallengePublished: "challenge_published/1",
-    catalog.ChallengeChecked: "challenge_checked/1",
-    catalog.EnvironmentBound: "environment_bound/1",
-    catalog.SkillPublished: "skill_published/1",
-    catalog.EnvironmentDefined: "environment_defined/1",
-    catalog.EnvironmentPublished: "environment_published/1",
-    catalog.Submitted: "submitted/1",
-    catalog.BlobErased: "blob_erased/1",
-}
+WIRE_TYPES = {each.shape: each.wire_type for each in EVENT_TYPES}
+_DECODERS = {each.wire_type: msgspec.json.Decoder(each.shape).decode for each in EVENT_TYPES}
 
-_DECODERS = {wire_type: msgspec.json.Decoder(shape).decode for shape, wire_type in WIRE_TYPES.items()}
 encode = msgspec.json.Encoder().encode
 
 
@@ -67,4 +39,4 @@ def name_of(event: Event) -> str:
 
 
 def wire_types(*shapes: type[Event]) -> list[str]:
-    return [WIRE_TYPES[shape] for shape in shapes]
+    return [WIRE_TYPES[shape] for shape in with_released(*shapes)]

@@ -12,7 +12,6 @@ from runstone.engine.domain import events
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.episode.layout import Layout
 from runstone.engine.domain.episode.provenance import level_of, scope_of
-from runstone.engine.domain.privacy import is_private_result
 from runstone.engine.domain.ranking.pairing import CaseResult, Pairing, pair_results
 from runstone.engine.domain.verdict import FULL_POINTS
 from runstone.engine.errors import InvalidInput
@@ -36,11 +35,10 @@ MUST_MATCH = ("environment", "cases", "scope", "model", "settings")
 
 
 class Side(Struct, frozen=True):
-    """An episode's verdicts so far, and whether this reader may see the private ones."""
+    """An episode's verdicts so far, less those whose scores the reader may not see."""
 
     created: events.Created
     verdicts: Sequence[events.Judged]
-    shows_private: bool
 
 
 class Difference(Struct, frozen=True):
@@ -136,8 +134,7 @@ def _results(side: Side) -> Iterator[CaseResult]:
     """A step with no verdict, or one that the reader may not see, is simply not there."""
     layout = Layout(side.created.task_sizes, side.created.spec.repeats)
     for verdict in sorted(side.verdicts, key=lambda each: each.step):
-        if side.shows_private or not is_private_result(verdict):
-            repeat, task = divmod(layout.call_of(verdict.step), layout.tasks)
-            whole, rest = divmod(verdict.points * 100, FULL_POINTS)
-            score = whole + Fraction(rest, FULL_POINTS) if rest else whole
-            yield CaseResult(verdict.case_id, task, score, verdict.kind == "passed", repeat)
+        repeat, task = divmod(layout.draw_of(verdict.step), layout.tasks)
+        whole, rest = divmod(verdict.points * 100, FULL_POINTS)
+        score = whole + Fraction(rest, FULL_POINTS) if rest else whole
+        yield CaseResult(verdict.case_id, task, score, verdict.kind == "passed", repeat)

@@ -7,8 +7,14 @@ from msgspec import Struct
 from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Scoring
 from runstone.engine.domain.digests import derived_id
-from runstone.engine.domain.episode.layout import TaskSizes
-from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope, level_of, scope_of
+from runstone.engine.domain.episode.layout import TaskSizes, expand
+from runstone.engine.domain.episode.provenance import (
+    ProvenanceLevel,
+    Scope,
+    is_checked_in_process,
+    level_of,
+    scope_of,
+)
 from runstone.engine.domain.generation import GenerationSettings
 
 
@@ -23,6 +29,7 @@ class Board(Struct, frozen=True):
     judge: str
     scoring: Scoring
     task_sizes: TaskSizes
+    checked_in_process: bool = False
 
 
 class Entry(Struct, frozen=True):
@@ -36,21 +43,31 @@ class Entry(Struct, frozen=True):
     settings: GenerationSettings
 
 
-def is_checked_in_process(judge: str) -> bool:
-    return judge == "check"
-
-
 @lru_cache(maxsize=4096)
-def place_of(created: events.Created) -> tuple[Board, Entry] | None:
-    """None for a rejudging: its answers were drawn in another episode, and must not count twice."""
+def place_of(created: events.Created, settings: GenerationSettings) -> tuple[Board, Entry]:
+    """`settings` are those of the episode's that the ranking rule tells entries apart by."""
     spec = created.spec
-    if spec.rejudges is not None:
-        return None
-    challenge, environment, settings = spec.challenge, spec.environment.digest, spec.settings.normalised()
+    challenge, environment = spec.challenge, spec.environment.digest
     level, scope = level_of(spec), scope_of(spec)
     board = derived_id("bd", challenge.id, challenge.version, environment, level, scope)
     entry = derived_id("en", board, spec.owner, spec.model, spec.skill, settings)
     return (
-        Board(board, challenge, environment, level, scope, spec.judge, spec.scoring, created.task_sizes),
+        Board(
+            board,
+            challenge,
+            environment,
+            level,
+            scope,
+            spec.judge,
+            spec.scoring,
+            created.task_sizes,
+            is_checked_in_process(spec),
+        ),
         Entry(entry, board, spec.owner, spec.model, spec.skill, settings),
     )
+
+
+def task_weights(board: Board) -> list[int]:
+    """A task weighs as much as its cases, as it does in an episode's score."""
+    sizes = expand(board.task_sizes)
+    return sizes if board.scoring == "case" else [1] * len(sizes)

@@ -1,4 +1,4 @@
-"""From entries' tallies to the rows of a board: scores, intervals, ranks and statistical ties."""
+"""The rows of a board, and their order: ranks, and the ties that intervals make."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -11,25 +11,30 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from runstone.engine.domain.episode.layout import expand
+from runstone.engine.domain import events
 from runstone.engine.domain.episode.scoring import as_score
-from runstone.engine.domain.events import SkillRef
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.domain.ranking.entries import Board, Entry
 from runstone.engine.domain.ranking.statistics import mean_interval, pass_at_k
-from runstone.engine.domain.ranking.tally import Disqualification, Tally
-from runstone.engine.domain.verdict import FULL_POINTS
 
 PASS_AT = (1, 2, 3, 5, 10, 100)
+DISQUALIFICATIONS_SHOWN = 5
+UNRANKED = (inf, 0)
 
 _deficit = attrgetter("deficit")
 _order = attrgetter("deficit", "row.model", "row.owner", "row.entry")
 
 
+class Disqualification(Struct, frozen=True):
+    episode: str
+    by: str
+    reason: str
+
+
 class Row(Struct, frozen=True, kw_only=True):
     """Scores run from 0 to 100. Tokens and cost are means for one repeat of the suite.
 
-    An entry with no completed episode has None for its rank and for every figure.
+    An entry with `tasks_undrawn` has None for its rank and its scores. `variants` is the N of "best of N".
     """
 
     rank: int | None = None
@@ -38,7 +43,7 @@ class Row(Struct, frozen=True, kw_only=True):
     model: str
     owner: str
     by_challenge_owner: bool
-    skill: SkillRef | None
+    skill: events.SkillRef | None
     settings: GenerationSettings
     score: float | None = None
     interval: tuple[float, float] | None = None
@@ -55,6 +60,71 @@ class Row(Struct, frozen=True, kw_only=True):
     output_tokens: float | None = None
     cost_usd: float | None = None
     disqualifications: tuple[Disqualification, ...]
+    draws: int = 0
+    stopped_draws: int = 0
+    unjudged_draws: int = 0
+    tasks_undrawn: int = 0
+    cut_off: int | None = None
+    no_answer: int | None = None
+
+
+def explain(row: Row) -> str | None:
+    """Why a row has no rank, or a score other than that of its completed episodes."""
+    if row.tasks_undrawn:
+        return (
+            f"Unranked until every task has been drawn, with {row.tasks_undrawn:,} to go."
+            if row.draws
+            else None
+        )
+    if not row.stopped_draws:
+        return None
+    without = "" if row.completed_mean is None else f" Without them the score is {row.completed_mean:.2f}."
+    unjudged = (
+        f" Those with no verdict yet ({row.unjudged_draws:,}) count as 0." if row.unjudged_draws else ""
+    )
+    return f"Stopped runs gave {row.stopped_draws:,} of its {row.draws:,} draws.{unjudged}{without}"
+
+
+class Attempts(Struct, array_like=True, gc=False):
+    """How many episodes an entry has, and how they ended."""
+
+    total: int = 0
+    completed: int = 0
+    cancelled: int = 0
+    failed: int = 0
+    disqualified: int = 0
+    disqualifications: tuple[Disqualification, ...] = ()
+
+    def count(self, ending: events.Ending, sign: int) -> None:
+        if isinstance(ending, events.Completed):
+            self.completed += sign
+        elif isinstance(ending, events.Failed):
+            self.failed += sign
+        else:
+            self.cancelled += sign
+
+    def disqualify(self, episode: str, event: events.Disqualified) -> None:
+        self.disqualified += 1
+        newest = Disqualification(episode, event.by, event.reason)
+        self.disqualifications = (newest, *self.disqualifications)[:DISQUALIFICATIONS_SHOWN]
+
+    def row(self, board: Board, entry: Entry) -> Row:
+        """With no figures yet."""
+        return Row(
+            entry=entry.id,
+            model=entry.model,
+            owner=entry.owner,
+            by_challenge_owner=entry.owner == board.challenge.owner,
+            skill=entry.skill,
+            settings=entry.settings,
+            attempts=self.total,
+            completed=self.completed,
+            cancelled=self.cancelled,
+            failed=self.failed,
+            disqualified=self.disqualified,
+            running=self.total - self.completed - self.cancelled - self.failed - self.disqualified,
+            disqualifications=self.disqualifications,
+        )
 
 
 class Assessment(Struct, frozen=True):
@@ -64,7 +134,7 @@ class Assessment(Struct, frozen=True):
     """
 
     row: Row
-    deficit: tuple[float, int | Fraction]
+    deficit: tuple[float, int | Fraction] = UNRANKED
 
 
 class Standings(Struct, frozen=True):
@@ -72,45 +142,12 @@ class Standings(Struct, frozen=True):
     unranked: list[Row]
 
 
-def assess(board: Board, entry: Entry, tally: Tally) -> Assessment:
-    ended = tally.completed + tally.cancelled + tally.failed + tally.disqualified
-    row = Row(
-        entry=entry.id,
-        model=entry.model,
-        owner=entry.owner,
-        by_challenge_owner=entry.owner == board.challenge.owner,
-        skill=entry.skill,
-        settings=entry.settings,
-        attempts=tally.attempts,
-        completed=tally.completed,
-        cancelled=tally.cancelled,
-        failed=tally.failed,
-        disqualified=tally.disqualified,
-        running=tally.attempts - ended,
-        disqualifications=tally.disqualifications,
-    )
-    if (score := tally.score()) is None:
-        return Assessment(row, (inf, 0))
-    shown, mean, lowered_by, deficit = _figures(score.as_integer_ratio(), tally.points, tally.units)
-    low, high = (max(0.0, bound - lowered_by) for bound in _interval(board, tally))
-    row = replace(
-        row,
-        score=shown,
-        interval=(as_score(low), as_score(high)),
-        completed_mean=mean,
-        pass_at_k=_pass_rates(tally.repeats, frozenset(Counter(tally.task_passes).items())),
-        input_tokens=round(tally.input_tokens / tally.repeats, 1) or None,
-        output_tokens=round(tally.output_tokens / tally.repeats, 1) or None,
-        cost_usd=round(tally.cost_nanodollars / tally.priced_repeats) / 1e9 if tally.priced_repeats else None,
-    )
-    return Assessment(row, deficit)
-
-
 class Table:
     """A board in order. Rows are finished only when asked for, so a page costs no more than its length."""
 
     def __init__(self, assessments: Iterable[Assessment]) -> None:
-        self._entries = in_order = sorted(assessments, key=_order)
+        # An entry is left with no attempt when its only episode turns out to belong to another.
+        self._entries = in_order = sorted((each for each in assessments if each.row.attempts), key=_order)
         self._variants = Counter((each.row.owner, each.row.model) for each in in_order)
         intervals = [each.row.interval for each in in_order if each.row.interval]
         self._lows = sorted(low for low, _ in intervals)
@@ -141,37 +178,23 @@ class Table:
         return replace(row, rank=rank, rank_range=(best, worst), variants=variants)
 
 
-@lru_cache(maxsize=4096)
-def _figures(
-    ratio: tuple[int, int], points: int, units: int
-) -> tuple[float, float, float, tuple[float, Fraction]]:
-    """Remembered, since fractions are slow and a large board has many equal scores."""
-    score, mean = Fraction(*ratio), Fraction(points, units * FULL_POINTS)
-    return as_score(score), as_score(mean), float(mean - score), (float(1 - score), 1 - score)
-
-
-def _interval(board: Board, tally: Tally) -> tuple[float, float]:
-    sizes = expand(board.task_sizes) if board.scoring == "case" else [1] * len(tally.task_points)
-    full = FULL_POINTS * tally.scale * tally.completed
-    tasks = Counter(zip([points / full for points in tally.task_points], sizes, strict=True))
-    return _interval_of(frozenset(tasks.items()))
-
-
 @lru_cache(maxsize=1024)
-def _interval_of(tasks: frozenset[tuple[tuple[float, int], int]]) -> tuple[float, float]:
+def interval_of(tasks: frozenset[tuple[tuple[float, int], int]]) -> tuple[float, float]:
+    """`tasks` holds ((mean sum of its cases' scores, weight), how many such tasks)."""
     totals, weights = zip(*(task for task, count in tasks for _ in range(count)), strict=True)
     return mean_interval(totals, weights)
 
 
 @lru_cache(maxsize=1024)
-def _pass_rates(repeats: int, tasks: frozenset[tuple[int, int]]) -> dict[int, float]:
-    """`tasks` holds (passes, how many tasks passed that often)."""
+def pass_rates(tasks: frozenset[tuple[tuple[int, int], int]]) -> dict[int, float]:
+    """`tasks` holds ((draws, passes), how many such tasks)."""
 
     def rate(k: int) -> float:
-        chances = (float(pass_at_k(repeats, passes, k)) * count for passes, count in tasks)
+        chances = (float(pass_at_k(draws, passes, k)) * count for (draws, passes), count in tasks)
         return as_score(fsum(chances) / sum(count for _, count in tasks))
 
-    return {k: rate(k) for k in PASS_AT if k <= repeats}
+    fewest = min(draws for (draws, _), _ in tasks)
+    return {k: rate(k) for k in PASS_AT if k <= fewest}
 
 
 class BoardDifference(Struct, frozen=True):

@@ -1,0 +1,64 @@
+"""What one episode is to do, loaded from the versions that it began with."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from runstone.engine.catalog.challenges import Challenges, Suite
+from runstone.engine.catalog.skills import skill_instructions
+from runstone.engine.domain import events
+from runstone.engine.domain.challenge import Case, Definition, Judge
+from runstone.engine.domain.episode.state import EpisodeState
+from runstone.engine.domain.generation import Message, ModelRequest
+from runstone.engine.errors import WrongState
+from runstone.engine.judging.step import Evaluator
+from runstone.engine.log.store import EventLog
+
+
+class Assignment:
+    def __init__(self, state: EpisodeState, evaluator: Evaluator, suite: Suite, skill: str | None) -> None:
+        self.spec, self.layout, self.evaluator = state.spec, state.layout, evaluator
+        self._tasks = tasks_of(suite, state.spec.runner)
+        self._system = () if skill is None else (Message("system", skill),)
+
+    def cases_of(self, draw: int) -> Sequence[Case]:
+        return self._tasks[draw % len(self._tasks)]
+
+    def case_of(self, draw: int, step: int) -> Case:
+        return self.cases_of(draw)[step - self.layout.steps_of(draw).start]
+
+    def is_private(self, draw: int) -> bool:
+        return is_private_task(self.cases_of(draw))
+
+    def request(self, draw: int) -> ModelRequest:
+        cases = self.cases_of(draw)
+        messages = (*self._system, *self.evaluator.messages(cases))
+        return ModelRequest(messages, self.spec.settings, tools=cases[0].tools)
+
+
+def is_private_task(cases: Sequence[Case]) -> bool:
+    """A task with a public case shows the model nothing that the case does not show anyone."""
+    return all(case.visibility == "private" for case in cases)
+
+
+def tasks_of(suite: Suite, runner: events.Runner) -> list[list[Case]]:
+    return suite.all_tasks if runner == "platform" else suite.public_tasks
+
+
+async def load_evaluator(log: EventLog, suite: Suite, episode_id: str, spec: events.EpisodeSpec) -> Evaluator:
+    definition: Definition = suite.challenge
+    if spec.rejudges:
+        judge: Judge | None = await log.read_content(episode_id, 1, Judge)
+        if judge is None:
+            raise WrongState("This episode's judge was erased.", code="CONTENT_ERASED")
+        definition = replace(definition, judge=judge)
+    return Evaluator(definition, spec.environment.evaluator)
+
+
+async def load_assignment(
+    log: EventLog, challenges: Challenges, episode_id: str, state: EpisodeState
+) -> Assignment:
+    spec = state.spec
+    suite = await challenges.suite(spec.challenge)
+    skill = await skill_instructions(log, spec.skill) if spec.skill else None
+    return Assignment(state, await load_evaluator(log, suite, episode_id, spec), suite, skill)

@@ -1,0 +1,127 @@
+"""Ranking rule 2, which every board uses: a fold over the log, run by the projection and by a replay alike.
+
+Once a model has been asked, nothing that its owner does, and nothing malformed in its answer, raises the
+entry's score above what judging that answer would. So an episode's latest tally counts however it ended, and
+through a resume. Only an operator's disqualification takes it back. docs/leaderboards.md has an example.
+"""
+
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from runstone.engine.domain import events
+from runstone.engine.domain.events import Tally, released
+from runstone.engine.domain.events.wire import Recorded
+from runstone.engine.domain.ranking.draws import EntryDraws, assess
+from runstone.engine.domain.ranking.entries import Board, Entry, place_of
+from runstone.engine.domain.ranking.rows import Assessment
+from runstone.engine.domain.ranking.v1 import RankingV1
+
+RANKED_EVENTS = (
+    events.Created,
+    events.Tallied,
+    events.Completed,
+    events.Failed,
+    events.Cancelled,
+    events.Resumed,
+    events.Disqualified,
+)
+
+
+class RankedEpisode(Struct, gc=False):
+    """`tally` is what its entry counts, and `next_tally` one whose ending has yet to be read."""
+
+    created: events.Created
+    entry: Entry
+    ending: events.Ending | None = None
+    tally: Tally | None = None
+    next_tally: Tally | None = None
+
+
+@lru_cache(maxsize=4096)
+def entry_of(created: events.Created, took_effect: tuple[events.Cutoff, ...] = ()) -> tuple[Board, Entry]:
+    """A seed, or a setting that changed no reply, makes no new entry: it would be a free extra try."""
+    settings = replace(created.spec.settings.normalised(), seed=None)
+    if "length" not in took_effect:
+        settings = replace(settings, max_tokens=None, context_tokens=None)
+    if "stop" not in took_effect:
+        settings = replace(settings, stop=())
+    return place_of(created, settings)
+
+
+class Ranking:
+    """Feed it events in the log's order. A stop by the first release needs a `Tallied` made for it first."""
+
+    ROW_FIELDS = (
+        *RankingV1.ROW_FIELDS,
+        *("draws", "stopped_draws", "unjudged_draws", "tasks_undrawn", "cut_off", "no_answer"),
+    )
+
+    def __init__(self) -> None:
+        self.boards: dict[str, Board] = {}
+        self.entries: dict[str, dict[str, Entry]] = {}
+        self.drawn: dict[str, EntryDraws] = {}
+        self.episodes: dict[str, RankedEpisode] = {}
+
+    def feed(self, recorded: Recorded) -> tuple[Entry, ...]:
+        """Returns the entries that the event changed, the episode's own last."""
+        event = recorded.event
+        # A rejudging's answers were drawn in another episode, and must not count twice.
+        if isinstance(event, events.Created) and event.spec.rejudges is None:
+            episode = self.episodes[recorded.stream] = RankedEpisode(event, self._enter(event))
+            self._count(episode, +1)
+            return (episode.entry,)
+        if not isinstance(event, RANKED_EVENTS) or (known := self.episodes.get(recorded.stream)) is None:
+            return ()
+        if isinstance(event, events.Tallied) and known.ending is None:
+            known.next_tally = event.tally
+            return ()
+        if isinstance(event, events.Tallied) and event.tally == known.tally:
+            return ()
+        before = known.entry
+        self._count(known, -1)
+        match event:
+            case events.Completed() | events.Failed() | events.Cancelled():
+                known.tally = _tally_in(event, known.created) or known.next_tally
+                known.ending, known.next_tally = event, None
+                known.entry = self._enter(known.created, event.took_effect)
+            case events.Tallied():
+                known.tally = event.tally
+            case events.Resumed():
+                known.ending = None
+            case events.Disqualified():
+                self.drawn[before.id].attempts.disqualify(recorded.stream, event)
+                known.ending = known.tally = None
+                del self.episodes[recorded.stream]
+        self._count(known, +1)
+        return (known.entry,) if before is known.entry else (before, known.entry)
+
+    def assessments(self, board: str) -> list[Assessment]:
+        return [
+            assess(self.boards[board], each, self.drawn[each.id]) for each in self.entries[board].values()
+        ]
+
+    def _enter(self, created: events.Created, took_effect: tuple[events.Cutoff, ...] = ()) -> Entry:
+        board, entry = entry_of(created, took_effect)
+        self.boards[board.id] = board
+        if entry.id not in self.drawn:
+            self.drawn[entry.id] = EntryDraws()
+        return self.entries.setdefault(board.id, {}).setdefault(entry.id, entry)
+
+    def _count(self, episode: RankedEpisode, sign: int) -> None:
+        drawn = self.drawn[episode.entry.id]
+        drawn.attempts.total += sign
+        if episode.ending:
+            drawn.attempts.count(episode.ending, sign)
+        if episode.tally:
+            drawn.count(episode.tally, sign, completed=isinstance(episode.ending, events.Completed))
+
+
+def _tally_in(ending: events.Ending, created: events.Created) -> Tally | None:
+    """The first release's completions held their own."""
+    if not isinstance(ending, released.Completed1):
+        return None
+    draws, totals = (created.spec.repeats,) * len(ending.task_points), ending.totals
+    spent = totals.input_tokens, totals.output_tokens, totals.cost_nanodollars
+    return Tally(draws, ending.task_points, ending.task_passes, 0, None, None, *spent)

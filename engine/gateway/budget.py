@@ -1,0 +1,90 @@
+"""What one episode may still spend: its own cap on cost, and its owner's limits for the day."""
+
+from runstone.engine.domain import events
+from runstone.engine.domain.episode.lifecycle import Lifecycle
+from runstone.engine.domain.generation import ModelRequest, Reply
+from runstone.engine.errors import LimitReached
+from runstone.engine.gateway.spending import Account
+from runstone.engine.halting import Halt
+from runstone.engine.log.feed import Signal
+
+# For a provider that does not say how many tokens it used, whose calls would otherwise be free.
+CHARACTERS_PER_TOKEN = 4
+
+
+class OverBudget(Exception):
+    def __init__(self, reason: events.StopReason, message: str) -> None:
+        super().__init__(message)
+        self.reason, self.message = reason, message
+
+
+class Budget:
+    """Every `reserve` that returns must be followed by one `free`."""
+
+    def __init__(self, episode: Lifecycle, account: Account) -> None:
+        self.account = account
+        self._cap, self._spent = episode.max_cost_nanodollars, episode.cost_nanodollars
+        self._in_flight = 0
+        self._dearest: dict[str, int] = {}
+        self._unpriced: str | None = None
+        self._freed = Signal()
+
+    async def reserve(self, model: str, halt: Halt) -> None:
+        """Returns when one more call may begin. Raises OverBudget, or Halted."""
+        while True:
+            try:
+                await self.account.require_room()
+            except LimitReached as limit:
+                reason: events.StopReason = (
+                    "cost_limit" if limit.code == "DAILY_COST_LIMIT" else "token_limit"
+                )
+                raise OverBudget(reason, f"{limit.message} Resume the episode then.") from None
+            halt.check()
+            self._require_under_cap()
+            if self._has_room(model):
+                self._in_flight += 1
+                return
+            async with halt.interrupting():
+                await self._freed.until(lambda: self._has_room(model))
+
+    def charge(self, model: str, request: ModelRequest, reply: Reply) -> None:
+        usage = reply.usage
+        input_tokens, output_tokens, cost = usage.input_tokens, usage.output_tokens, usage.cost_nanodollars
+        if input_tokens is None:
+            input_tokens = sum(len(message.content) for message in request.messages) // CHARACTERS_PER_TOKEN
+        if output_tokens is None:
+            output_tokens = (len(reply.text) + len(reply.reasoning or "")) // CHARACTERS_PER_TOKEN
+        self.account.charge(input_tokens + output_tokens, cost or 0)
+        if cost is not None:
+            self._spent += cost
+            self._dearest[model] = max(self._dearest.get(model, 0), cost)
+        elif reply.text:
+            self._unpriced = model
+
+    def free(self) -> None:
+        self._in_flight -= 1
+        if self._cap is not None:
+            self._freed.fire()
+
+    def _has_room(self, model: str) -> bool:
+        """Near the cap, and until a call's cost is known, calls go one at a time, so few can overshoot it."""
+        if self._cap is None or not self._in_flight:
+            return True
+        return (
+            model in self._dearest and self._spent + self._in_flight * max(self._dearest.values()) < self._cap
+        )
+
+    def _require_under_cap(self) -> None:
+        if self._cap is None:
+            return
+        if self._spent >= self._cap:
+            raise OverBudget(
+                "cost_limit",
+                f"The episode reached its cost cap of ${self._cap / 1e9:g}. Resuming it allows as "
+                "much again as it began with, unless you give it another cap.",
+            )
+        if self._unpriced:
+            message = (
+                f"The cost cap cannot be kept: a reply of {self._unpriced} had no price or no token counts."
+            )
+            raise OverBudget("cost_limit", message)

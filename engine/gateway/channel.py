@@ -1,0 +1,125 @@
+"""A worker's providers, and the channel through which one episode calls one of their models."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from runstone.engine import metrics
+from runstone.engine.domain import events
+from runstone.engine.domain.episode.lifecycle import Lifecycle
+from runstone.engine.domain.generation import ModelRequest, Reply
+from runstone.engine.errors import InvalidInput
+from runstone.engine.gateway.budget import Budget, OverBudget
+from runstone.engine.gateway.spending import Account
+from runstone.engine.halting import Halt, Halted
+from runstone.engine.log.database import Queryable
+from runstone.engine.providers.client import ModelClient
+from runstone.engine.providers.failure import ProviderFailure
+from runstone.engine.settings import Limits
+
+
+class Stop(NamedTuple):
+    """The message is fit to publish."""
+
+    reason: events.StopReason
+    message: str
+
+
+def in_full(failure: ProviderFailure) -> str:
+    """With the provider's own words, which may quote the prompt and so belong to one step alone."""
+    said = failure.detail and failure.detail not in failure.message
+    return f"{failure.message} It said: {failure.detail}" if said else failure.message
+
+
+class Gateway:
+    def __init__(self, models: ModelClient, database: Queryable, limits: Limits) -> None:
+        self._models, self._database, self._limits = models, database, limits
+        self._accounts: dict[str, Account] = {}
+        self._places: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
+
+    def budget(self, episode: Lifecycle) -> Budget:
+        owner = episode.spec.owner
+        if owner not in self._accounts:
+            self._accounts[owner] = Account(self._database, self._limits, owner)
+        return Budget(episode, self._accounts[owner])
+
+    def channel(self, owner: str, model: str, budget: Budget) -> "Channel":
+        try:
+            concurrency = self._models.concurrency(model)
+        except InvalidInput:
+            concurrency = 1  # The first call will say what is wrong.
+        # However many episodes a user has, they hold one provider's worth of places in its queue.
+        queues = [
+            self._places.setdefault((whose, model.partition(":")[0]), asyncio.Semaphore(concurrency))
+            for whose in (owner, None)
+        ]
+        return Channel(self._models, model, concurrency, queues, budget)
+
+
+class Channel:
+    """Once `halt` is set no call begins and none is tried again. A call that has been sent is left to land.
+
+    `stopped_by` is why the episode cannot go on: its budget, or a failure that every call would meet.
+    """
+
+    def __init__(
+        self,
+        models: ModelClient,
+        model: str,
+        concurrency: int,
+        queues: list[asyncio.Semaphore],
+        budget: Budget,
+    ) -> None:
+        self.model, self.concurrency, self.halt = model, concurrency, Halt()
+        self._models, self._queues, self._budget = models, queues, budget
+        self._provider = model.partition(":")[0]
+        self.stopped_by: Stop | None = None
+        self.fatal_failure: ProviderFailure | None = None
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Leave to make one call, checked against every limit at the last moment. Raises Halted."""
+        with contextlib.ExitStack() as held:
+            for queue in self._queues:
+                async with self.halt.interrupting() if queue.locked() else contextlib.nullcontext():
+                    await queue.acquire()
+                    held.callback(queue.release)
+            self.halt.check()
+            try:
+                await self._budget.reserve(self.model, self.halt)
+            except OverBudget as over:
+                self._stop(over.reason, over.message)
+                raise Halted from None
+            held.callback(self._budget.free)
+            yield
+
+    async def complete(self, request: ModelRequest) -> Reply:
+        """Within a `turn`. Raises ProviderFailure, or Halted instead of waiting to try again."""
+        try:
+            reply = await self._models.complete(self.model, request, self._pause)
+        except InvalidInput as problem:
+            raise self._fail_for_good("not_configured", f"On this worker: {problem.message}") from None
+        except ProviderFailure as failure:
+            metrics.PROVIDER_ERRORS.labels(self._provider, failure.code).inc()
+            if failure.fatal:
+                self._fail_for_good(failure.code, failure.message)
+            raise
+        self._budget.charge(self.model, request, reply)
+        metrics.MODEL_SECONDS.labels(self._provider).observe(reply.usage.latency_ms / 1000)
+        return reply
+
+    def _fail_for_good(self, code: str, message: str) -> ProviderFailure:
+        """Other steps fail with this too, so it leaves out the provider's words about this one."""
+        self.fatal_failure = self.fatal_failure or ProviderFailure(code, message, fatal=True)
+        self._stop("provider_failure", message)
+        return self.fatal_failure
+
+    def _stop(self, reason: events.StopReason, message: str) -> None:
+        self.stopped_by = self.stopped_by or Stop(reason, message)
+        self.halt.set()
+
+    async def _pause(self, seconds: float) -> None:
+        async with self.halt.interrupting():
+            await asyncio.sleep(seconds)

@@ -1,0 +1,47 @@
+"""The seam between the runner and a way of getting answers."""
+
+import contextlib
+from typing import NamedTuple
+
+from runstone.engine.domain import events
+from runstone.engine.domain.events.content import Exchange
+from runstone.engine.halting import Halt
+
+
+class Answer(NamedTuple):
+    """Ready to be recorded: the event, and its content."""
+
+    responded: events.ModelResponded
+    exchange: Exchange
+
+
+class Unanswerable(Exception):
+    """The draw has no answer, so its steps fail. `evidence` is recorded first."""
+
+    def __init__(self, code: str, message: str, evidence: events.ModelFailed | None = None) -> None:
+        super().__init__(message)
+        self.code, self.message, self.evidence = code, message, evidence
+
+
+class Solver:
+    """The runner asks for `lanes` answers at once. Once `halt` is set, no more draws begin."""
+
+    lanes = 0
+    # Whether an answer must be durable before its lane goes on, so that a crash wastes at most one.
+    is_costly = False
+
+    def __init__(self, halt: Halt) -> None:
+        self.halt = halt
+
+    def turn(self) -> contextlib.AbstractAsyncContextManager[None]:
+        """Waits until a draw may begin. Raises Halted."""
+        self.halt.check()
+        return contextlib.nullcontext()
+
+    async def answer(self, draw: int) -> Answer:
+        """Within a `turn`. Raises Unanswerable or Halted."""
+        raise NotImplementedError
+
+    async def more_on_record(self) -> bool:
+        """Waits a little for answers that someone else records. False where none has come."""
+        return False
