@@ -17,6 +17,8 @@ _IN_A_BASE = re.compile(
     r"\(?([0-9][0-9A-F.]*+|[A-F]++[0-9][0-9A-F]*+)\)?(?:_\{?\(?|\(?base)([0-9]{1,2})\)?\}?"
 )
 _HEXADECIMAL = re.compile(r"[0-9]++[A-F][0-9A-F]*+|[A-F]++[0-9][0-9A-F]*+")
+# The parser drops these. Like units, they may be left out and must not disagree.
+_QUALIFIERS = {"\\$": "dollar", "€": "euro", "\\mathbb{Z}": "integers", "\\mathbb{N}": "natural numbers"}
 _OPTION_LABEL = re.compile(r"\([A-E]\)|[A-E][.:)]")
 
 
@@ -36,18 +38,25 @@ def forms_of(latex: str, *, from_a_model: bool) -> list[Form]:
     """None at all for what is not maths. A model may also put a label before its value."""
     text = respelled(latex)
     forms: list[Form] = []
-    joined = without_thousands_commas(text)
-    # No list holds `000`, so `1,000` can only be a number.
-    for variant in [joined] if joined == text or re.search(",0[0-9]{2}", text) else [joined, text]:
+    for variant in _variants(text):
         tokens = with_words_read(tokens_of(variant))
         forms += _in_a_base(tokens)
         choices = [tokens, *_without_labels(tokens)] if from_a_model else [tokens]
         for place, choice in enumerate(choices):
             if choice not in choices[:place]:
                 forms += _with_and_without_units(choice, from_a_model)
-    if "\\$" in latex:
-        return [Form(form.node, form.units | {"dollar"}) for form in forms]
-    return forms
+    qualifiers = {name for mark, name in _QUALIFIERS.items() if mark in latex}
+    return [Form(form.node, form.units | qualifiers) for form in forms]
+
+
+def _variants(text: str) -> list[str]:
+    variants = [without_thousands_commas(text)]
+    # No list holds `000`, so `1,000` can only be a number.
+    if not re.search(",0[0-9]{2}", text):
+        variants.append(text)
+    # `2e-1` is 0.2 in physics, and has Euler's number in calculus.
+    variants.append(re.sub(r"(?<=[0-9])e(?=[-+][0-9])", " e", variants[0]))
+    return list(dict.fromkeys(variants))
 
 
 def _with_and_without_units(tokens: list[Token], from_a_model: bool) -> list[Form]:

@@ -25,6 +25,7 @@ _SCALES = tuple(map(Fraction, ("1/3", "1", "-1/3", "5", "-3", "1/20", "70", "-70
 # With every remainder up to 6, since `\lfloor n/6 \rfloor` differs from its rivals at only one of them.
 _COUNTS = (7, 8, 9, 10, 11, 12, 3, 4, 5, 29, 62, 101)
 _FEWEST_POINTS = 2
+_STEPS_TO_SET_UP = 20
 
 
 def variables_of(*nodes: Node) -> set[str]:
@@ -38,6 +39,7 @@ def variables_of(*nodes: Node) -> set[str]:
 
 
 def same_function(left: Node, right: Node, calculator: Calculator) -> bool:
+    calculator.spend(_STEPS_TO_SET_UP)
     agreed = 0
     for difference in _values(minus(left, right), calculator):
         if difference:
@@ -63,12 +65,12 @@ def sign_of_constant_ratio(left: Node, right: Node, calculator: Calculator) -> i
 
 
 def _values(node: Node, calculator: Calculator) -> Iterator[Value]:
-    """At each point where it has one. Where letters are roots' arguments, only real values count."""
+    """At each point where it has one, less those where a negative letter takes it out of the reals."""
     names = variables_of(node)
     for point in _points(node, names):
         with suppress(Undefined):
             value = calculator.value(node, point)
-            if not (names and calculator.arithmetic.left_the_reals and _has_negatives(point)):
+            if not (calculator.arithmetic.left_the_reals and _has_negatives(point)):
                 yield value
 
 

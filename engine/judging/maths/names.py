@@ -23,7 +23,15 @@ def is_an_application(node: Node) -> bool:
 def is_a_name(node: Node) -> bool:
     if isinstance(node, Bracketed):
         return all(map(is_a_name, node.parts))
+    if is_operation(node, "product"):
+        return _is_a_derivative(parts_of(node))
     return (isinstance(node, Symbol | Word) and node != Symbol("\\pi")) or is_an_application(node)
+
+
+def _is_a_derivative(factors: Sequence[Node]) -> bool:
+    """`\\frac{dy}{dx}`."""
+    sides = [factors[0], *parts_of(factors[1])] if len(factors) == 2 else []
+    return len(sides) == 2 and all(isinstance(side, Word) and side.letters[0] == "d" for side in sides)
 
 
 def _names(items: Sequence[Node]) -> list[Node]:

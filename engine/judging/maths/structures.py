@@ -111,6 +111,9 @@ class _Parser(ExpressionParser):
         has_condition = self.peek().kind == "letter" and self.peek(head).text in ("|", ":")
         self.at += head + 1 if has_condition else 0
         items = self.items()
+        if self.accept("|"):
+            # In `\{3k \mid k \in \mathbb{Z}\}` the condition comes as one more item.
+            items, has_condition = [*items, *self.items()], True
         self.expect("\\}")
         return _answer_of(items) if has_condition else Listing(True, _each_sign(items))
 

@@ -51,7 +51,7 @@ def without_thousands_commas(text: str) -> str:
     """`1,200` becomes `1200`. A pair in brackets, as `(1,200)` is, stays a pair."""
 
     def joined(number: re.Match[str]) -> str:
-        enclosed = text.endswith(("(", "[", "\\{"), 0, number.start()) and text.startswith(
+        enclosed = text.endswith(("(", "[", "\\{", "(-", "[-"), 0, number.start()) and text.startswith(
             (")", "]", "\\}"), number.end()
         )
         return number[0] if enclosed and ",0" not in number[0] else number[0].replace(",", "")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from runstone.engine.judging.maths.tokens import Token
+from runstone.engine.judging.maths.words import FUNCTIONS
 
 # A unit's first spelling is its name. A longer spelling may also take a plural `s`.
 _UNITS = (
@@ -22,7 +23,7 @@ _NAMES = {
     for plural in (("", "s") if len(spelling) > 2 else ("",))
 }
 # Right after a number, these are units even with no space before them. `2mg` is more likely a product.
-_NEVER_PRODUCTS = frozenset({"cm", "mm", "km", "kg", "ft"})
+_NEVER_PRODUCTS = frozenset({"cm", "mm", "km", "kg", "ft", "am", "pm"})
 # Words that change the value or hedge it, so that dropping them would change the answer.
 _MEANINGFUL_WORDS = (
     "or and not no never nor but except unless if otherwise maybe perhaps possibly either than more less "
@@ -30,6 +31,7 @@ _MEANINGFUL_WORDS = (
     "quarters fourths fifths tenths hundredths dozen factorial root twice infinity wrong incorrect"
 )
 _MEANINGFUL = frozenset(_MEANINGFUL_WORDS.split())
+_VAGUE = frozenset({"unit", "square", "sq", "cubic", "per", "of", "the", "in", "total"})
 _CHINESE_UNITS = frozenset("元个米人种天岁次秒倍")
 _ENDS_A_VALUE = frozenset({")", "]", "}", "°", "%", "!", "\\pi"})
 _ENDS_AN_ITEM = frozenset({",", ";", ")", "]", "}", "\\}", "=", "≈", "or", "and"})
@@ -37,7 +39,7 @@ _WITHIN_A_UNIT = frozenset({"/", "*", "-", ".", "\\mu", "\\Omega"})
 
 
 def without_units(tokens: Sequence[Token], *, bare_letters: bool) -> tuple[list[Token], frozenset[str]]:
-    """The other tokens, and the known units among those dropped. With `bare_letters`, `5 m` has a unit."""
+    """The other tokens, and the names of the units dropped. With `bare_letters`, `5 m` has a unit."""
     kept: list[Token] = []
     units: set[str] = set()
     at = 0
@@ -46,7 +48,7 @@ def without_units(tokens: Sequence[Token], *, bare_letters: bool) -> tuple[list[
             _end_of_unit(tokens, at) if kept and _may_begin_a_unit(kept[-1], tokens, at, bare_letters) else at
         )
         if end > at and (end == len(tokens) or tokens[end].text in _ENDS_AN_ITEM):
-            units.update(filter(None, (_name(token.text) for token in tokens[at:end])))
+            units |= _names_in(tokens[at:end])
         else:
             end = max(end, at + 1)
             kept.extend(tokens[at:end])
@@ -67,12 +69,22 @@ def without_label(tokens: list[Token]) -> list[Token]:
     return tokens[at:] if in_text and (tokens[at].kind == "number" or tokens[at].text == "\\frac") else tokens
 
 
+def changes_the_value(word: str) -> bool:
+    return word.lower() in _MEANINGFUL or (f"\\{word}" in FUNCTIONS and _name(word) is None)
+
+
+def _names_in(unit: Sequence[Token]) -> set[str]:
+    """With no known unit among them, other words stand in: `2 real roots` are not `2 complex roots`."""
+    words = [token.text for token in unit if token.kind in ("word", "letters")]
+    return set(filter(None, map(_name, words))) or {word.lower().removesuffix("s") for word in words} - _VAGUE
+
+
 def _name(spelling: str) -> str | None:
     return _NAMES.get(spelling if len(spelling) == 1 else spelling.lower())
 
 
 def _is_plain_word(token: Token) -> bool:
-    return token.kind in ("word", "letters") and token.text.lower() not in _MEANINGFUL
+    return token.kind in ("word", "letters") and not changes_the_value(token.text)
 
 
 def _may_begin_a_unit(before: Token, tokens: Sequence[Token], at: int, bare_letters: bool) -> bool:
@@ -84,7 +96,7 @@ def _may_begin_a_unit(before: Token, tokens: Sequence[Token], at: int, bare_lett
         return before.kind == "number" and token.after_space
     if token.kind == "word" or not token.text.isascii():
         is_a_unit = len(token.text) > 1 or _name(token.text) is not None or token.text in _CHINESE_UNITS
-        return is_a_unit and (after_a_value or before.kind == "letters")
+        return is_a_unit if after_a_value else before.kind == "letters" and _name(token.text) is not None
     if token.kind != "letters" or not after_a_value:
         return False
     if token.text in _NEVER_PRODUCTS or (before.text == "°" and token.text in ("C", "F")):
@@ -93,7 +105,9 @@ def _may_begin_a_unit(before: Token, tokens: Sequence[Token], at: int, bare_lett
         return (
             bare_letters and token.after_space and before.kind == "number" and _name(token.text) is not None
         )
-    return token.after_space and (len(token.text) > 3 or _name(token.text) is not None)
+    # `2 abcd` and `2 mghR` are products.
+    is_a_word = len(token.text) > 3 and token.text.islower() and list(token.text) != sorted(token.text)
+    return token.after_space and (is_a_word or _name(token.text) is not None)
 
 
 def _end_of_unit(tokens: Sequence[Token], start: int) -> int:

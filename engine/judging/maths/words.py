@@ -13,6 +13,7 @@ FUNCTIONS = frozenset(f"\\{name}" for name in _FUNCTION_NAMES.split())
 
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBER_WORDS = {word: str(number) for number, word in enumerate(_COUNTING.split())}
+_QUADRANTS = {"first": "I", "second": "II", "third": "III", "fourth": "IV"}
 _MEANINGS = {
     "percent": "%",
     "degree": "°",
@@ -37,6 +38,10 @@ _PHRASES = [
         (r"no (?:real )?(?:solution|root)s?|(?:the )?empty set|none", "\\{\\}"),
         (r"all (?:the )?real(?:s| numbers)", "\\mathbb{R}"),
         *_NUMBER_WORDS.items(),
+        *(
+            (rf"(?:the )?(?:quadrant (?:{roman}|{number})|{ordinal}(?: quadrant)?)", roman)
+            for number, (ordinal, roman) in enumerate(_QUADRANTS.items(), 1)
+        ),
     )
 ]
 
