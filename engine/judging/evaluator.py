@@ -28,8 +28,10 @@ def read_reply(definition: Definition, reply: Reply, cases: Sequence[Case]) -> C
     if definition.sandboxed:
         form = definition.judge.program_form
         checks = None if form == "script" else [case.check or "" for case in cases]
-        prompt_code = with_lf(cases[0].prompt or "") if form == "completion" else None
-        program = find_program(text, truncated=truncated, checks=checks, prompt_code=prompt_code)
+        prompt, completes = with_lf(cases[0].prompt or ""), form == "completion"
+        program = find_program(
+            text, truncated=truncated, checks=checks, prompt=prompt, completes_prompt=completes
+        )
     source, rule = program or (None, None)
     return Candidate(text, source, rule, truncated, reply.tool_calls)
 

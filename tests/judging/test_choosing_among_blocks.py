@@ -97,6 +97,12 @@ def test_the_names_that_a_check_needs_may_be_in_separate_blocks():
     assert checked(reply, "assert A.n + B.m == f()")
 
 
+def test_a_reply_to_starter_code_may_count_on_its_imports():
+    case = Case("1", prompt=fenced("Finish this." + py(PROMPT)), check=CHECK)
+    source, _ = chosen(py("def twice(x):\n    return floor(2 * x)"), CheckJudge(), case)
+    assert source.startswith(b"from math import floor\ndef twice")
+
+
 def test_an_example_s_variable_does_not_hide_a_built_in():
     assert checked(py("def twice(x):\n    return sum([x, x])") + py("sum = twice(2)\nmax = 1"))
 

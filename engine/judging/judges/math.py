@@ -1,10 +1,14 @@
 """`math`: the answer is mathematically the expected LaTeX."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 from runstone.engine.domain.case import Case
 from runstone.engine.judging.candidate import Answer, shortened
-from runstone.engine.judging.judges.comparing import ComparingJudge
+from runstone.engine.judging.judges.comparing import ComparingJudge, asked
+
+# Each comparison has its own allowance of work, and all must fit in the time that one verdict may take.
+_MOST_ALSO_ACCEPTED = 30
 
 
 class MathJudge(ComparingJudge, frozen=True, tag="math"):
@@ -13,19 +17,33 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
     def answer_request(self, case: Case) -> str:
         return r"Put your final answer in \boxed{}."
 
+    def case_faults(self, case: Case) -> Iterator[str]:
+        if len(case.also_accepted) > _MOST_ALSO_ACCEPTED:
+            yield f"also_accepted has over {_MOST_ALSO_ACCEPTED} values, the most that the math judge takes"
+        else:
+            yield from super().case_faults(case)
+
     def expected_fault(self, expected: str, case: Case) -> str | None:
         return None if expected.strip() else "is empty"
 
     def read(self, reply: str, question: Case) -> Answer:
-        from runstone.engine.judging.maths import boxed_answer
+        from runstone.engine.judging.reading.formulas import formula_in
 
-        boxed = boxed_answer(reply)
-        return Answer(boxed, "box") if boxed else Answer(reply, "whole_reply")
+        return formula_in(reply, asked(question), _equivalent)
 
     def difference(self, answer: str, expected: str) -> str | None:
-        from runstone.engine.judging.maths import equivalent
-        from runstone.engine.judging.side_process import require_side_process
+        from runstone.engine.judging.reading.formulas import is_prose, stated_value
 
-        if equivalent(expected, answer, before_long_work=require_side_process):
+        # An expected value such as "$n$ is even" is read as a reply that said so would be.
+        if _equivalent(expected, answer) or (
+            is_prose(expected) and _equivalent(stated_value(expected), answer)
+        ):
             return None
         return f"Expected {shortened(expected.strip())}, got {shortened(answer)}."
+
+
+def _equivalent(expected: str, answer: str) -> bool:
+    from runstone.engine.judging.maths import equivalent
+    from runstone.engine.judging.side_process import require_side_process
+
+    return equivalent(expected, answer, before_long_work=require_side_process)

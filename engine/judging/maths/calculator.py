@@ -122,7 +122,7 @@ class Calculator:
     def _counted(self, value: Value) -> Value:
         if isinstance(value, Fraction):
             size = bits_of(value)
-            self.spend(1 + (size // 1_000) ** 2)
+            self.spend(1 + (size // 500) ** 2)
             if size > MAX_EXACT_BITS:
                 raise Undefined
             magnitude = value.numerator.bit_length() - value.denominator.bit_length()

@@ -14,7 +14,7 @@ from runstone.engine.judging.maths.words import letter_by_letter, with_words_rea
 MAX_CHARACTERS = 2_000
 
 _IN_A_BASE = re.compile(
-    r"\(?([0-9][0-9A-F.]*+|[A-F]++[0-9][0-9A-F]*+)\)?(?:_\{?\(?|\(?base)([0-9]{1,2})\)?\}?"
+    r"\(?([0-9][0-9A-F.]*+|[A-F]++[0-9][0-9A-F]*+)\)?(?:_\{?\(?|\(?base)([0-9]{1,2}|b)\)?\}?"
 )
 _HEXADECIMAL = re.compile(r"[0-9]++[A-F][0-9A-F]*+|[A-F]++[0-9][0-9A-F]*+")
 # The parser drops these. Like units, they may be left out and must not disagree.

@@ -22,12 +22,12 @@ _NAMES = {
     for spelling in spellings
     for plural in (("", "s") if len(spelling) > 2 else ("",))
 }
-# Right after a number, these are units even with no space before them. `2mg` is more likely a product.
+# Right after a number, these are units even with no space before them. `2mg` is likely a product.
 _NEVER_PRODUCTS = frozenset({"cm", "mm", "km", "kg", "ft", "am", "pm"})
 # Words that change the value or hedge it, so that dropping them would change the answer.
 _MEANINGFUL_WORDS = (
-    "or and not no never nor but except unless if otherwise maybe perhaps possibly either than more less "
-    "fewer least most over under above below plus minus negative pi half halves third thirds quarter "
+    "or and not no never nor but except unless if otherwise maybe perhaps possibly either than "
+    "least most over under above below plus minus negative pi half halves third thirds quarter "
     "quarters fourths fifths tenths hundredths dozen factorial root twice infinity wrong incorrect"
 )
 _MEANINGFUL = frozenset(_MEANINGFUL_WORDS.split())
@@ -107,6 +107,7 @@ def _may_begin_a_unit(before: Token, tokens: Sequence[Token], at: int, bare_lett
         )
     # `2 abcd` and `2 mghR` are products.
     is_a_word = len(token.text) > 3 and token.text.islower() and list(token.text) != sorted(token.text)
+    is_a_word |= any(later.kind == "letters" and len(later.text) > 3 for later in tokens[at + 1 : at + 2])
     return token.after_space and (is_a_word or _name(token.text) is not None)
 
 

@@ -19,6 +19,7 @@ from runstone.engine.judging.reading.programs.statements import (
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 _MENTIONS_INPUT = re.compile(r"\binput\(|\bstdin\b|\bopen\(0")
+_IMPORT = re.compile(r"^(?:from [\w.]++ )?import [\w., *]++$", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:async )?(?:def|class) ", re.MULTILINE)
 
 
@@ -38,16 +39,18 @@ class _Activity(NamedTuple):
 
 
 def find_program(
-    text: str, *, truncated: bool, checks: Sequence[str] | None, prompt_code: str | None
+    text: str, *, truncated: bool, checks: Sequence[str] | None, prompt: str, completes_prompt: bool
 ) -> Program | None:
     """With `checks` the program is a module for them to call, and with None a script that reads its input."""
     snippets = snippets_of(text, truncated=truncated)
     if checks is None:
         return _script(snippets) or _last_block(snippets)
     wanted = frozenset[str]().union(*map(names_used_by, checks))
-    if prompt_code is None:
-        return _module(snippets, wanted) or _last_block(snippets)
-    return _completion(snippets, wanted, prompt_code) or _last_block(snippets)
+    if completes_prompt:
+        return _completion(snippets, wanted, prompt) or _last_block(snippets)
+    # A reply to starter code may count on that code's imports.
+    imports = [Snippet("\n".join(lines), "prompt")] if (lines := _IMPORT.findall(prompt)) else []
+    return _module([*imports, *snippets], wanted) or _last_block(snippets)
 
 
 def _script(snippets: list[Snippet]) -> Program | None:
@@ -90,7 +93,7 @@ def _module(snippets: list[Snippet], wanted: Set[str]) -> Program | None:
     if chosen.broken_definitions & set(wanted).union(*(one.reads for one in own)):
         return Program(chosen.code, chosen.rule)
     statements, rules = _joined(chosen, own, snippets, wanted)
-    choice = ["defines_names"] if sum(bool(one.statements) for one in snippets) > 1 else []
+    choice = ["defines_names"] if sum(one.is_python for one in snippets) > 1 else []
     trimmed = ["without_demo"] if own != chosen.statements or not chosen.is_valid else []
     return _program(chosen, statements, [*choice, *rules, *trimmed])
 

@@ -1,0 +1,112 @@
+"""The maths that a reply gives as its answer."""
+
+import re
+
+from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.maths.boxes import Equivalence, last_boxes
+from runstone.engine.judging.maths.units import changes_the_value
+from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
+from runstone.engine.judging.reading.overrun import own_turn
+from runstone.engine.judging.reading.sentences import (
+    bold_parts,
+    closing_sentences,
+    declines,
+    is_looping,
+    sentences,
+)
+
+_SHORT_CHARACTERS = 2_000
+
+_PLACEHOLDER = re.compile(r"(?i)\W*+(?:\\text\w*+\{)?\W*+(?:(?:your |the )?(?:final )?answer(?: here)?)?\W*+")
+_NOT_PROSE = re.compile(r"\\(?:text\w*+|mbox|mathrm|operatorname|begin|end) *+\{[^{}]*+\}|\\[a-zA-Z]++")
+_PROSE = re.compile(
+    r"\b[A-Za-z]{2,}+[,:]? ++[A-Za-z]{2,}|\b(?:is|are|So|Thus|Hence|Therefore)\b|\*\*\w.*\*\*|[是为]"
+)
+_MATHS = re.compile(r"\$\$([^$]++)\$\$|(?<!\\)\$((?:\\\$|[^$])++)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
+_EMPHASIS = re.compile(r"(?<![\w)])\*\*|\*\*(?![\w(-])|[`\"“”]")
+_EXPLANATION = re.compile(
+    r"(?:,| -| —| \()? ?\b(?:since|because|which|as (?:shown|required|desired|expected))\b"
+    r"|(?:,| \() ?(?:as|where|when|with|at|i\.e|achieved|attained|occurring)\b"
+)
+_COPULA = re.compile(r"\b(?:is|are|equals|be|was|were)\b(?![^{]*+\}):?|[是为][:：]?")
+_LEAD_IN = re.compile(
+    r"(?i)(?:[\s,:]|\b(?:therefore|thus|hence|so|then|we (?:get|have|find|obtain|conclude)|that"
+    r"|approximately|about|exactly|simply|indeed|equal to|given by"
+    r"|the (?:interval|set|point|pair|vector|matrix|line|number)s?)\b)*+"
+)
+_WORD = re.compile(r"[A-Za-z]{2,}+")
+_NUMBER = re.compile(r"(?<![\w.])-?\$?[0-9][0-9,]*+(?:[./][0-9]++)?%?")
+_SHORT_ANSWER_LINE = re.compile(r"(?:\A|\n)(?:A|Ans|Result): ?(\S.*)\Z")
+_FINISHED = re.compile(r"(?:[.!。$*]|\\[)\]])\Z")
+
+
+def formula_in(reply: str, question: str, equivalent: Equivalence) -> Answer:
+    """Raises NoAnswer. `equivalent` tells one answer that is boxed in two forms from two answers."""
+    reply = own_turn(reply, question).strip()
+    found = [one for one in declarations(reply) if not (one.closed and _is_a_placeholder(one.text))]
+    if boxes := [one for one in found if one.rule == "box"]:
+        # A box is the answer in its exact form, so what restates it in words needs a correction to count.
+        others = (one._replace(firm=False) for one in found if one.start >= boxes[-1].end)
+        found = [last_boxes(boxes, reply, equivalent), *others]
+    return declared_answer(reply, found, _declared) or _undeclared(reply)
+
+
+def stated_value(sentence: str) -> str:
+    """The `5` of "So the area is $5$, since the side is known." A hedge stays in, and so equals nothing."""
+    clause = _EMPHASIS.sub("", _EXPLANATION.split(sentence, maxsplit=1)[0] or sentence).strip()
+    clauses = _COPULA.split(clause)
+    if len(clauses) > 2 or re.search(r"(?:n['’]t|\b(?:not|cannot|may|might|could)) ?$", clauses[0]):
+        return clause
+    value = clauses[-1]
+    lead_in = _LEAD_IN.match(value)
+    value = value[lead_in.end() if lead_in else 0 :].rstrip(". \n") or clause
+    words = _WORD.findall(_NOT_PROSE.sub("", _MATHS.sub("", value)))
+    if len(clauses) == 1 and len(words) > 1 and value[0].isalpha() and not any(map(changes_the_value, words)):
+        # As in "She has 12 left": with no verb to go by, only a lone formula or number will do.
+        lone = ["".join(span) for span in _MATHS.findall(value)] or _NUMBER.findall(value)
+        return lone[0].strip() if len(lone) == 1 else value
+    return value
+
+
+def is_prose(text: str) -> bool:
+    return _PROSE.search(_NOT_PROSE.sub("#", text)) is not None
+
+
+def _is_a_placeholder(text: str) -> bool:
+    """The `\\boxed{answer}` of instructions that the model repeats."""
+    return text != "\\{\\}" and text.isascii() and _PLACEHOLDER.fullmatch(text) is not None
+
+
+def _declared(declaration: Declaration) -> str | None:
+    text = declaration.text
+    if declaration.rule == "box" or (declaration.closed and not is_prose(text)):
+        return text or None
+    if not is_prose(text):
+        return _EMPHASIS.sub("", text).rstrip(". ") or None
+    first = next(iter(sentences(text)), "")
+    value = stated_value(first)
+    # "Answer: first we expand the square" heads the working.
+    return None if first.endswith(":") or (is_prose(value) and len(value.split()) > 8) else value or None
+
+
+def _undeclared(reply: str) -> Answer:
+    if len(reply) <= _SHORT_CHARACTERS and not is_prose(reply) and "\n\n" not in reply:
+        return Answer(reply, "whole_reply")
+    if line := _SHORT_ANSWER_LINE.search(reply[-_SHORT_CHARACTERS:]):
+        return Answer(stated_value(line[1]), "answer_line")
+    closing = [] if is_looping(reply) else closing_sentences(_on_one_line(reply[-2 * _SHORT_CHARACTERS :]))
+    is_all_there_is = len(closing) == 1
+    if not closing or not (is_all_there_is or (_FINISHED.search(closing[0]) and not declines(closing[0]))):
+        raise NoAnswer("The reply gives no final answer.")
+    if len(bold := bold_parts(closing[0])) == 1 and "or" not in _WORD.findall(closing[0]):
+        return Answer(stated_value(bold[0]), "bold")
+    return Answer(stated_value(closing[0]), "last_sentence")
+
+
+def _on_one_line(text: str) -> str:
+    """A displayed formula belongs to the sentence that leads up to it."""
+    return re.sub(
+        r"(?s)(?<![\s.])\s*+(?:\\\[.{1,2000}?\\\]|\$\$[^$]++\$\$)",
+        lambda found: f" {' '.join(found[0].split())}",
+        text,
+    )
