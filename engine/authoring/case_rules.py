@@ -32,8 +32,8 @@ def case_faults(definition: Definition, case: Case) -> Iterator[str]:
 
 
 def _choice_faults(choices: tuple[str, ...]) -> Iterator[str]:
-    if not 2 <= len(choices) <= len(CHOICE_LETTERS):
-        yield f"choices needs 2 to {len(CHOICE_LETTERS)} options, and has {len(choices):,}"
+    if len(choices) > len(CHOICE_LETTERS):
+        yield f"choices has {len(choices):,} options, over the limit of {len(CHOICE_LETTERS)}, one a letter"
     for letter, choice in zip(CHOICE_LETTERS, choices, strict=False):
         if not choice.strip():
             yield f"choice {letter} is empty"

@@ -1,0 +1,1 @@
+"""Wrong verdicts on labelled real replies: Runstone's, through its API, beside each peer's."""
