@@ -25,10 +25,19 @@ _FILES = 16_384
 _SPARE_PROCESSES = 64
 _STARTING_SECONDS = 5
 _SWEEP_SECONDS = 60
+_GVISOR_BYTES = 128 * 2**20
+
+
+def _is_gvisor(settings: SandboxSettings) -> bool:
+    """At its cap the kernel would kill all of gVisor, so the supervisor has to stop a program before that."""
+    return any(word in (settings.oci_runtime or "") for word in ("runsc", "gvisor"))
 
 
 def _config(settings: SandboxSettings, image: str, installation: str) -> dict[str, Any]:
     scratch = f"rw,nosuid,nodev,noexec,mode=1777,size={settings.disk_mb}m,nr_inodes={_FILES}"
+    memory = settings.memory_mb * 2**20
+    if _is_gvisor(settings):
+        memory = 2 * memory + _GVISOR_BYTES
     return {
         "Image": image,
         "Entrypoint": COMMAND,
@@ -54,8 +63,8 @@ def _config(settings: SandboxSettings, image: str, installation: str) -> dict[st
             "CapDrop": ["ALL"],
             "CapAdd": CAPABILITIES,
             "SecurityOpt": ["no-new-privileges"],
-            "Memory": settings.memory_mb * 2**20,
-            "MemorySwap": settings.memory_mb * 2**20,
+            "Memory": memory,
+            "MemorySwap": memory,
             "PidsLimit": settings.processes + THREADS + _SPARE_PROCESSES,
             "LogConfig": {"Type": "none"},
         },
@@ -168,7 +177,8 @@ class _DockerContainer(Container):
                 await self._host.client.containers.container(self._name).start()
         except (SandboxUnavailable, *ENGINE_ERRORS) as error:
             raise SandboxFailure(f"Docker did not start a container: {str(error) or 'timed out'}") from error
-        await self._greet(self._host.settings.processes)
+        settings = self._host.settings
+        await self._greet(settings.processes, settings.memory_mb * 2**20 if _is_gvisor(settings) else None)
 
     async def destroy(self) -> None:
         await self._host.remove(self._name)

@@ -14,9 +14,10 @@ def refused(action, *arguments):
         return True
 
 status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+mounts = dict(line.split()[1:4:2] for line in open("/proc/self/mounts"))
 controls = {
     "an unprivileged user": os.getuid() != 0 and int(status["CapEff"], 16) == 0,
-    "a read-only root": os.statvfs("/").f_flag & os.ST_RDONLY,
+    "a read-only root": "ro" in mounts["/"].split(","),
     "no network": refused(_socket.socket),
     "a hidden supervisor": refused(open, "/proc/1/fd/1", "w"),
     "a fresh filesystem": os.listdir("/tmp") + os.listdir("/dev/shm") == ["main.py"],

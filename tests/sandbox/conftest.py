@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from runstone.sandbox.backends import bubblewrap
 from runstone.sandbox.backends.docker_discovery import connect
@@ -37,6 +38,9 @@ async def sandbox(request):
     settings = SandboxSettings(
         backend=backend, slots=2, memory_mb=256, processes=32, disk_mb=8, idle_seconds=60
     )
+    if backend == "docker":
+        # To try another runtime, such as runsc, on the engine that DOCKER_HOST names.
+        settings = replace(settings, oci_runtime=os.environ.get("TEST_OCI_RUNTIME"))
     with ExitStack() as stack:
         patch = pytest.MonkeyPatch()
         if request.param != backend and os.geteuid() == 0:

@@ -19,11 +19,12 @@ class KernelKills:
     """The kernel's count of the processes that it has killed at the container's cap."""
 
     def __init__(self) -> None:
-        self._path = next(filter(os.path.exists, _COUNTERS), None)
+        path = next(filter(os.path.exists, _COUNTERS), None)
+        self._file = os.open(path, os.O_RDONLY) if path else None
         self._seen = self._count()
 
     def _count(self) -> int | None:
-        return _number(self._path, b"oom_kill") if self._path else None
+        return None if self._file is None else _number(os.pread(self._file, 4096, 0), b"oom_kill")
 
     def has_risen(self) -> bool | None:
         """Since it was last asked. None where there is no count."""
@@ -45,7 +46,7 @@ def _counted_once(resident: dict[str, int], user: int | None) -> int:
         os.setegid(user)
         os.seteuid(user)
     try:
-        shares = {name: _number(f"/proc/{name}/smaps_rollup", b"Pss:") for name in resident}
+        shares = {name: _number(_read(name, "smaps_rollup"), b"Pss:") for name in resident}
     finally:
         if user is not None:
             os.seteuid(0)
@@ -55,13 +56,16 @@ def _counted_once(resident: dict[str, int], user: int | None) -> int:
 
 
 def _resident(process: str) -> int:
-    with suppress(OSError, IndexError), open(f"/proc/{process}/statm", "rb") as pages:
-        return int(pages.read().split()[1]) * _PAGE_BYTES
-    return 0
+    pages = _read(process, "statm").split()
+    return int(pages[1]) * _PAGE_BYTES if pages else 0
 
 
-def _number(path: str, label: bytes) -> int | None:
-    with suppress(OSError, ValueError), open(path, "rb") as file:
-        words = file.read().split()
-        return int(words[words.index(label) + 1])
-    return None
+def _read(process: str, name: str) -> bytes:
+    with suppress(OSError), open(f"/proc/{process}/{name}", "rb") as file:
+        return file.read()
+    return b""
+
+
+def _number(text: bytes, label: bytes) -> int | None:
+    words = text.split()
+    return int(words[words.index(label) + 1]) if label in words else None

@@ -78,12 +78,11 @@ def _receive_file(path: str, size: int, verifier: int) -> None:
 
 
 class Program:
-    """`pipes` lead to a check that runs apart. One that does not comes in the job, with a `proof`."""
+    """It is `served` to a check that runs apart. One that does not comes in the job, with a `proof`."""
 
-    def __init__(self, size: int, verifier: int, proof: memoryview | None, pipes: list[int]) -> None:
-        self._source, self._check, self._secret, prompt_types, input_size, files = receive_job(size)
-        self._verifier, self._proof = verifier, proof
-        self._served = Served(*pipes, prompt_types=prompt_types) if pipes else None
+    def __init__(self, size: int, verifier: int, proof: memoryview | None, served: Served | None) -> None:
+        self._source, self._check, self._secret, self._classes, input_size, files = receive_job(size)
+        self._verifier, self._proof, self._served = verifier, proof, served
         # A real file, as in `python main.py < input`: programs ask for its size, seek in it and map it.
         _receive_file(MAIN, input_size, verifier)
         stdin = os.open(MAIN, os.O_RDONLY)
@@ -114,7 +113,7 @@ class Program:
             FunctionType(compile(self._source, MAIN, "exec"), namespace)()
             if self._served:
                 _discount_frames(_SERVING_FRAMES)
-                self._served.serve(module)
+                self._served.serve(module, self._classes)
             if check is not None and self._proof is not None:
                 if self._verifier == 1:
                     FunctionType(check, namespace)()

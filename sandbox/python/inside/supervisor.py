@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from runstone.sandbox.python.inside.allowances import THREADS, allow
-from runstone.sandbox.python.inside.checking.sides import Check
+from runstone.sandbox.python.inside.allowances import THREADS, Allowances
+from runstone.sandbox.python.inside.checking.sides import Check, prepare_sides
 from runstone.sandbox.python.inside.confinement import (
     confine_check,
     confine_program,
@@ -51,6 +51,8 @@ class Supervisor:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         for name in _PRELOADED.split():
             __import__(name)
+        self._allowances = Allowances(processes)
+        self._served, self._check = prepare_sides()
         prepare_interpreter()
 
     def serve(self) -> Program | Check:
@@ -75,16 +77,15 @@ class Supervisor:
         def program(proof: memoryview | None) -> Program:
             signal.signal(signal.SIGINT, signal.default_int_handler)
             if verifier == 1:
+                self._allowances.withdraw()
                 confine_program(user, processes, 0, self._memory_bytes)
             else:
                 confine_program(user, processes, THREADS, None)
-                allow(self._processes)
-            return Program(job_size, verifier, proof, of_program)
+            return Program(job_size, verifier, proof, self._served.on(*of_program) if check_size else None)
 
         def check() -> Check:
             confine_check(user, processes, THREADS)
-            allow(self._processes)
-            return Check(check_size, proof, of_check)
+            return self._check.receive(check_size, proof, of_check)
 
         # Made after the program's fork, if the check runs apart, so that the program has no such page.
         shared_proof = None if check_size else _shared_page()

@@ -19,6 +19,7 @@ __unittest = True
 
 _RETURNED, _RAISED = "returned", "raised"
 _SIZE_BYTES = 4
+_PIPE_BYTES = 2**16
 _FRAMES_SHOWN = 30
 _encode = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _decode = JSONDecoder().raw_decode
@@ -27,11 +28,9 @@ _decode = JSONDecoder().raw_decode
 class Link:
     """`guarded` is the check's end, which trusts nothing that it reads."""
 
-    def __init__(self, incoming: int, outgoing: int, *, guarded: bool) -> None:
-        self._incoming, self._outgoing = open(incoming, "rb"), outgoing  # noqa: SIM115
+    def __init__(self, *, guarded: bool) -> None:
         self._guarded = guarded
         self._actions = OF_THE_CHECK if guarded else OF_THE_PROGRAM
-        self._streams = sys.stdout, sys.stderr
         self._turn = RLock()
         self.packer = Packer(self, guarded=guarded)
         self.differences: set[int] = set()
@@ -39,6 +38,10 @@ class Link:
         self.expects_stop = not guarded
         # By an exception's id: the lines of the program that it passed through.
         self.frames: dict[int, Any] = {}
+
+    def attach(self, incoming: int, outgoing: int) -> None:
+        self._incoming, self._outgoing = incoming, outgoing
+        self._streams = sys.stdout, sys.stderr
 
     def forget(self, mirror: Any) -> None:
         self.differences.discard(id(mirror))
@@ -119,9 +122,7 @@ class Link:
 
     def _receive(self, crossed: list[Copy]) -> tuple[str, list[Any]]:
         try:
-            size = int.from_bytes(self._incoming.read(_SIZE_BYTES))
-            if not size or len(body := self._incoming.read(size)) < size:
-                _wait_for_the_end()
+            body = self._read(int.from_bytes(self._read(_SIZE_BYTES)))
             kind, count, packed = _decode(body.decode("utf-8", "surrogatepass"))[0]
             values = self.packer.unpack(packed, crossed)[:count]
             if kind == _RAISED and not (isinstance(values[0], BaseException) and len(values) == 2):
@@ -131,6 +132,12 @@ class Link:
             # Not raised, since a check that expects an exception would take it for the program's.
             os.write(2, f"A value could not pass between the program and the check: {error!r}\n".encode())
             os._exit(1)
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray()
+        while len(data) < size:
+            data += os.read(self._incoming, min(size - len(data), _PIPE_BYTES)) or _wait_for_the_end()
+        return data
 
 
 def _wait_for_the_end() -> NoReturn:

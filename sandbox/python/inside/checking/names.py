@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import sys
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -15,14 +14,17 @@ from runstone.sandbox.python.inside.checking.mirrors import is_dunder
 class Names(dict[str, Any]):
     """Takes the place of the check's builtins, where Python looks last."""
 
-    def __init__(self, link: Link, source: bytes, asked_for: tuple[str, ...]) -> None:
+    def __init__(self, link: Link) -> None:
         super().__init__(vars(builtins))
+        self._link = link
+        self.used_program = False
+
+    def begin(self, source: bytes, asked_for: tuple[str, ...]) -> None:
+        """Returns once the program is loaded."""
         for name in asked_for:
             self.pop(name, None)
-        self._link, self._source, self._asked_for = link, source, asked_for
-        self._not_modules = set(asked_for)
-        self.used_program = False
-        self.program, functions, aliases = link.take_offer()
+        self._source, self._asked_for, self._not_modules = source, asked_for, set(asked_for)
+        self.program, functions, aliases = self._link.take_offer()
         self._functions, self._aliases = dict(functions), dict(aliases)
 
     def __missing__(self, name: str) -> Any:
@@ -64,8 +66,6 @@ class Names(dict[str, Any]):
 
     def take_from_prompt(self, helpers: bytes) -> None:
         defined: dict[str, Any] = {"__name__": "main", "__builtins__": self}
-        # Where `dataclasses` looks for the module of a class.
-        sys.modules["main"] = ModuleType("main")
         exec(compile(helpers, "<prompt>", "exec"), defined)
         for name, value in defined.items():
             is_variable = not (callable(value) or isinstance(value, ModuleType) or name.isupper())

@@ -2,12 +2,15 @@
 
 from itertools import count
 from operator import is_
+from sys import getrefcount
 from typing import Any
 
 from runstone.sandbox.python.inside.checking.forms import Form, Parts
 
 # Every message looks through these for changes, so they are few and small.
 _RECENT_VALUES, _RECENT_PARTS = 32, 2_000
+# The references of a value that only its `Copy` holds, while they are being counted.
+_UNUSED = 2
 
 
 class Copy:
@@ -48,26 +51,30 @@ class Copies:
         return copy
 
     def changed(self, in_this_call: list[Copy]) -> list[Any]:
+        for copy in reversed([*self._recent.values()]):
+            if getrefcount(copy.value) <= _UNUSED:
+                self._forget(copy)
         watched = dict.fromkeys((*in_this_call, *self._recent.values()))
         return [copy.value for copy in watched if not copy.holds(copy.parts)]
 
     def release(self, copies: list[Copy]) -> None:
-        """Each was counted in `calls` when it crossed."""
+        """Each was counted in `calls` when it crossed. Outer values come last, and so are forgotten last."""
         if not copies:
             return
-        for copy in copies:
+        for left, copy in enumerate(copies, -len(copies)):
             copy.calls -= 1
-            self._recent.pop(copy.key, None)
-        # Outer values come last, and so are the last to be forgotten.
-        self._recent.update(
-            (copy.key, copy) for copy in copies[-_RECENT_VALUES:] if len(copy.parts) <= _RECENT_PARTS
-        )
-        size = sum(len(copy.parts) for copy in self._recent.values())
-        dropped = []
+            if -left <= _RECENT_VALUES and len(copy.parts) <= _RECENT_PARTS:
+                self._recent[copy.key] = self._recent.pop(copy.key, copy)
+            else:
+                self._forget(copy)
+        size = sum([len(copy.parts) for copy in self._recent.values()])
         while len(self._recent) > _RECENT_VALUES or size > _RECENT_PARTS:
-            dropped.append(self._recent.pop(next(iter(self._recent))))
-            size -= len(dropped[-1].parts)
-        for copy in (*copies, *dropped):
-            if not copy.calls and copy.key not in self._recent:
-                self.by_key.pop(copy.key, None)
-                self._by_identity.pop(id(copy.value), None)
+            oldest = next(iter(self._recent.values()))
+            size -= len(oldest.parts)
+            self._forget(oldest)
+
+    def _forget(self, copy: Copy) -> None:
+        self._recent.pop(copy.key, None)
+        if not copy.calls:
+            self.by_key.pop(copy.key, None)
+            self._by_identity.pop(id(copy.value), None)

@@ -15,22 +15,28 @@ from runstone.sandbox.python.inside.checking.testing import Tests
 from runstone.sandbox.python.inside.scratch import CHECK, HOME, MAIN
 from runstone.sandbox.python.inside.wire import receive_job
 
+# Python adapts a function's code after a few calls, by writing to it.
+_REHEARSALS = 10
 _LOOKS_AT_ITS_NAMES = (b"globals(", b"locals(", b"vars()", b"dir()", b"__main__ import", b"__name__]")
 
 
 class Served:
     """The program's side. The program is not loaded until the check's process is closed to it."""
 
-    def __init__(self, incoming: int, outgoing: int, *, prompt_types: tuple[str, ...]) -> None:
-        self._link = Link(incoming, outgoing, guarded=False)
-        self._incoming, self._prompt_types = incoming, prompt_types
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def on(self, incoming: int, outgoing: int) -> "Served":
+        self._link.attach(incoming, outgoing)
+        self._incoming = incoming
+        return self
 
     def wait_for_the_check(self) -> None:
         os.read(self._incoming, 1)
 
-    def serve(self, module: ModuleType) -> NoReturn:
+    def serve(self, module: ModuleType, prompt_types: tuple[str, ...]) -> NoReturn:
         members = vars(module)
-        kinds = {name: members.get(name) for name in self._prompt_types}
+        kinds = {name: members.get(name) for name in prompt_types}
         self._link.packer.prompt_types = {
             name: kind for name, kind in kinds.items() if isinstance(kind, type)
         }
@@ -48,17 +54,23 @@ class _Globals:
 
 
 class Check:
-    def __init__(self, size: int, proof: memoryview, pipes: list[int]) -> None:
+    def __init__(self, link: Link) -> None:
+        self._link, self._names = link, Names(link)
+        self._main = self._names.module()
+
+    def receive(self, size: int, proof: memoryview, pipes: list[int]) -> "Check":
         self._source, self._helpers, self._asked_for, self._secret = receive_job(size)
         os.dup2(empty := os.open(os.devnull, os.O_RDONLY), 0)
         os.close(empty)
-        (self._incoming, self._outgoing), self._proof = pipes, proof
+        self._link.attach(*pipes)
+        self._outgoing, self._proof = pipes[1], proof
+        return self
 
     def run(self) -> NoReturn:
         # The program can write there, and must not supply the check's modules.
         sys.path.remove(HOME)
         sys.argv = ["check.py"]
-        link, streams, code = Link(self._incoming, self._outgoing, guarded=True), (sys.stdout, sys.stderr), 1
+        link, streams, code = self._link, (sys.stdout, sys.stderr), 1
         os.write(self._outgoing, b"!")
         try:
             self._check(link)
@@ -77,17 +89,26 @@ class Check:
 
     def _check(self, link: Link) -> None:
         tests = Tests(self._source, compile(self._source, CHECK, "exec"))
-        names = Names(link, self._source, self._asked_for)
+        names = self._names
+        sys.modules["main"], sys.modules["__main__"] = self._main, ModuleType("__main__")
+        names.begin(self._source, self._asked_for)
         if self._helpers:
             names.take_from_prompt(self._helpers)
         link.stand_ins = StandIns(self._source)
         link.expects_stop = b"StopIteration" in self._source + self._helpers
-        sys.modules["main"], sys.modules["__main__"] = names.module(), ModuleType("__main__")
         namespace = vars(sys.modules["__main__"])
         namespace.update(__builtins__=names, __file__=CHECK, __loader__=_Source(self._source))
         if any(words in self._source for words in _LOOKS_AT_ITS_NAMES):
             namespace.update(names.of_the_program())
         tests.run(namespace, lambda: names.used_program, link.packer.is_borrowed)
+
+
+def prepare_sides() -> tuple[Served, Check]:
+    """Once, in the supervisor: what a fork builds for itself costs it a page fault every few objects."""
+    program, check = Link(guarded=False), Link(guarded=True)
+    for _ in range(_REHEARSALS):
+        check.packer.unpack(program.packer.pack([FunctionType, _Globals, (("", 0),)], []), [])
+    return Served(program), Check(check)
 
 
 def check_in_process(source: bytes, code: CodeType, module: ModuleType) -> None:
