@@ -9,6 +9,7 @@ import msgspec
 from cyclopts import Parameter
 
 from runstone.api.views.episodes import SkillText
+from runstone.engine.authoring.files import read_named_text
 from runstone.engine.domain.generation import GenerationSettings, ReasoningEffort
 from runstone.engine.errors import InvalidInput
 
@@ -32,15 +33,7 @@ class Generation:
 
 
 NO_SETTINGS = Generation()
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+read_text = read_named_text
 
 
 def skill_from(given: str | None) -> str | SkillText | None:
@@ -53,4 +46,4 @@ def skill_from(given: str | None) -> str | SkillText | None:
         return given
     name = path.resolve().parent.name if path.name.lower() == "skill.md" else path.stem
     name = "".join(character if character.isalnum() or character in "._" else "-" for character in name)
-    return SkillText(name.lstrip(".-")[:100] or "skill", read_text(path))
+    return SkillText(name.lstrip(".-")[:100] or "skill", read_named_text(path))

@@ -1,24 +1,8 @@
-"""Publishing and listing challenges."""
-
-from pathlib import Path
+"""Listing challenges."""
 
 from runstone.api.views.common import Page
 from runstone.cli.connection import connect
 from runstone.cli.output import AsJson, print_json, print_table, say
-
-
-def publish(folder: Path, /, *, as_json: AsJson = False) -> None:
-    """Publish a folder as a new version. Unchanged content keeps its version."""
-    from runstone.engine.authoring.folder import read_folder
-
-    challenge = read_folder(folder)
-    with connect() as client:
-        published = client.challenges.publish(challenge)
-    if as_json:
-        print_json(published)
-    else:
-        cases = f"{published.cases:,} cases, {published.public_cases:,} of them public"
-        say(f"Published {published.slug} version {published.version}: {cases}.\n{published.digest}")
 
 
 def list_(*, search: str | None = None, as_json: AsJson = False) -> None:

@@ -24,6 +24,24 @@ def lines_of(text: str) -> Iterator[str]:
     return (line[0] for line in _LINE.finditer(text))
 
 
+def yaml_document(text: str) -> Any:
+    import yaml
+
+    try:
+        # This loader leaves every value as the text that was written.
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InvalidInput(f"not valid YAML: {error}") from None
+
+
+def read_named_text(path: Traversable, limit: int = MAX_CHALLENGE_BYTES) -> str:
+    """As `read_text`, with the file's name in a refusal."""
+    try:
+        return read_text(path, limit)
+    except InvalidInput as refusal:
+        raise type(refusal)(f"{path}: {refusal.message}") from None
+
+
 def read_text(path: Traversable, limit: int = MAX_CHALLENGE_BYTES) -> str:
     """UTF-8 with any line ends, and gzipped if its name says so. A refusal does not name the file."""
     data = bytearray()

@@ -2,34 +2,25 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import msgspec
 
+from runstone.engine.authoring.case_file import read_cases
 from runstone.engine.authoring.files import read_text
-from runstone.engine.authoring.problems import Problems, closest, suggestion
-from runstone.engine.authoring.rows import ROW_FORMATS, Row, column_name, read_rows, text_in, texts_in
+from runstone.engine.authoring.problems import Problems, suggestion
+from runstone.engine.authoring.rows import ROW_FORMATS, column_name
 from runstone.engine.authoring.validation import MAX_TEXT_BYTES, examined
-from runstone.engine.domain.challenge import (
-    Blueprint,
-    Case,
-    Challenge,
-    Definition,
-    Dimension,
-    Judge,
-    RubricJudge,
-    Visibility,
-)
+from runstone.engine.domain.case import Blueprint
+from runstone.engine.domain.challenge import Challenge, Definition
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted, shortened
+from runstone.engine.judging.judges import JUDGES, RubricJudge
+from runstone.engine.judging.judges.rubric import Dimension
 
 MANIFEST = "challenge.toml"
 
 _KEYS = (*Definition.__struct_fields__, "cases", "solution")
-_JUDGES = {shape.__struct_config__.tag: shape for shape in get_args(Judge)}
-_COLUMNS = Case.__struct_fields__
-# For the author alone. Any other unknown column may have been meant to count, so it is refused.
-_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "metadata")
 # These take the place of a setting that is wrong. They ask nothing of the rest, which can still be checked.
 _STAND_INS = {
     "slug": "unknown",
@@ -41,7 +32,7 @@ _STAND_INS = {
 
 
 class Folder(NamedTuple):
-    """`places` name each case's file and row. `solution` is for `challenge check`, and is never published."""
+    """`places` name each case's file and row. `solution` is tried locally, and is never published."""
 
     challenge: Challenge
     places: list[str]
@@ -49,11 +40,15 @@ class Folder(NamedTuple):
 
 
 def read_folder(path: Path) -> Challenge:
+    return open_folder(path).challenge
+
+
+def open_folder(path: Path) -> Folder:
     problems = Problems()
     folder = examine_folder(path, problems)
     problems.refuse_if_any()
     assert folder is not None
-    return folder.challenge
+    return folder
 
 
 def examine_folder(path: Path, problems: Problems) -> Folder | None:
@@ -71,16 +66,9 @@ def examine_folder(path: Path, problems: Problems) -> Folder | None:
         solution = _file(root, "solution", settings["solution"]) if "solution" in settings else None
     with problems.at(MANIFEST):
         cases_file = _file(root, "cases", settings.get("cases") or _usual_cases_file(root))
-    cases, places = _cases(cases_file, problems) if cases_file else ([], [])
+    cases, places = read_cases(cases_file, definition, problems) if cases_file else ([], [])
     challenge = examined(definition, cases, problems, place=MANIFEST, place_of_case=places.__getitem__)
     return None if problems.count else Folder(challenge, places, solution)
-
-
-def visibility_in(row: Row, column: str | None) -> Visibility | None:
-    value = (text_in(row, column) or "").strip().casefold()
-    if value not in ("", "public", "private"):
-        raise InvalidInput(f"visibility is {quoted(value)}; use public or private")
-    return "public" if value == "public" else "private" if value else None
 
 
 def _settings(text: str) -> dict[str, Any]:
@@ -94,7 +82,11 @@ def _settings(text: str) -> dict[str, Any]:
 
 def _with_plain_keys(value: Any) -> Any:
     if isinstance(value, dict):
-        table = {column_name(key): _with_plain_keys(item) for key, item in value.items()}
+        # The keys of a JSON Schema are the answer's own.
+        table = {
+            column_name(key): item if column_name(key) == "schema" else _with_plain_keys(item)
+            for key, item in value.items()
+        }
         if len(table) < len(value):
             raise InvalidInput(f"two of these keys mean the same: {shortened(', '.join(value))}")
         for key in table.keys() & {"type", "sandbox_type", "scoring"}:
@@ -130,11 +122,11 @@ def _definition(root: Path, settings: dict[str, Any], problems: Problems) -> Def
 
 def _judge_table(root: Path, given: object, problems: Problems) -> dict[str, Any]:
     if not isinstance(given, dict) or "type" not in given:
-        raise InvalidInput(f"[judge] needs a type: one of {', '.join(_JUDGES)}")
+        raise InvalidInput(f"[judge] needs a type: one of {', '.join(JUDGES)}")
     kind = given["type"]
-    if kind not in _JUDGES:
-        raise InvalidInput(f"judge.type is {quoted(kind)}; {suggestion(kind, _JUDGES)}")
-    table = _check_keys(given, ("type", *_JUDGES[kind].__struct_fields__), "judge.", problems)
+    if kind not in JUDGES:
+        raise InvalidInput(f"judge.type is {quoted(kind)}; {suggestion(kind, JUDGES)}")
+    table = _check_keys(given, ("type", *JUDGES[kind].__struct_fields__), "judge.", problems)
     if "program" in table:
         program = _file(root, "judge.program", table["program"])
         try:
@@ -180,33 +172,3 @@ def _file(root: Path, key: str, name: object) -> Path:
     if not inside:
         raise InvalidInput(f"{key} names {quoted(name)}, which is not a file inside the folder")
     return path
-
-
-def _cases(path: Path, problems: Problems) -> tuple[list[Case], list[str]]:
-    cases, places = [], []
-    meant: dict[str, str] = {}
-    for row in read_rows(path, _COLUMNS, problems):
-        for name in [name for name in row.fields if name not in _COLUMNS and name not in _REMARKS]:
-            if name not in meant:
-                meant[name] = closest(name, _COLUMNS) or name
-                problems.add(
-                    row.place, f"unknown column {quoted(name)}; {suggestion(name, (*_COLUMNS, 'notes'))}"
-                )
-            # Otherwise every row would be reported too, for lacking the column that was misspelt.
-            row.fields.setdefault(meant[name], row.fields[name])
-        with problems.at(row.place):
-            cases.append(_case(row))
-            places.append(row.place)
-    return cases, places
-
-
-def _case(row: Row) -> Case:
-    return Case(
-        id=text_in(row, "id") or "",
-        prompt=text_in(row, "prompt"),
-        input=text_in(row, "input"),
-        expected=text_in(row, "expected"),
-        also_accepted=tuple(texts_in(row, "also_accepted")),
-        check=text_in(row, "check"),
-        visibility=visibility_in(row, "visibility") or "private",
-    )

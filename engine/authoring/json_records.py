@@ -8,8 +8,17 @@ from runstone.engine.authoring.files import Records, lines_of
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 
+# The rows of a document whose layout the caller knows, or None.
+Unfold = Callable[[dict[str, Any]], list[Any] | None]
 
-def json_records(text: str, is_usual_column: Callable[[str], bool], *, by_line: bool) -> Records:
+
+class Number(str):
+    """A number, as it was spelled."""
+
+
+def json_records(
+    text: str, is_usual_column: Callable[[str], bool], unfold: Unfold | None, *, by_line: bool
+) -> Records:
     """`by_line` is what the file's name says. Each form is often saved under the other's name."""
     document = decoded(text)
     if isinstance(document, InvalidInput):
@@ -18,8 +27,12 @@ def json_records(text: str, is_usual_column: Callable[[str], bool], *, by_line: 
             lines = enumerate(lines_of(text), 1)
             return ((number, decoded(line.rstrip("\n"))) for number, line in lines if not line.isspace())
         raise document
+    return records_of(document, is_usual_column, unfold)
+
+
+def records_of(document: Any, is_usual_column: Callable[[str], bool], unfold: Unfold | None) -> Records:
     if isinstance(document, dict):
-        document = _rows_of(document, is_usual_column)
+        document = (unfold and unfold(document)) or _rows_of(document, is_usual_column)
     if not isinstance(document, list):
         raise InvalidInput("the file must hold a list of objects")
     return enumerate(document, 1)
@@ -60,5 +73,5 @@ def _rows_of(document: dict[str, Any], is_usual_column: Callable[[str], bool]) -
 
 
 _DECODER = json.JSONDecoder(
-    parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=without_repeats, strict=False
+    parse_float=Number, parse_int=Number, parse_constant=str, object_pairs_hook=without_repeats, strict=False
 )

@@ -23,11 +23,13 @@ class Problem(Struct, frozen=True):
 class Problems:
     def __init__(self) -> None:
         self.kept: list[Problem] = []
+        self.places: set[str] = set()
         self.count = 0
         self._only_sizes = True
 
     def add(self, place: str, message: str, *, too_large: bool = False) -> None:
         self.count += 1
+        self.places.add(place)
         self._only_sizes &= too_large
         if len(self.kept) < MAX_PROBLEMS_KEPT:
             self.kept.append(Problem(place, message))
@@ -40,15 +42,17 @@ class Problems:
         except InvalidInput as refusal:
             self.add(place, refusal.message, too_large=isinstance(refusal, TooLarge))
 
-    def refuse_if_any(self) -> None:
-        if not self.count:
-            return
+    def refuse_if_any(self, advice: str | None = None) -> None:
+        if self.count:
+            raise (TooLarge if self._only_sizes else InvalidInput)(self.message(advice))
+
+    def message(self, advice: str | None = None) -> str:
         lines = [str(problem) for problem in self.kept[:_MAX_PROBLEMS_IN_A_MESSAGE]]
         if self.count > len(lines):
             lines.append(f"and {self.count - len(lines):,} more")
         if self.count > 1:
             lines.insert(0, f"{self.count:,} problems:")
-        raise (TooLarge if self._only_sizes else InvalidInput)("\n  ".join(lines))
+        return "\n  ".join(lines) + (f"\n{advice}" if advice else "")
 
 
 def closest(wrong: str, known: Collection[str]) -> str | None:

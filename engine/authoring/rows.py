@@ -1,20 +1,21 @@
-"""Rows of a CSV, TSV, JSON or JSON Lines file, as people save them. A value keeps its spelling."""
+"""Rows of a table, or of a JSON, YAML or Parquet file, as people save them. A value keeps its spelling."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from runstone.engine.authoring.files import read_text
-from runstone.engine.authoring.json_records import decoded, json_records
+from runstone.engine.authoring.cells import as_text, unpacked
+from runstone.engine.authoring.files import Records, read_text, yaml_document
+from runstone.engine.authoring.json_records import Unfold, json_records, records_of
 from runstone.engine.authoring.limits import MAX_CASES
+from runstone.engine.authoring.parquet_records import parquet_records
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.table_records import table_records
+from runstone.engine.authoring.table_records import NameColumns, RestUnreadable, table_records
 from runstone.engine.errors import InvalidInput, TooLarge
-from runstone.engine.judging.candidate import quoted
 
-ROW_FORMATS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+ROW_FORMATS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 
 
 class Row(NamedTuple):
@@ -35,31 +36,59 @@ def row_format(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_rows(path: Path, usual_columns: Collection[str], problems: Problems) -> Iterator[Row]:
-    """`usual_columns` tell a table's header from a title above it, and which separator it has."""
+def read_rows(
+    path: Path,
+    usual_columns: Collection[str],
+    problems: Problems,
+    *,
+    unreadable: Problems | None = None,
+    name_columns: NameColumns | None = None,
+    unfold: Unfold | None = None,
+) -> Iterator[Row]:
+    """`usual_columns` tell a table's header from a title above it, and which separator it has.
+
+    `unreadable` takes the problems of single rows, which leave the rest of the file sound.
+    """
+    unreadable = unreadable or problems
 
     def is_usual(heading: str) -> bool:
         return len(heading) < 200 and column_name(heading) in usual_columns
 
     with problems.at(path.name):
-        if row_format(path) not in ROW_FORMATS:
-            raise InvalidInput(f"the name must end in one of {', '.join(ROW_FORMATS)}, with or without .gz")
-        if row_format(path) in (".csv", ".tsv"):
-            records = table_records(read_text(path), is_usual)
-        else:
-            records = json_records(read_text(path), is_usual, by_line=row_format(path) != ".json")
-        for count, (number, record) in enumerate(records, 1):
+        for count, (number, record) in enumerate(_records(path, is_usual, name_columns, unfold), 1):
             if count > MAX_CASES:
                 raise TooLarge(f"the file is over the limit of {MAX_CASES:,} rows")
             place = f"{path.name} row {number}"
             if not isinstance(record, dict):
-                problems.add(place, record.message if isinstance(record, InvalidInput) else "not an object")
+                fault = record.message if isinstance(record, InvalidInput) else "not an object"
+                (problems if isinstance(record, RestUnreadable) else unreadable).add(place, fault)
                 continue
-            fields = {column_name(name): value for name, value in record.items() if value is not None}
+            fields = named_fields(record)
             if len(fields) < sum(value is not None for value in record.values()):
-                problems.add(place, "two columns have names that differ only in case or spacing")
+                unreadable.add(place, "two columns have names that differ only in case or spacing")
             elif fields:
                 yield Row(place, fields)
+
+
+def named_fields(record: dict[str, Any]) -> dict[str, Any]:
+    return {column_name(name): value for name, value in record.items() if value is not None}
+
+
+def _records(
+    path: Path, is_usual: Callable[[str], bool], name_columns: NameColumns | None, unfold: Unfold | None
+) -> Records:
+    match row_format(path):
+        case ".csv" | ".tsv":
+            return table_records(read_text(path), is_usual, name_columns)
+        case ".json" | ".jsonl" | ".ndjson" as kind:
+            return json_records(read_text(path), is_usual, unfold, by_line=kind != ".json")
+        case ".yaml" | ".yml":
+            return records_of(yaml_document(read_text(path)), is_usual, unfold)
+        case ".parquet":
+            return parquet_records(path)
+    raise InvalidInput(
+        f"the name must end in one of {', '.join(ROW_FORMATS)}; text may also be gzipped (.gz)"
+    )
 
 
 def text_in(row: Row, column: str | None) -> str | None:
@@ -71,19 +100,3 @@ def texts_in(row: Row, column: str) -> list[str]:
     """A list of values, which a table's cell holds as JSON, or a single value."""
     value = unpacked(row.fields.get(column, []))
     return [as_text(item, column) for item in (value if isinstance(value, list) else [value])]
-
-
-def as_text(value: object, column: str) -> str:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if not isinstance(value, str):
-        raise InvalidInput(f"{quoted(column)} must be text, not a list or an object")
-    return value
-
-
-def unpacked(value: Any) -> Any:
-    """The list or object that a text holds as JSON, or else the value as it is."""
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        inner = decoded(value)
-        return value if isinstance(inner, InvalidInput) else inner
-    return value

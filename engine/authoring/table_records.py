@@ -13,10 +13,21 @@ _SEPARATORS = ",;\t|"
 _LINES_SEARCHED_FOR_A_HEADER = 100
 
 
-def table_records(text: str, is_usual_column: Callable[[str], bool]) -> Records:
+# The names of a table's columns, given its first rows, where it has no header. Otherwise None.
+NameColumns = Callable[[list[list[str]]], list[str] | None]
+
+
+class RestUnreadable(InvalidInput):
+    """Nothing shows where the next row begins."""
+
+
+def table_records(
+    text: str, is_usual_column: Callable[[str], bool], name_columns: NameColumns | None
+) -> Records:
     """Rows are numbered as a spreadsheet shows them, so a cell of several lines counts once."""
     csv.field_size_limit(MAX_CHALLENGE_BYTES)
-    number, separator, header = _header(text, is_usual_column)
+    without_header = _without_header(text, name_columns) if name_columns else None
+    number, separator, header = without_header or _header(text, is_usual_column)
     names = [heading.strip(' "\n') for heading in header]
     without_repeats([(name, None) for name in names if name])
 
@@ -46,7 +57,16 @@ def table_records(text: str, is_usual_column: Callable[[str], bool]) -> Records:
                 yield number, {name: cell for name, cell in pairs if name and cell}
     except csv.Error:
         advice = 'put the whole value in double quotes, and write each quote inside it as ""'
-        yield number + 1, InvalidInput(f"a quote is left open or is followed by text; {advice}")
+        yield number + 1, RestUnreadable(f"a quote is left open or is followed by text; {advice}")
+
+
+def _without_header(text: str, name_columns: NameColumns) -> tuple[int, str, list[str]] | None:
+    for separator in _SEPARATORS:
+        rows = list(islice(csv.reader(lines_of(text), delimiter=separator), _LINES_SEARCHED_FOR_A_HEADER))
+        filled = [(n, cells) for n, cells in enumerate(rows) if sum(bool(c.strip()) for c in cells) > 1]
+        if filled and (names := name_columns([cells for _, cells in filled])):
+            return filled[0][0], separator, names
+    return None
 
 
 def _header(text: str, is_usual_column: Callable[[str], bool]) -> tuple[int, str, list[str]]:

@@ -1,21 +1,20 @@
-"""Trying a challenge before it is published, with its reference solution and with an empty answer."""
+"""Trying a challenge before it is published, on its own answers and on an empty one."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 
 from msgspec import Struct
 
-from runstone.engine.authoring.answers import read_answers
-from runstone.engine.authoring.files import read_text
 from runstone.engine.authoring.folder import Folder
+from runstone.engine.authoring.needed_modules import import_probes
+from runstone.engine.authoring.own_answers import expected_as_replies, solutions_in
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.rows import ROW_FORMATS, row_format
-from runstone.engine.authoring.validation import MAX_TEXT_BYTES
-from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks
+from runstone.engine.domain.case import Case
+from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, Challenge
 from runstone.engine.domain.generation import Reply
-from runstone.engine.judging.candidate import quoted
-from runstone.engine.judging.evaluator import AskRubric, Candidate, InvalidJudgment
+from runstone.engine.domain.verdict import Verdict
+from runstone.engine.judging.candidate import Candidate, InvalidJudgment, last_line, quoted
+from runstone.engine.judging.instruments import AskRubric
 from runstone.engine.judging.step import Evaluator
 from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure
 
@@ -26,14 +25,70 @@ _EMPTY_PROGRAM = "```python\n    pass\n```"
 
 
 class Trial(Struct):
+    """A case is tried on its solution or, with none, on its expected answer. `untried` counts the rest."""
+
     solution_tried: int = 0
     solution_passed: int = 0
+    expected_tried: int = 0
+    expected_passed: int = 0
+    untried: int = 0
     empty_answer_passes: list[str] = []
 
 
-class _Instruments:
-    def __init__(self, run: Run | None) -> None:
-        self._run = run
+def why_it_cannot_be_tried(challenge: Challenge) -> str | None:
+    if challenge.judge.judge_model:
+        return "a rubric needs calls to its judge model"
+    if challenge.sandboxed and challenge.blueprint.sandbox_type not in PYTHON_SANDBOX_TYPES:
+        return f"the {challenge.blueprint.sandbox_type} sandbox cannot run here"
+    return None
+
+
+async def try_out(folder: Folder, problems: Problems, *, empty_too: bool) -> Trial:
+    """In this machine's sandbox, where it needs one. Raises SandboxUnavailable."""
+    if not folder.challenge.needs_runtime:
+        return await _Tryout(folder, problems, None, empty_too=empty_too).trial(lanes=1)
+    from runstone.engine.home import home
+    from runstone.engine.settings import load_settings
+    from runstone.sandbox.python.pool import open_sandbox
+
+    async with (
+        open_sandbox(load_settings(home()).sandbox, installation="challenge-check") as sandbox,
+        sandbox.session("challenge-check") as session,
+    ):
+        return await _Tryout(folder, problems, session.run, empty_too=empty_too).trial(sandbox.slots)
+
+
+class _Tryout:
+    """It also serves as the judge's instruments."""
+
+    def __init__(self, folder: Folder, problems: Problems, run: Run | None, *, empty_too: bool) -> None:
+        self._folder, self._problems, self._run, self._empty_too = folder, problems, run, empty_too
+        self._challenge, self._evaluator = folder.challenge, Evaluator(folder.challenge)
+        self._trial = Trial()
+        self._solutions: dict[str, Candidate] = {}
+        self._passed_empty: set[str] = set()
+
+    async def trial(self, lanes: int) -> Trial:
+        folder, challenge, problems = self._folder, self._challenge, self._problems
+        if self._run:
+            await self._look_for_modules()
+        if folder.solution:
+            with problems.at(folder.solution.name):
+                self._solutions = solutions_in(folder.solution, challenge, problems)
+        waiting, faults = enumerate(challenge.cases), dict[int, str]()
+
+        async def lane() -> None:
+            for index, case in waiting:
+                if fault := await self._fault_of(case):
+                    faults[index] = fault
+
+        await asyncio.gather(*(lane() for _ in range(lanes)))
+        for index in sorted(faults):
+            problems.add(folder.places[index], faults[index])
+        self._trial.empty_answer_passes = [c.id for c in challenge.cases if c.id in self._passed_empty]
+        if len(self._passed_empty) == len(challenge.cases):
+            problems.add(folder.places[0], "an empty answer passes every case")
+        return self._trial
 
     async def run_program(self, execution: Execution) -> Outcome:
         assert self._run
@@ -44,71 +99,56 @@ class _Instruments:
     async def ask_judge(self, ask: AskRubric) -> Reply:
         raise InvalidJudgment("A trial calls no judge model.")
 
+    async def _look_for_modules(self) -> None:
+        for module, place, execution in import_probes(self._folder):
+            outcome = await self.run_program(execution)
+            if (error := last_line(outcome.stderr)).startswith(("ModuleNotFoundError", "ImportError")):
+                self._problems.add(place, f"it imports {module}, which the sandbox lacks. {error}")
 
-async def try_out(folder: Folder, problems: Problems, run: Run | None = None, lanes: int = 1) -> Trial:
-    """`run` executes in a sandbox, which only a sandbox challenge needs."""
-    challenge, trial, instruments = folder.challenge, Trial(), _Instruments(run)
-    empty = Evaluator(challenge).read(
-        Reply(_EMPTY_PROGRAM if challenge.sandboxed else ""), challenge.cases[:1]
-    )
-    solutions = {}
-    if folder.solution:
-        with problems.at(folder.solution.name):
-            solutions = dict(_solutions(challenge, folder.solution, problems))
-    cases = enumerate(challenge.cases)
-    faults: dict[int, str] = {}
-    passed_empty = set()
-
-    async def lane() -> None:
-        for index, case in cases:
-            tried = "an empty answer"
-            try:
-                if (await Evaluator(challenge).judge(case, empty, instruments))[0].passed:
-                    passed_empty.add(case.id)
-                if solution := solutions.get(case.id):
-                    tried = "the solution"
-                    trial.solution_tried += 1
-                    verdict, _ = await Evaluator(challenge).judge(case, solution, instruments)
-                    trial.solution_passed += verdict.passed
-                    if not verdict.passed:
-                        faults[index] = f"the solution fails {quoted(case.id)}. {verdict.reason}"
-            except (InvalidJudgment, SandboxFailure) as failure:
-                faults[index] = f"{tried} could not be judged. {failure}"
-
-    await asyncio.gather(*(lane() for _ in range(lanes)))
-    for index in sorted(faults):
-        problems.add(folder.places[index], faults[index])
-    trial.empty_answer_passes = [case.id for case in challenge.cases if case.id in passed_empty]
-    if len(passed_empty) == len(challenge.cases):
-        problems.add(folder.places[0], "an empty answer passes every case")
-    return trial
-
-
-def _solutions(challenge: Challenge, path: Path, problems: Problems) -> Iterator[tuple[str, Candidate]]:
-    """A file of answers by case id, or any other file as the one answer to every task."""
-    if row_format(path) not in ROW_FORMATS:
-        text = read_text(path, MAX_TEXT_BYTES)
-        is_program = challenge.sandboxed and path.suffix == ".py"
-        candidate = (
-            Candidate(text, text, "whole_reply")
-            if is_program
-            else Evaluator(challenge).read(Reply(text), challenge.cases[:1])
+    async def _fault_of(self, case: Case) -> str | None:
+        tried = "an empty answer"
+        try:
+            empty = Reply(_EMPTY_PROGRAM if self._challenge.sandboxed else "")
+            if self._empty_too and (await self._verdict_on(empty, case)).passed:
+                self._passed_empty.add(case.id)
+            tried = "the solution" if case.id in self._solutions else "its expected answer"
+            verdict = await (
+                self._on_solution(case) if case.id in self._solutions else self._on_expected(case)
+            )
+        except (InvalidJudgment, SandboxFailure) as failure:
+            return f"{tried} could not be judged. {failure}"
+        return (
+            None
+            if verdict is None or verdict.passed
+            else f"{tried} fails {quoted(case.id)}. {verdict.reason}"
         )
-        yield from ((case.id, candidate) for case in challenge.cases)
-        return
-    answers = read_answers(path)
-    for task in group_into_tasks(challenge):
-        yield from _answered(challenge, task, answers)
-    known = {case.id for case in challenge.cases}
-    for case_id in answers:
-        if case_id not in known:
-            problems.add(path.name, f"there is no case {quoted(case_id)}")
 
+    async def _on_solution(self, case: Case) -> Verdict:
+        self._trial.solution_tried += 1
+        verdict, _ = await self._evaluator.judge(case, self._solutions[case.id], self)
+        self._trial.solution_passed += verdict.passed
+        return verdict
 
-def _answered(challenge: Challenge, task: list[Case], answers: dict[str, str]) -> list[tuple[str, Candidate]]:
-    """Cases that share a task share its answer, so one of them is enough to name."""
-    text = next((answers[case.id] for case in task if case.id in answers), None)
-    if text is None:
-        return []
-    candidate = Evaluator(challenge).read(Reply(text), task)
-    return [(case.id, candidate) for case in task]
+    async def _on_expected(self, case: Case) -> Verdict | None:
+        replies, by_checker = expected_as_replies(self._challenge, case), self._challenge.judge.runs_code
+        verdicts = []
+        for reply in replies[: 1 if by_checker else None]:
+            try:
+                verdicts.append(await self._verdict_on(reply, case))
+            except InvalidJudgment:
+                if not by_checker:
+                    raise
+            if verdicts and verdicts[-1].passed:
+                break
+        passed = bool(verdicts and verdicts[-1].passed)
+        # What a checker is given as `expected` need not be an answer, so its refusal shows nothing.
+        if not verdicts or (by_checker and not passed):
+            self._trial.untried += 1
+            return None
+        self._trial.expected_tried += 1
+        self._trial.expected_passed += passed
+        return verdicts[-1 if passed else 0]
+
+    async def _verdict_on(self, reply: Reply, case: Case) -> Verdict:
+        verdict, _ = await self._evaluator.judge(case, self._evaluator.read(reply, [case]), self)
+        return verdict

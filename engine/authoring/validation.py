@@ -9,17 +9,13 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from runstone.engine.authoring.case_rules import case_faults
-from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES
+from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES, MAX_IO_BYTES
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.domain.challenge import (
-    Case,
-    Challenge,
-    Definition,
-)
+from runstone.engine.domain.challenge import Case, Challenge, Definition
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.faults import label_faults
 from runstone.engine.judging.text import with_lf, without_surrogates
-from runstone.sandbox.python.profile import MAX_INPUT_BYTES, MAX_SOURCE_BYTES, MAX_STDOUT_BYTES
+from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 MAX_TEXT_BYTES = 4_000_000
 
@@ -105,13 +101,15 @@ def _definition_faults(definition: Definition) -> Iterator[str]:
 def _text_limits(definition: Definition) -> dict[str, int]:
     limits = dict.fromkeys(("prompt", "input", "expected", "check"), MAX_TEXT_BYTES)
     if definition.sandboxed:
-        limits |= {"input": MAX_INPUT_BYTES, "expected": MAX_STDOUT_BYTES}
+        limits |= dict.fromkeys(("input", "expected"), definition.blueprint.max_io_bytes)
     return limits
 
 
 def _check_size(problems: Problems, place: str, name: str, text: str | None, limit: int) -> None:
     if text and len(text) > limit // 4 and (size := len(text.encode(errors="replace"))) > limit:
-        problems.add(place, f"{name} is {size:,} bytes, over the limit of {limit:,}", too_large=True)
+        raisable = name in ("input", "expected") and limit != MAX_TEXT_BYTES and size <= MAX_IO_BYTES
+        advice = "; raise blueprint.max_io_bytes" if raisable else ""
+        problems.add(place, f"{name} is {size:,} bytes, over the limit of {limit:,}{advice}", too_large=True)
 
 
 def _normal(value: Any) -> Any:

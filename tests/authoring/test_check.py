@@ -49,13 +49,17 @@ def test_a_wrong_or_stray_reference_answer_is_a_problem(challenge, tmp_path):
     assert code == 1
     assert "right.csv: there is no case '9'" in printed
     assert "cases.csv row 3: the solution fails '2'. Line 1: expected 'd', got 'x'." in printed
-    assert "passes 1 of 2 cases. 1 more have no solution." in printed
+    assert "passes 1 of 2 cases.\nThe expected answer passes 1 of 1 cases." in printed
 
 
 def test_a_challenge_that_an_empty_answer_solves_fails_the_check(challenge, tmp_path):
     write(
         tmp_path,
-        {"challenge.toml": MANIFEST.replace("exact", "regex"), "cases.csv": "id,prompt,expected\n1,a,b*"},
+        {
+            "challenge.toml": PROGRAMS,
+            "solution.py": "",
+            "cases.jsonl": lines({"id": 1, "prompt": "a", "expected": ""}),
+        },
     )
     code, printed = challenge("check", tmp_path)
     assert (code, "an empty answer passes every case" in printed) == (1, True)

@@ -1,6 +1,9 @@
+import csv
 import gzip
+import io
 import json
 
+import msgspec
 import pytest
 
 from runstone.engine.authoring.answers import read_answers
@@ -177,3 +180,43 @@ def test_answers_may_be_one_object_by_id_and_an_empty_one_is_kept(tmp_path):
 def test_an_ambiguous_answer_file_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(InvalidInput, match=message):
         read_answers(write(tmp_path, {"a.csv": content}) / "a.csv")
+
+
+CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Where?"}]
+TOOL = {"type": "function", "function": {"name": "f", "parameters": {"maxItems": 2, "title": "2"}}}
+
+
+@pytest.mark.parametrize("name", ["cases.jsonl", "cases.csv", "cases.tsv"])
+def test_choices_chats_tools_and_tags_are_read_from_any_file_of_cases(tmp_path, name):
+    row = {
+        "id": "a",
+        "expected": "B",
+        "choices": ["Lyon, France", "7"],
+        "messages": CHAT,
+        "tools": [TOOL],
+        "tags": {"Set": "x"},
+    }
+    content = io.StringIO(lines(row | {"tags.level": 2}))
+    if name != "cases.jsonl":
+        cells = [value if isinstance(value, str) else json.dumps(value) for value in row.values()]
+        content = io.StringIO()
+        csv.writer(content, delimiter="," if "csv" in name else "\t").writerows(
+            [[*row, "tags.level"], [*cells, 2]]
+        )
+    write(tmp_path, {"challenge.toml": MANIFEST.replace("exact", "choice"), name: content.getvalue()})
+
+    assert read_folder(tmp_path).cases == (msgspec.convert(row | {"tags": {"Set": "x", "level": "2"}}, Case),)
+
+
+def test_a_schema_keeps_its_keys_and_an_expected_object_its_numbers(tmp_path):
+    schema = '"json"\nschema = {type = ["object", "null"], properties = {firstName = {type = "string"}}}'
+    cases = '{"id": 1, "prompt": "a", "expected": {"n": 1.10, "s": "1"}}'
+    quiz = read_folder(
+        write(tmp_path, {"challenge.toml": MANIFEST.replace('"exact"', schema), "cases.jsonl": cases})
+    )
+
+    assert msgspec.json.decode(msgspec.json.encode(quiz.judge.schema)) == {
+        "type": ["object", "null"],
+        "properties": {"firstName": {"type": "string"}},
+    }
+    assert quiz.cases[0].expected == '{"n": 1.10, "s": "1"}'

@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from runstone.engine.authoring.folder import read_folder
-from runstone.engine.domain.challenge import Case, ExactJudge, TokensJudge
+from runstone.engine.domain.case import Case
+from runstone.engine.judging.judges import ExactJudge, TokensJudge
 from tests.authoring.folders import write
 
 PACKAGE = {
@@ -13,10 +14,10 @@ PACKAGE = {
     "data/sample/1.ans": "2\r\n",
     "data/secret/odd/01.in": "313\n",
     "data/secret/odd/01.ans": "156.5\n",
-    "data/secret/huge.in": "1" * 200_001,
-    "data/secret/huge.ans": "0\n",
+    "data/secret/huge.in": " " * 200_000 + "2",
+    "data/secret/huge.ans": "1\n",
     "input_validators/validate.py": "",
-    "submissions/accepted/half.py": "print(int(input()) / 2)\n",
+    "submissions/accepted/half.py": "print(float(input()) / 2)\n",
 }
 VALIDATOR = """\
 import sys
@@ -39,13 +40,15 @@ def test_samples_are_public_secrets_private_and_the_rest_is_named(imported, tmp_
     half = read_folder(tmp_path / "out")
     assert half.cases == (
         Case("sample/1", None, "4\n", "2\n", visibility="public"),
+        Case("secret/huge", None, " " * 200_000 + "2", "1\n"),
         Case("secret/odd/01", None, "313\n", "156.5\n"),
     )
     assert (half.title, half.scoring, half.blueprint.timeout_seconds) == ("Halve It", "task", 2)
     assert half.instructions.startswith("Print half of $n$.\n\nSample input:\n```\n4\n")
     assert "313" not in half.instructions
+    assert half.blueprint.max_io_bytes == 200_001
     assert not half.allow_local_execution
-    for left_out in ("secret/huge", "input_validators", "memory", "1.5 s became 2 s"):
+    for left_out in ("input_validators", "memory", "1.5 s became 2 s"):
         assert left_out in printed
 
 
@@ -117,10 +120,17 @@ def test_a_python_output_validator_judges_in_the_sandbox(challenge, imported, tm
     code, report = challenge("check", tmp_path / "out", "--json")
     assert (code, report["trial"]) == (
         1,
-        {"solution_tried": 2, "solution_passed": 1, "empty_answer_passes": []},
+        {
+            "solution_tried": 3,
+            "solution_passed": 2,
+            "expected_tried": 0,
+            "expected_passed": 0,
+            "untried": 0,
+            "empty_answer_passes": [],
+        },
     )
     assert report["problems"] == [
-        {"place": "cases.jsonl row 2", "message": "the solution fails 'secret/odd/01'. Not half."}
+        {"place": "cases.jsonl row 3", "message": "the solution fails 'secret/odd/01'. Not half."}
     ]
 
 

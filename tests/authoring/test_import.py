@@ -3,31 +3,17 @@ import json
 import pytest
 
 from runstone.engine.authoring.folder import read_folder
-from runstone.engine.domain.challenge import Case, ExactJudge, NumericJudge, TokensJudge
-from runstone.engine.judging.evaluator import assess, read_answer
-from tests.authoring.folders import lines, write
+from runstone.engine.domain.case import Case
+from runstone.engine.judging.judges import ExactJudge, NumericJudge
+from tests.authoring.folders import lines, parquet, write
 from tests.support.shared_data import shared_data
 
 
-@pytest.fixture
-def imported(challenge, tmp_path):
-    """The challenge that is read back from the folder, and the import's notes."""
-
-    def run(name, content, *flags):
-        code, printed = challenge(
-            "import", write(tmp_path, {name: content}) / name, "--out", tmp_path / "Quiz", *flags
-        )
-        assert code == 0, printed
-        return read_folder(tmp_path / "Quiz"), printed
-
-    return run
-
-
 def test_usual_columns_are_recognised_and_the_others_are_named(imported):
-    quiz, printed = imported("a.csv", "Spies\n\nQuestion;Answer;Topic\r\nWhich agent?;007;film\r\n")
+    quiz, printed = imported("a.csv", "Spies\n\nQuestion;Answer;Shelf\r\nWhich agent?;007;film\r\n")
     assert quiz.cases == (Case("1", "Which agent?", expected="007"),)
     assert (quiz.slug, type(quiz.judge)) == ("quiz", ExactJudge)
-    assert "left out: topic" in printed
+    assert "left out: shelf" in printed
 
 
 def test_flags_map_other_columns(imported):
@@ -52,55 +38,12 @@ def test_ones_own_data_stays_private_unless_asked_even_in_a_well_known_format(
     assert quiz.allow_local_execution is local
 
 
-def test_openai_evals_keep_their_messages_and_every_ideal_answer(imported):
-    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Where?"}]
-    image = [{"role": "user", "content": [{"type": "image_url", "image_url": "a.png"}]}]
-    quiz, printed = imported(
-        "s.jsonl", lines({"input": chat, "ideal": ["UK", "GB"]}, {"input": image, "ideal": "a"})
-    )
-    assert quiz.cases == (Case("1", "Be brief.\n\nWhere?", expected="UK", also_accepted=("GB",)),)
-    assert "joined into one user message: s.jsonl row 1" in printed
-    assert "were left out: s.jsonl row 2" in printed
-
-
-@pytest.mark.parametrize("targets", [("A", "b"), ("red", "blue"), (0, 1), (1, 2)])
-def test_a_right_choice_may_be_a_letter_a_text_or_a_number(imported, targets):
-    rows = [{"question": "Which?", "choices": ["red", "blue"], "answer": target} for target in targets]
-    quiz, _ = imported("a.jsonl", lines(*rows))
-    assert [(case.prompt, case.expected) for case in quiz.cases] == [
-        ("Which?\n\nA) red\nB) blue", x) for x in "AB"
-    ]
-    replies = [
-        "A",
-        "(A) red",
-        "B is out.\n**Answer:** A",
-        "The answer is A.",
-        "A guess: B",
-        "Answer: B",
-        "Answer: All",
-    ]
-    verdicts = [
-        assess(quiz, quiz.cases[0], read_answer(quiz, reply, "stop"), None).passed for reply in replies
-    ]
-    assert verdicts == [True] * 4 + [False] * 3
-
-
-def test_a_problems_tests_become_one_task_and_one_too_large_is_named(imported):
-    tests = json.dumps({"inputs": ["1\n", "2" * 200_001], "outputs": ["2\n", "4\n"]})
-    quiz, printed = imported(
-        "a.jsonl", lines({"problem_id": 9, "question": "Double it.", "input_output": tests})
-    )
-    assert quiz.cases == (Case("9/1", "Double it.", "1\n", "2\n"),)
-    assert (quiz.judge, quiz.scoring, quiz.sandboxed) == (TokensJudge(), "task", True)
-    assert "were left out: 9/2" in printed
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (lines({"frage": "a", "answer": "b", "id": 1}), "name one with --prompt-column"),
         (lines({"prompt": "a", "question": "b", "answer": "c"}), "could be prompt or question"),
-        (lines({"question": "Sort", "answer": [1, 2]}), "row 1: 'answer' must be text"),
+        (lines({"question": "a", "image": "a.png", "answer": "b"}), "--ignore-column image"),
         (lines({"question": "a", "answer": "b"}, {"question": "c"}), "row 2: expected is missing"),
         (lines({"question": "a", "choices": ["x", "y", "z"], "answer": 1}), "count from 0 or 1"),
         (lines({"question": "a", "answer": "1,50"}), "row 1: '1,50' could be a decimal or a list"),
@@ -108,11 +51,54 @@ def test_a_problems_tests_become_one_task_and_one_too_large_is_named(imported):
     ],
     ids=lambda value: value[-16:],
 )
-def test_an_ambiguous_source_is_refused_and_nothing_is_written(challenge, tmp_path, content, message):
-    code, printed = challenge(
-        "import", write(tmp_path, {"a.jsonl": content}) / "a.jsonl", "--out", tmp_path / "out"
+def test_an_ambiguous_source_is_refused_and_nothing_is_written(refused, content, message):
+    assert message in refused("a.jsonl", content)
+
+
+def test_unreadable_rows_are_refused_until_a_flag_skips_and_lists_them(imported, refused):
+    rows = [json.dumps({"question": f"Q{n}", "answer": n}) for n in range(300)]
+    image = [{"role": "user", "content": [{"type": "image_url", "image_url": "a.png"}]}]
+    rows[9], rows[99], rows[199] = (
+        '{"question": ',
+        '{"question": "a"}',
+        json.dumps({"question": image, "answer": 1}),
     )
-    assert (code, message in printed, (tmp_path / "out").exists()) == (2, True, False), printed
+    assert "--skip-unreadable" in refused("a.jsonl", "\n".join(rows))
+
+    quiz, report = imported("a.jsonl", "\n".join(rows), "--skip-unreadable", "--json")
+    assert (len(quiz.cases), quiz.judge) == (297, NumericJudge())
+    assert {problem["place"] for problem in report["challenges"][0]["skipped"]} == {
+        f"a.jsonl row {n}" for n in (10, 100, 200)
+    }
+
+
+def test_an_open_quote_is_never_skipped_since_the_rows_after_it_would_be_lost(refused):
+    assert "row 3: a quote" in refused("a.csv", 'question,answer\na,b\n"c,d\ne,f', "--skip-unreadable")
+
+
+@pytest.mark.parametrize("content", [b"", b"version https://git-lfs", b"PAR1" + bytes(40) + b"PAR1"])
+def test_a_damaged_parquet_file_is_refused(refused, content):
+    assert "cannot be read as Parquet" in refused("a.parquet", content)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "data/test-00000-of-00002.parquet": parquet({"question": "a", "answer": 1}),
+            "data/test-00001-of-00002.parquet": parquet({"question": "b", "answer": 2}),
+            "data/train-00000-of-00001.parquet": parquet({"question": "c", "answer": 3}),
+        },
+        {
+            f"test/{subject}/7.json": lines({"problem": "a", "solution": rf"\boxed{{{n}}}"})
+            for n, subject in enumerate("xy", 1)
+        },
+    ],
+    ids=["shards", "a file for each problem"],
+)
+def test_the_files_of_a_test_split_make_one_challenge(challenge, tmp_path, files):
+    assert challenge("import", write(tmp_path / "set", files), "--out", tmp_path / "out")[0] == 0
+    assert [case.expected for case in read_folder(tmp_path / "out").cases] == ["1", "2"]
 
 
 def test_nothing_is_overwritten_unasked_and_the_source_never(challenge, tmp_path):
@@ -158,33 +144,3 @@ def test_a_stray_text_among_numbers_is_named(imported):
     quiz, printed = imported("a.csv", "question,answer\na,1\nb,n/a\nc,3")
     assert isinstance(quiz.judge, ExactJudge)
     assert "not plain numbers: a.csv row 3" in printed
-
-
-def passing(quiz, replies):
-    verdicts = (assess(quiz, quiz.cases[0], read_answer(quiz, reply, "stop"), None) for reply in replies)
-    return [reply for reply, verdict in zip(replies, verdicts, strict=True) if verdict.kind == "passed"]
-
-
-@pytest.mark.parametrize(
-    ("answer", "right"), [("Lima", ["lima", "Lima.", " **Lima**.\n"]), ("Lima.", ["Lima."])]
-)
-def test_a_full_stop_or_bold_type_matters_only_where_an_expected_answer_has_it(imported, answer, right):
-    quiz, _ = imported("a.csv", f"question,answer\nWhere?,{answer}\n")
-    assert passing(quiz, ["lima", "Lima.", " **Lima**.\n", "Not Lima", "Lima\nor Quito", "."]) == right
-
-
-def test_a_choice_is_read_as_models_write_it(imported):
-    quiz, _ = imported("a.jsonl", lines({"question": "Which?", "choices": ["x", "y", "z"], "answer": "B"}))
-    right = [
-        "Answer: b",
-        "**Answer:** __B__",
-        "Answer B",
-        r"The final answer is $\boxed{\text{B}}$",
-        r"So \boxed{B}.",
-        "Answer: Option B",
-        "The correct option is B.",
-        "Answer: B\nThat is the answer I would give, and the answer is a good one.",
-        "Answer: B\nAnswer A is wrong.",
-    ]
-    wrong = ["Answer: B or C", "Answer: B, C", "Answer: Both", "Answer: B\nNo. Answer: C", "B is wrong."]
-    assert passing(quiz, right + wrong) == right

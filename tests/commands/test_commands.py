@@ -50,7 +50,7 @@ async def test_with_no_server_a_command_starts_one_for_its_own_length(deploy, tm
         (["episode", "start", "quiz", "--model", "nameless"], "PROVIDER:NAME"),
         (["episode", "start", "quiz", "--model", "lab:m", "--temperature", "9"], "temperature"),
         (["episode", "start", "quiz", "--model", "lab:m", "--skill", "absent.md"], "absent.md"),
-        (["episode", "start", "quiz", "--model", "lab:m", "--skill", "Be brief. " * 50], "Cannot read"),
+        (["episode", "start", "quiz", "--model", "lab:m", "--skill", "Be brief. " * 50], "cannot be read"),
         (["episode", "show", "ep_?#"], "ep_?#"),
         (["episode", "start", "quiz"], "--model"),
     ],

@@ -4,10 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
-from runstone.engine.domain.challenge import Blueprint, Case, Judge, Scoring, Visibility
+from runstone.engine.domain.case import Blueprint, Case, Visibility
+from runstone.engine.domain.challenge import Scoring
 from runstone.engine.judging.candidate import shortened
+from runstone.engine.judging.judges import Judge
 
-PlainJudge = Literal["exact", "tokens", "numeric", "contains", "regex"]
+PlainJudge = Literal["exact", "tokens", "numeric", "choice", "math", "json", "contains", "regex"]
+# What the answer of a multiple-choice row is: a choice's letter, its text or its number.
+Key = Literal["letter", "text", "from-0", "from-1"]
+# What a list of answers means: any one is right, the whole list is the answer, or it only looks like a list.
+Lists = Literal["any", "whole", "text"]
 
 _NAMED_IN_A_NOTE = 10
 
@@ -24,6 +30,18 @@ class ImportOptions:
     visibility: Visibility | None = None
     allow_local_execution: bool | None = None
     columns: dict[str, str] = field(default_factory=dict)
+    context_columns: tuple[str, ...] = ()
+    choice_columns: tuple[str, ...] = ()
+    tag_columns: tuple[str, ...] = ()
+    ignored_columns: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
+    template: str | None = None
+    key: Key | None = None
+    choice_separator: str | None = None
+    lists: Lists | None = None
+    judge_model: str | None = None
+    seed: int = 0
+    skip_unreadable: bool = False
 
 
 class Notes:
@@ -47,7 +65,10 @@ class Notes:
 
 @dataclass
 class Draft:
-    """`solutions` are reference answers by case id, and `program` is one for the whole challenge."""
+    """`solutions` are reference answers by case id, and `program` is one for the whole challenge.
+
+    `shuffled_by` is the seed that ordered the choices, where the source always has the right one first.
+    """
 
     kind: str
     judge: Judge
@@ -60,6 +81,7 @@ class Draft:
     columns: dict[str, str] = field(default_factory=dict)
     solutions: dict[str, str] = field(default_factory=dict)
     program: str | None = None
+    shuffled_by: int | None = None
 
     def add(self, case: Case, place: str) -> None:
         self.cases.append(case)

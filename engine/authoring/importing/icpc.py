@@ -6,21 +6,19 @@ from collections.abc import Iterator
 from importlib.resources.abc import Traversable
 from typing import Any
 
-import yaml
-
-from runstone.engine.authoring.files import read_text
+from runstone.engine.authoring.files import read_text, yaml_document
 from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
 from runstone.engine.authoring.importing.icpc_judges import checker_from, judge_from
+from runstone.engine.authoring.limits import MAX_IO_BYTES
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.validation import MAX_TEXT_BYTES
-from runstone.engine.domain.challenge import Blueprint, Case, TokensJudge
-from runstone.engine.errors import InvalidInput, TooLarge
-from runstone.sandbox.python.profile import MAX_INPUT_BYTES
-
-TOO_LARGE_NOTE = f"Cases whose input or answer is over {MAX_INPUT_BYTES:,} bytes were left out"
+from runstone.engine.domain.case import Blueprint, Case
+from runstone.engine.errors import InvalidInput
+from runstone.engine.judging.judges import TokensJudge
 
 _DEFAULT_SECONDS = 10
 _MAX_DEPTH = 20
+_MAX_SAMPLE_SHOWN = 200_000
 _STATEMENTS = [
     f"problem{language}.{kind}" for language in (".en", "") for kind in ("md", "tex", "html", "txt")
 ]
@@ -55,11 +53,7 @@ def read_package(root: Traversable, options: ImportOptions, notes: Notes, proble
             with problems.at(f"data/{case_id}.in"):
                 if not answer.is_file():
                     raise InvalidInput("it has no .ans file")
-                try:
-                    stdin, expected = (read_text(file, MAX_INPUT_BYTES) for file in (given, answer))
-                except TooLarge:
-                    notes.add(TOO_LARGE_NOTE, case_id)
-                    continue
+                stdin, expected = (read_text(file, MAX_IO_BYTES) for file in (given, answer))
                 case = Case(
                     case_id, None, stdin, expected, visibility="public" if group == "sample" else "private"
                 )
@@ -152,7 +146,7 @@ def _statement(root: Traversable, cases: list[Case], notes: Notes) -> str:
         f"Sample input:\n```\n{(case.input or '').rstrip()}\n```\n"
         f"Sample output:\n```\n{(case.expected or '').rstrip()}\n```"
         for case in cases
-        if case.visibility == "public"
+        if case.visibility == "public" and len(f"{case.input}{case.expected}") <= _MAX_SAMPLE_SHOWN
     ]
     return "\n\n".join([_text(chosen).strip(), *samples])
 
@@ -185,11 +179,11 @@ def _text(file: Traversable) -> str:
 
 
 def _yaml(file: Traversable) -> dict[str, Any]:
+    text = _text(file)
     try:
-        # This loader leaves every value as the text that was written.
-        settings = yaml.load(_text(file), yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InvalidInput(f"{file.name}: not valid YAML: {error}") from None
+        settings = yaml_document(text) or {}
+    except InvalidInput as refusal:
+        raise InvalidInput(f"{file.name}: {refusal.message}") from None
     if not isinstance(settings, dict):
         raise InvalidInput(f"{file.name}: it must hold keys and values")
     return settings

@@ -5,9 +5,9 @@ from importlib.resources.abc import Traversable
 
 from runstone.engine.authoring.files import read_text
 from runstone.engine.authoring.importing.draft import Notes
-from runstone.engine.domain.challenge import CheckerJudge, ExactJudge, TokensJudge
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
+from runstone.engine.judging.judges import CheckerJudge, ExactJudge, TokensJudge
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 _TOLERANCES = {

@@ -18,7 +18,7 @@ _CASES = "cases.jsonl"
 def write_folders(imports: Sequence[Imported], *, overwrite: bool) -> None:
     """Looks at every file before it writes any, and touches no other file in the folder."""
     files = {one.folder / name: data for one in imports for name, data in _files(one).items()}
-    sources = {one.source.resolve() for one in imports}
+    sources = {file.resolve() for one in imports for file in one.source.files}
     try:
         for path in files:
             if path.resolve() in sources:
@@ -45,6 +45,9 @@ def _files(imported: Imported) -> dict[str, bytes]:
     settings = {name: msgspec.to_builtins(getattr(challenge, name)) for name in Definition.__struct_fields__}
     settings["cases"] = _CASES
     settings["judge"] = {name: value for name, value in settings["judge"].items() if value is not None}
+    settings["blueprint"] = {
+        name: value for name, value in settings["blueprint"].items() if value is not None
+    }
     if "program" in settings["judge"]:
         files["checker.py"] = settings["judge"]["program"].encode()
         settings["judge"]["program"] = "checker.py"
@@ -57,4 +60,7 @@ def _files(imported: Imported) -> dict[str, bytes]:
             {"id": without_surrogates(i), "answer": without_surrogates(a)} for i, a in draft.solutions.items()
         )
         files["solutions.jsonl"] = encoder.encode_lines(answers)
-    return files | {MANIFEST: tomli_w.dumps(settings, multiline_strings=True).encode()}
+    seed = (
+        "" if draft.shuffled_by is None else f"# The choices were shuffled with --seed {draft.shuffled_by}.\n"
+    )
+    return files | {MANIFEST: (seed + tomli_w.dumps(settings, multiline_strings=True)).encode()}

@@ -1,0 +1,104 @@
+"""Published data sets whose columns mean something that the file itself does not say."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from runstone.engine.authoring.importing.draft import Key
+
+
+@dataclass(frozen=True)
+class Layout:
+    """It is known by having every column of `marks`. `remarks` matches the columns to leave out."""
+
+    name: str
+    marks: str
+    columns: dict[str, str] = field(default_factory=dict)
+    template: str | None = None
+    instructions: str = ""
+    key: Key | None = None
+    tags: tuple[str, ...] = ()
+    remarks: str = ""
+
+
+UNKNOWN = Layout("", "")
+
+_LAYOUTS = (
+    Layout(
+        "GPQA",
+        "question correct_answer incorrect_answer_1 subdomain high_level_domain",
+        tags=("subdomain", "high_level_domain"),
+        remarks=".*",
+    ),
+    Layout(
+        "HellaSwag",
+        "activity_label ctx endings",
+        template="{{activity_label}}: {{ctx}}",
+        instructions="Choose the most plausible way for the text to go on.",
+        key="from-0",
+        remarks="ctx_[ab]",
+    ),
+    Layout(
+        "HellaSwag",
+        "ctx endings",
+        {"prompt": "ctx"},
+        None,
+        "Choose the most plausible way for the text to go on.",
+        "from-0",
+        remarks="ctx_[ab]",
+    ),
+    Layout(
+        "WinoGrande",
+        "sentence option1 option2",
+        {"prompt": "sentence"},
+        instructions="Choose the option that fills the blank, which is marked _.",
+        key="from-1",
+    ),
+    Layout(
+        "PIQA",
+        "goal sol1 sol2",
+        {"prompt": "goal"},
+        instructions="Choose the more sensible way to reach the goal.",
+        key="from-0",
+    ),
+    Layout("Social IQa", "context question answer_a answer_b answer_c label", key="from-1"),
+    Layout(
+        "COPA",
+        "premise choice1 choice2 question",
+        template="{{premise}}\n\nWhich is the more plausible {{question}}?",
+        key="from-0",
+    ),
+    Layout("CommonsenseQA", "question_concept answer_key", remarks="question_concept"),
+    Layout("OpenBookQA", "answer_key fact1", remarks="fact1|human_score|clarity|turk_id_anonymized"),
+    Layout("SciQ", "question distractor1 correct_answer support", remarks="support"),
+    Layout(
+        "TruthfulQA",
+        "question best_answer incorrect_answers",
+        {"expected": "best_answer"},
+        remarks="source",
+    ),
+    Layout("SVAMP", "body question equation", remarks="equation|question_concat"),
+    Layout("ASDiv", "body question formula", remarks="formula"),
+    Layout("MMLU-Pro", "question options answer answer_index", key="letter"),
+    Layout(
+        "MedQA", "question options answer answer_idx", {"expected": "answer_idx"}, remarks="metamap_phrases"
+    ),
+    Layout("MathQA", "problem options correct annotated_formula", remarks=".*_formula"),
+    Layout(
+        "OlympiadBench",
+        "question final_answer is_multiple_answer",
+        {"unit": "unit"},
+        tags=("subfield", "subject", "answer_type"),
+        remarks="is_multiple_answer|error|modality|question_type|language|difficulty",
+    ),
+    Layout("TriviaQA", "question answer entity_pages", remarks="entity_pages|search_results|question_source"),
+    Layout(
+        "HumanEval",
+        "prompt test entry_point",
+        {"prompt": "prompt", "check": "test", "entry_point": "entry_point"},
+        remarks=".*",
+    ),
+)
+
+
+def layout_of(present: Collection[str]) -> Layout:
+    return next((each for each in _LAYOUTS if all(name in present for name in each.marks.split())), UNKNOWN)

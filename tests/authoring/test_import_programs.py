@@ -1,0 +1,59 @@
+import json
+
+from runstone.engine.domain.case import Case
+from runstone.engine.judging.judges import TokensJudge
+from tests.authoring.folders import asked, lines, parquet
+from tests.support.shared_data import shared_data
+
+SANITIZED = {
+    "source_file": "Benchmark Questions V2.ipynb",
+    "task_id": 82,
+    "prompt": "Write a function to halve a pair.",
+    "code": "class Pair:\n    def __init__(self, a): self.a = a\n"
+    "def _by(n): return n / 2\ndef half(p): return _by(p.a)",
+    "test_imports": ["import math"],
+    "test_list": ["assert math.isclose(half(Pair(313)), 156.5)", "assert set([half(Pair(2))]) == {1}"],
+}
+
+
+def test_every_test_of_a_problem_is_kept_however_large(imported, challenge, tmp_path):
+    tests = json.dumps({"inputs": [["1", "2"], "3 " * 150_000], "outputs": [["2", "4"], "6\n" * 150_000]})
+    solutions = json.dumps(["print 1", "for n in open(0).read().split(): print(2 * int(n))"])
+    row = {"problem_id": 9, "question": "Double them.", "input_output": tests, "solutions": solutions}
+    quiz, _ = imported("apps.jsonl", lines(row | {"difficulty": "interview", "starter_code": ""}))
+
+    assert quiz.cases[0] == Case("9/1", "Double them.", "1\n2\n", "2\n4\n", tags={"difficulty": "interview"})
+    assert (quiz.judge, quiz.scoring, quiz.blueprint.max_io_bytes) == (TokensJudge(), "task", 600_000)
+    assert "The solution passes 2 of 2 cases." in challenge("check", tmp_path / "Quiz")[1]
+
+
+def test_tests_that_call_a_function_by_name_are_not_taken_for_stdin(refused):
+    tests = {"fn_name": "twice", "inputs": [[1]], "outputs": [2]}
+    assert "call the function 'twice'" in refused("a.jsonl", lines({"question": "a", "input_output": tests}))
+
+
+def test_assertions_become_a_check_and_the_model_is_shown_the_names_that_they_use(
+    imported, challenge, tmp_path
+):
+    quiz, _ = imported("mbpp.parquet", parquet(SANITIZED))
+
+    assert "def half(p): ...\nclass Pair:\n    def __init__(self, a): ..." in asked(quiz)
+    assert not any(secret in asked(quiz) for secret in ("313", "_by", "def set"))
+    assert (
+        "The solution passes 1 of 1 cases.\nAn empty answer passes 0"
+        in challenge("check", tmp_path / "Quiz")[1]
+    )
+    assert "313" in asked(imported("mbpp.parquet", parquet(SANITIZED), "--visibility", "public")[0])
+
+
+def test_with_no_reference_the_functions_name_is_taken_from_the_assertions(imported):
+    quiz, _ = imported("a.csv", "text,test_list\nAdd.,\"['assert abs(add(1, 2)) == 3']\"")
+    assert "```python\ndef add(arg1, arg2): ...\n```" in asked(quiz)
+
+
+def test_mbpps_references_pass(challenge, tmp_path):
+    assert challenge("import", shared_data("mbpp/mbpp.50.jsonl"), "--out", tmp_path)[0] == 0
+    assert challenge("check", tmp_path) == (
+        0,
+        "The solution passes 50 of 50 cases.\nAn empty answer passes 0 of 50 cases.\nNo problems.\n",
+    )
