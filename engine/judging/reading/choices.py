@@ -23,17 +23,22 @@ _RIGHT = r"(?:correct|right|best|closest|most \w++)"
 _ENDORSES = re.compile(
     rf"\b(?:(?:{_RIGHT}|true) (?:option|choice|statement|response|one|letter|match)\b"
     r"[^.\n:]{0,60}?(?: is| would be|:)|I(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)"
+    r'|(?<=")(?:choice|option)":'
     r"|(?:correspond(?:s|ing) to|match(?:es|ing))(?= \**(?:option|choice|answer|\()))[*_:\s]*+",
     re.IGNORECASE,
 )
-_IS_RIGHT = re.compile(rf"(?<![\w'’])([A-Z])\)?\** is (?:also |the )?(?:{_RIGHT}|answer)\b")
+_IS_RIGHT = re.compile(
+    rf"(?<![\w'’])([A-Z])\)?\** (?:is|seems(?: to be)?|(?=the)) ?(?:also |the )?(?:{_RIGHT}|answer)\b"
+    r"|^[ *#-]*+\(?([A-Z])[.):].{0,300}?(?:[✅✓✔]|[-–—:.(] ?\**[Cc]orrect\b)",
+    re.MULTILINE,
+)
 _STATES = re.compile(r"\b(?:is|are|was|were|be)\b|[=:]")
 _IS_THE_ANSWER = re.compile(r"(?:(?:Hence|Thus|So|Therefore),? )?(.+) is the (?:\w+ )?answer\.?")
 
 
 def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> Answer:
     """Its letter. Raises NoAnswer."""
-    options, reply = Options(choices, question), own_turn(reply, question).strip()
+    options, reply = Options(choices, question), own_turn(reply, question).strip().strip("`\n")
     found, by_letter = declarations(reply), partial(_by_letter, options)
     answer = (
         declared_answer(reply, found, by_letter, first_phrase_stands=True)
@@ -94,7 +99,8 @@ def _opening(options: Options, reply: str) -> Answer | None:
 
 def _called_right(options: Options, reply: str) -> Answer | None:
     """As in "Option C is correct"."""
-    letters = [letter for letter in _IS_RIGHT.findall(reply[-_WINDOW:]) if letter in options.letters]
+    letters = ["".join(groups) for groups in _IS_RIGHT.findall(reply[-_WINDOW:])]
+    letters = [letter for letter in letters if letter in options.letters]
     require_one(*letters)
     return Answer(letters[0], "answer_phrase") if letters else None
 

@@ -22,7 +22,7 @@ _TAG = re.compile(
     r"(?:</(?i:(?:final[_ -]?)?answer)>|<\|end_of_box\|>)"
 )
 _FIELD = re.compile(
-    r"""(?i)["'](?:final[_ ]?)?answer["']\s*+:\s*+"""
+    r"""(?i)["'](?:(?:final|correct)[_ ]?)?answer["']\s*+:\s*+"""
     r"""(?:"((?:[^"\\]|\\.){0,2000}+)"|'([^'\n]{0,2000}+)'|\[([^\]]{0,2000}+)\]"""
     r"""|([^\s"'{][^\n"'}]{0,200}+))"""
 )
@@ -33,7 +33,7 @@ _OTHER_WORDS = re.compile(
     r"|[Rr]espuesta(?: final| correcta)?|[Rr]esposta(?: final| correta)?"
     r"|[Rr]isposta(?: finale| corretta)?|Antwort"
 )
-_COLON = re.compile(r"(?: \([^()\n]{1,30}\))?[*_} ]*+[:：=]|[*_ ]*+(?=\n)")
+_COLON = re.compile(r"(?: \([^()\n]{1,30}\))?[*_} ]*+[:：]|[*_ ]*+(?=\n)")
 _VERB = re.compile(
     r"(?: (?:choice|option|letter|here|then|therefore)| (?:to|for|from|among|in) [^.:\n]{1,80}?)?[*_,]*+"
     r" (?:is|remains|(?:would|should|must|will|seems to|appears to) be|es|est|é|è|ist|lautet)\b[*_ ]*+:?"
@@ -51,7 +51,7 @@ _SUPPOSED = re.compile(
 )
 _CORRECTION = re.compile(
     r"\b(?:wait|actually|correct(?:ion|ed|ing)|mistake|error|oops|sorry|apolog|second thought|instead|however"
-    r"|hmm|reflection|re-?(?:check|calculat|consider|examin|evaluat|read|vis))",
+    r"|hmm|no[.,!]|reflection|re-?(?:check|calculat|consider|examin|evaluat|read|vis))",
     re.IGNORECASE,
 )
 _THEREFORE = re.compile(r"\b(?:so|thus|therefore|hence|correct)\b[^.]*+$", re.IGNORECASE)

@@ -10,6 +10,7 @@ from runstone.engine.judging.reading.number_words import with_digits
 from runstone.engine.judging.reading.overrun import own_turn
 from runstone.engine.judging.reading.quantities import quantities_in, stated_quantity
 from runstone.engine.judging.reading.sentences import (
+    bold_parts,
     closing_sentences,
     concludes,
     declines,
@@ -22,7 +23,14 @@ _SENTENCE_CHARACTERS = 600
 _BARE = re.compile(r"-?[0-9]++(?:\.[0-9]++)?")
 _FACTORIAL = re.compile(r"[0-9]++!")
 _VALUE_FIRST = re.compile(r"\W*+[0-9][^=]*+")
-_ALONE = re.compile(r"\s*+([^\n]{1,40}+)(?<!\.)\n\s*+[^\n]{0,20}?[^\W\d]{2}")
+# Unlike "the answer must be a multiple of 3".
+_NUMBER_SOON = re.compile(r"\s*+(?:[^\W\d]{2,}+,?\s++){0,2}+(?:[^\w\\]|\\[a-zA-Z]*+|[^\W\d]\b)*+\w*?\d")
+_RETRACTION = re.compile(
+    r"\b(?:no,? wait|wait,? no),|\b(?:correction|actually|sorry|oops)\b.{0,80}?"
+    r"\b(?:should be|it is|it's|I mean)",
+    re.IGNORECASE,
+)
+_PROSE = re.compile(r"[^\W\d]{2}")
 _BROKEN_OFF = re.compile(r"(?:[-+×/=,:(\\^{]|<<[^>]*+|\b(?:the|a|of|and|is|to|we|that))\Z")
 
 
@@ -35,8 +43,11 @@ def number_in(reply: str, question: str = "") -> Answer:
     start = reply.rfind("\n") + 1
     if reply.startswith("A:", start):
         found.append(Declaration(start, len(reply), "answer_line", reply[start + 2 : start + 500].strip()))
+    if found and (retraction := _RETRACTION.search(reply, found[-1].start, found[-1].end + 1_000)):
+        text = reply[retraction.end() : retraction.end() + 200].partition("\n")[0]
+        found.append(Declaration(retraction.end(), retraction.end(), "correction", text, firm=False))
     answer = declared_answer(reply, found, lambda declaration: _declared(declaration, reply, question))
-    return answer or _opening(reply) or _conclusion(reply, question)
+    return answer or _opening(reply, question) or _conclusion(reply, question)
 
 
 def lone_number(text: str) -> tuple[Decimal, Decimal] | None:
@@ -55,10 +66,13 @@ def _declared(declaration: Declaration, reply: str, question: str) -> str | None
     if declines(first):
         raise NoAnswer("The reply says that it has no answer.")
     if declaration.closed:
+        in_order = sorted((first, *reversed(others)), key=concludes, reverse=True)
+        read = (_quantity(sentence, question) for sentence in in_order)
         # In prose a final "!" is only emphasis.
-        read = (_quantity(sentence, question) for sentence in (first, *reversed(others)))
         return text if _FACTORIAL.fullmatch(text) else next(filter(None, read), text.strip("._ ") or None)
     if declaration.rule == "answer_line" and _heads_the_working(declaration, first, reply):
+        return None
+    if not declaration.firm and not _NUMBER_SOON.match(with_digits(first)):
         return None
     quantity = _quantity(first, question)
     if quantity is None and text and declaration.firm and declaration.end == len(reply):
@@ -81,11 +95,25 @@ def _quantity(sentence: str, question: str) -> str | None:
     return in_digits or stated_quantity(with_digits(sentence), question, is_working=False)
 
 
-def _opening(reply: str) -> Answer | None:
-    """A number alone on the first line, with prose after it."""
-    line = _ALONE.match(reply)
-    spelling = plain(line[1]) if line else ""
-    return Answer(spelling, "opening") if value_of(spelling) else None
+def _opening(reply: str, question: str) -> Answer | None:
+    """A reply that starts with its number, alone or in bold, and then only explains it."""
+    first, *others = sentences(reply[:_SENTENCE_CHARACTERS]) or [""]
+    if not others or not _PROSE.search(others[0]) or first == "1.":
+        return None
+    if value_of(alone := plain(first).removesuffix(".")):
+        return Answer(alone, "opening")
+    bold = [spelling for part in bold_parts(first) for spelling in quantities_in(part)]
+    if (
+        len(bold) != 1
+        or not first.endswith((".", ".**"))
+        or first.startswith(("#", "**"))
+        or bold[0] in question
+    ):
+        return None
+    ends_on_a_result = any(
+        concludes(last) or "=" in last or "**" in last for last in closing_sentences(reply)[:2]
+    )
+    return None if ends_on_a_result else Answer(bold[0], "opening")
 
 
 def _conclusion(reply: str, question: str) -> Answer:

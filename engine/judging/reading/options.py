@@ -33,7 +33,8 @@ _NEW_CLAUSE = re.compile(
 )
 _NAMED = re.compile(
     rf"(?<![\w)])\(([A-Z])\)|\b{_NOUN} \(?([A-Z])\b(?!['’])"
-    r"|(?:\bis|\bbe|:) ([A-Z])(?=[).]?$|[).:] )|^([A-Z])[.)](?: |$)"
+    r"|(?:\bis|\bbe|['’]s|:|i\.e\.,?|^(?:So|Thus|Hence|Therefore),?) ([A-Z])(?=[).]?$|[).:,] )"
+    r"|^([A-Z])[.)](?: |$)"
 )
 _LAST_CLAUSE = re.compile(r"\bbut\b|, so\b")
 _LONGEST_TEXT = 2_000

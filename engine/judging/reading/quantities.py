@@ -29,7 +29,10 @@ _CLAUSE = re.compile(
     r",? (?:because|since|which|given that|assuming|whereas|while|when|if|rather than|instead of)\b"
     r"|, (?:as|with|leaving|where|but|i\.e)\b| — |—| - (?=[a-z]{2})"
 )
-_RESULT = re.compile(r"(?:[,;]|\band) (?:so|thus|therefore|hence|or rather)\b|\b(?:a total of|totall?ing)\b")
+_RESULT = re.compile(
+    r"(?:[,;]|\band) (?:so|thus|therefore|hence|or rather)\b|\b(?:a total of|totall?ing|giving)\b"
+    r"|\band (?=(?:the|their) (?:sum|total))"
+)
 _OPENING_CLAUSE = re.compile(
     r"(?:\w+, )?(?:to|after|if|when|since|because|in|for|with|given|at|by|out of|over|on)\b.{1,200}?, ", re.I
 )
@@ -46,6 +49,7 @@ _CIRCUMSTANCE = re.compile(
     r"|the|these|those|his|her|their|first|last|next|day|week|year|case|part|base|age) $",
     re.IGNORECASE,
 )
+_UNIT = re.compile(r"(?: (?!or\b)[a-z]++){1,3}")
 _MODIFIER = re.compile(r"-[a-z]{2}|(?:st|nd|rd|th)\b")
 _STATED = re.compile(r"(?:\b(?:is|are|was|were|be|equals?)|[:是为])(?: (?:about|approximately|exactly))? ?$")
 _PURPOSE = re.compile(r" to [a-z]{2,} ")
@@ -87,6 +91,8 @@ def _narrowed(text: str, found: list[Quantity], sentence: str, question: str) ->
         lambda each: not _CIRCUMSTANCE.search(text, max(0, each.start() - 10), each.start()),
         lambda each: not (purpose and each.start() > purpose.start() and not _is_stated(text, each)),
     )
+    if _is_converted(text, found[0], found[1]):
+        return found[:1]
     _refuse_alternatives(text, found)
     for test in tests:
         found = [each for each in found if test(each)] or found
@@ -95,6 +101,14 @@ def _narrowed(text: str, found: list[Quantity], sentence: str, question: str) ->
             _require_same(first, second)
     found = [each for each in found if _spelling(each) not in asked] or found
     return [each for each in found if _is_stated(text, each)] or found
+
+
+def _is_converted(text: str, first: Quantity, second: Quantity) -> bool:
+    """As in "90 minutes, or 1.5 hours", which is one answer in two units."""
+    unit, other_unit = _UNIT.match(text, first.end()), _UNIT.match(text, second.end())
+    if not (unit and other_unit) or text[unit.end() : second.start()] not in (" or ", ", or "):
+        return False
+    return not other_unit[0].startswith(unit[0].removesuffix("s"))
 
 
 def _is_excluded(text: str, quantity: Quantity) -> bool:

@@ -10,14 +10,17 @@ _END = re.compile(
 )
 _BULLET = re.compile(r"^[ \t>#]*+(?:[-*•+] |[0-9]{1,2}[.)] (?=\D))?", re.MULTILINE)
 _REMARK = re.compile(
-    r"\W*+(?:(?:quick|sanity|double)[ -])?(?:check(?:ing)?\b(?! (?:if|whether|each))|verif|note\b"
-    r"|n\.?b\b|p\.s\b|explanation|proof\b|why\b|breakdown|here(?:['’]s| is) (?:how|why|the breakdown)"
-    r"|for (?:reference|comparison)"
-    r"|(?:to|let['’]?s|let (?:me|us)|(?:we|you) can)(?: \w+ly)? (?:double[- ])?(?:check|verify|confirm)"
-    r"|as a (?:\w+ )?check|(?:this|that|which) (?:matches|confirms|checks|is because|assumes|makes sense)"
-    r"|indeed|confidence|let me know|(?:i )?hope\b|feel free|would you|if (?:you|\w+ (?:had|were))\b)",
+    r"\W*+(?:(?:(?:quick|sanity|double)[ -]|as a (?:\w+ )?"
+    r"|(?:to|let['’]?s|let (?:me|us)|(?:we|you) can) (?:\w+ly )?(?:double[- ])?)?"
+    r"(?:check(?:ing)?\b(?! (?:if|whether|each))|verif|confirm)"
+    r"|(?:substitut|plugg)ing (?:\w+ )?back|note\W*:|n\.?b\b|p\.s\b|explanation|proof\b|why\b|breakdown"
+    r"|here(?:['’]s| is) (?:how|why|the breakdown)|for (?:reference|comparison)"
+    r"|(?:this|that|which) (?:matches|confirms|checks|is because|assumes|makes sense)"
+    r"|indeed|confidence|let me know|(?:i )?hope\b|feel free|would you"
+    r"|if (?:you(?:['’]d| would| want| need| meant)|\w+ (?:had|were))\b)",
     re.IGNORECASE,
 )
+_THEREFORE = ("Therefore", "Thus", "Hence")
 _CONCLUDES = re.compile(
     r"\W*+(?:therefore|thus|hence|so\b|in (?:total|all|conclusion|summary)|altogether|finally|conclusion"
     r"|consequently|as a result|overall|this means|所以|因此)",
@@ -45,29 +48,38 @@ def closing_sentences(reply: str) -> list[str]:
     """From the last backwards, less checks, notes and farewells."""
     tail = reply.rstrip()[-_TAIL_CHARACTERS:]
     closing = [*_without_remarks(_BULLET.sub("", tail).split("\n\n"))][::-1] or sentences(tail)[::-1]
-    return closing[1:] if len(closing) > 1 and _is_afterthought(closing[0], closing[1]) else closing
+    for index in range(min(len(closing) - 1, 3)):
+        if _is_afterthought(closing[index], closing[index + 1]) and not any(
+            map(_has_figures, closing[:index])
+        ):
+            return closing[index + 1 :]
+    return closing
+
+
+def _has_figures(sentence: str) -> bool:
+    return any(map(str.isdigit, sentence))
 
 
 def _is_afterthought(last: str, before: str) -> bool:
     """As in "So she makes **$18**. That is 9 eggs at $2."."""
     is_gloss = last.startswith(("That", "This", "(", "*(")) and "**" not in last and not concludes(last)
-    return is_gloss and bool(bold_parts(before))
+    is_a_check = last.endswith(("✓", "✔")) and "=" in last and "**" not in last
+    return (is_gloss and bool(bold_parts(before))) or (is_a_check and concludes(before))
 
 
 def _without_remarks(paragraphs: list[str]) -> Iterator[str]:
-    """A remark lasts to its paragraph's end, or from a heading through the next. None opens a reply."""
-    in_remark = has_begun = False
+    """A remark lasts to its paragraph's end or, under a heading, until a conclusion. None opens a reply."""
+    in_remark = has_heading = has_begun = False
     for paragraph in paragraphs:
+        in_remark = in_remark and has_heading and not concludes(paragraph)
         for sentence in sentences(paragraph):
             if has_begun and _REMARK.match(sentence):
-                in_remark = True
-            elif in_remark and concludes(sentence) and "**" in sentence:
+                in_remark, has_heading = True, not (sentence.endswith((".", "!")) or _has_figures(sentence))
+            elif sentence.startswith(_THEREFORE) or ("**" in sentence and concludes(sentence)):
                 in_remark = False
             if not in_remark:
                 has_begun = has_begun or not sentence.endswith(":")
                 yield sentence
-        is_heading = "\n" not in paragraph.strip() and not paragraph.rstrip().endswith((".", ")", "!", "✓"))
-        in_remark = in_remark and is_heading and "=" not in paragraph
 
 
 def concludes(sentence: str) -> bool:
