@@ -13,12 +13,17 @@ from runstone.engine.judging.candidate import rejected, shortened
 from runstone.engine.judging.instruments import AskRubric as AskRubric
 from runstone.engine.judging.instruments import Instruments
 from runstone.engine.judging.judges.base import Evidence
+from runstone.engine.judging.prompts import task_messages as task_messages
 from runstone.engine.judging.reading.programs import completed, find_program
 from runstone.engine.judging.reading.thinking import without_thinking
 from runstone.engine.judging.text import with_lf, without_surrogates
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES, Execution, Outcome
 
 EXTRACTED_CHARACTERS = 2_000
+
+
+def can_judge(definition: Definition, cases: Sequence[Case]) -> bool:
+    return True
 
 
 def read_reply(definition: Definition, reply: Reply, cases: Sequence[Case]) -> Candidate:

@@ -1,17 +1,28 @@
 """The one way in to judging, for the runner, a replay, the API and `challenge check`."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from runstone.engine.domain.challenge import Case, Definition
 from runstone.engine.domain.generation import Message, Reply
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging import evaluator, prompts
+from runstone.engine.judging import evaluator
 from runstone.engine.judging.aside import here_or_aside
 from runstone.engine.judging.candidate import Candidate
 from runstone.engine.judging.instruments import Instruments
-from runstone.engine.judging.v1 import step as v1
 from runstone.engine.judging.versions import evaluator_version
 from runstone.sandbox.python.profile import Outcome
+
+
+class _Rules(Protocol):
+    """The module that holds one version's rules."""
+
+    def can_judge(self, definition: Definition, cases: Sequence[Case]) -> bool: ...
+    def task_messages(self, definition: Definition, cases: Sequence[Case]) -> tuple[Message, ...]: ...
+    def read_reply(self, definition: Definition, reply: Reply, cases: Sequence[Case]) -> Candidate: ...
+    async def judge_step(
+        self, definition: Definition, case: Case, candidate: Candidate, instruments: Instruments
+    ) -> tuple[Verdict, Outcome | None]: ...
 
 
 class Evaluator:
@@ -20,12 +31,10 @@ class Evaluator:
     def __init__(self, definition: Definition, version: str | None = None) -> None:
         """With no version, the judge's newest rules."""
         # Less its cases, which would otherwise travel to a side process.
-        self.definition = Definition(**{name: getattr(definition, name) for name in _DEFINITION})
+        fields = {name: getattr(definition, name) for name in Definition.__struct_fields__}
+        self.definition = Definition(**fields)
         self.version = version or evaluator_version(definition.judge.type_name())
-        frozen = self.version == "1"
-        self._messages = v1.task_messages if frozen else prompts.task_messages
-        self._read = v1.read_reply if frozen else evaluator.read_reply
-        self._judge = v1.judge_step if frozen else evaluator.judge_step
+        self._rules = _rules_of(self.version)
 
     @property
     def judge_model(self) -> str | None:
@@ -40,26 +49,31 @@ class Evaluator:
 
     def can_judge(self, cases: Sequence[Case]) -> bool:
         """False where the challenge uses something that came after this version."""
-        return self.version != "1" or v1.can_judge(self.definition, cases)
+        return self._rules.can_judge(self.definition, cases)
 
     def messages(self, cases: Sequence[Case]) -> tuple[Message, ...]:
         """What the model is asked for one task, less the skill."""
-        return self._messages(self.definition, cases)
+        return self._rules.task_messages(self.definition, cases)
 
     def read(self, reply: Reply, cases: Sequence[Case]) -> Candidate:
         """Once for a task, whose cases all share the result. A long reply can take seconds."""
-        return self._read(self.definition, reply, cases)
+        return self._rules.read_reply(self.definition, reply, cases)
 
     async def read_aside(self, reply: Reply, cases: Sequence[Case]) -> Candidate:
         """As `read`, for a server: a long reply is read off the event loop."""
-        definition = self.definition
-        return await here_or_aside(definition.slug, len(reply.text), self._read, definition, reply, cases)
+        definition, read = self.definition, self._rules.read_reply
+        return await here_or_aside(definition.slug, len(reply.text), read, definition, reply, cases)
 
     async def judge(
         self, case: Case, candidate: Candidate, instruments: Instruments
     ) -> tuple[Verdict, Outcome | None]:
         """Raises InvalidJudgment, or whatever an instrument raises: then the step has no score."""
-        return await self._judge(self.definition, case, candidate, instruments)
+        return await self._rules.judge_step(self.definition, case, candidate, instruments)
 
 
-_DEFINITION = Definition.__struct_fields__
+def _rules_of(version: str) -> _Rules:
+    if version != "1":
+        return evaluator
+    from runstone.engine.judging.v1 import step
+
+    return step

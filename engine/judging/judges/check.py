@@ -11,7 +11,6 @@ from runstone.engine.judging.candidate import InvalidJudgment, accepted, last_li
 from runstone.engine.judging.faults import python_faults
 from runstone.engine.judging.instruments import Instruments
 from runstone.engine.judging.judges.base import BaseJudge, Evidence, ProgramForm
-from runstone.engine.judging.judges.check_names import names_apart
 from runstone.engine.judging.text import with_lf
 from runstone.sandbox.python.profile import Execution, Outcome
 
@@ -43,6 +42,8 @@ class CheckJudge(BaseJudge, frozen=True, tag="check"):
             yield "prompt is missing, and judge.completes_prompt needs the code to complete"
 
     def execution(self, source: bytes, case: Case, blueprint: Blueprint) -> Execution:
+        from runstone.engine.judging.judges.check_names import names_apart
+
         check, apart = case.check or "", None
         if not self.in_process:
             apart = names_apart(check, with_lf(case.prompt or ""), is_code=self.completes_prompt)

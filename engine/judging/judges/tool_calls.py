@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.domain.generation import Reply, ToolCall
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging.aside import here_or_aside
 from runstone.engine.judging.candidate import Candidate, accepted, quoted, rejected
 from runstone.engine.judging.expected_calls import calls_difference, expected_calls, first_accepted
 from runstone.engine.judging.instruments import Instruments
@@ -51,6 +50,8 @@ class ToolCallsJudge(BaseJudge, frozen=True, tag="tool_calls"):
         return Reply("" if calls else "None of the tools fits.", tool_calls=calls)
 
     async def verdict(self, evidence: Evidence, instruments: Instruments) -> Verdict:
+        from runstone.engine.judging.aside import here_or_aside
+
         case, candidate = evidence.case, evidence.candidate
         # Each call is compared with each expected one.
         size = sum(len(call.arguments) for call in candidate.tool_calls) * len(candidate.tool_calls)
