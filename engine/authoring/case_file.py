@@ -10,7 +10,6 @@ from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import Definition
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
-from runstone.engine.judging.judges import JsonJudge
 
 _COLUMNS = Case.__struct_fields__
 # For the author alone. Any other unknown column may have been meant to count, so it is refused.
@@ -20,7 +19,7 @@ _ONE_TAG = "tags."
 
 def read_cases(path: Path, definition: Definition, problems: Problems) -> tuple[list[Case], list[str]]:
     """The cases, and the file and row of each."""
-    expects_json = isinstance(definition.judge, JsonJudge) or definition.judge.reads_tool_calls
+    expects_json = definition.judge.expects_json
     cases, places = [], []
     meant: dict[str, str] = {}
     for row in read_rows(path, _COLUMNS, problems):

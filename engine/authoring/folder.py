@@ -133,7 +133,7 @@ def _judge_table(root: Path, given: object, problems: Problems) -> dict[str, Any
             table["program"] = read_text(program, MAX_TEXT_BYTES)
         except InvalidInput as refusal:
             raise InvalidInput(f"judge.program: {refusal.message}") from None
-    if kind == "rubric":
+    if "dimensions" in JUDGES[kind].__struct_fields__:
         table = {"model": "", "dimensions": [], **table}
         for dimension in table["dimensions"] if isinstance(table["dimensions"], list) else ():
             if isinstance(dimension, dict) and isinstance(dimension.get("levels"), list):

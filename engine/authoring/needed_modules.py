@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from runstone.engine.authoring.folder import MANIFEST, Folder
-from runstone.engine.judging.judges import CheckerJudge
 from runstone.engine.judging.reading.programs import parsed
 from runstone.sandbox.python.profile import Execution
 
@@ -15,8 +14,8 @@ def import_probes(folder: Folder) -> Iterator[tuple[str, str, Execution]]:
     """Each module, the first place that needs it, and an execution that completes only if it is there."""
     challenge = folder.challenge
     judge = challenge.judge
-    if isinstance(judge, CheckerJudge):
-        sources = [(MANIFEST, judge.program)]
+    if judge.own_program:
+        sources = [(MANIFEST, judge.own_program)]
     else:
         prompts_run = judge.program_form == "completion"
         sources = [

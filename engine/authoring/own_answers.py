@@ -7,11 +7,9 @@ from runstone.engine.authoring.files import read_text
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.rows import ROW_FORMATS, row_format
 from runstone.engine.authoring.validation import MAX_TEXT_BYTES
-from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import Challenge, group_into_tasks
 from runstone.engine.domain.generation import Reply
 from runstone.engine.judging.candidate import Candidate, quoted
-from runstone.engine.judging.judges import RegexJudge, ToolCallsJudge
 from runstone.engine.judging.step import Evaluator
 
 
@@ -35,14 +33,3 @@ def solutions_in(path: Path, challenge: Challenge, problems: Problems) -> dict[s
         if case_id not in solutions:
             problems.add(path.name, f"there is no case {quoted(case_id)}")
     return solutions
-
-
-def expected_as_replies(challenge: Challenge, case: Case) -> list[Reply]:
-    """The expected answer alone, and then as judges ask for one. There is none where it is no reply."""
-    judge = challenge.judge
-    if isinstance(judge, ToolCallsJudge):
-        return [judge.expected_reply(case)]
-    is_in_the_way = isinstance(judge, RegexJudge) or getattr(judge, "extract", None)
-    if case.expected is None or challenge.sandboxed or is_in_the_way:
-        return []
-    return [Reply(form.replace("X", case.expected)) for form in ("X", "Answer: X", r"\boxed{X}")]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from runstone.engine.authoring.folder import Folder
 from runstone.engine.authoring.needed_modules import import_probes
-from runstone.engine.authoring.own_answers import expected_as_replies, solutions_in
+from runstone.engine.authoring.own_answers import solutions_in
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, Challenge
@@ -130,7 +130,9 @@ class _Tryout:
         return verdict
 
     async def _on_expected(self, case: Case) -> Verdict | None:
-        replies, by_checker = expected_as_replies(self._challenge, case), self._challenge.judge.runs_code
+        judge = self._challenge.judge
+        replies = [] if self._challenge.sandboxed else judge.expected_replies(case)
+        by_checker = judge.runs_code
         verdicts = []
         for reply in replies[: 1 if by_checker else None]:
             try:

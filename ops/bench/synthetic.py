@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from runstone.engine.catalog.challenges import Challenges
 from runstone.engine.domain import events
-from runstone.engine.domain.challenge import Case, Challenge, ExactJudge
+from runstone.engine.domain.challenge import Case, Challenge
 from runstone.engine.domain.digests import derived_id
 from runstone.engine.domain.environment import current_environment
 from runstone.engine.domain.episode import decider, rules
@@ -22,6 +22,7 @@ from runstone.engine.domain.episode.state import evolve, initial_state
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import Reply, Usage
 from runstone.engine.domain.verdict import FULL_POINTS, Verdict
+from runstone.engine.judging.judges import ExactJudge
 from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.appending import Append, Blob, Entry, Head
 from runstone.engine.log.store import EventLog, lock_head

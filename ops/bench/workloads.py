@@ -12,14 +12,8 @@ from msgspec.structs import replace
 from ops.bench.commands import Failed
 from runstone.engine.authoring.importing.draft import ImportOptions
 from runstone.engine.authoring.importing.importer import import_source
-from runstone.engine.domain.challenge import (
-    Blueprint,
-    Case,
-    Challenge,
-    ExactJudge,
-    TokensJudge,
-    group_into_tasks,
-)
+from runstone.engine.domain.challenge import Blueprint, Case, Challenge, group_into_tasks
+from runstone.engine.judging.judges import ExactJudge, TokensJudge
 from runstone.engine.judging.step import Evaluator
 
 Row = dict[str, Any]

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from runstone.engine import json_text
 from runstone.engine.catalog import publishing
-from runstone.engine.domain.challenge import Case, Challenge, ExactJudge
+from runstone.engine.domain.challenge import Case, Challenge
 from runstone.engine.json_text import decode_json, has_more_values_than
+from runstone.engine.judging.judges import ExactJudge
 from tests.support.deployment import quiz
 
 

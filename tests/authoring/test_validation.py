@@ -3,22 +3,20 @@ import pytest
 
 from runstone.engine.authoring import validation
 from runstone.engine.authoring.validation import validated
-from runstone.engine.domain.challenge import (
-    Blueprint,
-    Case,
-    Challenge,
+from runstone.engine.domain.challenge import Blueprint, Case, Challenge
+from runstone.engine.domain.digests import digest_of
+from runstone.engine.errors import InvalidInput, TooLarge
+from runstone.engine.judging.judges import (
     CheckerJudge,
     CheckJudge,
     ContainsJudge,
-    Dimension,
     ExactJudge,
     NumericJudge,
     RegexJudge,
     RubricJudge,
     TokensJudge,
 )
-from runstone.engine.domain.digests import digest_of
-from runstone.engine.errors import InvalidInput, TooLarge
+from runstone.engine.judging.judges.rubric import Dimension
 
 PYTHON = Blueprint("python")
 RIGHT = Dimension("right")

@@ -1,7 +1,10 @@
 import msgspec
 import pytest
 
-from runstone.engine.domain.challenge import (
+from runstone.engine.domain.generation import Reply
+from runstone.engine.judging import patterns
+from runstone.engine.judging.candidate import InvalidJudgment
+from runstone.engine.judging.judges import (
     CheckJudge,
     ContainsJudge,
     ExactJudge,
@@ -9,9 +12,6 @@ from runstone.engine.domain.challenge import (
     RegexJudge,
     TokensJudge,
 )
-from runstone.engine.domain.generation import Reply
-from runstone.engine.judging import patterns
-from runstone.engine.judging.candidate import InvalidJudgment
 from runstone.engine.judging.step import Evaluator
 from tests.judging.judged import of_program, of_reply, outcome
 from tests.support import datasets

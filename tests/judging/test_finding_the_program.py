@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runstone.engine.domain.challenge import Case, CheckJudge, ExactJudge, TokensJudge
+from runstone.engine.domain.challenge import Case
 from runstone.engine.judging.evaluator import execution_for
+from runstone.engine.judging.judges import CheckJudge, ExactJudge, TokensJudge
 from runstone.engine.judging.step import Evaluator
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 from tests.judging.judged import definition, fenced, of_program, of_reply, outcome, read

@@ -3,9 +3,9 @@ import json
 import msgspec
 import pytest
 
-from runstone.engine.domain.challenge import CheckerJudge, Dimension, RubricJudge
 from runstone.engine.judging.candidate import InvalidJudgment
-from runstone.engine.judging.judges.rubric import JUDGE_TRIES
+from runstone.engine.judging.judges import CheckerJudge, RubricJudge
+from runstone.engine.judging.judges.rubric import JUDGE_TRIES, Dimension
 from tests.judging.judged import Scripted, of_program, of_reply, outcome
 
 RUBRIC = RubricJudge(

@@ -135,7 +135,7 @@ async def test_every_call_that_bfcl_accepts_passes_and_altered_ones_fail():
         whole = [given for given in spelled_out(accepted) if given.keys() >= set(schema["required"])]
         assert whole
         assert all([await passes(case, name, given) for given in whole]), case.id
-        assert (await verdict_on(draft.judge.expected_reply(case), case, normalize=True)).passed
+        assert (await verdict_on(draft.judge.expected_replies(case)[0], case, normalize=True)).passed
         right = whole[0]
         altered = [right | {key: "something else"} for key in (*right, "unknown")]
         altered += [{key: right[key] for key in right if key != lost} for lost in schema["required"]]

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from runstone.engine.domain.case import Blueprint, Case
+from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.verdict import Verdict
 from runstone.engine.judging.candidate import Candidate, last_line, rejected
 from runstone.engine.judging.instruments import Instruments
@@ -37,6 +38,8 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
     runs_code: ClassVar[bool] = False
     reads_check: ClassVar[bool] = False
     reads_tool_calls: ClassVar[bool] = False
+    # Whether `expected` is JSON, which a file of cases may then hold as a value and not only as text.
+    expects_json: ClassVar[bool] = False
 
     @classmethod
     def type_name(cls) -> str:
@@ -45,6 +48,11 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
     @property
     def judge_model(self) -> str | None:
         """The model that it calls, if it calls one."""
+        return None
+
+    @property
+    def own_program(self) -> str | None:
+        """The Python source that it runs, if its options hold one."""
         return None
 
     @property
@@ -66,6 +74,12 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
     def answer_request(self, case: Case) -> str | None:
         """What the prompt says of the answer's form, where the answer is no program."""
         return None
+
+    def expected_replies(self, case: Case) -> list[Reply]:
+        """The expected answer alone, and then as prompts ask for one. Empty where it is no reply."""
+        if case.expected is None or getattr(self, "extract", None):
+            return []
+        return [Reply(form.replace("X", case.expected)) for form in ("X", "Answer: X", r"\boxed{X}")]
 
     def execution(self, source: bytes, case: Case, blueprint: Blueprint) -> Execution:
         """How the reply's program is run."""

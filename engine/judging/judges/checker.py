@@ -37,6 +37,10 @@ class CheckerJudge(BaseJudge, frozen=True, tag="checker"):
     private_option: ClassVar[str | None] = "program"
     runs_code: ClassVar[bool] = True
 
+    @property
+    def own_program(self) -> str:
+        return self.program
+
     def faults(self, blueprint: Blueprint) -> Iterator[str]:
         yield from python_faults("judge.program", self.program)
 

@@ -13,6 +13,7 @@ class JsonJudge(ComparingJudge, frozen=True, tag="json"):
     schema: dict[str, Any] | None = None
 
     version: ClassVar[int] = 2
+    expects_json: ClassVar[bool] = True
 
     def faults(self, blueprint: Blueprint) -> Iterator[str]:
         from runstone.engine.judging.schemas import schema_fault

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from runstone.engine.domain.case import Case
+from runstone.engine.domain.generation import Reply
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.judges.comparing import ComparingJudge
 
@@ -16,6 +17,9 @@ class RegexJudge(ComparingJudge, frozen=True, tag="regex"):
         from runstone.engine.judging.patterns import pattern_fault
 
         return pattern_fault(expected) if expected.strip() else "is blank, so any answer would pass"
+
+    def expected_replies(self, case: Case) -> list[Reply]:
+        return []
 
     def difference(self, answer: str, expected: str) -> str | None:
         from runstone.engine.judging.patterns import matches

@@ -21,6 +21,7 @@ class ToolCallsJudge(BaseJudge, frozen=True, tag="tool_calls"):
 
     version: ClassVar[int] = 2
     reads_tool_calls: ClassVar[bool] = True
+    expects_json: ClassVar[bool] = True
 
     def faults(self, blueprint: Blueprint) -> Iterator[str]:
         if blueprint.sandboxed:
@@ -41,13 +42,12 @@ class ToolCallsJudge(BaseJudge, frozen=True, tag="tool_calls"):
                 if unknown and offered:
                     yield f"expected calls {quoted(unknown[0])}, which is not among the tools"
 
-    def expected_reply(self, case: Case) -> Reply:
-        """A reply that should pass."""
+    def expected_replies(self, case: Case) -> list[Reply]:
         calls = tuple(
             ToolCall(f"call_{n}", call.name, msgspec.json.encode(first_accepted(call.arguments)).decode())
             for n, call in enumerate(expected_calls(case.expected or ""))
         )
-        return Reply("" if calls else "None of the tools fits.", tool_calls=calls)
+        return [Reply("" if calls else "None of the tools fits.", tool_calls=calls)]
 
     async def verdict(self, evidence: Evidence, instruments: Instruments) -> Verdict:
         from runstone.engine.judging.aside import here_or_aside
