@@ -1,5 +1,6 @@
 """Recomputes an export's verdicts, scores, labels and boards, and compares them with what was published."""
 
+from functools import lru_cache
 from typing import BinaryIO, Protocol
 
 from msgspec import Struct
@@ -8,11 +9,12 @@ from runstone.engine.audit.boards import Boards
 from runstone.engine.audit.episode import EpisodeReplay
 from runstone.engine.audit.findings import Finding, Findings, Gap
 from runstone.engine.audit.library import Library
+from runstone.engine.audit.outlook import Outlook
 from runstone.engine.audit.publications import Publications
 from runstone.engine.audit.records import EventLine, PublishedBoard, PublishedEpisode, Subject
 from runstone.engine.audit.timeline import Timeline
 from runstone.engine.audit.verdicts import Rerun
-from runstone.engine.audit.verifying import Reader, Verified, verify
+from runstone.engine.audit.verifying import Reader, Verified
 from runstone.engine.domain import events
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.wire import Recorded
@@ -66,15 +68,17 @@ async def replay(
     reruns: Reruns | None = None,
 ) -> Report:
     """`at` is a version of the episode's stream. Raises NotProved where the file itself does not verify."""
-    # Nothing is decoded, and above all nothing is run, on the word of a damaged file.
-    verify(file, key)
+    # Nothing is judged, and above all nothing is run, on the word of a damaged file.
+    outlook = Outlook(Reader(file, key))
     file.seek(0)
-    return await _Replay(Reader(file, key), episode, at, reruns).run()
+    return await _Replay(Reader(file, key), outlook, episode, at, reruns).run()
 
 
 class _Replay:
-    def __init__(self, reader: Reader, episode: str | None, at: int | None, reruns: Reruns | None) -> None:
-        self._reader, self._at, self._reruns = reader, at, reruns
+    def __init__(
+        self, reader: Reader, outlook: Outlook, episode: str | None, at: int | None, reruns: Reruns | None
+    ) -> None:
+        self._reader, self._outlook, self._at, self._reruns = reader, outlook, at, reruns
         self._findings = Findings()
         self._boards = Boards(reader.header.ranking, self._findings)
         self._library = Library(self._findings)
@@ -127,6 +131,8 @@ class _Replay:
         if replay is None and line.version > 1 and stream.startswith("ep_"):
             return
         event = wire.decode(line.type, line.body) if line.body else None
+        if isinstance(event, events.Created):
+            event = _shared(event)
         is_due = line.position < self._reader.header.results_size
         for_board = [event]
         if replay:
@@ -145,6 +151,8 @@ class _Replay:
                 self._timeline.add(line, event)
                 if line.version == self._at:
                     self._timeline.stop_at(replay)
+        if replay and stream != self._subject.episode and self._outlook.is_last_mention(line):
+            del self._episodes[stream]
 
     def _begin(self, line: EventLine, recorded: Recorded, created: events.Created) -> EpisodeReplay:
         spec, replay = created.spec, EpisodeReplay(recorded, created, self._library, self._findings)
@@ -169,6 +177,12 @@ class _Replay:
                 raise InvalidInput(f"The episode has only {len(timeline.moments)} events.")
             timeline.stop_at(replay)
         return timeline
+
+
+@lru_cache(maxsize=4096)
+def _shared(created: events.Created) -> events.Created:
+    """A board keeps each episode's first event to the end, and many are equal."""
+    return created
 
 
 def _asked(spec: events.EpisodeSpec) -> tuple[object, ...]:
