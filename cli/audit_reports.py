@@ -87,7 +87,7 @@ def show_report(report: "Report", *, key_checked: bool, reexecuted: bool) -> Non
     if report.timeline:
         _show_timeline(report.timeline)
     for board in report.boards[:SHOWN]:
-        _show_board(board, report.results_size)
+        _show_board(board, report)
     say()
     for name, words in _COUNTS.items():
         if report.counts[name] or name == "verdicts" or (name == "programs_run_again" and reexecuted):
@@ -113,10 +113,11 @@ def _show_findings(label: str, findings: "list[Finding]", count: int) -> None:
         say(f"...and {count - SHOWN:,} more; --json lists {len(findings):,}.")
 
 
-def _show_board(recomputed: "PublishedBoard", size: int) -> None:
+def _show_board(recomputed: "PublishedBoard", report: "Report") -> None:
     board = recomputed.board
     name = f"{board.challenge.slug} version {board.challenge.version}"
-    say(f"\n{name}, {board.provenance_level}, recomputed from the first {size:,} events:")
+    source = f"the first {report.results_size:,} events by ranking rule {report.ranking}"
+    say(f"\n{name}, {board.provenance_level}, recomputed from {source}:")
     rows = [
         (row.rank, row.model, row.owner, None if row.score is None else f"{row.score:.2f}", row.attempts)
         for row in recomputed.rows[:SHOWN]

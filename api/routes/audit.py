@@ -33,9 +33,7 @@ async def show_signing_key(request: ApiRequest) -> SigningKey:
 async def rotate_signing_key(request: ApiRequest, data: JSONBody[KeyRotation | None] = None) -> SigningKey:
     """Signs with a new key from now on. The old key signs the hand-over, and is then destroyed."""
     platform, after_loss = request.platform, bool(data and data.after_loss)
-    return await once(
-        request, SigningKey, lambda _: audit.rotate_key(platform, request.caller, after_loss=after_loss)
-    )
+    return await once(request, SigningKey, lambda _: audit.rotate_key(platform, after_loss=after_loss))
 
 
 @get("/audit/checkpoint", scope=None)
@@ -49,7 +47,7 @@ async def prove_inclusion(
     request: ApiRequest, position: FromQuery[int], size: FromQuery[int]
 ) -> InclusionProof:
     """The RFC 9162 proof that the event at `position` is in the tree of the first `size` events."""
-    return await audit.inclusion(request.platform, request.caller, position, size)
+    return await audit.inclusion(request.platform, position, size)
 
 
 @get("/audit/consistency", scope=None)

@@ -24,8 +24,7 @@ async def key(platform: Platform) -> SigningKey:
     return _key_view(await platform.notary.keys())
 
 
-async def rotate_key(platform: Platform, caller: Caller, *, after_loss: bool) -> SigningKey:
-    caller.require("admin")
+async def rotate_key(platform: Platform, *, after_loss: bool) -> SigningKey:
     return _key_view(await platform.notary.rotate_key(after_loss=after_loss))
 
 
@@ -34,8 +33,7 @@ async def checkpoint(platform: Platform) -> SignedCheckpoint:
     return with_keys(signed, keys.lineage)
 
 
-async def inclusion(platform: Platform, caller: Caller, position: int, size: int) -> InclusionProof:
-    caller.require("audit")
+async def inclusion(platform: Platform, position: int, size: int) -> InclusionProof:
     proof = await platform.notary.inclusion_proof(position, size)
     [leaf] = await tree.leaf_hashes(platform.pool, position, position + 1)
     return InclusionProof(position, size, leaf, proof)
@@ -67,7 +65,6 @@ async def export(
     platform: Platform, caller: Caller, *, episode: str | None, challenge: str | None
 ) -> AsyncIterator[bytes]:
     """Whatever can be refused is refused here, before the first byte."""
-    caller.require("audit")
     subject = Subject()
     if episode is not None and challenge is not None:
         raise InvalidInput("Name an episode or a challenge, not both.")
@@ -83,7 +80,6 @@ async def export(
 
 
 async def erase(platform: Platform, caller: Caller, asked: NewErasure) -> Erasure:
-    caller.require("admin")
     erased = await erase_content(platform.log, BlobErased(asked.position, caller.user, asked.reason))
     return Erasure(erased.position, erased.by, erased.reason)
 

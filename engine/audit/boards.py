@@ -41,10 +41,8 @@ class Boards:
     def feed(self, where: EventLine, taken: Iterable[events.Event | None]) -> None:
         """`taken` are the events at one place in the log. None is a sealed tally."""
         for event in taken:
-            if isinstance(event, events.Ending) and not (where.body or isinstance(self._ranking, Ranking)):
-                self._findings.mismatch(
-                    where.stream, where.position, "Its ranking rule allows no sealed ending."
-                )
+            if isinstance(event, events.Ending) and not isinstance(self._ranking, Ranking):
+                self._require_readable_by_rule_1(where, event)
             if event is None:
                 self._sealed.add(where.stream)
             elif isinstance(event, events.Tallied | released.Completed1):
@@ -69,6 +67,14 @@ class Boards:
                 ]
         standings = Table(assessments).standings()
         return standings.rows + standings.unranked
+
+    def _require_readable_by_rule_1(self, where: EventLine, ending: events.Ending) -> None:
+        """That rule would pass over any other ending, so naming it could keep a run off its board."""
+        if not (where.body and isinstance(ending, released.Ending1)):
+            message = (
+                "The export names ranking rule 1, which cannot count a sealed or a later kind of ending."
+            )
+            self._findings.mismatch(where.stream, where.position, message)
 
     def _empty_tally(self, stream: str) -> events.Tallied | None:
         if not isinstance(self._ranking, Ranking) or not (episode := self._ranking.episodes.get(stream)):

@@ -45,11 +45,15 @@ class Reruns(Protocol):
 
 
 class Report(Struct, frozen=True):
-    """`not_recomputed` counts verdicts by the reason. `boards` are recomputed at `results_size` events."""
+    """`not_recomputed` counts verdicts by the reason.
+
+    `boards` are recomputed at `results_size` events, by the rule whose version is `ranking`.
+    """
 
     ok: bool
     verified: Verified
     results_size: int
+    ranking: int
     counts: dict[str, int]
     not_recomputed: dict[Gap, int]
     mismatches: list[Finding]
@@ -117,6 +121,7 @@ class _Replay:
             ok=not findings.mismatches,
             verified=verified,
             results_size=self._reader.header.results_size,
+            ranking=self._reader.header.ranking,
             counts={name: findings.counts[name] for name in COUNTED},
             not_recomputed=+findings.gaps,
             mismatches=findings.mismatches,

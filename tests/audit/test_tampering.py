@@ -206,3 +206,9 @@ async def test_a_history_that_the_decider_would_refuse_is_found(
     await rewrite(deployment, episode["id"], old, new)
     assert found_by_owner in said(await replay(await export(api)))
     assert found_by_anyone in said(await replay(await export(await deployment.user("other"))))
+
+
+async def test_todays_runs_cannot_be_passed_off_under_the_first_ranking_rule(deployment, api):
+    await api.run("quiz")
+    data = (await export(api)).replace(b'"ranking":2', b'"ranking":1', 1)
+    assert "ranking rule 1" in said(await replay(await doctored(deployment, data)))
