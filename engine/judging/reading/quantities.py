@@ -14,7 +14,7 @@ _SYMBOL = rf"(?:[π∞]|\bpi\b|{_FUNCTION}|(?<![A-Za-z'’])[A-Za-z](?![A-Za-z'�
 # A letter after a number is a variable, unless it is a common unit's.
 _FACTOR = (
     rf"(?: ?(?:[π√]|pi\b|{_FUNCTION})|[a-fijknp-rt-z](?![A-Za-z])|!(?!$| [A-Z])|…|\.(?=\\)"
-    r"| (?:squared|cubed|factorial)\b)"
+    r"| [b-dnp-rtxyzT](?![\w'’.]| ?[0-9(])| (?:squared|cubed|factorial)\b)"
 )
 _PREFIX = rf"(?:[(\[{{√⌊⌈|] ?-?|{_FUNCTION} |(?:square |cube )?root (?:of )?)"
 _TERM = rf"{_PREFIX}{{0,8}}(?:{_NUMBER}|{_SYMBOL}[0-9]*+)(?:{_FACTOR}[0-9]*+| ?[)\]}}⌋⌉|]|_\{{?\w++)*+"
@@ -37,7 +37,7 @@ _OPENING_CLAUSE = re.compile(
     r"(?:\w+, )?(?:to|after|if|when|since|because|in|for|with|given|at|by|out of|over|on)\b.{1,200}?, ", re.I
 )
 _ALTERNATIVE = re.compile(
-    r"(?: [^\W\d]++){0,3}?,? \(?(?:or|and/or|maybe|possibly|perhaps)\b(?:,? [^\W\d]++){0,4}+ (?:= )?"
+    r"(?: [^\W\d]++){0,3}?[,.]? \(?(?:[Oo]r|and/or|maybe|possibly|perhaps)\b(?:,? [^\W\d]++){0,4}+ (?:= )?"
     r"| ?(?:或者?|to) ?"
 )
 _LISTED = re.compile(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 _TAIL_CHARACTERS = 3_000
 _END = re.compile(
     r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|Rs)\.)(?<!Mrs\.)(?<!\b[ie]\.[eg]\.)(?<!approx\.)"
-    r"(?<!\\!)[*\"”]*+(?=\s)|[。！？]|\n"
+    r"(?<!\\!)[*\"”]*+(?=\s)(?! Or\b)|[。！？]|\n"
 )
 _BULLET = re.compile(r"^[ \t>#]*+(?:[-*•+] |[0-9]{1,2}[.)] (?=\D))?", re.MULTILINE)
 _REMARK = re.compile(
