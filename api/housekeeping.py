@@ -1,4 +1,4 @@
-"""What no request and no worker would do: end overdue episodes, and offer forgotten ones again."""
+"""What no request or worker would do: end overdue and abandoned episodes, and offer forgotten ones again."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.events.wire import UnreadableEvent
 from runstone.engine.gateway.spending import forget_old_spending
 from runstone.engine.node import Node
-from runstone.engine.worker import dispatch
+from runstone.engine.worker import dispatch, holds
 from runstone.projections.history import queries as history
 
 ROUND_SECONDS = 1
@@ -31,6 +31,7 @@ async def keep_house(node: Node) -> None:
             )
             await forget_old_spending(node.log.pool)
         await asyncio.sleep(ROUND_SECONDS)
+        await holds.end_abandoned(node)
         episodes = await history.unfinished_episodes(node.log.pool)
         for summary in episodes:
             # One that a newer release wrote is left to that release, and must not hold up the rest.
@@ -58,6 +59,7 @@ async def _offer_again(node: Node, episodes: list[Summary], jobless_before: set[
 
     History trails the log, so an episode that has just ended also looks jobless for one round.
     """
+    await dispatch.follow_the_clock(node.log.pool)
     async with node.log.transaction() as connection:
         await connection.execute("SELECT pg_advisory_xact_lock(hashtext('runstone housekeeping'))")
         with_jobs = await dispatch.episodes_with_jobs(connection)

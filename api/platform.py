@@ -11,10 +11,12 @@ from runstone.api.housekeeping import keep_house
 from runstone.api.rate import RequestRate
 from runstone.api.turns import Turns
 from runstone.engine.background import in_background
+from runstone.engine.domain import availability
 from runstone.engine.log.feed import Watch
 from runstone.engine.node import Node
 from runstone.engine.proof.notary import Notary
-from runstone.engine.worker.worker import Worker, run_worker
+from runstone.engine.worker import holds, roster
+from runstone.engine.worker.worker import Takes, Worker, run_worker
 from runstone.projections.projector import Projector
 
 
@@ -33,8 +35,19 @@ class Platform:
         self.operator_secret = f"rsl_{secrets.token_urlsafe(32)}"
         self.worker: Worker | None = None
         self.public_url = ""
+        self.adopted: set[str] = set()
         self.closing = False
         self._waits: list[Watch] = []
+
+    @property
+    def holder(self) -> str | None:
+        """The worker that alone may run what is started here, where this is a command's own server."""
+        return self.worker.holder if self.worker else None
+
+    async def workers(self) -> list[availability.Worker]:
+        """Those whose sandboxes count for an episode that is started here."""
+        live = await roster.live_workers(self.pool, self.worker.id if self.worker else None)
+        return [worker for worker in live if self.holder in (None, worker.id)]
 
     async def self_tested(self) -> None:
         if self.worker:
@@ -62,12 +75,14 @@ class Platform:
 
 
 @contextlib.asynccontextmanager
-async def open_platform(node: Node, *, with_worker: bool) -> AsyncIterator[Platform]:
+async def open_platform(node: Node, takes: Takes | None) -> AsyncIterator[Platform]:
+    """With a worker, unless `takes` is None."""
     platform = Platform(node)
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(platform.projector.close)
-        if with_worker:
-            platform.worker = await stack.enter_async_context(run_worker(node))
+        await holds.end_abandoned(node)
+        if takes:
+            platform.worker = await stack.enter_async_context(run_worker(node, takes))
         await platform.projector.prepare()
         housekeeping = partial(keep_house, node)
         loops = in_background(

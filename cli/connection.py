@@ -2,31 +2,73 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import urllib3
 
 from runstone.cli.client import Client
-from runstone.cli.home_server import running_server
+from runstone.cli.client.transport import Transport
+from runstone.cli.home_server import HomeServer, running_server
+from runstone.cli.output import note
+from runstone.engine.errors import Unavailable
 from runstone.engine.home import home
 
+_OUTAGES = ("STORAGE_FULL", "DATABASE_UNAVAILABLE", "SERVER_UNREACHABLE")
 
-class BorrowedClient(Client):
+
+class HomeClient(Client):
+    """`find` gives the server before each request, since one that restarts has a new address and key."""
+
+    def __init__(self, find: Callable[[], HomeServer]) -> None:
+        self.http = _HomeTransport(find)
+
+
+class BorrowedClient(HomeClient):
     """Its server ends with the command."""
 
 
 @contextlib.contextmanager
-def connect(*, worker: bool = False, idle: bool = False) -> Iterator[Client]:
-    """The flags matter only to a server of the command's own. An `idle` worker takes no episodes."""
+def connect(*, worker: bool = False, idle: bool = False, creates: bool = False) -> Iterator[Client]:
+    """The flags matter only to a server of the command's own.
+
+    Its `worker` runs the episodes that the command starts. An `idle` one only tests its sandbox, and they are
+    queued. Only a command that `creates` makes an installation where there is none.
+    """
     if os.environ.get("RUNSTONE_URL"):
         with Client() as client:
             yield client
-    elif running := running_server(home()):
-        with Client(running.url, running.key) as client:
+    elif running := running_server(folder := home()):
+        with HomeClient(lambda: running_server(folder) or running) as client:
             yield client
     else:
         from runstone.cli.hosting import own_server
 
-        with (
-            own_server(home(), worker=worker, idle=idle) as server,
-            BorrowedClient(server.url, server.key) as client,
-        ):
+        # No key can belong to an installation that has yet to be made.
+        hosting = own_server(folder, worker=worker, idle=idle, creates=creates and not _given_key())
+        with hosting as find, BorrowedClient(find) as client:
             yield client
+
+
+def _given_key() -> str:
+    return os.environ.get("RUNSTONE_API_KEY", "").strip()
+
+
+class _HomeTransport(Transport):
+    def __init__(self, find: Callable[[], HomeServer]) -> None:
+        super().__init__("http://127.0.0.1", None)
+        self._find = find
+        self._outages_met = 0
+
+    def send(self, *arguments: Any, **options: Any) -> urllib3.BaseHTTPResponse:
+        try:
+            server = self._find()
+            self.aim(server.url, _given_key() or server.key)
+            return super().send(*arguments, **options)
+        except Unavailable as outage:
+            if outage.code in _OUTAGES:
+                self._outages_met += 1
+                # A command that gives up at the first says why itself.
+                if self._outages_met == 2:
+                    note(f"Waiting. {outage.message}")
+            raise

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 
 from runstone.api.views.episodes import Episode
@@ -30,17 +31,25 @@ def progress_bar(episode: Episode) -> Iterator[Callable[[Episode], None]]:
 
 
 def watch(client: Client, episode: Episode) -> Episode:
-    """Follows it to its end. Ctrl-C leaves it to go on."""
+    """Follows it to its end. Ctrl-C leaves it to go on, if a server is running it."""
+    now, is_own = episode, isinstance(client, BorrowedClient)
+    # A command's own server may have an outage to tell of.
+    every = BAR_SECONDS if sys.stderr.isatty() else 1 if is_own else 10
     try:
         with progress_bar(episode) as show:
-            for now in client.episodes.follow(episode.id, every=BAR_SECONDS if sys.stderr.isatty() else 10):
-                if now.status == "queued" and episode.status == "queued" and not sys.stderr.isatty():
+            for now in client.episodes.follow(episode.id, every=every):
+                if now.status == episode.status == "queued" and not (sys.stderr.isatty() or is_own):
                     note(f"{episode.id} is waiting for a worker.")
                 show(now)
+        if is_own and now.landing:
+            note("Recording the calls that were in flight. Ctrl-C drops them.")
+            while (now := client.episodes.get(episode.id)).landing:
+                time.sleep(BAR_SECONDS)
     except KeyboardInterrupt:
-        if isinstance(client, BorrowedClient):
-            note("This command's server stops with it, so the episode waits for `runstone serve`.")
-        note(f"Stopped watching. To stop the episode too: runstone episode cancel {episode.id}")
+        if is_own and now.is_open:
+            note(f"Interrupted. To go on: runstone episode resume {episode.id}")
+        elif not is_own:
+            note(f"Stopped watching. To stop the episode too: runstone episode cancel {episode.id}")
         raise
     return now
 

@@ -3,7 +3,8 @@
 import contextlib
 import logging
 import socket
-from collections.abc import AsyncIterator, Iterator
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,30 +13,64 @@ from runstone.api.platform import Platform, open_platform
 from runstone.api.server import listen, serving
 from runstone.cli.home_server import HomeServer
 from runstone.cli.lifetime import in_thread
+from runstone.engine.errors import Unavailable
+from runstone.engine.log.database import explaining_failures
 from runstone.engine.logs import configure_logging
 from runstone.engine.node import open_node, outside_database
 from runstone.engine.settings import Settings, load_settings
+from runstone.engine.worker.worker import Takes
+
+# How long a command that is interrupted lets its calls in flight land.
+DRAIN_SECONDS = 1
 
 
 @contextlib.asynccontextmanager
 async def hosted(
-    home: Path, settings: Settings, database_url: str | None, listener: socket.socket, *, worker: bool
+    home: Path,
+    settings: Settings,
+    database_url: str | None,
+    listener: socket.socket,
+    *,
+    worker: bool,
+    takes: Takes = "anyones",
+    creates: bool = True,
 ) -> AsyncIterator[tuple[Platform, HomeServer]]:
-    with listener:
-        async with (
-            open_node(home, settings, database_url) as node,
-            open_platform(node, with_worker=worker) as platform,
-            serving(platform, listener) as url,
-        ):
-            yield platform, HomeServer(url, platform.operator_secret)
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(listener)
+        with explaining_failures():
+            node = await stack.enter_async_context(open_node(home, settings, database_url, creates=creates))
+            platform = await stack.enter_async_context(open_platform(node, takes if worker else None))
+        url = await stack.enter_async_context(serving(platform, listener))
+        yield platform, HomeServer(url, platform.operator_secret)
 
 
 @contextlib.contextmanager
-def own_server(home: Path, *, worker: bool, idle: bool) -> Iterator[HomeServer]:
+def own_server(home: Path, *, worker: bool, idle: bool, creates: bool) -> Iterator[Callable[[], HomeServer]]:
+    """Yields a function that gives the server, or raises what is wrong while answers wait to be recorded."""
     settings = load_settings(home)
-    episodes = 0 if idle else settings.worker.episodes
-    settings = replace(settings, worker=replace(settings.worker, episodes=episodes, drain_seconds=1))
+    settings = replace(settings, worker=replace(settings.worker, drain_seconds=DRAIN_SECONDS))
     configure_logging(logging.ERROR)
-    hosting = hosted(home, settings, outside_database(), listen("127.0.0.1", 0), worker=worker)
-    with in_thread(hosting, settings.worker.drain_seconds) as (_, server):
-        yield server
+    hosting = hosted(
+        *(home, settings, outside_database(), listen("127.0.0.1", 0)),
+        worker=worker,
+        takes="none" if idle else "its_own",
+        creates=creates,
+    )
+    with in_thread(hosting, DRAIN_SECONDS) as (platform, server):
+
+        def find() -> HomeServer:
+            if outage := platform.log.outages.current:
+                raise Unavailable(outage.message, code=outage.code)
+            return server
+
+        yield find
+
+
+@contextlib.contextmanager
+def trial_server(home: Path) -> Iterator[HomeServer]:
+    """With the home's settings, on a temporary database."""
+    settings = load_settings(home)
+    with tempfile.TemporaryDirectory(prefix="runstone-trial-") as folder:
+        hosting = hosted(Path(folder), settings, None, listen("127.0.0.1", 0), worker=True, takes="none")
+        with in_thread(hosting) as (_, server):
+            yield server

@@ -44,7 +44,7 @@ def in_thread(context: contextlib.AbstractAsyncContextManager[T], drain_seconds:
         if not closed.done():
             closed.set_result(None)
 
-    with _stopping_within(drain_seconds + CLOSING_SECONDS):
+    with stopping_within(drain_seconds):
         threading.Thread(target=run, daemon=True).start()
         try:
             yield result_of(opened)
@@ -86,13 +86,13 @@ def _run_loop(main: Coroutine[Any, Any, T]) -> T:
 
 
 @contextlib.contextmanager
-def _stopping_within(seconds: float) -> Iterator[None]:
-    """SIGINT, SIGTERM and SIGHUP all unwind as Ctrl-C does. A second one, or `seconds`, ends the process."""
+def stopping_within(drain_seconds: float) -> Iterator[None]:
+    """SIGINT, SIGTERM and SIGHUP unwind as Ctrl-C does. A second one, or the deadline, ends the process."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
-    deadline = threading.Timer(seconds, os._exit, [1])
+    deadline = threading.Timer(drain_seconds + CLOSING_SECONDS, os._exit, [1])
     deadline.daemon = True
 
     def stop(number: int, _frame: object) -> None:

@@ -5,6 +5,8 @@ import sys
 
 import structlog
 
+from runstone.engine.log.database import OUTAGES
+
 
 def configure_logging(level: int = logging.INFO) -> None:
     # Plain tracebacks, since the rich ones show local variables, which hold cases and keys.
@@ -35,6 +37,9 @@ class _Forwarding(logging.Handler):
     """Libraries log through the standard module."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        structlog.get_logger().log(
-            record.levelno, record.getMessage(), source=record.name, exc_info=record.exc_info
-        )
+        logger, error = structlog.get_logger(), record.exc_info and record.exc_info[1]
+        if isinstance(error, OUTAGES) and record.name.startswith(("pgqueuer", "asyncpg")):
+            # They try again by themselves, and a traceback would add nothing to the cause.
+            logger.warning(record.getMessage(), source=record.name, problem=str(error))
+        else:
+            logger.log(record.levelno, record.getMessage(), source=record.name, exc_info=record.exc_info)

@@ -14,7 +14,7 @@ from runstone.engine.log.embedded import embedded_postgres, embedded_version
 from runstone.engine.log.feed import Feed
 from runstone.engine.log.migrate import migrate
 from runstone.engine.log.store import EventLog
-from runstone.engine.running.journal import Journals
+from runstone.engine.running.journals import Journals
 from runstone.engine.settings import Settings
 
 
@@ -39,7 +39,7 @@ async def open_database(home: Path, url: str | None) -> AsyncIterator[str]:
         yield opened
 
 
-async def require_installation(home: Path, url: str | None) -> None:
+async def _require_installation(home: Path, url: str | None) -> None:
     """Makes nothing. An empty answer, or a new key, would hide that the wrong place was asked."""
     if url:
         with explaining_failures():
@@ -61,7 +61,11 @@ def outside_database() -> str | None:
 
 
 @contextlib.asynccontextmanager
-async def open_node(home: Path, settings: Settings, database_url: str | None) -> AsyncIterator[Node]:
+async def open_node(
+    home: Path, settings: Settings, database_url: str | None, *, creates: bool = True
+) -> AsyncIterator[Node]:
+    if not creates:
+        await _require_installation(home, database_url)
     async with contextlib.AsyncExitStack() as stack:
         url = await stack.enter_async_context(open_database(home, database_url))
         with explaining_failures():

@@ -16,6 +16,7 @@ from runstone.engine.domain.episode import decider, rules
 from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.errors import Forbidden
 from runstone.engine.running.journal import Journal
+from runstone.engine.worker import holds
 from runstone.engine.worker.dispatch import enqueue
 from runstone.projections.history import queries as history
 
@@ -50,8 +51,17 @@ async def resume(
     await require_environment(platform, challenge, spec.environment, judge_type=spec.judge)
     await platform.projector.caught_up("history")
     await usage.require_room(platform.pool, platform.settings.limits, spec.owner, new_episode=False)
-    await decide_and_queue(platform, journal, lambda state: decider.resume(state, caller.user, cap))
+    await journal.decide(lambda state: decider.resume(state, caller.user, cap))
+    # An own-machine run belongs to whichever command goes on to answer it.
+    await hand_to(platform, journal, None if journal.state.takes_answers else platform.holder)
     return await episodes.show(platform, caller, episode_id)
+
+
+async def hand_to(platform: Platform, journal: Journal, holder: str | None) -> None:
+    """A job that is left in the lane of the episode's last holder does nothing."""
+    await holds.take(platform.pool, journal.id, holder)
+    if journal.state.needs_worker:
+        await _queue(platform, journal)
 
 
 async def decide_and_queue(
@@ -67,12 +77,16 @@ async def decide_and_queue(
 
     event, _ = await journal.decide(decide, content)
     if event and not had_job:
-        # Should this be lost, housekeeping finds an episode that needs a worker and has no job.
-        async with platform.pool.acquire() as connection:
-            spec = journal.state.spec
-            others = await history.count_open(connection, spec.owner, besides=journal.id)
-            await enqueue(connection, journal.id, spec, ahead=others)
+        await _queue(platform, journal)
     return event
+
+
+async def _queue(platform: Platform, journal: Journal) -> None:
+    """Should this be lost, housekeeping finds an episode that needs a worker and has no job."""
+    async with platform.pool.acquire() as connection:
+        spec = journal.state.spec
+        others = await history.count_open(connection, spec.owner, besides=journal.id)
+        await enqueue(connection, journal.id, spec, ahead=others)
 
 
 async def disqualify(platform: Platform, caller: Caller, episode_id: str, reason: str) -> Episode:

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from prometheus_client import REGISTRY, CollectorRegistry, Gauge, generate_latest
 
 from runstone.api.platform import Platform
+from runstone.api.services.queue import queue_depth
 from runstone.engine.log.database import Queryable
 from runstone.engine.proof.statements import Checkpoint
-from runstone.engine.worker.dispatch import queue_depth
-from runstone.engine.worker.roster import live_workers
 from runstone.projections import generations
 
 
@@ -24,8 +23,8 @@ async def exposition(platform: Platform) -> bytes:
             family.labels(key).set(value)
 
     pool = platform.pool
-    queued, running = await queue_depth(pool)
-    workers, live = await live_workers(pool), await generations.read(pool, "live")
+    queued, running = await queue_depth(platform)
+    workers, live = await platform.workers(), await generations.read(pool, "live")
     ready = sum(worker.runtime is not None for worker in workers)
     lags = {name: generation.lag for name, generation in live.items()}
     halted = {name: generation.halted is not None for name, generation in live.items()}

@@ -4,7 +4,7 @@ from runstone.api.platform import Platform
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.privacy import Access, reads_everything
-from runstone.engine.running.journal import no_such_episode
+from runstone.engine.running.journals import no_such_episode
 from runstone.projections.history import queries as history
 
 

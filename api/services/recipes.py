@@ -12,7 +12,6 @@ from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.availability import sandbox_label
 from runstone.engine.domain.case import Case, lettered
 from runstone.engine.domain.challenge import RubricJudge
-from runstone.engine.worker.roster import live_workers
 
 EXAMPLES_SHOWN = 3
 
@@ -30,7 +29,7 @@ async def _options(platform: Platform, challenge: PublishedVersion) -> RunOption
         environment_version=environment.digest if environment else None,
         providers=sorted(platform.settings.providers),
         allow_local_execution=challenge.published.allow_local_execution,
-        workers=len(await live_workers(platform.pool)),
+        workers=len(await platform.workers()),
     )
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from runstone.api.platform import Platform
 from runstone.api.services import episodes, starting, steps
-from runstone.api.services.control import decide_and_queue, own_journal
+from runstone.api.services.control import decide_and_queue, hand_to, own_journal
 from runstone.api.views.common import Status, as_time
 from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import Answer, Answered, Claim, NewRun
@@ -128,4 +128,9 @@ async def _runners_journal(platform: Platform, caller: Caller, episode_id: str) 
         raise WrongState(
             "This is not an own-machine run, so it takes no answers.", code="NOT_AN_OWN_MACHINE_RUN"
         )
+    if platform.holder and episode_id not in platform.adopted:
+        # This command goes on with a run that an earlier one began.
+        await journal.refresh()
+        await hand_to(platform, journal, platform.holder)
+        platform.adopted.add(episode_id)
     return journal

@@ -7,7 +7,6 @@ from runstone.engine.domain.challenge import SandboxType
 from runstone.engine.domain.environment import Environment, current_environment, environments_with
 from runstone.engine.errors import WrongState
 from runstone.engine.judging.versions import has_judge
-from runstone.engine.worker.roster import live_workers
 
 
 async def runtime_for(
@@ -17,7 +16,7 @@ async def runtime_for(
     bound: Environment | None = None,
 ) -> tuple[Availability, Environment | None]:
     await platform.self_tested()
-    workers = [worker.runtime or worker.problem or "" for worker in await live_workers(platform.pool)]
+    workers = [worker.runtime or worker.problem or "" for worker in await platform.workers()]
     return availability(
         sandbox_type,
         enabled=platform.settings.sandbox.enabled,

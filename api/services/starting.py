@@ -24,6 +24,7 @@ from runstone.engine.errors import Forbidden, InvalidInput, LimitReached, WrongS
 from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.appending import Blob, Conflict, Entry, Head
 from runstone.engine.providers.settings import check_settings, provider_named, split_model
+from runstone.engine.worker import holds
 from runstone.engine.worker.dispatch import enqueue
 
 _RESTART = "A running server must be restarted to see a new provider."
@@ -144,6 +145,8 @@ async def _admit(platform: Platform, episode_id: str, entry: Entry, spec: events
     async with platform.log.transaction() as connection:
         await connection.execute("SELECT pg_advisory_xact_lock(1, hashtext($1))", spec.owner)
         ahead = await usage.require_room(connection, platform.settings.limits, spec.owner)
+        if platform.holder:
+            await holds.take(connection, episode_id, platform.holder)
         # An own-machine run needs no worker until its first answer.
         if spec.runner == "platform" or spec.rejudges:
             await enqueue(connection, episode_id, spec, ahead=ahead)

@@ -4,13 +4,12 @@ import asyncio
 
 from runstone import __version__
 from runstone.api.platform import Platform
+from runstone.api.services.queue import queue_depth
 from runstone.api.services.runtimes import runtime_for
 from runstone.api.views.status import Deployment, Provider
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.errors import Unavailable
 from runstone.engine.providers.client import ModelClient
-from runstone.engine.worker.dispatch import queue_depth
-from runstone.engine.worker.roster import live_workers
 
 
 async def deployment(platform: Platform, caller: Caller, *, probe: bool = False) -> Deployment:
@@ -19,7 +18,7 @@ async def deployment(platform: Platform, caller: Caller, *, probe: bool = False)
     ((database, fsync),) = await platform.pool.fetch(
         "SELECT current_setting('server_version'), current_setting('fsync')"
     )
-    queued, running = await queue_depth(platform.pool)
+    queued, running = await queue_depth(platform)
     return Deployment(
         version=__version__,
         database=f"PostgreSQL {database}",
@@ -29,7 +28,7 @@ async def deployment(platform: Platform, caller: Caller, *, probe: bool = False)
         queued=queued,
         running=running,
         runtime=runtime,
-        workers=await live_workers(platform.pool),
+        workers=await platform.workers(),
         providers=await _probed(platform) if probe else None,
     )
 

@@ -33,6 +33,10 @@ class Transport:
     """Safe to share between threads."""
 
     def __init__(self, url: str, api_key: str | None) -> None:
+        self.aim(url, api_key)
+        self._pool = urllib3.PoolManager(maxsize=CONNECTIONS, timeout=_TIMEOUT, retries=_RETRIES)
+
+    def aim(self, url: str, api_key: str | None) -> None:
         if not url.lower().startswith(("http://", "https://")):
             raise InvalidInput("The server's address must start with http:// or https://.")
         key = (api_key or "").strip()
@@ -40,7 +44,6 @@ class Transport:
             raise InvalidInput("The API key holds characters that no key has.")
         self.url = url.rstrip("/")
         self._headers = {"x-api-key": key} if key else {}
-        self._pool = urllib3.PoolManager(maxsize=CONNECTIONS, timeout=_TIMEOUT, retries=_RETRIES)
 
     def get(self, path: str, shape: type[T], query: Query | None = None) -> T:
         return self.decoded(self.send("GET", path, query), shape)

@@ -31,7 +31,7 @@ def create_key(
     names = " ".join(scopes).replace(",", " ").split()
     if not names:
         raise InvalidInput(f"--scopes needs at least one of {', '.join(SCOPES)}.")
-    with connect() as client:
+    with connect(creates=True) as client:
         key = client.accounts.create_key(names, label=label, user=user)
     if as_json:
         print_json(key)
@@ -83,7 +83,7 @@ def revoke_key(key_id: str, /, *, as_json: AsJson = False) -> None:
     # Checked here, since a secret given by mistake would go into the path that the server logs.
     if not key_id.startswith("key_"):
         raise InvalidInput("Give the key's id, which starts with key_. `runstone keys list` shows it.")
-    with connect() as client:
+    with connect(creates=True) as client:
         key = client.accounts.revoke_key(key_id)
     print_json(key) if as_json else say(f"Revoked {key.id}, a key of {key.user}.")
 
@@ -127,7 +127,7 @@ def invite(
     url
         The server's address as they reach it, if the server does not know it.
     """
-    with connect() as client:
+    with connect(creates=True) as client:
         invitation = client.accounts.invite(user, operator=operator)
     if isinstance(client, BorrowedClient):
         from runstone.cli.commands.serve import DEFAULT_PORT

@@ -66,7 +66,7 @@ def publish(folder: Path, /, *, no_run: bool = False, as_json: AsJson = False) -
 
     found = open_folder(folder)
     unchecked_because = _why_not_tried(found.challenge, no_run=no_run) or _tried_or_why_not(found)
-    with connect() as client:
+    with connect(creates=True) as client:
         published = client.challenges.publish(found.challenge, checked=not unchecked_because)
     if as_json:
         print_json(

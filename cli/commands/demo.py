@@ -39,7 +39,7 @@ def demo(
     """
     challenges = examples()
     if model and not serve:
-        with connect(worker=True) as client:
+        with connect(worker=True, creates=True) as client:
             return _show(client, challenges, model, as_json)
     configure_logging(logging.ERROR)
     with in_thread(real_stage(port) if model else scripted_stage(challenges, port if serve else 0)) as stage:

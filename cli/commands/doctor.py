@@ -1,15 +1,18 @@
 """Says what works on a deployment, and how to mend what does not."""
 
+import os
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 from runstone.api.views.status import Deployment
-from runstone.cli.connection import connect
+from runstone.cli.client import Client
+from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.output import AsJson, print_json, print_table
 from runstone.engine.domain.availability import Availability
-from runstone.engine.errors import Forbidden, InvalidInput, Unavailable
+from runstone.engine.errors import Forbidden, InvalidInput, NotFound, Unavailable
+from runstone.engine.home import home
 
 
 class Check(Struct, frozen=True):
@@ -23,8 +26,19 @@ def doctor(*, as_json: AsJson = False) -> int:
     runtime: Availability | None = None
     try:
         with connect(worker=True, idle=True) as client:
-            deployment = client.http.get("/api/status", Deployment, {"probe": True})
-        checks, runtime = list(_checks(deployment)), deployment.runtime
+            deployment = _status(client)
+        checks = list(_checks(deployment, is_served=not isinstance(client, BorrowedClient)))
+        runtime = deployment.runtime
+    except NotFound as refusal:
+        if refusal.code != "NO_INSTALLATION":
+            raise
+        checks = [Check("installation", "warning", refusal.message)]
+        if not os.environ.get("RUNSTONE_DATABASE_URL"):
+            try:
+                deployment = _trial()
+                checks, runtime = [*checks, *_checks(deployment, is_served=False)], deployment.runtime
+            except Unavailable as failure:
+                checks.append(Check("database", "problem", failure.message))
     except Forbidden:
         checks = [Check("server", "ok", "It takes your key. The other checks need an operator's.")]
     except Unavailable as refusal:
@@ -41,7 +55,18 @@ def doctor(*, as_json: AsJson = False) -> int:
     return 0 if healthy else 1
 
 
-def _checks(deployment: Deployment) -> Iterator[Check]:
+def _trial() -> Deployment:
+    from runstone.cli.hosting import trial_server
+
+    with trial_server(home()) as server, Client(server.url, server.key) as client:
+        return _status(client)
+
+
+def _status(client: Client) -> Deployment:
+    return client.http.get("/api/status", Deployment, {"probe": True})
+
+
+def _checks(deployment: Deployment, *, is_served: bool) -> Iterator[Check]:
     yield Check("database", "ok", f"{deployment.database}, {deployment.events:,} events")
     if not deployment.durable:
         yield Check(
@@ -49,10 +74,13 @@ def _checks(deployment: Deployment) -> Iterator[Check]:
         )
     unsigned = deployment.signing_problem
     yield Check("signing", "problem" if unsigned else "ok", unsigned or "The whole log is signed.")
-    queue = (
-        f"{len(deployment.workers)} alive; {deployment.running} episodes running, {deployment.queued} queued"
-    )
-    yield Check("workers", "ok" if deployment.workers else "problem", queue)
+    queue = f"{deployment.running} episodes running, {deployment.queued} queued"
+    # With no server, one of the workers is this command's own, which takes nothing.
+    if (alive := len(deployment.workers) - (not is_served)) > 0 or is_served:
+        yield Check("workers", "ok" if alive else "problem", f"{alive} alive; {queue}")
+    else:
+        detail = f"No server is running, so each command runs its own episodes; {queue}"
+        yield Check("workers", "warning" if deployment.queued else "ok", detail)
     runtime = deployment.runtime
     if found := next(
         (worker.runtime for worker in deployment.workers if worker.runtime and runtime.available), None

@@ -51,7 +51,7 @@ def start(
         Return as soon as it is queued.
     """
     text, settings = skill_from(skill), generation.settings()
-    with connect(worker=True) as client:
+    with connect(worker=True, idle=no_wait) as client:
         episode = client.episodes.start(
             slug,
             model,
@@ -75,7 +75,7 @@ def resume(
         A new cap in US dollars, on all that the episode costs. With none, one that stopped at its cap is
         allowed as much again as it began with.
     """
-    with connect(worker=True) as client:
+    with connect(worker=True, idle=no_wait) as client:
         episode = client.episodes.resume(episode_id, max_cost_usd=_dollars(max_cost))
         if episode.provenance_level == "self_reported" and episode.rejudges is None:
             note(f"Its answers come from your machine: runstone challenge run {episode.challenge.slug} ...")
@@ -102,7 +102,7 @@ def rejudge(
         Another model for a rubric judge.
     """
     chosen = _judge_in(judge) if judge else None
-    with connect(worker=True) as client:
+    with connect(worker=True, idle=no_wait) as client:
         episode = client.episodes.rejudge(episode_id, judge=chosen, judge_model=judge_model)
         return _follow(client, episode, no_wait=no_wait, as_json=as_json)
 

@@ -85,7 +85,7 @@ async def _answer(client: Client, asked: NewRun, source: Source, identity: objec
         try:
             with progress_bar(episode) as show:
                 failures = await Answering(client, episode.id, source, show).run()
-        except asyncio.CancelledError:
+        except (asyncio.CancelledError, KeyboardInterrupt):
             note(f"Interrupted. The same command goes on with {episode.id}.")
             raise
         if not failures:

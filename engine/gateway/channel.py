@@ -14,7 +14,8 @@ from runstone.engine.errors import InvalidInput
 from runstone.engine.gateway.budget import Budget, OverBudget
 from runstone.engine.gateway.spending import Account
 from runstone.engine.halting import Halt, Halted
-from runstone.engine.log.database import Queryable
+from runstone.engine.log.outages import Outages
+from runstone.engine.log.store import EventLog
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.settings import Limits
@@ -34,15 +35,15 @@ def in_full(failure: ProviderFailure) -> str:
 
 
 class Gateway:
-    def __init__(self, models: ModelClient, database: Queryable, limits: Limits) -> None:
-        self._models, self._database, self._limits = models, database, limits
+    def __init__(self, models: ModelClient, log: EventLog, limits: Limits) -> None:
+        self._models, self._log, self._limits = models, log, limits
         self._accounts: dict[str, Account] = {}
         self._places: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
 
     def budget(self, episode: Lifecycle) -> Budget:
         owner = episode.spec.owner
         if owner not in self._accounts:
-            self._accounts[owner] = Account(self._database, self._limits, owner)
+            self._accounts[owner] = Account(self._log.pool, self._limits, owner)
         return Budget(episode, self._accounts[owner])
 
     def channel(self, owner: str, model: str, budget: Budget) -> "Channel":
@@ -55,7 +56,7 @@ class Gateway:
             self._places.setdefault((whose, model.partition(":")[0]), asyncio.Semaphore(concurrency))
             for whose in (owner, None)
         ]
-        return Channel(self._models, model, concurrency, queues, budget)
+        return Channel(self._models, model, concurrency, queues, budget, self._log.outages)
 
 
 class Channel:
@@ -71,9 +72,10 @@ class Channel:
         concurrency: int,
         queues: list[asyncio.Semaphore],
         budget: Budget,
+        outages: Outages,
     ) -> None:
         self.model, self.concurrency, self.halt = model, concurrency, Halt()
-        self._models, self._queues, self._budget = models, queues, budget
+        self._models, self._queues, self._budget, self._outages = models, queues, budget, outages
         self._provider = model.partition(":")[0]
         self.stopped_by: Stop | None = None
         self.fatal_failure: ProviderFailure | None = None
@@ -86,14 +88,22 @@ class Channel:
                 async with self.halt.interrupting() if queue.locked() else contextlib.nullcontext():
                     await queue.acquire()
                     held.callback(queue.release)
-            self.halt.check()
             try:
-                await self._budget.reserve(self.model, self.halt)
+                # An error here would cancel the episode's other calls, which are paid for.
+                await self._outages.outlast(self._reserve)
             except OverBudget as over:
                 self._stop(over.reason, over.message)
                 raise Halted from None
             held.callback(self._budget.free)
+            if self._outages.current:
+                # No answer is bought while others wait to be recorded.
+                async with self.halt.interrupting():
+                    await self._outages.passed()
             yield
+
+    async def _reserve(self) -> None:
+        self.halt.check()
+        await self._budget.reserve(self.model, self.halt)
 
     async def complete(self, request: ModelRequest) -> Reply:
         """Within a `turn`. Raises ProviderFailure, or Halted instead of waiting to try again."""

@@ -50,6 +50,10 @@ _SESSION_SETTINGS = {
     "idle_in_transaction_session_timeout": "10s",
     # The watchdog pings idle connections, so this ends only those of a process that is gone or paused.
     "idle_session_timeout": "30s",
+    # Neither timeout runs in the middle of a query's messages, which is where a host may vanish.
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
     # Every query here is short or reads a range by key; compiling one costs more than running it.
     "jit": "off",
     # A prepared query keeps the plan that it got while its table was tiny, until the table is next analysed.
@@ -92,13 +96,15 @@ def explaining_failures() -> Iterator[None]:
 
 async def is_answering(pool: Pool, url: str) -> bool:
     """False while any of this process's connections is silent, and never slow to say so."""
-    if _watchdog_of(url).hears_silence:
-        return False
-    # Cancelling it would wait for the server to acknowledge, so a late query is left to the watchdog.
-    query = asyncio.create_task(pool.execute("SELECT"))
-    query.add_done_callback(lambda _: query.cancelled() or query.exception())
-    await asyncio.wait([query], timeout=ANSWER_SECONDS)
-    return query.done() and not query.exception()
+    return not _watchdog_of(url).hears_silence and await done_within(ANSWER_SECONDS, pool.execute("SELECT"))
+
+
+async def done_within(seconds: float, query: Awaitable[object]) -> bool:
+    """Cancelling a late query would wait for the server to acknowledge, so it is left to the watchdog."""
+    task = asyncio.ensure_future(query)
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())
+    await asyncio.wait([task], timeout=seconds)
+    return task.done() and not task.exception()
 
 
 def _watchdog_of(url: str) -> Watchdog:
@@ -155,6 +161,8 @@ async def own_connection(url: str) -> "AsyncIterator[asyncpg.Connection[Any]]":
 @contextlib.asynccontextmanager
 async def open_pool(url: str, size: int) -> AsyncIterator[Pool]:
     connect: Any = _connect
+    # Kept through an outage that cuts every connection, so that it can end their sessions afterwards.
+    _watchdog = _watchdog_of(url)
     pool = await asyncpg.create_pool(url, min_size=0, max_size=size, connect=connect, reset=_keep_session)
     try:
         yield pool

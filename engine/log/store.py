@@ -10,6 +10,7 @@ from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.appending import Append, Conflict, Entry, GroupCommit, Head, write
 from runstone.engine.log.database import Connection, Pool, Queryable
+from runstone.engine.log.outages import Outages
 
 T = TypeVar("T")
 
@@ -47,6 +48,7 @@ _CONTENT = "(SELECT content FROM blobs b WHERE b.position = e.position)"
 class EventLog:
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
+        self.outages = Outages(pool)
         self._group_commit = GroupCommit(pool)
 
     async def append(self, after: Head, entries: Sequence[Entry], *, on: Connection | None = None) -> Head:

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
+from functools import partial
 from typing import NamedTuple, TypeVar
-from weakref import WeakValueDictionary
 
 from runstone.engine.clock import now_us
 from runstone.engine.domain import events
@@ -13,11 +13,12 @@ from runstone.engine.domain.episode import decider, rules
 from runstone.engine.domain.episode.state import EpisodeState, evolve, initial_state
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.content import Exchange
-from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.errors import WrongState
 from runstone.engine.log.appending import Blob, Conflict, Entry, Head
 from runstone.engine.log.database import Connection
 from runstone.engine.log.feed import Signal
 from runstone.engine.log.store import PAGE_EVENTS, EventLog, StoredEvent, head_of, lock_head
+from runstone.engine.running.doubts import Doubts
 
 T = TypeVar("T")
 E = TypeVar("E", bound=events.Event | None)
@@ -26,8 +27,13 @@ Proposal = Callable[[EpisodeState], Iterable[Entry]]
 
 PROPOSALS_PER_COMMIT = 64
 OPTIMISTIC_TRIES = 3
-JOURNALS_KEPT = 256
 ANSWERS_PER_READ = 100
+
+
+class _Waiting(NamedTuple):
+    proposal: Proposal
+    done: asyncio.Future[None]
+    patient: bool
 
 
 class _Decided(NamedTuple):
@@ -51,13 +57,14 @@ class Journal:
         self._stale = True
         # A twin of `state` to decide on, kept between commits because a copy costs as much as the episode.
         self._draft: EpisodeState | None = None
-        self._waiting: deque[tuple[Proposal, asyncio.Future[None]]] = deque()
+        self._waiting: deque[_Waiting] = deque()
+        self._doubts = Doubts()
         self._committing: asyncio.Task[None] | None = None
 
-    def propose(self, proposal: Proposal) -> asyncio.Future[None]:
-        """Done when the proposal's entries are durable."""
+    def propose(self, proposal: Proposal, *, patient: bool = False) -> asyncio.Future[None]:
+        """Done when its entries are durable. A `patient` one waits out an outage, and lands once."""
         done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((proposal, done))
+        self._waiting.append(_Waiting(proposal, done, patient))
         if self._committing is None or self._committing.done():
             self._committing = asyncio.create_task(self._commit_all())
         return done
@@ -81,7 +88,7 @@ class Journal:
         return self.state
 
     async def content_at(self, version: int, shape: type[T]) -> T | None:
-        return await self._log.read_content(self.id, version, shape)
+        return await self._log.outages.outlast(partial(self._log.read_content, self.id, version, shape))
 
     async def answers(
         self, after: int, through: int
@@ -89,9 +96,10 @@ class Journal:
         """Those recorded between two versions, each with its content unless that was erased."""
         types = wire.wire_types(events.ModelResponded)
         while after < through:
-            page = await self._log.read_stream(
-                self.id, after=after, limit=ANSWERS_PER_READ, types=types, content=True
+            read = partial(
+                self._log.read_stream, after=after, limit=ANSWERS_PER_READ, types=types, content=True
             )
+            page = await self._log.outages.outlast(partial(read, self.id))
             for row in page:
                 if row.version <= through and isinstance(
                     responded := row.decoded().event, events.ModelResponded
@@ -101,22 +109,35 @@ class Journal:
 
     async def _commit_all(self) -> None:
         while self._waiting:
-            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), PROPOSALS_PER_COMMIT))]
-            errors: list[Exception | None]
-            try:
-                errors = await self._commit([proposal for proposal, _ in batch])
-            except Exception as failure:
-                self._stale, errors = True, [failure] * len(batch)
-            for (_, done), error in zip(batch, errors, strict=True):
-                if done.cancelled():
-                    continue
-                if error:
-                    done.set_exception(error)
-                else:
-                    done.set_result(None)
-            self.changed.fire()
+            await self._log.outages.outlast(self._commit_next)
 
-    async def _commit(self, proposals: list[Proposal]) -> list[Exception | None]:
+    async def _commit_next(self) -> None:
+        """Raises an outage only if patient proposals are left to wait for its end."""
+        batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), PROPOSALS_PER_COMMIT))]
+        try:
+            errors = await self._commit(batch)
+        except Exception as failure:
+            self._stale, is_outage = True, self._log.outages.is_worth_waiting_for(failure)
+            kept = [each for each in batch if each.patient and is_outage]
+            self._waiting.extendleft(reversed(kept))
+            self._answer((each, failure) for each in batch if each not in kept)
+            if kept:
+                raise
+        else:
+            self._doubts.clear()
+            self._answer(zip(batch, errors, strict=True))
+
+    def _answer(self, outcomes: Iterable[tuple[_Waiting, Exception | None]]) -> None:
+        for waiting, error in outcomes:
+            if waiting.done.cancelled():
+                continue
+            if error:
+                waiting.done.set_exception(error)
+            else:
+                waiting.done.set_result(None)
+        self.changed.fire()
+
+    async def _commit(self, proposals: list[_Waiting]) -> list[Exception | None]:
         for _ in range(OPTIMISTIC_TRIES):
             with contextlib.suppress(Conflict):
                 return self._accept(*await self._try(proposals, None))
@@ -127,11 +148,11 @@ class Journal:
             written = await self._try(proposals, connection)
         return self._accept(*written)
 
-    async def _try(self, proposals: list[Proposal], on: Connection | None) -> tuple[_Decided, Head]:
+    async def _try(self, proposals: list[_Waiting], on: Connection | None) -> tuple[_Decided, Head]:
         if just_read := self._stale:
             await self._catch_up(on)
         draft, self._draft = self._draft or self.state.draft(), None
-        decided = _decide(draft, proposals)
+        decided = _decide(draft, proposals, self._doubts)
         if decided.entries:
             return decided, await self._log.append(self._head, decided.entries, on=on)
         # With nothing to append, no conflict can show that these decisions rest on an old state.
@@ -150,7 +171,8 @@ class Journal:
         while page := await self._log.read_stream(
             self.id, after=self._head.version, limit=PAGE_EVENTS, on=on
         ):
-            for recorded in [row.decoded() for row in page]:
+            for row, recorded in [(row, row.decoded()) for row in page]:
+                self._doubts.see(row, recorded.event)
                 evolve(self.state, recorded.event, recorded.time_us)
             self._head, self._draft = head_of(self.id, page), None
             if len(page) < PAGE_EVENTS:
@@ -159,45 +181,20 @@ class Journal:
         return self._head.version > before
 
 
-def _decide(draft: EpisodeState, proposals: list[Proposal]) -> _Decided:
+def _decide(draft: EpisodeState, proposals: list[_Waiting], doubts: Doubts) -> _Decided:
     time_us = now_us()
-    entries = []
+    entries: list[Entry] = []
     errors: list[Exception | None] = []
-    for proposal in proposals:
+    for proposal, _, patient in proposals:
+        before = len(entries)
         try:
-            for entry in proposal(draft):
+            for entry in () if proposal in doubts.landed else proposal(draft):
                 rules.admit(draft, entry.event)
                 evolve(draft, entry.event, time_us)
                 entries.append(entry)
             errors.append(None)
         except WrongState as refusal:
             errors.append(refusal)
+        if patient and len(entries) > before:
+            doubts.add(proposal, draft.version, entries[-1])
     return _Decided(draft, entries, errors, time_us)
-
-
-class Journals:
-    """One journal for each episode in a process, so that its API and its worker never conflict."""
-
-    def __init__(self, log: EventLog) -> None:
-        self._log = log
-        self._alive: WeakValueDictionary[str, Journal] = WeakValueDictionary()
-        self._kept: dict[str, Journal] = {}
-
-    async def of(self, episode_id: str) -> Journal:
-        """Its state may be behind until it decides or refreshes, but the spec and layout never change."""
-        journal = self._alive.get(episode_id)
-        if journal is None:
-            first = await self._log.read_stream(episode_id, limit=1) if episode_id.startswith("ep_") else []
-            if not first:
-                raise no_such_episode(episode_id)
-            journal = self._alive.setdefault(episode_id, Journal(self._log, first[0]))
-        if journal.state.takes_answers:
-            # Each claim and answer would otherwise read the whole stream again.
-            self._kept[episode_id] = self._kept.pop(episode_id, journal)
-            if len(self._kept) > JOURNALS_KEPT:
-                del self._kept[next(iter(self._kept))]
-        return journal
-
-
-def no_such_episode(episode_id: str) -> NotFound:
-    return NotFound(f"There is no episode {episode_id[:200]!r}.", code="EPISODE_NOT_FOUND")

@@ -38,7 +38,7 @@ class _Group:
 
 
 class Recorder:
-    """Results reach the log in the order given. `failure` is the first error in writing them."""
+    """Results reach the log in the order given. They wait out an outage: `failure` is any other error."""
 
     def __init__(self, journal: Journal, attempt: int) -> None:
         self.attempt = attempt
@@ -62,7 +62,7 @@ class Recorder:
         if self._gathering and self._group:
             self._gathering.cancel()
             self._gathering = None
-            self._unwritten.append(self.journal.propose(self._group.entries))
+            self._unwritten.append(self.journal.propose(self._group.entries, patient=True))
             self._unwritten[-1].add_done_callback(self._on_written)
 
     async def durable(self) -> None:

@@ -8,7 +8,7 @@ from runstone.engine.domain import events
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.halting import Halt
 from runstone.engine.log.store import EventLog, StoredEvent
-from runstone.engine.running.journal import Journals
+from runstone.engine.running.journals import Journals
 from runstone.engine.solving.solver import Answer, Solver, Unanswerable
 
 ANSWERS_PER_READ = 100

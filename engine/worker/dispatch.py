@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from datetime import timedelta
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import asyncpg
 from pgqueuer.errors import RetryRequested
@@ -22,8 +22,8 @@ from runstone.engine.log.database import Connection, Queryable, own_connection
 from runstone.engine.settings import WorkerSettings
 
 # Each user's first open episode has a lane of its own, so that nobody's backlog can hold it up.
-Lane = Literal["first", "backlog"]
-LANES: tuple[Lane, ...] = ("first", "backlog")
+# A command's worker has one more, named after it, for the episodes that it holds.
+LANES = ("first", "backlog")
 
 POLL = timedelta(seconds=1)
 
@@ -33,7 +33,7 @@ Handler = Callable[[str], Awaitable[float | None]]
 
 async def enqueue(connection: Connection, episode_id: str, spec: EpisodeSpec, *, ahead: int) -> None:
     """`ahead` is how many open episodes the owner already has."""
-    lane: Lane = "backlog" if ahead else "first"
+    lane = await holder_of(connection, episode_id) or ("backlog" if ahead else "first")
     queries = Queries.from_asyncpg_connection(cast("asyncpg.Connection[Any]", connection))
     await queries.enqueue(f"{lane}:{spec.environment.digest}", episode_id.encode(), priority=-ahead)
 
@@ -42,21 +42,34 @@ async def episodes_with_jobs(database: Queryable) -> set[str]:
     return {payload.decode() for (payload,) in await database.fetch("SELECT payload FROM pgqueuer")}
 
 
-async def live_jobs(database: Queryable, episode_id: str, lease_seconds: float) -> int:
-    """How many of the episode's jobs are in the hands of a worker that still answers."""
-    count: int = await database.fetchval(
-        "SELECT count(*) FROM pgqueuer WHERE status = 'picked' AND payload = $1"
-        " AND heartbeat > now() - make_interval(secs => $2)",
-        episode_id.encode(),
+async def episodes_in_hand(database: Queryable, lease_seconds: float) -> set[str]:
+    rows = await database.fetch(
+        "SELECT payload FROM pgqueuer WHERE status = 'picked'"
+        " AND heartbeat > now() - make_interval(secs => $1)",
         lease_seconds,
     )
-    return count
+    return {payload.decode() for (payload,) in rows}
 
 
-async def queue_depth(database: Queryable) -> tuple[int, int]:
-    """How many episodes wait for a worker, and how many a worker holds."""
-    counts = dict(map(tuple, await database.fetch("SELECT status::text, count(*) FROM pgqueuer GROUP BY 1")))
-    return counts.get("queued", 0), counts.get("picked", 0)
+async def holder_of(database: Queryable, episode_id: str) -> str | None:
+    holder: str | None = await database.fetchval("SELECT worker FROM holds WHERE episode = $1", episode_id)
+    return holder
+
+
+async def empty_lane(database: Queryable, lane: str) -> None:
+    await database.execute("DELETE FROM pgqueuer WHERE starts_with(entrypoint, $1)", f"{lane}:")
+
+
+async def follow_the_clock(database: Queryable) -> None:
+    """Once the clock has been set back, jobs are dated in the future, and would wait for it to catch up."""
+    ahead = "FROM pgqueuer WHERE greatest(heartbeat, updated) > clock_timestamp() + interval '1 second'"
+    # Even an UPDATE of no row would wake every worker.
+    if await database.fetchval(f"SELECT EXISTS (SELECT {ahead})"):
+        await database.execute(
+            "UPDATE pgqueuer SET heartbeat = now(), updated = now(),"
+            " execute_after = least(execute_after, now())"
+            f" WHERE id IN (SELECT id {ahead})"
+        )
 
 
 class _Manager(QueueManager):
@@ -71,7 +84,7 @@ class _Manager(QueueManager):
 class Dispatcher:
     """Takes one lane's jobs for one worker."""
 
-    def __init__(self, url: str, lane: Lane, settings: WorkerSettings, handle: Handler) -> None:
+    def __init__(self, url: str, lane: str, settings: WorkerSettings, handle: Handler) -> None:
         self._url, self._lane, self._settings, self._handle = url, lane, settings, handle
         self._environments: set[str] = set()
         self._manager: QueueManager | None = None
@@ -90,6 +103,8 @@ class Dispatcher:
 
     async def run(self) -> None:
         """Raises when the connection is lost. Episodes run on, and are rejoined when their jobs come back."""
+        if self._stopped:
+            return
         async with own_connection(self._url) as connection:
             # A job that a crash of the server forgets is simply offered again.
             await connection.execute("SET synchronous_commit = off")

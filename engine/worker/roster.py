@@ -1,37 +1,79 @@
 """Which workers are alive, and what each can run."""
 
+import math
+import time
+
 import msgspec
 
 from runstone.engine.domain.availability import Worker
-from runstone.engine.log.database import Queryable
+from runstone.engine.log.database import Queryable, done_within, own_connection
+from runstone.engine.node import Node
 from runstone.sandbox.python.profile import Runtime
 
 ANNOUNCE_SECONDS = 2
 SILENT_SECONDS = 10
 
-
-async def announce(
-    database: Queryable, worker: str, runtime: Runtime | None, problem: str | None, episodes: int
-) -> None:
-    await database.execute(
-        "INSERT INTO workers (id, runtime, problem, episodes) VALUES ($1, $2, $3, $4) ON CONFLICT (id)"
-        " DO UPDATE SET runtime = $2, problem = $3, episodes = $4, seen_at = now()",
-        worker,
-        msgspec.json.encode(runtime) if runtime else None,
-        problem,
-        episodes,
-    )
+# A time in the future was written before the clock was set back, and is no sign of life.
+_IS_RECENT = "abs(extract(epoch FROM now() - {})) < $2::float8"
+_ANNOUNCE = (
+    "INSERT INTO workers (id, runtime, problem, episodes, private) VALUES ($1, $2, $3, $4, $5)"
+    " ON CONFLICT (id) DO UPDATE SET runtime = $2, problem = $3, episodes = $4, seen_at = now()"
+)
 
 
-async def withdraw(database: Queryable, worker: str) -> None:
-    await database.execute("DELETE FROM workers WHERE id = $1 OR seen_at < now() - interval '1 hour'", worker)
+class Presence:
+    """One worker's line in the roster. A `private` worker is a command's, and is on offer to no one else."""
+
+    def __init__(self, node: Node, worker: str, *, private: bool) -> None:
+        self._database, self._url, self._lease = node.log.pool, node.url, node.settings.worker.lease_seconds
+        self._worker, self._private = worker, private
+        self._announced_at, self._back_at = time.monotonic(), -math.inf
+        self.every_seconds = min(ANNOUNCE_SECONDS, self._lease / 4)
+
+    async def announce(self, runtime: Runtime | None, problem: str | None, episodes: int) -> None:
+        """A worker whose pool is busy or silent is still alive, and says so on a new connection."""
+        line = (
+            self._worker,
+            msgspec.json.encode(runtime) if runtime else None,
+            problem,
+            episodes,
+            self._private,
+        )
+        if not await done_within(self.every_seconds, self._database.execute(_ANNOUNCE, *line)):
+            async with own_connection(self._url) as connection:
+                await connection.execute(_ANNOUNCE, *line)
+        if self._is_cut_off():
+            self._back_at = time.monotonic()
+        self._announced_at = time.monotonic()
+
+    async def withdraw(self) -> None:
+        await self._database.execute(
+            "DELETE FROM workers WHERE id = $1 OR seen_at < now() - interval '1 hour'", self._worker
+        )
+
+    async def must_wait_for(self, other: str) -> bool:
+        """An outage that this worker met may have cut off the other too, which gets a lease to come back."""
+        was_cut_off = self._is_cut_off() or time.monotonic() - self._back_at < self._lease
+        seconds = math.inf if was_cut_off else self._lease
+        return other != self._worker and await may_be_alive(self._database, other, seconds)
+
+    def _is_cut_off(self) -> bool:
+        return time.monotonic() - self._announced_at > 3 * self.every_seconds
 
 
-async def live_workers(database: Queryable) -> list[Worker]:
-    """Newest first."""
+async def may_be_alive(database: Queryable, worker: str, seconds: float) -> bool:
+    """It was heard from within so many seconds, or the database has not been up that long."""
+    heard, restarted = _IS_RECENT.format("seen_at"), _IS_RECENT.format("pg_postmaster_start_time()")
+    query = f"SELECT {heard} OR {restarted} FROM workers WHERE id = $1"
+    return bool(await database.fetchval(query, worker, seconds))
+
+
+async def live_workers(database: Queryable, own: str | None = None) -> list[Worker]:
+    """Newest first. The only private one among them is `own`."""
     rows = await database.fetch(
         "SELECT id, runtime, problem, episodes, started_at, seen_at FROM workers"
-        " WHERE seen_at > now() - make_interval(secs => $1) ORDER BY started_at DESC",
+        f" WHERE (NOT private OR id = $1) AND {_IS_RECENT.format('seen_at')} ORDER BY started_at DESC",
+        own,
         SILENT_SECONDS,
     )
     return [

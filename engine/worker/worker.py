@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import secrets
 import socket
-from collections import Counter
 from collections.abc import AsyncIterator
 from functools import partial
+from typing import Literal
 
 import structlog
 
@@ -16,6 +16,7 @@ from runstone.engine.domain import events
 from runstone.engine.domain.environment import environments_with
 from runstone.engine.domain.episode import decider
 from runstone.engine.domain.episode.rules import Superseded
+from runstone.engine.domain.events import wire
 from runstone.engine.errors import NotFound, Unavailable, WrongState
 from runstone.engine.gateway.channel import Gateway
 from runstone.engine.log.database import OUTAGES
@@ -25,8 +26,8 @@ from runstone.engine.running.attempt import Attempt
 from runstone.engine.running.instruments import Executor
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
-from runstone.engine.worker import roster
-from runstone.engine.worker.dispatch import LANES, Dispatcher, live_jobs
+from runstone.engine.worker import holds, roster
+from runstone.engine.worker.dispatch import LANES, Dispatcher, holder_of
 from runstone.engine.worker.suspects import Suspects
 from runstone.sandbox.python.pool import Sandbox, open_sandbox
 from runstone.sandbox.python.profile import SandboxUnavailable
@@ -35,46 +36,52 @@ RETRY_SECONDS = 1.0
 UNREADABLE_RETRY_SECONDS = 30.0
 SANDBOX_RETRY_SECONDS = 10
 
+# Whose episodes a worker takes. A command's takes its own, or none if it is there only to test its sandbox.
+Takes = Literal["anyones", "its_own", "none"]
+
 logger = structlog.get_logger()
 
 
 class Worker:
-    """`tested` is set once the sandbox's self-test has ended, however it ended."""
+    """`tested` is set once the sandbox's self-test has ended. `holder` is its id if it takes only its own."""
 
-    def __init__(self, node: Node, models: ModelClient) -> None:
+    def __init__(self, node: Node, models: ModelClient, takes: Takes) -> None:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+        self.holder = self.id if takes == "its_own" else None
         self.tested = asyncio.Event()
-        self._node, self._gateway = node, Gateway(models, node.log.pool, node.settings.limits)
+        self._presence = roster.Presence(node, self.id, private=takes != "anyones")
+        self._node, self._gateway = node, Gateway(models, node.log, node.settings.limits)
         self._sandbox: Sandbox | None = None
         self._problem: str | None = "Its self-test has not ended yet."
         self._attempts: dict[str, asyncio.Task[float | None]] = {}
         self._running: set[Attempt] = set()
-        self._jobs: Counter[str] = Counter()
         self._suspects = Suspects()
         self._draining = False
-        self._dispatchers = [Dispatcher(node.url, lane, node.settings.worker, self._handle) for lane in LANES]
+        lanes = {"anyones": LANES, "its_own": (self.id,), "none": ()}[takes]
+        self._dispatchers = [Dispatcher(node.url, lane, node.settings.worker, self._handle) for lane in lanes]
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        if self.holder:
+            # To other homes, the holder of an episode is dead unless it is in the roster.
+            await self._announce()
         async with in_background(
-            sandbox=self._keep_sandbox, roster=every(roster.ANNOUNCE_SECONDS, self._announce)
+            sandbox=self._keep_sandbox, roster=every(self._presence.every_seconds, self._announce)
         ):
             for dispatcher in self._dispatchers:
                 dispatcher.accept(environments_with(None))
             taking = [
-                asyncio.create_task(keep_running("dispatch", partial(self._take_jobs, dispatcher)))
+                asyncio.create_task(keep_running("dispatch", dispatcher.run))
                 for dispatcher in self._dispatchers
             ]
             try:
                 yield
             finally:
                 await self._drain(taking)
+        if self.holder:
+            await holds.let_go(self._node, self.id)
         with contextlib.suppress(*OUTAGES):
-            await roster.withdraw(self._node.log.pool, self.id)
-
-    async def _take_jobs(self, dispatcher: Dispatcher) -> None:
-        if self._node.settings.worker.episodes and not self._draining:
-            await dispatcher.run()
+            await self._presence.withdraw()
 
     async def _drain(self, taking: list[asyncio.Task[None]]) -> None:
         self._draining, seconds = True, self._node.settings.worker.drain_seconds
@@ -84,7 +91,8 @@ class Worker:
             attempt.drain(seconds)
         if self._attempts:
             logger.info("draining", episodes=len(self._attempts), seconds=seconds)
-        _, late = await asyncio.wait([*taking, *self._attempts.values()], timeout=seconds + 2)
+        tasks = [*taking, *self._attempts.values()]
+        late = (await asyncio.wait(tasks, timeout=seconds + 2))[1] if tasks else set()
         for task in late:
             task.cancel()
         await asyncio.gather(*late, return_exceptions=True)
@@ -120,22 +128,16 @@ class Worker:
         self.tested.set()
 
     async def _announce(self) -> None:
-        async with self._node.log.pool.acquire() as connection:
-            runtime = self._sandbox.runtime if self._sandbox and not self._problem else None
-            await roster.announce(connection, self.id, runtime, self._problem, len(self._attempts))
+        runtime = self._sandbox.runtime if self._sandbox and not self._problem else None
+        await self._presence.announce(runtime, self._problem, len(self._attempts))
 
     async def _handle(self, episode_id: str) -> float | None:
         """A job for an episode that is running here waits for that attempt, and then looks again."""
-        job = Counter([episode_id])
-        self._jobs += job
-        try:
-            while earlier := self._attempts.get(episode_id):
-                await asyncio.wait([earlier])
-            attempt = self._attempts[episode_id] = asyncio.create_task(self._guarded_attempt(episode_id))
-            attempt.add_done_callback(lambda _: self._attempts.pop(episode_id))
-            return await asyncio.shield(attempt)
-        finally:
-            self._jobs -= job
+        while earlier := self._attempts.get(episode_id):
+            await asyncio.wait([earlier])
+        attempt = self._attempts[episode_id] = asyncio.create_task(self._guarded_attempt(episode_id))
+        attempt.add_done_callback(lambda _: self._attempts.pop(episode_id))
+        return await asyncio.shield(attempt)
 
     async def _guarded_attempt(self, episode_id: str) -> float | None:
         structlog.contextvars.bind_contextvars(episode=episode_id)
@@ -143,8 +145,10 @@ class Worker:
             journal = await self._node.journals.of(episode_id)
             if not (await journal.refresh()).needs_worker:
                 return None
+            if await holder_of(self._node.log.pool, episode_id) != self.holder:
+                return None
             # Taking over from a live worker would drop its calls in flight, and so draw them again.
-            if journal.state.attempt_is_live and await self._is_held_elsewhere(episode_id):
+            if journal.state.attempt_is_live and await self._runs_elsewhere(episode_id):
                 return RETRY_SECONDS
             async with self._suspects.admit(journal) as admitted:
                 return await self._attempt(journal) if admitted else 0
@@ -158,10 +162,10 @@ class Worker:
             return UNREADABLE_RETRY_SECONDS
         return RETRY_SECONDS
 
-    async def _is_held_elsewhere(self, episode_id: str) -> bool:
-        """Its jobs here wait their turn in `_handle`, so a live one beyond those is another worker's."""
-        lease = self._node.settings.worker.lease_seconds
-        return await live_jobs(self._node.log.pool, episode_id, lease) > self._jobs[episode_id]
+    async def _runs_elsewhere(self, episode_id: str) -> bool:
+        starts = await self._node.log.read_stream(episode_id, types=wire.wire_types(events.AttemptStarted))
+        latest = starts[-1].decoded().event
+        return isinstance(latest, events.AttemptStarted) and await self._presence.must_wait_for(latest.worker)
 
     async def _attempt(self, journal: Journal) -> float | None:
         needed = journal.state.spec.environment.runtime
@@ -237,8 +241,9 @@ async def _release(journal: Journal, attempt: int) -> None:
 
 
 @contextlib.asynccontextmanager
-async def run_worker(node: Node) -> AsyncIterator[Worker]:
+async def run_worker(node: Node, takes: Takes = "anyones") -> AsyncIterator[Worker]:
     async with ModelClient(node.settings.providers) as models:
-        worker = Worker(node, models)
-        async with worker.running():
-            yield worker
+        worker = Worker(node, models, takes)
+        with holds.showing_life(node.home, worker.id) if worker.holder else contextlib.nullcontext():
+            async with worker.running():
+                yield worker

@@ -82,6 +82,20 @@ def same_scores(streams: Streams, told: Told, undisturbed: dict[str, str]) -> It
             yield f"{episode} scored {score}, and an undisturbed run {expected}."
 
 
+def nothing_bought_twice(
+    streams: Streams, calls: Counter[str], silenced: list[tuple[str, int]], lanes: int
+) -> Iterator[str]:
+    """Each call is recorded, apart from one for each lane of a worker that was killed or paused."""
+    for episode, rows in streams.items():
+        created = rows[0].event
+        assert isinstance(created, events.Created)
+        made = calls[created.spec.model]
+        recorded = sum(isinstance(row.event, events.ModelResponded) for row in rows)
+        excused = lanes * len(list(seconds_to_move_on({episode: rows}, silenced)))
+        if not recorded <= made <= recorded + excused:
+            yield f"{episode} made {made} calls and recorded {recorded}, with {excused} excused."
+
+
 async def audit(cluster: Cluster, key: str) -> list[str]:
     export = cluster.home / "export.jsonl"
     export.unlink(missing_ok=True)
@@ -112,7 +126,12 @@ def seconds_to_move_on(streams: Streams, silenced: list[tuple[str, int]]) -> Ite
     """For each episode that a worker held when it was killed or paused, until its next attempt or its end."""
     turns = events.AttemptStarted | events.AttemptReleased | _ENDING
     for rows in streams.values():
-        marks = [row for row in rows if isinstance(row.event, turns)]
+        # A cancelled episode's worker stays, to land the calls that it has in flight.
+        marks = [
+            row
+            for row in rows
+            if isinstance(row.event, turns) and not isinstance(row.event, events.Cancelled)
+        ]
         for held, following in pairwise(marks):
             for worker, time_us in silenced:
                 was_its = isinstance(held.event, events.AttemptStarted) and held.event.worker == worker

@@ -12,6 +12,7 @@ from aiodocker import DockerError
 
 from ops.faults.cluster import Cluster, Service
 from ops.faults.postgres import Postgres
+from ops.faults.relay import Relay
 from ops.faults.traffic import CHALLENGES, Traffic
 from runstone.engine.clock import now_us
 
@@ -22,26 +23,30 @@ MIX = (
     "kill a container",
     "pause a worker",
     "race a cancel",
+    "silence connections",
+    "fill the disk",
 )
-# It begins with one of each, so that a run of six faults meets them all.
-MIX_OF_TEN = (*MIX, "kill a worker", "kill a container", "kill a container", "race a cancel")
+# It begins with one of each, so that a run of eight faults meets them all.
+FULL_MIX = (*MIX, "kill a worker", "kill a container", "kill a container", "race a cancel")
+FULL_DISK_SECONDS = 3
 
 
 class Injector:
     """`silenced` holds each worker that was killed or paused, and when."""
 
     def __init__(
-        self, cluster: Cluster, postgres: Postgres, traffic: Traffic, seed: int, lease: float
+        self, cluster: Cluster, postgres: Postgres, relay: Relay, traffic: Traffic, seed: int, lease: float
     ) -> None:
         self.counts = Counter[str]()
         self.silenced: list[tuple[str, int]] = []
         self._cluster, self._postgres, self._traffic, self._lease = cluster, postgres, traffic, lease
+        self._relay = relay
         self._random = random.Random(seed)
         self._paused: set[Service] = set()
 
     async def inject(self, faults: int) -> None:
         """A fault does not wait for recovery from the one before. Returns when the last pause is over."""
-        kinds = [MIX_OF_TEN[n % len(MIX_OF_TEN)] for n in range(faults)]
+        kinds = [FULL_MIX[n % len(FULL_MIX)] for n in range(faults)]
         self._random.shuffle(kinds)
         async with asyncio.TaskGroup() as lasting:
             for kind in kinds:
@@ -65,6 +70,10 @@ class Injector:
                 api.said = {}
             case "kill PostgreSQL":
                 await self._postgres.crash()
+            case "silence connections":
+                self._relay.silence()
+            case "fill the disk":
+                await self._postgres.fill_disk(FULL_DISK_SECONDS)
             case "kill a container":
                 await self._kill_container(pick)
             case "race a cancel":

@@ -17,9 +17,12 @@ from runstone.engine.log.binaries import find_binaries
 from runstone.engine.log.database import OUTAGES, own_connection
 
 _START = (
-    "[ -d /shared/data ] || initdb -D /shared/data --username=runstone --auth=trust --no-sync -E UTF8;"
-    " exec postgres -D /shared/data --listen_addresses= --unix_socket_directories=/shared"
+    "[ -d /disk/data ] || initdb -D /disk/data --username=runstone --auth=trust --no-sync -E UTF8;"
+    " exec postgres -D /disk/data --listen_addresses= --unix_socket_directories=/shared --max_wal_size=96MB"
 )
+DISK_SIZE = "400m"
+# The image has a shell and no other tool.
+_FILL = 'text=$(printf %1000000s); while printf %s "$text"; do :; done > /disk/ballast'
 
 
 def output(*command: object, stdin: object = None) -> str:
@@ -46,20 +49,27 @@ def host_image(repository: str = "runstone-faults") -> Iterator[str]:
 
 
 class Postgres:
-    def __init__(self, container: DockerContainer, folder: Path) -> None:
+    def __init__(self, container: DockerContainer, keeper: DockerContainer, folder: Path) -> None:
         self.url = f"postgresql://runstone@/postgres?host={folder}"
-        self._container = container.get_wrapped_container()
+        self._container, self._keeper = container.get_wrapped_container(), keeper.get_wrapped_container()
+
+    async def fill_disk(self, seconds: float) -> None:
+        """Returns once there is room again. PostgreSQL may have stopped meanwhile, for want of a log."""
+        await asyncio.to_thread(self._keeper.exec_run, ["/bin/sh", "-c", _FILL])
+        await asyncio.sleep(seconds)
+        await asyncio.to_thread(self._keeper.exec_run, ["/bin/sh", "-c", ": > /disk/ballast"])
+        await self.ready()
 
     async def crash(self) -> None:
         """SIGKILL for all its processes. Returns once it has recovered."""
         await asyncio.to_thread(self._container.kill)
         await asyncio.to_thread(self._container.wait)
-        await asyncio.to_thread(self._container.start)
         await self.ready()
 
     async def ready(self) -> None:
         async with asyncio.timeout(120):
             while True:
+                await asyncio.to_thread(self._container.start)
                 with contextlib.suppress(*OUTAGES):
                     async with own_connection(self.url):
                         return
@@ -74,11 +84,26 @@ async def open_postgres(folder: Path) -> AsyncIterator[Postgres]:
     os.chown(folder, uid, -1)
     # Its reaper's image would have to be pulled.
     testcontainers_config.ryuk_disabled = True
-    with host_image() as image:
-        container = DockerContainer(image, command=["/bin/sh", "-c", _START])  # type: ignore[arg-type]
-        container.with_kwargs(user=str(uid), network_mode="none")
-        container.with_volume_mapping(folder, "/shared", "rw")
-        with container.with_volume_mapping("/etc/passwd", "/etc/passwd"):
-            postgres = Postgres(container, folder)
+    with host_image() as image, _small_disk(uid) as disk:
+
+        def container(command: str) -> DockerContainer:
+            made = DockerContainer(image, command=["/bin/sh", "-c", command])  # type: ignore[arg-type]
+            made.with_kwargs(user=str(uid), network_mode="none", stdin_open=True)
+            made.with_volume_mapping(folder, "/shared", "rw").with_volume_mapping(disk, "/disk", "rw")
+            return made.with_volume_mapping("/etc/passwd", "/etc/passwd")
+
+        # The disk is in memory, and keeps its files only while some container has it.
+        with container("read _") as keeper, container(_START) as server:
+            postgres = Postgres(server, keeper, folder)
             await postgres.ready()
             yield postgres
+
+
+@contextlib.contextmanager
+def _small_disk(uid: int) -> Iterator[str]:
+    options = ("--opt=type=tmpfs", "--opt=device=tmpfs", f"--opt=o=size={DISK_SIZE},uid={uid}")
+    name = output("docker", "volume", "create", *options, f"runstone-faults-{secrets.token_hex(8)}")
+    try:
+        yield name
+    finally:
+        output("docker", "volume", "rm", name)

@@ -14,21 +14,26 @@ from ops.faults import checks
 from ops.faults.cluster import Cluster
 from ops.faults.injection import Injector
 from ops.faults.postgres import open_postgres
-from ops.faults.traffic import CHALLENGES, Traffic, answer
+from ops.faults.relay import open_relay
+from ops.faults.terminals import share_a_home
+from ops.faults.traffic import CHALLENGES, Model, Traffic
 from runstone.engine.accounts import keys
 from runstone.engine.accounts.caller import SCOPES
+from runstone.engine.domain import events
 from runstone.engine.log.database import open_pool
 from runstone.engine.log.migrate import migrate
 from runstone.engine.providers.scripted import scripted_endpoint
 from runstone.sandbox.backends.docker_discovery import connect
 
 CLIENTS = ("quiz", "quiz", "quiz", "quiz", "echo", "echo")
+LANES = 8
 # A container that was created but never started waits for a worker's next sweep.
 SWEEP_SECONDS = 75
 
 
 class Suite:
-    def __init__(self, cluster: Cluster, traffic: Traffic, injector: Injector) -> None:
+    def __init__(self, cluster: Cluster, traffic: Traffic, injector: Injector, model: Model) -> None:
+        self.model = model
         self.cluster, self.traffic, self.injector = cluster, traffic, injector
         self.undisturbed: dict[str, str] = {}
         self.streams: checks.Streams = {}
@@ -57,6 +62,8 @@ class Suite:
             *checks.one_verdict(self.streams, told),
             *checks.one_ending(self.streams),
             *checks.same_scores(self.streams, told, self.undisturbed),
+            *checks.nothing_bought_twice(self.streams, self.model.calls, self.injector.silenced, LANES),
+            *await share_a_home(cluster.home / f"terminals-{self.injector.counts.total()}"),
             *audit,
             *rebuild,
             *(unswept or await checks.no_containers(cluster, 10)),
@@ -72,6 +79,10 @@ class Suite:
             "faults": dict(self.injector.counts),
             "episodes": len(self.streams),
             "events": sum(map(len, self.streams.values())),
+            "model calls made": self.model.calls.total(),
+            "model calls recorded": sum(
+                isinstance(row.event, events.ModelResponded) for rows in self.streams.values() for row in rows
+            ),
             "events seen by clients": len(told.events),
             "cancels that won": sum(told.cancels.values()),
             "cancels that came too late": list(told.cancels.values()).count(False),
@@ -103,9 +114,10 @@ async def open_suite(folder: Path, *, seed: int, lease: float, workers: int) -> 
         stack.push_async_callback(docker.close)
         stack.enter_context(patch.dict(os.environ, DOCKER_HOST=address))
         postgres = await stack.enter_async_context(open_postgres(folder / "postgres"))
-        model_url = await stack.enter_async_context(scripted_endpoint(answer))
+        relay, model = await stack.enter_async_context(open_relay(postgres.url)), Model()
+        model_url = await stack.enter_async_context(scripted_endpoint(model))
         settings = {
-            "providers": {"lab": {"type": "openai-compatible", "base_url": model_url, "concurrency": 8}},
+            "providers": {"lab": {"type": "openai-compatible", "base_url": model_url, "concurrency": LANES}},
             "sandbox": {"backend": "docker"},
             "worker": {"lease_seconds": lease},
         }
@@ -114,8 +126,8 @@ async def open_suite(folder: Path, *, seed: int, lease: float, workers: int) -> 
         async with open_pool(postgres.url, 1) as pool:
             installation = await pool.fetchval("SELECT id FROM installation")
             _, key = await keys.create(pool, "owner", [scope for scope in SCOPES if scope != "admin"])
-        cluster = Cluster(folder, postgres.url, installation, docker, workers=workers)
+        cluster = Cluster(folder, relay.url, installation, docker, workers=workers)
         await stack.enter_async_context(cluster.running(cluster.apis))
         http = await stack.enter_async_context(aiohttp.ClientSession())
         traffic = Traffic(cluster, http, key, seed)
-        yield Suite(cluster, traffic, Injector(cluster, postgres, traffic, seed, lease))
+        yield Suite(cluster, traffic, Injector(cluster, postgres, relay, traffic, seed, lease), model)

@@ -6,6 +6,7 @@ import json
 import random
 import secrets
 import zlib
+from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -39,7 +40,18 @@ CHALLENGES = {
 _PROGRAM = "```python\nimport time\nn = int(input())\ntime.sleep(0.1)\nprint(n if n % 3 else -1)\n```"
 
 
-async def answer(_model: str, messages: list[dict[str, Any]]) -> str:
+class Model:
+    """`calls` counts them by the model's name, which is different for each episode."""
+
+    def __init__(self) -> None:
+        self.calls = Counter[str]()
+
+    async def __call__(self, name: str, messages: list[dict[str, Any]]) -> str:
+        self.calls[f"lab:{name}"] += 1
+        return await _answer(messages)
+
+
+async def _answer(messages: list[dict[str, Any]]) -> str:
     """Wrong on every third case, and slow enough for faults to land in the middle of an episode."""
     prompt = messages[-1]["content"].strip()
     await asyncio.sleep(0.05 + zlib.crc32(prompt.encode()) % 400 / 1000)
@@ -80,9 +92,10 @@ class Traffic:
                 await asyncio.sleep(0.3)
 
     async def start(self, slug: str) -> str:
+        asked = {"challenge": slug, "model": f"lab:m{secrets.token_hex(6)}"}
         async with asyncio.timeout(PATIENCE_SECONDS):
             while True:
-                status, made = await self.call("POST", "/api/episodes", {"challenge": slug, "model": "lab:m"})
+                status, made = await self.call("POST", "/api/episodes", asked)
                 if status == 201:
                     self.told.started[made["id"]] = slug
                     return str(made["id"])

@@ -11,9 +11,10 @@ import psutil
 import pytest
 
 from ops.faults.relay import open_relay
+from ops.faults.terminals import working_in
 from runstone.engine.log.database import own_connection
 from tests.support.deployment import eventually
-from tests.support.processes import started, working_in, write_settings
+from tests.support.processes import started, write_settings
 
 STUCK = """
 import asyncio, contextlib, time

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from ops.faults.terminals import working_in
 from runstone.engine import backup
 from runstone.engine.errors import Unavailable, WrongState
 from runstone.engine.log import binaries, dumps, upgrading
 from runstone.engine.log.database import own_connection
 from runstone.engine.log.embedded import embedded_postgres, embedded_version
 from tests.support.deployment import eventually, open_deployment, quiz, run_command
-from tests.support.processes import working_in
 
 # Where ops/setup.sh installs a second version.
 SECOND = f"{'/opt' if os.geteuid() == 0 else Path.home() / '.cache'}/runstone-tests/postgresql/bin"

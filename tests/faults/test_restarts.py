@@ -1,7 +1,9 @@
 import asyncio
 import contextlib
 import errno
+import json
 import os
+import secrets
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from ops.faults.terminals import CASES, LANES, open_terminals
 from runstone.engine.log.embedded import embedded_postgres
 from runstone.sandbox.backends.docker_discovery import connect
 from runstone.sandbox.python import pool
@@ -84,12 +87,31 @@ async def test_a_full_disk_is_refused_clearly_and_work_goes_on_once_there_is_roo
         large = quiz("large", public=2_000)
         refused = await api.call("POST", "/api/challenges", large)
         assert (refused.status, refused.code) == (503, "STORAGE_FULL")
-        await asyncio.sleep(2)
-        assert (await api.get(f"/api/episodes/{episode['id']}"))["status"] == "running"
+        await eventually(lambda: ours.platform.log.outages.current)
         (small_disk / "ballast").unlink()
 
         assert (await api.wait(episode))["score"] == 100
+        assert len(ours.model.asked) == 301
         assert (await api.publish(large))["version"] == 1
+
+
+async def test_a_command_on_a_full_disk_says_so_once_and_buys_nothing_twice(small_disk):
+    async with open_terminals(small_disk / "home", 1) as (terminal,):
+        command = await terminal.begin("episode", "start", "count", "--model", "openai:m")
+        await terminal.is_halfway.wait()
+        # Long enough that the answers need new pages.
+        terminal.padding = secrets.token_hex(20_000) + "\n"
+        with contextlib.suppress(OSError):
+            (small_disk / "ballast").write_bytes(bytes(128 * 2**20))
+        terminal.may_finish.set()
+
+        said = await command.stderr.readline()
+        bought = len(terminal.asked)
+        (small_disk / "ballast").unlink()
+        stdout, said_later = await command.communicate()
+
+    assert (b"disk is full" in said, said_later) == (True, b"")
+    assert (bought, len(terminal.asked), json.loads(stdout)["status"]) == (2 * LANES, CASES, "completed")
 
 
 class Relay:

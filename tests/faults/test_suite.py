@@ -2,6 +2,7 @@
 
 import copy
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,10 @@ def notices_damage_to_streams(suite):
     assert "out of turn" in next(checks.one_ending(having(*rows, rows[-1])))
     assert "never ended" in next(checks.one_ending(having(*rows[:-1])))
     assert "has verdicts" in next(checks.same_scores(having(altered), told, suite.undisturbed))
+    bought_again = suite.model.calls + Counter([rows[0].event.spec.model])
+    assert "made 31 calls" in next(
+        checks.nothing_bought_twice(having(*rows), bought_again, suite.injector.silenced, 8)
+    )
     assert "scored" in next(checks.same_scores(suite.streams, rescored, suite.undisturbed))
 
 

@@ -8,7 +8,6 @@ import psutil
 import pytest
 
 from runstone.engine.domain import events
-from runstone.engine.errors import Unavailable
 from runstone.engine.log.store import EventLog
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.runner import Runner
@@ -159,12 +158,12 @@ async def test_nothing_is_recorded_after_a_result_that_was_lost(deploy, monkeypa
     async def fail_once(*_, **__):
         monkeypatch.undo()
         recorder.record(events.StepStarted(1, "c1", False))
-        raise Unavailable("The database is not answering.")
+        raise OverflowError("The database refused it.")
 
     monkeypatch.setattr(EventLog, "append", fail_once)
     recorder.record(events.StepStarted(0, "c0", False))
 
-    with pytest.raises(Unavailable):
+    with pytest.raises(OverflowError):
         await recorder.durable()
     assert (await journal.refresh()).version == 2
 
@@ -194,13 +193,9 @@ async def test_ctrl_c_with_no_server_leaves_no_process_and_loses_no_answer(deplo
 
     assert await command.wait() == 130
     assert not list(processes_in(home))
-    async with started("serve", "--port", 0, env=env):
-
-        async def scores():
-            listed = (await run_command("episode", "list", "--json", env=env)).stdout
-            return '"completed"' in listed and listed
-
-        assert '"score": 100' in await eventually(scores)
+    (episode,) = (await run_command("episode", "list", "--json", env=env)).json["items"]
+    assert (episode["status"], episode["stop_reason"]) == ("failed", "interrupted")
+    assert (await run_command("episode", "resume", episode["id"], "--json", env=env)).json["score"] == 100
     assert [messages[-1]["content"][-1] for _, messages in stand_in.model.asked] == ["1", "2", "3", "3"]
 
 

@@ -16,11 +16,6 @@ def is_alive(process):
     return False
 
 
-def working_in(home):
-    """Every process of a home's embedded database."""
-    return [each for each in psutil.process_iter(["cwd"]) if str(home) in (each.info["cwd"] or "")]
-
-
 def write_settings(home, model_url, **tables):
     lab = {"type": "openai-compatible", "base_url": model_url} | tables.pop("lab", {})
     home.mkdir(exist_ok=True)
