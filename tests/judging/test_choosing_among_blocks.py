@@ -49,6 +49,7 @@ def checked(reply, check=CHECK, prompt=None, finish_reason="stop"):
         "In outline:" + py("def twice(x):\n    y = 0\n    # ... rest of the code"),
         "Alternatively, you can triple it:" + py(WRONG),
         "A common mistake is:" + py(WRONG),
+        "This would be wrong:" + py(WRONG),
         "### Optional: with checks\n\nIt refuses more."
         + py("def twice(x):\n    assert x > 9\n    return 2 * x"),
         "In JavaScript:\n<F>javascript\nfunction twice(x) { return 3 * x }\n<F>",
@@ -60,7 +61,10 @@ def test_what_follows_the_solution_is_not_taken_for_it(after, prompt):
     assert checked(f"Here it is:{py(RIGHT)}{after}", prompt=prompt).startswith("python_block")
 
 
-@pytest.mark.parametrize("between", ["Wait, that is wrong. If you want it fixed:", "", "## Final code"])
+@pytest.mark.parametrize(
+    "between",
+    ["Wait. If you want it fixed:", "", "## Final code", "This is wrong:", "Too slow. Alternatively:"],
+)
 def test_a_second_version_replaces_the_first_even_when_it_is_the_wrong_one(between):
     assert checked(py(WRONG) + between + py(RIGHT)) == "python_block, defines_names"
     with pytest.raises(AssertionError):
@@ -225,6 +229,9 @@ SCRIPT = "n = int(input())\nprint(2 * n)"
     "reply",
     [
         f"<F>\n{SCRIPT}\n<F>\nOutput:\n<F>\n6\n<F>",
+        py("def main():\n    print(2 * int(input()))\nmain()")
+        + "To try it, replace `main`:"
+        + py("def main():\n    print(8)"),
         py(SCRIPT) + "For example:" + py("print(2 * 4)"),
         py(SCRIPT) + "First we read:" + py("n = int(input())") + "Then we print:" + py("print(2 * n)"),
         py("print(3 * int(input()))") + "Sorry, corrected:" + py(SCRIPT),

@@ -99,8 +99,8 @@ def _undeclared(reply: str) -> Answer:
     if not closing or not (is_all_there_is or (_FINISHED.search(closing[0]) and not declines(closing[0]))):
         raise NoAnswer("The reply gives no final answer.")
     if len(bold := bold_parts(closing[0])) == 1 and "or" not in _WORD.findall(closing[0]):
-        return Answer(stated_value(bold[0]), "bold")
-    return Answer(stated_value(closing[0]), "last_sentence")
+        return Answer(stated_value(bold[0]), "conclusion")
+    return Answer(stated_value(closing[0]), "conclusion")
 
 
 def _on_one_line(text: str) -> str:

@@ -1,10 +1,13 @@
 """python -m ops.bench.verdicts [SET...] [--data DIR] [--peers-python PYTHON] [--development]"""
 
 import argparse
+import asyncio
 import json
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
 from ops.bench import peers
 from ops.bench.commands import expect, run
@@ -12,6 +15,8 @@ from ops.bench.deployment import new_home
 from ops.bench.model import loopback_model
 from ops.bench.verdicts.sets import SETS, Labelled, ReplySet, labelled_replies
 from runstone.engine.judging.step import Evaluator
+from runstone.sandbox.python.pool import open_sandbox
+from runstone.sandbox.settings import SandboxSettings
 
 MOST_WRONG = 0.015
 MOST_OF_THE_BEST_PEERS = 0.5
@@ -40,15 +45,32 @@ def runstone_passes(name: str, replies: ReplySet, rows: list[Labelled]) -> Passe
 
 
 def peers_passes(python: Path, replies: ReplySet, rows: list[Labelled]) -> dict[str, Passes]:
-    """A peer's script reads the rows and prints, last, each of its methods' verdicts by row id."""
+    """A peer's script reads the rows and prints, last, its methods' verdicts or programs by row id."""
     with tempfile.NamedTemporaryFile("w") as file:
         json.dump(rows, file)
         file.flush()
         ran = run(
             python, Path(peers.__file__).with_name(replies.peer), file.name, env={"HF_HUB_OFFLINE": "1"}
         )
-    by_method: dict[str, Passes] = json.loads(ran.stdout.splitlines()[-1])
+    by_method: dict[str, dict[str, Any]] = json.loads(ran.stdout.splitlines()[-1])
+    if replies.blueprint.sandboxed:
+        return {method: asyncio.run(_passes_of(found, replies, rows)) for method, found in by_method.items()}
     return by_method
+
+
+async def _passes_of(programs: dict[str, str], replies: ReplySet, rows: list[Labelled]) -> Passes:
+    """A peer's programs run as they are, in the same sandbox and under the same check as Runstone's."""
+    async with (
+        open_sandbox(SandboxSettings(), installation=uuid4().hex) as sandbox,
+        sandbox.session("peer") as session,
+    ):
+        executions = (
+            replies.judge.execution(programs[row["id"]].encode(), replies.case(row), replies.blueprint)
+            for row in rows
+        )
+        outcomes = await asyncio.gather(*map(session.run, executions))
+    passed = (outcome.status == "completed" and outcome.check_reached_end for outcome in outcomes)
+    return {row["id"]: passes for row, passes in zip(rows, passed, strict=True)}
 
 
 def report(title: str, rows: list[Labelled], by_judge: dict[str, Passes]) -> bool:

@@ -11,13 +11,17 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from runstone.engine.domain.challenge import Blueprint, Case, Challenge, Judge
-from runstone.engine.judging.judges import ChoiceJudge, NumericJudge
+from runstone.engine.judging.judges import CheckJudge, ChoiceJudge, MathJudge, NumericJudge
 
 Labelled = dict[str, Any]
 
 
 def _question(row: Labelled) -> Case:
     return Case(row["id"], row["prompt"], expected=row["expected"], choices=tuple(row.get("choices", ())))
+
+
+def _checked(row: Labelled) -> Case:
+    return Case(row["id"], row["prompt"], check=row["check"])
 
 
 class ReplySet(NamedTuple):
@@ -49,6 +53,8 @@ class ReplySet(NamedTuple):
 SETS = {
     "numbers": ReplySet(NumericJudge(), "with_math_verify.py"),
     "choices": ReplySet(ChoiceJudge(), "with_lm_eval_filters.py"),
+    "maths": ReplySet(MathJudge(), "with_math_verify.py"),
+    "programs": ReplySet(CheckJudge(), "with_evalplus.py", "check", Blueprint("python", 5), _checked),
 }
 
 

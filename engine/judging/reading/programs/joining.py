@@ -16,7 +16,12 @@ def with_corrections(statements: Sequence[Statement], later: Sequence[Snippet]) 
         for one in snippet.statements
         if one.is_definition and not one.is_stub
     }
-    return [corrected.get(frozenset(one.binds), one) if one.is_definition else one for one in statements]
+    revised = [corrected.get(frozenset(one.binds), one) if one.is_definition else one for one in statements]
+    # "To try it, replace `main` with this" swaps the input for an example, and corrects nothing.
+    return [
+        old if old.takes_input > new.takes_input else new
+        for old, new in zip(statements, revised, strict=True)
+    ]
 
 
 def with_helpers(

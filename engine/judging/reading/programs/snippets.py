@@ -26,18 +26,21 @@ _START_OF_CODE = re.compile(
 )
 _DEFINED = re.compile(r"^[ \t]*+(?:async )?(?:def|class) (\w++)", re.MULTILINE)
 _ELISION = re.compile(
-    r"^[ \t]*+(?:\.\.\.[ \t]*+(?:#|$)|# ?(?:\.\.\.|\(?(?:the )?rest of|same as (?:before|above)))",
+    r"^[ \t]*+(?:\.\.\.[ \t]*+(?:#|$)"
+    r"|# ?(?:\.\.\.|\(?rest of (?:\w+ )?(?:code|function)|same as (?:before|above)))",
     re.M | re.I,
 )
 _CORRECTS = re.compile(
     r"\b(?:correct(?:ed|ion)|(?:the|a) correct|fix(?:ed)?|revised|updated|final|wait|oops|actually|replace)\b"
-    r"|\b(?:my|a) (?:mistake|bug) (?:in|above)|\bapolog",
+    r"|\b(?:my|a) (?:mistake|bug) (?:in|above)|\bapolog|\btoo slow|\ball together"
+    r"|\b(?:complete|full) (?:solution|code|program|implementation)",
     re.IGNORECASE,
 )
 _DIGRESSES = re.compile(
     r"\b(?:alternativ|optional|bonus|for (?:comparison|reference|testing)|(?:can|could|may|might) also"
     r"|if you(?:'d| would)? (?:want|prefer|need|like|wish)|another (?:way|approach|option|version|method)"
-    r"|common (?:mistake|pitfall|error)|what not to|(?:do not|don't) (?:do|write)|would (?:be wrong|fail))",
+    r"|common (?:mistake|pitfall|error)|what not to|(?:do not|don't) (?:do|write))"
+    r"|\b(?:this|the following) would be (?:wrong|incorrect)[*_]*+:\W*+\Z",
     re.IGNORECASE,
 )
 _LEAD_IN_CHARACTERS = 300
@@ -110,7 +113,7 @@ class Snippet:
 
     @cached_property
     def broken_definitions(self) -> set[str]:
-        return set(_DEFINED.findall(self.code, len(self.valid_code)))
+        return set(_DEFINED.findall(self.code, len(self.valid_code))) - self.defines
 
     @cached_property
     def corrects(self) -> bool:
