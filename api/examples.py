@@ -38,6 +38,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "NewSubmission": {"url": "https://example.org/my-solution", "title": "My solution"},
     "PasswordChange": {"current_password": "YOUR_PASSWORD", "new_password": "YOUR_NEW_PASSWORD"},
     "Rejudging": {"judge": {"type": "numeric", "float_absolute_tolerance": 0.01}},
+    "Resumption": {"max_cost_usd": 5},
     "SkillText": {"name": "terse", "instructions": "Answer with the number alone."},
 }
 

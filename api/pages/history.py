@@ -1,5 +1,6 @@
 """Run history, and two runs side by side."""
 
+from functools import partial
 from typing import Any, get_args
 
 from litestar import get
@@ -8,7 +9,7 @@ from litestar.params import FromQuery
 from runstone.api.pages.formats import link
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest, Cursor
-from runstone.api.services import diff, episodes
+from runstone.api.services import diff, episodes, run_filters
 from runstone.api.views.episodes import Episode
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.ranking.comparison import MUST_MATCH
@@ -22,13 +23,20 @@ _FILTERS = ("challenge", "model", "owner", "status", "provenance_level")
 @get("/episodes", scope="read:episodes")
 async def history_page(request: ApiRequest, cursor: Cursor = None) -> Html:
     filters = {name: request.query_params.get(name, "").strip() for name in _FILTERS}
-    page = await episodes.list_(request.platform, request.caller, limit=RUNS_SHOWN, cursor=cursor, **filters)
+    listed = partial(episodes.list_, request.platform, request.caller, limit=RUNS_SHOWN, cursor=cursor)
+    page, names, meant = await listed(**filters), await run_filters.known_names(request.platform), {}
+    if not page.items:
+        meant = {name: run_filters.meant_by(filters[name], names[name]) for name in names if filters[name]}
+        filters |= {name: found[0] for name, found in meant.items() if len(found) == 1}
+        page = await listed(**filters)
     return render(
         request,
         "history",
         page=page,
         **await with_ticked(request, page.items),
         filters=filters,
+        names=names,
+        meant=meant,
         statuses=get_args(EpisodeStatus),
     )
 

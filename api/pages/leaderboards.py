@@ -6,10 +6,10 @@ from litestar.params import FromPath
 from msgspec.structs import replace
 
 from runstone.api.pages.charts import rank_chart, rank_line
-from runstone.api.pages.history import RUNS_SHOWN
+from runstone.api.pages.history import RUNS_SHOWN, with_ticked
 from runstone.api.pages.rendering import Html, render
 from runstone.api.request import ApiRequest, Cursor
-from runstone.api.routes.leaderboards import Choice, board_choice
+from runstone.api.routes.leaderboards import AsOf, Choice, board_choice
 from runstone.api.services import challenges, leaderboards
 
 ROWS_SHOWN = 50
@@ -43,7 +43,7 @@ async def leaderboard_page(
     return render(
         request,
         "leaderboard",
-        challenge=await challenges.show(platform, caller, id),
+        challenge=await challenges.show(platform, caller, id, board.version),
         choice=choice,
         board=board,
         changes=changes,
@@ -53,11 +53,22 @@ async def leaderboard_page(
 
 @get("/challenges/{id:str}/leaderboard/{entry:str}", scope=("read:challenges", "read:episodes"))
 async def entry_page(
-    request: ApiRequest, id: FromPath[str], entry: FromPath[str], cursor: Cursor = None
+    request: ApiRequest, id: FromPath[str], entry: FromPath[str], as_of: AsOf = None, cursor: Cursor = None
 ) -> Html:
     platform, caller = request.platform, request.caller
-    page = await leaderboards.episodes(platform, caller, id, entry, limit=RUNS_SHOWN, cursor=cursor)
-    return render(request, "entry", challenge=await challenges.show(platform, caller, id), page=page)
+    page = await leaderboards.episodes(
+        platform, caller, id, entry, as_of=as_of, limit=RUNS_SHOWN, cursor=cursor
+    )
+    version = page.items[0].challenge.version if page.items else None
+    challenge = await challenges.show(platform, caller, id, version)
+    return render(
+        request,
+        "entry",
+        challenge=challenge,
+        page=page,
+        as_of=as_of,
+        **await with_ticked(request, page.items),
+    )
 
 
 HANDLERS = [leaderboard_page, entry_page]

@@ -33,7 +33,9 @@ def python(source: str) -> Markup:
     from pygments.formatters.html import HtmlFormatter
     from pygments.lexers.python import PythonLexer
 
-    return Markup(highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)))
+    # Every span ends on its own line, so the lines can be numbered, as a traceback cites them.
+    lines = highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)).split("\n")[:-1]
+    return Markup("".join(f'<span class="line">{line}\n</span>' for line in lines))
 
 
 @cache

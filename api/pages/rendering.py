@@ -11,7 +11,7 @@ from litestar import Request, Response
 from runstone import __version__
 from runstone.api.access import SESSION_COOKIE
 from runstone.api.failures import failure_of
-from runstone.api.pages import formats, markup
+from runstone.api.pages import explanations, formats, markup
 from runstone.api.pages.differences import environment_changes
 from runstone.api.request import ApiRequest
 from runstone.api.services.recipes import connecting
@@ -83,6 +83,8 @@ def _templates() -> "Environment":
     templates.filters |= formats.FILTERS | {
         "python": markup.python,
         "prose": markup.prose,
+        "score_notes": explanations.score_notes,
+        "how_it_ended": explanations.how_it_ended,
         "sandbox_label": sandbox_label,
     }
     assets = sha256(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))).hexdigest()[:12]

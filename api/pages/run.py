@@ -1,23 +1,34 @@
 """A run: its steps, trace, replay and proof."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from litestar import get, post
 from litestar.params import FromPath, FromQuery, QueryParameter
+from msgspec.structs import replace
 
 from runstone.api.pages.charts import waterfall
 from runstone.api.pages.formats import link
+from runstone.api.pages.forms import as_request, filled_in
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest, Cursor
-from runstone.api.services import audit, control, episodes, replay, steps, traces
+from runstone.api.services import audit, control, episodes, replay, step_choice, steps, traces
 from runstone.api.services.reading import is_keeper
-from runstone.api.views.episodes import Episode
+from runstone.api.views.episodes import Disqualification, Episode, Resumption
+from runstone.api.views.steps import StepFilter
 from runstone.engine.errors import Forbidden, NotFound, Unavailable, WrongState
 
 STEPS_SHOWN = 100
 CALLS_SHOWN = 100
 
-Only = FromQuery[Literal["passed", "failed"] | None]
+Only = Literal["passed", "failed", "unscored"]
+
+_FILTERS: dict[Only | None, StepFilter] = {
+    None: StepFilter(),
+    "passed": StepFilter(passed=True),
+    "failed": StepFilter(passed=False),
+    "unscored": StepFilter(unscored=True),
+}
 
 
 @get(["/episodes/{id:str}", "/episodes/{id:str}/steps/{step:int}"], scope="read:episodes")
@@ -25,27 +36,29 @@ async def steps_page(
     request: ApiRequest,
     id: FromPath[str],
     step: FromPath[int | None] = None,
-    only: Only = None,
+    only: FromQuery[Only | None] = None,
+    search: FromQuery[str] = "",
     cursor: Cursor = None,
 ) -> Html:
-    platform, caller = request.platform, request.caller
+    platform, caller, wanted = request.platform, request.caller, replace(_FILTERS[only], search=search)
     # Read first, so that a page which says that the run has ended holds all its steps.
     episode = await episodes.show(platform, caller, id)
-    passed = None if only is None else only == "passed"
-    page = await steps.list_(
-        platform, caller, id, limit=STEPS_SHOWN, cursor=cursor, passed=passed, content=False
-    )
-    if step is None and page.items:
-        step = page.items[0].step
-    return _tab(
-        request,
-        "run_steps",
-        episode,
-        page=page,
-        only=only,
-        cursor=cursor,
-        detail=None if step is None else await steps.show(platform, caller, id, step),
-    )
+    detail = None if step is None else await steps.show(platform, caller, id, step)
+    listed = partial(steps.list_, platform, caller, id, limit=STEPS_SHOWN, wanted=wanted, content=False)
+    page = await listed(cursor=cursor)
+    if step is not None and all(each.step != step for each in page.items):
+        start = step - step % STEPS_SHOWN
+        cursor = str(start - 1) if start else None
+        page = await listed(cursor=cursor)
+    if detail is None and page.items:
+        detail = await steps.show(platform, caller, id, page.items[0].step)
+    around = None
+    if detail and page.items:
+        around = await step_choice.surroundings(
+            platform, caller, id, wanted, step=detail.step.step, first=page.items[0].step, size=STEPS_SHOWN
+        )
+    chosen = {"only": only, "search": search, "cursor": cursor}
+    return _tab(request, "run_steps", episode, page=page, chosen=chosen, detail=detail, around=around)
 
 
 @get("/episodes/{id:str}/trace", scope="read:episodes")
@@ -87,7 +100,15 @@ async def cancel_run(request: ApiRequest, id: FromPath[str]) -> Html:
 
 @post("/episodes/{id:str}/resume", scope="run:episodes")
 async def resume_run(request: ApiRequest, id: FromPath[str]) -> Html:
-    await control.resume(request.platform, request.caller, id)
+    asked = as_request(Resumption, await filled_in(request))
+    await control.resume(request.platform, request.caller, id, asked.max_cost_usd)
+    return redirect(link(f"/episodes/{id}"))
+
+
+@post("/episodes/{id:str}/disqualify", scope="admin")
+async def disqualify_run(request: ApiRequest, id: FromPath[str]) -> Html:
+    asked = as_request(Disqualification, await filled_in(request))
+    await control.disqualify(request.platform, request.caller, id, asked.reason)
     return redirect(link(f"/episodes/{id}"))
 
 
@@ -103,4 +124,4 @@ def _tab(request: ApiRequest, template: str, episode: Episode, **values: object)
     )
 
 
-HANDLERS = [steps_page, trace_page, replay_page, proof_page, cancel_run, resume_run]
+HANDLERS = [steps_page, trace_page, replay_page, proof_page, cancel_run, resume_run, disqualify_run]

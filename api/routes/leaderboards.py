@@ -15,6 +15,7 @@ from runstone.api.views.episodes import Episode
 from runstone.api.views.leaderboards import BoardChoice, BoardKind, Leaderboard, RankChange
 
 Choice = NamedDependency[BoardChoice]
+AsOf = Annotated[str | None, QueryParameter(description="A log position, or an ISO 8601 time.")]
 
 
 async def board_choice(
@@ -23,7 +24,7 @@ async def board_choice(
     environment: Annotated[
         str | None, QueryParameter(description="An environment version, or its start.")
     ] = None,
-    as_of: Annotated[str | None, QueryParameter(description="A log position, or an ISO 8601 time.")] = None,
+    as_of: AsOf = None,
 ) -> BoardChoice:
     return BoardChoice(board, version, environment, as_of)
 
@@ -68,12 +69,13 @@ async def list_entry_episodes(
     request: ApiRequest,
     id: FromPath[str],
     entry: FromPath[str],
+    as_of: AsOf = None,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[Episode]:
-    """Every attempt behind a row, newest first."""
+    """Every attempt behind a row, newest first. With `as_of`, those begun by then."""
     return await leaderboards.episodes(
-        request.platform, request.caller, id, entry, limit=limit, cursor=cursor
+        request.platform, request.caller, id, entry, as_of=as_of, limit=limit, cursor=cursor
     )
 
 

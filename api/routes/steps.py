@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 from litestar import Response, Router, get
-from litestar.params import FromPath, FromQuery, HeaderParameter
+from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.response import Stream
 
 from runstone.api.access import authenticate
@@ -14,7 +14,7 @@ from runstone.api.request import ApiRequest, Cursor, Limit
 from runstone.api.services import events, steps, traces
 from runstone.api.services.reading import read_episode
 from runstone.api.views.common import Page
-from runstone.api.views.steps import EpisodeEvent, Step, StepDetail, Trace
+from runstone.api.views.steps import EpisodeEvent, Step, StepDetail, StepFilter, Trace
 from runstone.engine.errors import Refusal
 from runstone.engine.log.database import OUTAGES
 
@@ -26,13 +26,21 @@ async def list_steps(
     request: ApiRequest,
     id: FromPath[str],
     passed: FromQuery[bool | None] = None,
+    unscored: FromQuery[bool | None] = None,
+    search: Annotated[str | None, QueryParameter(description="Part of a case's id, tags or text.")] = None,
     content: FromQuery[bool] = True,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[Step]:
     """The steps that are scored or failed, in order. `content=false` leaves out their text."""
     return await steps.list_(
-        request.platform, request.caller, id, limit=limit, cursor=cursor, passed=passed, content=content
+        request.platform,
+        request.caller,
+        id,
+        limit=limit,
+        cursor=cursor,
+        wanted=StepFilter(passed, unscored, search),
+        content=content,
     )
 
 

@@ -8,11 +8,13 @@ from runstone.api.views.episodes import Counts, Episode, Grounds, Spent
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
 from runstone.engine.domain.digests import challenge_id
+from runstone.engine.domain.episode.causes import Holdup, cause
 from runstone.engine.domain.episode.lifecycle import Spending
 from runstone.engine.domain.episode.provenance import Provenance, is_checked_in_process
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.privacy import Access
 from runstone.engine.judging.versions import calls_a_model
+from runstone.engine.worker import holdups
 from runstone.projections.history import queries as history
 from runstone.projections.provenance.queries import provenance
 
@@ -41,7 +43,6 @@ async def list_(
     limit: int,
     cursor: str | None = None,
 ) -> Page[Episode]:
-    caller.require("read:episodes")
     await platform.projector.caught_up("history", "provenance")
     found = await history.episodes(
         platform.pool,
@@ -64,10 +65,12 @@ async def present(platform: Platform, accesses: list[Access]) -> list[Episode]:
         # Created since the projections were last known to be level.
         await platform.projector.caught_up("provenance")
         labels = await provenance(platform.pool, ids)
-    return [_episode(access, labels[access.summary.id]) for access in accesses]
+    waiting = [each.summary.id for each in accesses if each.summary.is_open and each.summary.needs_worker]
+    held_up = await holdups.of(platform.pool, waiting) if waiting else {}
+    return [_episode(each, labels[each.summary.id], held_up.get(each.summary.id)) for each in accesses]
 
 
-def _episode(access: Access, label: Provenance) -> Episode:
+def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episode:
     summary, spec = access.summary, access.summary.spec
     shows_totals, settled = access.sees_totals, summary.settled
     outcomes = dict(settled.public)
@@ -88,6 +91,8 @@ def _episode(access: Access, label: Provenance) -> Episode:
         landing=summary.landing,
         stop_reason=summary.stop_reason,
         stop_message=summary.stop_message,
+        causes=[cause(*each) for each in access.failures().most_common()],
+        holdup=holdup,
         execution_mode="sandbox" if spec.environment.runtime and not spec.model_only else "llm_only",
         provenance_level=label.level,
         provenance=Grounds(label.platform_answers, label.reported_answers, label.answered_by, label.workers),
@@ -109,6 +114,7 @@ def _episode(access: Access, label: Provenance) -> Episode:
         created_at=as_time(summary.created_us),
         started_at=as_time(summary.started_us) if summary.started_us else None,
         ended_at=as_time(summary.ended_us) if summary.ended_us else None,
+        duration_ms=summary.worked_us // 1000 if summary.started_us and summary.ended_us else None,
     )
 
 

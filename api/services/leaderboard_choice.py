@@ -31,11 +31,11 @@ def kind_of(board: Board) -> BoardKind:
 
 
 async def choose(platform: Platform, caller: Caller, id_or_slug: str, choice: BoardChoice) -> Chosen:
-    """By default, the most recently changed board of the version that was then the latest."""
+    """By default, of the version that was then the latest, the board on which a run had last been started."""
     challenge = await challenges.find(platform, caller, id_or_slug, choice.version)
     as_of, version = await platform.log.size() - 1, challenge.published.version
     if choice.as_of:
-        as_of = min(as_of, await _position(platform, choice.as_of))
+        as_of = min(as_of, await position_of(platform, choice.as_of))
         published = await platform.log.read_stream(challenge.id, types=wire.wire_types(ChallengePublished))
         version = choice.version or sum(row.position <= as_of for row in published) or 1
     await platform.projector.caught_up("leaderboard")
@@ -64,10 +64,13 @@ def parse_time(text: str) -> int:
     return (time.replace(tzinfo=time.tzinfo or UTC) - as_time(0)) // timedelta(microseconds=1)
 
 
-async def _position(platform: Platform, as_of: str) -> int:
-    if re.fullmatch(r"[0-9]{1,30}", as_of.strip()):
-        return int(as_of)
-    return await position_at(platform.pool, parse_time(as_of[:100]))
+async def position_of(platform: Platform, as_of: str) -> int:
+    """The last position that `as_of` takes in. It is -1 before the first event."""
+    if re.fullmatch(r"-1|[0-9]{1,30}|[0-9]{1,3}(,[0-9]{3}){1,9}", as_of.strip()):
+        return int(as_of.replace(",", ""))
+    # Times are shown cut to the second, so such a time takes in the whole of its second.
+    rest_of_second = 999_999 if re.match(r"[^:]*\d\d:\d\d:\d\d(?![.,]\d)", as_of[:100]) else 0
+    return await position_at(platform.pool, parse_time(as_of[:100]) + rest_of_second)
 
 
 async def _environment(platform: Platform, challenge: str, given: str) -> str:

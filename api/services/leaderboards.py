@@ -6,7 +6,7 @@ from runstone.api.paging import DEFAULT_LIMIT, cut, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services import challenges
 from runstone.api.services.episodes import present
-from runstone.api.services.leaderboard_choice import choose, kind_of
+from runstone.api.services.leaderboard_choice import choose, kind_of, position_of
 from runstone.api.services.reading import access_to
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Episode
@@ -82,14 +82,16 @@ async def episodes(
     id_or_slug: str,
     entry: str,
     *,
+    as_of: str | None = None,
     limit: int = DEFAULT_LIMIT,
     cursor: str | None = None,
 ) -> Page[Episode]:
-    """Every attempt of an entry, newest first."""
-    caller.require("read:episodes")
+    """Every attempt of an entry, newest first. With `as_of`, those begun by then, as they stand now."""
     challenge = await challenges.find(platform, caller, id_or_slug)
     await platform.projector.caught_up("leaderboard", "history", "provenance")
     before = number_in(cursor) or END_OF_LOG
+    if as_of:
+        before = min(before, await position_of(platform, as_of) + 1)
     found = await timeline.episodes_of(
         platform.pool, challenge.id, as_key(entry), before=before, limit=page_size(limit) + 1
     )
@@ -114,6 +116,7 @@ def _facts(revision: Revision) -> BoardFacts:
         board=kind_of(board),
         version=board.challenge.version,
         environment_version=board.environment_version,
+        environment=revision.environment,
         provenance_level=board.provenance_level,
         evaluation_scope=board.evaluation_scope,
         judge=board.judge,

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services.reading import read_episode
+from runstone.api.services.step_choice import choose_steps
 from runstone.api.views.common import Page, Problem
-from runstone.api.views.steps import SandboxRun, Step, StepDetail
+from runstone.api.views.steps import EVERY_STEP, SandboxRun, Step, StepDetail, StepFilter
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.assignment import load_evaluator, tasks_of
 from runstone.engine.domain import events
@@ -35,12 +36,12 @@ async def list_(
     *,
     limit: int,
     cursor: str | None = None,
-    passed: bool | None = None,
+    wanted: StepFilter = EVERY_STEP,
     content: bool = True,
 ) -> Page[Step]:
     """Settled steps, in order."""
     access, after = await read_episode(platform, caller, episode_id), number_in(cursor)
-    found = await _settled(platform, access, -1 if after is None else after, page_size(limit) + 1, passed)
+    found = await _settled(platform, access, -1 if after is None else after, page_size(limit) + 1, wanted)
     settled, next_cursor = cut(found, limit, lambda pair: pair[0])
     steps: list[Step] = []
     size, stride = 0, STEPS_PER_READ if content else len(settled)
@@ -63,23 +64,24 @@ async def show(platform: Platform, caller: Caller, episode_id: str, number: int)
     if step.visibility == "private" and not access.sees_everything:
         return StepDetail(step)
     suite = await platform.challenges.suite(access.summary.spec.challenge)
-    case, program = suite.by_id[step.case_id], None
+    case, program, source = suite.by_id[step.case_id], None, None
     if step.answer is not None and suite.challenge.sandboxed:
         evaluator = await load_evaluator(platform.log, suite, episode_id, access.summary.spec)
         task = next(
             task for task in tasks_of(suite, access.summary.spec.runner) if any(each is case for each in task)
         )
-        program = (await evaluator.read_aside(Reply(step.answer), task)).program
-    return StepDetail(step, program, case.input, case.expected, case.check)
+        candidate = await evaluator.read_aside(Reply(step.answer), task)
+        program, execution = candidate.program, evaluator.execution_for(case, candidate)
+        if program and execution and execution.source.strip() != program.encode().strip():
+            source = execution.source.decode()
+    return StepDetail(step, program, case.input, case.expected, case.check, case.also_accepted, source)
 
 
 async def _settled(
-    platform: Platform, access: Access, after: int, limit: int, passed: bool | None = None
+    platform: Platform, access: Access, after: int, limit: int, wanted: StepFilter = EVERY_STEP
 ) -> list[tuple[int, int]]:
-    public_only = not access.sees_private_verdicts
-    return await history.settled_steps(
-        platform.pool, access.summary, after=after, limit=limit, public_only=public_only, passed=passed
-    )
+    choice = await choose_steps(platform, access, wanted)
+    return await history.settled_steps(platform.pool, access.summary, choice, beyond=after, limit=limit)
 
 
 async def _read(
@@ -136,6 +138,8 @@ def _facts(access: Access, event: events.Judged | events.StepFailed) -> Step:
         None,
         None,
     )
+    if (repeats := access.summary.spec.repeats) > 1:
+        named = replace(named, repeat=event.step * repeats // access.summary.total + 1)
     if isinstance(event, events.StepFailed):
         return replace(named, error=Problem(event.code, ""))
     sandbox = SandboxRun(event.sandbox_status, None, None) if event.sandbox_status else None
@@ -169,5 +173,8 @@ def _with_content(
         )
     if executed and (ran := executed.content_as(Outcome)):
         stdout, stderr = ran.stdout.decode(errors="replace"), ran.stderr.decode(errors="replace")
-        step = replace(step, sandbox=SandboxRun(ran.status, stdout, stderr, ran.exit_code, ran.duration_ms))
+        step = replace(
+            step,
+            sandbox=SandboxRun(ran.status, stdout, stderr, ran.exit_code, ran.duration_ms, ran.out_of_memory),
+        )
     return step

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from runstone.api.views.common import Request
 from runstone.engine.domain.challenge import Judge, Scoring
 from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.episode.causes import Cause, Holdup
 from runstone.engine.domain.episode.layout import MAX_REPEATS
 from runstone.engine.domain.episode.lifecycle import OPEN_STATUSES, EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
@@ -90,6 +91,8 @@ class Episode(Struct, frozen=True, kw_only=True):
 
     `withheld` private steps have verdicts that the reader may not see yet. `counts` has them as unscored.
     A stopped episode is `landing` while its draws in flight are still to be judged for its board.
+    `causes` say why steps went unscored, private ones too, and `holdup` what an open episode is waiting for.
+    `duration_ms` leaves out the waits to start and to be resumed.
     """
 
     id: str
@@ -105,6 +108,8 @@ class Episode(Struct, frozen=True, kw_only=True):
     landing: bool
     stop_reason: str | None
     stop_message: str | None
+    causes: list[Cause]
+    holdup: Holdup | None
     execution_mode: ExecutionMode
     provenance_level: ProvenanceLevel
     provenance: Grounds
@@ -126,6 +131,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
+    duration_ms: int | None
 
     @property
     def is_open(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from runstone.engine.domain.challenge import Scoring
+from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
 from runstone.engine.domain.ranking.moves import Move
 from runstone.engine.domain.ranking.rows import Row
@@ -29,6 +30,7 @@ class BoardFacts(Struct, frozen=True, kw_only=True):
     board: BoardKind
     version: int
     environment_version: str
+    environment: Environment
     provenance_level: ProvenanceLevel
     evaluation_scope: Scope
     judge: str

@@ -20,12 +20,14 @@ class SandboxRun(Struct, frozen=True, omit_defaults=True):
     stderr: str | None
     exit_code: int | None = None
     duration_ms: int | None = None
+    out_of_memory: bool = False
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
     """A failed step has `error`, and no verdict or score. What the reader may not see is null or absent.
 
     `extracted` is what the judge read as the answer, and `extraction_rule` names the rule that found it.
+    `repeat` counts from 1, in an episode that has several.
     """
 
     step: int
@@ -38,6 +40,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
     extracted: str | None
     expected: str | None
     tags: dict[str, str] | None
+    repeat: int | None = None
     error: Problem | None = None
     reason: str | None = None
     breakdown: tuple[DimensionMark, ...] = ()
@@ -50,14 +53,30 @@ class Step(Struct, frozen=True, omit_defaults=True):
     settings_sent: dict[str, Any] | None = None
 
 
+class StepFilter(Struct, frozen=True):
+    """`search` is looked for in case ids, and in the tags and texts of the cases that the reader may see."""
+
+    passed: bool | None = None
+    unscored: bool | None = None
+    search: str | None = None
+
+
+EVERY_STEP = StepFilter()
+
+
 class StepDetail(Struct, frozen=True):
-    """One step, with its case and the program that was found in its answer."""
+    """One step, with its case and the program that was found in its answer.
+
+    `source` is what ran, where that is more than the program: its lines are those that a traceback cites.
+    """
 
     step: Step
     program: str | None = None
     input: str | None = None
     expected: str | None = None
     check: str | None = None
+    also_accepted: tuple[str, ...] = ()
+    source: str | None = None
 
 
 class EpisodeEvent(Struct, frozen=True):

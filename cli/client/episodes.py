@@ -83,10 +83,20 @@ class Episodes(Topic):
         )
 
     def steps(
-        self, episode_id: str, *, passed: bool | None = None, content: bool = True, limit: int | None = None
+        self,
+        episode_id: str,
+        *,
+        passed: bool | None = None,
+        unscored: bool | None = None,
+        search: str | None = None,
+        content: bool = True,
+        limit: int | None = None,
     ) -> Iterator[Step]:
         return self._http.items(
-            _path(episode_id, "/steps"), Step, {"passed": passed, "content": content}, limit
+            _path(episode_id, "/steps"),
+            Step,
+            {"passed": passed, "unscored": unscored, "search": search, "content": content},
+            limit,
         )
 
     def step(self, episode_id: str, step: int) -> StepDetail:

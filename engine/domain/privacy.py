@@ -4,11 +4,14 @@ Each stream has a keeper, who reads all of it, as operators do: the challenge's 
 its episodes, and the submitter for a submission. Others get what an event's registry row makes public.
 """
 
+from collections import Counter
 from typing import Any, NamedTuple, assert_never
 
 import msgspec
 
 from runstone.engine.domain import events
+from runstone.engine.domain.case import Case
+from runstone.engine.domain.episode import causes
 from runstone.engine.domain.episode.provenance import scope_of
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.events import Event, released
@@ -60,11 +63,24 @@ class Access(NamedTuple):
         is_revealed = isinstance(event, events.Judged) and self.sees_private_verdicts
         return is_revealed or self.sees_whole(event) or isinstance(event, released.Ending1)
 
+    def sees_case(self, case: Case) -> bool:
+        return self.sees_everything or case.visibility == "public"
+
     def sees_score(self, judged: events.Judged) -> bool:
         """A part mark says more than the verdict does: it gives away the marks that make it up."""
         if self.sees_whole(judged):
             return True
         return self.sees_private_verdicts and not gives_part_marks(self.summary.spec.judge)
+
+    def failures(self) -> Counter[str]:
+        """Unscored steps by cause. Why a provider refused a private prompt would tell of its size."""
+        settled = self.summary.settled
+        counts = Counter(settled.public_failures)
+        for code, steps in settled.private_failures.items():
+            plain = code.removeprefix(causes.JUDGES)
+            is_shown = self.sees_everything or plain in causes.OF_THE_PROVIDER | causes.OF_THE_PLATFORM
+            counts[code if is_shown else code.removesuffix(plain) + "bad_request"] += steps
+        return counts
 
     def facts_of(self, event: Event) -> dict[str, Any] | None:
         """As much of the event as this reader may see. None where that is nothing."""

@@ -11,7 +11,7 @@ from runstone.engine.judging.aside import here_or_aside
 from runstone.engine.judging.candidate import Candidate
 from runstone.engine.judging.instruments import Instruments
 from runstone.engine.judging.versions import evaluator_version
-from runstone.sandbox.python.profile import Outcome
+from runstone.sandbox.python.profile import Execution, Outcome
 
 
 class _Rules(Protocol):
@@ -20,6 +20,7 @@ class _Rules(Protocol):
     def can_judge(self, definition: Definition, cases: Sequence[Case]) -> bool: ...
     def task_messages(self, definition: Definition, cases: Sequence[Case]) -> tuple[Message, ...]: ...
     def read_reply(self, definition: Definition, reply: Reply, cases: Sequence[Case]) -> Candidate: ...
+    def execution_for(self, definition: Definition, case: Case, candidate: Candidate) -> Execution | None: ...
     async def judge_step(
         self, definition: Definition, case: Case, candidate: Candidate, instruments: Instruments
     ) -> tuple[Verdict, Outcome | None]: ...
@@ -63,6 +64,10 @@ class Evaluator:
         """As `read`, for a server: a long reply is read off the event loop."""
         definition, read = self.definition, self._rules.read_reply
         return await here_or_aside(definition.slug, len(reply.text), read, definition, reply, cases)
+
+    def execution_for(self, case: Case, candidate: Candidate) -> Execution | None:
+        """What `judge` has the sandbox run, if anything."""
+        return self._rules.execution_for(self.definition, case, candidate)
 
     async def judge(
         self, case: Case, candidate: Candidate, instruments: Instruments

@@ -1,6 +1,7 @@
 """Reads of run history. Each is a range of one index, so none slows as history grows."""
 
-from typing import get_args
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
 
 from runstone.engine.domain.allowance import MINUTE_US, Use
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
@@ -48,6 +49,17 @@ async def episodes(
     return [decode_summary(row[0]) for row in rows]
 
 
+async def names(db: Queryable, column: Literal["model", "owner"], limit: int) -> list[str]:
+    """Those that any episode has, in order. Each takes one step along the index, however many episodes."""
+    rows = await db.fetch(
+        f"WITH RECURSIVE found (name) AS (SELECT min({column}) FROM history.episodes UNION ALL"
+        f" SELECT (SELECT min({column}) FROM history.episodes WHERE {column} > name) FROM found"
+        f" WHERE name IS NOT NULL) SELECT name FROM found WHERE name IS NOT NULL LIMIT $1",
+        limit,
+    )
+    return [name for (name,) in rows]
+
+
 async def unfinished_episodes(db: Queryable) -> list[Summary]:
     """Those that are open or still landing, oldest first."""
     rows = await db.fetch(
@@ -56,29 +68,32 @@ async def unfinished_episodes(db: Queryable) -> list[Summary]:
     return [decode_summary(row[0]) for row in rows]
 
 
-async def settled_steps(
-    db: Queryable,
-    summary: Summary,
-    *,
-    after: int = -1,
-    limit: int,
-    public_only: bool,
-    passed: bool | None = None,
-) -> list[tuple[int, int]]:
-    """Each step above `after`, and the version of the event that settled it, as of `summary`.
+class StepChoice(NamedTuple):
+    """An unscored step matches neither value of `passed`. `cases` count within a repeat."""
 
-    Steps count from 0. A failed step has no verdict, so it matches neither value of `passed`.
-    """
+    public_only: bool
+    passed: bool | None = None
+    unscored: bool | None = None
+    cases: Sequence[int] | None = None
+
+
+async def settled_steps(
+    db: Queryable, summary: Summary, choice: StepChoice, *, beyond: int, limit: int, backwards: bool = False
+) -> list[tuple[int, int]]:
+    """Each step past `beyond`, and the version of the event that settled it, as of `summary`."""
+    side, order = ("<", "DESC") if backwards else (">", "ASC")
     rows = await db.fetch(
-        "SELECT step, version FROM history.steps"
-        " WHERE episode = $1 AND step > $2::bigint AND version <= $3 AND (passed IS NOT NULL OR version > $4)"
-        " AND NOT (private AND $5) AND ($6::boolean IS NULL OR passed = $6) ORDER BY step LIMIT $7",
+        f"SELECT step, version FROM history.steps WHERE episode = $1 AND step {side} $2::bigint"
+        " AND version <= $3 AND (passed IS NOT NULL OR version > $4) AND NOT (private AND $5)"
+        " AND ($6::boolean IS NULL OR passed = $6) AND ($7::boolean IS NULL OR (passed IS NULL) = $7)"
+        " AND ($8::integer[] IS NULL OR step % $9 IN (SELECT unnest($8)))"
+        f" ORDER BY step {order} LIMIT $10",
         summary.position,
-        after,
+        beyond,
         summary.ended_at or summary.version,
         summary.resumed_at,
-        public_only,
-        passed,
+        *choice,
+        summary.total // summary.spec.repeats,
         limit,
     )
     return [(step, version) for step, version in rows]

@@ -2,10 +2,14 @@
 
 import asyncio
 from collections import OrderedDict
+from typing import cast
 
 import msgspec
 from msgspec import Struct
 
+from runstone.engine.domain import events
+from runstone.engine.domain.environment import Environment
+from runstone.engine.domain.events import wire
 from runstone.engine.domain.ranking.draws import EntryDraws, assess
 from runstone.engine.domain.ranking.entries import Board, Entry
 from runstone.engine.domain.ranking.rows import Table
@@ -29,23 +33,35 @@ class Revision(Struct, frozen=True):
     time_us: int
     schema: str
     source: tuple[bytes, int]
+    environment: Environment
 
 
 async def revisions(
     database: Queryable, challenge: str | None, as_of: int = END_OF_LOG, schema: str = LEADERBOARD.name
 ) -> list[Revision]:
-    """The boards of one challenge, or of all. The latest version comes first, and in it the latest change."""
+    """The boards of one challenge, or of all, latest version first.
+
+    Within a version the board on which a run was last started leads. Its last change would not do, since
+    disqualifying or resuming an old run changes an old board.
+    """
     rows = await database.fetch(
-        f"SELECT b.definition, b.number, last.position, last.time_us, first.hash, b.tableoid"
+        f"SELECT b.definition, b.number, last.position, last.time_us, first.hash, b.tableoid,"
+        f" first.type, first.body"
         f" FROM {schema}.boards b JOIN events first ON first.position = b.number"
         f" JOIN events last ON last.position ="
         f"  (SELECT max(position) FROM {schema}.tallies WHERE board = b.number AND position <= $1)"
-        f" {'' if challenge is None else 'WHERE b.challenge = $2'}",
+        f" {'' if challenge is None else 'WHERE b.challenge = $2'} ORDER BY ("
+        f"  SELECT position FROM {schema}.tallies t WHERE board = b.number AND position <= $1"
+        f"  AND (SELECT version FROM events WHERE position = t.position) = 1 ORDER BY position DESC LIMIT 1"
+        f" ) DESC",
         as_of,
         *(() if challenge is None else (challenge,)),
     )
-    found = (Revision(_decode_board(row[0]), row[1], row[2], row[3], schema, row[4:]) for row in rows)
-    return sorted(found, key=lambda each: (-each.board.challenge.version, -each.position))
+    found = []
+    for row in rows:
+        environment = cast("events.Created", wire.decode(*row[6:])).spec.environment
+        found.append(Revision(_decode_board(row[0]), row[1], row[2], row[3], schema, row[4:6], environment))
+    return sorted(found, key=lambda each: -each.board.challenge.version)
 
 
 async def read_draws(

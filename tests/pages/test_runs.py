@@ -35,7 +35,8 @@ async def test_a_run_is_started_watched_to_its_end_and_proved(deployment, visit)
     await button(page, "Run").click()
     await expect(page.get_by_role("alert")).to_contain_text("unknown")
     await page.get_by_label("Model").fill("lab:model")
-    await page.get_by_label("Temperature").fill("0.5")
+    await page.get_by_label("Temperature").fill(".5")
+    await deployment.operator.publish(quiz(public=5, private=0))
     await button(page, "Run").dblclick()
 
     await expect(stat(page, "Steps done")).to_have_text("2 of 3")
@@ -60,17 +61,25 @@ async def test_its_owner_cancels_a_run_and_resumes_one_that_failed(deployment, v
     runner, other = await deployment.signed_in("runner"), await deployment.signed_in("other")
     deployment.model.answer = lambda model, prompt: web.json_response({}, status=401)
     path = f"/episodes/{(await runner.run('quiz'))['id']}"
-    page = await visit(runner, path)
+    page, stale = await visit(runner, path), await visit(runner, path, refused=[409])
 
-    hold_back(deployment, "1")
-    await button(page, "Resume").click()
+    released = hold_back(deployment, "1")
+    await button(page, "Resume").dblclick()
     await expect(page.locator("#status")).to_have_text("Running")
     assert "/cancel" not in (await other.call("GET", path)).text
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    await button(page, "Cancel").click()
+    assert (await runner.get(f"/api{path}"))["status"] == "running"
+    page.once("dialog", lambda dialog: dialog.accept())
     await button(page, "Cancel").click()
 
     await expect(page.locator("#status")).to_have_text("Cancelled")
     await expect(page.get_by_text("Cancelled by runner.")).to_be_visible()
     await expect(button(page, "Cancel")).to_have_count(0)
+    released.set()
+    await button(stale, "Resume").click()
+    await link(stale, "Go back").click()
+    await expect(stale.locator("#status")).to_have_text("Cancelled")
 
 
 async def test_the_slider_replays_a_run_event_by_event(deployment, visit):
@@ -84,13 +93,15 @@ async def test_the_slider_replays_a_run_event_by_event(deployment, visit):
     await expect(stat(moment, "Status then")).to_have_text("Queued")
 
     for version in range(2, len(events) + 1):
-        await page.get_by_label("Event").press("ArrowRight")
+        await page.keyboard.press("ArrowRight")
         await expect(stat(moment, "Event")).to_have_text(f"{version} of {len(events)}")
         verdicts = [event["data"]["kind"] for event in events[:version] if event["type"] == "judged"]
         assert await stat(moment, "Passed").inner_text() == str(verdicts.count("passed"))
         assert await moment.locator(".cells .failed").count() == verdicts.count("wrong_answer")
         assert await stat(moment, "Score").inner_text() == ("50.0" if version == len(events) else "–")
-    await button(page, "Play").click()
+    async with page.expect_request(re.compile("at=")) as first_shown:
+        await button(page, "Play").click()
+    assert (await first_shown.value).url.endswith("at=1")
     await expect(stat(moment, "Status then")).to_have_text("Running")
 
 
@@ -109,7 +120,7 @@ async def test_a_replay_shows_a_stranger_no_private_verdict_of_a_run_that_did_no
     await eventually(three_are_judged)
     await runner.post(f"/api{path}/cancel")
 
-    assert await phases(runner) == ["passed", "waiting", "waiting", "waiting"]
+    assert await phases(runner) == ["passed", "pending", "pending", "pending"]
 
 
 async def test_the_run_card_explains_each_reason_that_a_runtime_is_unavailable(deploy, visit):

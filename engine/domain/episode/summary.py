@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.layout import case_count
@@ -12,14 +13,19 @@ from runstone.engine.domain.events.wire import Recorded
 
 
 class Settled(Struct, array_like=True, gc=False):
-    """Verdicts are counted by kind, and private ones apart, since not every reader may see those."""
+    """Verdicts by kind and failures by code, with private ones apart: not every reader may see those."""
 
     public: dict[str, int] = {}
     private: dict[str, int] = {}
-    failed: int = 0
+    public_failures: dict[str, int] = {}
+    private_failures: dict[str, int] = {}
+
+    @property
+    def failed(self) -> int:
+        return sum(self.public_failures.values()) + sum(self.private_failures.values())
 
     def copy(self) -> "Settled":
-        return Settled(self.public.copy(), self.private.copy(), self.failed)
+        return Settled(*map(dict, astuple(self)))
 
 
 class Summary(Lifecycle, kw_only=True):
@@ -36,6 +42,9 @@ class Summary(Lifecycle, kw_only=True):
     with_late: Settled | None = None
     started_us: int | None = None
     ended_us: int | None = None
+    # Time at work, without the waits to start or to be resumed, and when the present stretch of it began.
+    worked_us: int = 0
+    working_since_us: int | None = None
     score: float | None = None
     stop_reason: str | None = None
     stop_message: str | None = None
@@ -80,7 +89,9 @@ def fold(summary: Summary, recorded: Recorded) -> None:
         case events.ModelResponded():
             advance(summary, event, recorded.time_us)
         case events.StepFailed():
-            (summary.with_late or summary.settled).failed += 1
+            settled = summary.with_late or summary.settled
+            failures = settled.private_failures if event.private else settled.public_failures
+            failures[event.code] = failures.get(event.code, 0) + 1
         case _:
             _fold_whole(summary, recorded)
             advance(summary, event, recorded.time_us)
@@ -92,9 +103,11 @@ def _fold_whole(summary: Summary, recorded: Recorded) -> None:
         case events.AttemptStarted() | events.TaskClaimed():
             summary.interrupted |= summary.attempt_is_live and isinstance(event, events.AttemptStarted)
             summary.started_us = summary.started_us or recorded.time_us
+            if summary.status == "queued":
+                summary.working_since_us = recorded.time_us
         case events.Completed():
             summary.score = _score(event.totals.points, event.totals.units) if event.totals.units else None
-            summary.ended_us, summary.ended_at = recorded.time_us, recorded.version
+            _end(summary, recorded)
         case events.AttemptReleased():
             summary.interrupted |= not event.idle
         case events.Failed():
@@ -103,7 +116,8 @@ def _fold_whole(summary: Summary, recorded: Recorded) -> None:
             _stop(summary, recorded, "cancelled", f"Cancelled by {event.by}.")
         case events.Resumed():
             summary.settled, summary.with_late = summary.with_late or summary.settled, None
-            summary.settled.failed, summary.resumed_at, summary.ended_at = 0, recorded.version, 0
+            summary.settled.public_failures, summary.settled.private_failures = {}, {}
+            summary.resumed_at, summary.ended_at = recorded.version, 0
             summary.ended_us = summary.stop_reason = summary.stop_message = None
         case events.Disqualified():
             summary.disqualified_for, summary.disqualified_at = event.reason, recorded.version
@@ -111,10 +125,17 @@ def _fold_whole(summary: Summary, recorded: Recorded) -> None:
 
 def _stop(summary: Summary, recorded: Recorded, reason: str, message: str) -> None:
     summary.stop_reason, summary.stop_message = reason, message
-    summary.ended_us, summary.ended_at = recorded.time_us, recorded.version
+    _end(summary, recorded)
     summary.interrupted |= reason in ("interrupted", "worker_failure")
     summary.interrupted |= summary.attempt_is_live and reason != "unscored_steps"
     summary.with_late = summary.settled.copy()
+
+
+def _end(summary: Summary, recorded: Recorded) -> None:
+    summary.ended_us, summary.ended_at = recorded.time_us, recorded.version
+    if summary.working_since_us is not None:
+        summary.worked_us += recorded.time_us - summary.working_since_us
+        summary.working_since_us = None
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,58 @@
+"""Why steps went unscored, and what is holding a run up, in words that say nothing of any case."""
+
+from msgspec import Struct
+
+# What befell the provider, whichever case it was asked.
+OF_THE_PROVIDER = {
+    "rate_limited": "is limiting the rate of calls",
+    "overloaded": "is overloaded",
+    "provider_error": "failed with an error of its own",
+    "timeout": "took too long to answer",
+    "connect_timeout": "could not be reached",
+    "unreachable": "could not be reached",
+    "connection_lost": "broke off before the end of its answer",
+    "invalid_response": "sent a response with no answer in it",
+    "tls_failed": "failed the TLS handshake",
+    "wrong_address": "does not serve its API at the configured address",
+    "bad_key": "did not accept the API key",
+    "forbidden": "denied access",
+    "quota_spent": "says that the account's quota or credit is spent",
+    "model_not_found": "has no such model",
+    "setting_refused": "refused one of the run's settings",
+    "out_of_memory": "has too little memory for the model",
+    "not_configured": "is not set up on the worker",
+}
+_OF_THE_REQUEST = {"bad_request": "refused the request", "context_overflow": "found the prompt too long"}
+OF_THE_PLATFORM = {
+    "invalid_judgment": "The judge gave no valid verdict.",
+    "sandbox_failure": "The sandbox broke, through no fault of the program.",
+    "content_erased": "The recorded answer was erased.",
+    "not_answered": "There was no recorded answer to judge.",
+}
+JUDGES = "judge_"
+
+
+class Cause(Struct, frozen=True):
+    """Why this many steps have no score."""
+
+    code: str
+    steps: int
+    message: str
+
+
+class Holdup(Struct, frozen=True):
+    """`code` is `no_worker`, `busy`, `slow`, or the provider's fault that calls are waiting out."""
+
+    code: str
+    message: str
+
+
+NO_WORKER = Holdup("no_worker", "No worker is running. It goes on once an operator starts `runstone worker`.")
+
+
+def cause(code: str, steps: int) -> Cause:
+    whose = "The judge model's provider" if code.startswith(JUDGES) else "The provider"
+    what = (OF_THE_PROVIDER | _OF_THE_REQUEST).get(code.removeprefix(JUDGES))
+    return Cause(
+        code, steps, f"{whose} {what}." if what else OF_THE_PLATFORM.get(code, f"It failed as {code}.")
+    )
