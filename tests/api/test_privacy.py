@@ -153,7 +153,7 @@ async def test_private_verdicts_stay_hidden_until_the_episode_completes(deployme
 
 async def test_a_judge_that_does_not_fit_quotes_private_cases_to_their_owner_alone(deployment):
     owner, runner = await deployment.user("owner"), await deployment.user("runner")
-    await owner.publish(quiz(cases=[{"id": "secret", "prompt": "Say it", "expected": f"{MARKER} 8"}]))
+    await owner.publish(quiz(cases=[{"id": "secret", "prompt": "Say it", "expected": f"{MARKER} 8 or 9"}]))
     rejudge = f"/api/episodes/{(await runner.run('quiz'))['id']}/rejudge"
     await owner.publish(quiz(judge={"type": "numeric"}))
 

@@ -158,7 +158,7 @@ async def test_the_csv_holds_every_row_and_no_formula(reader):
     ("path", "status"),
     [
         (f"{BOARD}?as_of=yesterday", 400),
-        (f"{BOARD}?as_of=-1", 400),
+        (f"{BOARD}?as_of=-2", 400),
         (f"{BOARD}?board=best", 400),
         (f"{BOARD}?cursor=7", 400),
         (f"{BOARD}/history?cursor=-x", 400),
