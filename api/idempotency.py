@@ -30,7 +30,7 @@ async def once(
 ) -> T:
     """`create` gets the same token on every try, and names its resource after it. The reply is stored.
 
-    A form cannot send a header, so it carries its `key` in a field.
+    A form cannot send a header, so its `key` is given here.
     """
     key = key or request.headers.get("idempotency-key")
     if not key:

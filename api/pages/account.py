@@ -3,8 +3,7 @@
 from litestar import Router, get, post
 from litestar.params import FromPath
 
-from runstone.api.idempotency import new_token
-from runstone.api.pages.forms import as_request, filled_in
+from runstone.api.pages.forms import as_request, filled_in, resubmission_key
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.pages.signing_in import new_password
 from runstone.api.request import ApiRequest
@@ -30,7 +29,7 @@ async def create_key(request: ApiRequest) -> Html:
         if not scopes:
             raise InvalidInput("Choose at least one scope.")
         asked = as_request(NewKey, {**form, "scopes": scopes})
-        created = await create_key_once(request, asked, form.get("form_token"))
+        created = await create_key_once(request, asked, await resubmission_key(request))
     except Refusal as refusal:
         return await _account(request, refusal, form=form)
     return await _account(request, created=created)
@@ -69,7 +68,6 @@ async def _account(request: ApiRequest, error: Refusal | None = None, **values: 
         used=used,
         no_usage_because=no_usage_because,
         limits=platform.settings.limits,
-        form_token=new_token(),
         shortest=passwords.SHORTEST,
         **values,
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import TypeVar, cast
 
 import msgspec
@@ -20,6 +21,11 @@ async def filled_in(request: ApiRequest) -> dict[str, str]:
     """The fields that are not blank. A browser sends each line break as CRLF, whatever was typed."""
     form = await request.form()
     return {name: text.replace("\r\n", "\n") for name, text in form.items() if isinstance(text, str) and text}
+
+
+async def resubmission_key(request: ApiRequest) -> str | None:
+    """The same for a form that a reload sends again, since each page gives its forms a new `form_token`."""
+    return sha256(await request.body()).hexdigest() if "form_token" in await request.form() else None
 
 
 def as_request(shape: type[T], fields: Mapping[str, object]) -> T:

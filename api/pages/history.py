@@ -1,6 +1,5 @@
 """Run history, and two runs side by side."""
 
-from functools import partial
 from typing import Any, get_args
 
 from litestar import get
@@ -10,6 +9,7 @@ from runstone.api.pages.formats import link
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.services import diff, episodes, run_filters
+from runstone.api.views.common import Page
 from runstone.api.views.episodes import Episode
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.ranking.comparison import MUST_MATCH
@@ -23,12 +23,17 @@ _FILTERS = ("challenge", "model", "owner", "status", "provenance_level")
 @get("/episodes", scope="read:episodes")
 async def history_page(request: ApiRequest, cursor: Cursor = None) -> Html:
     filters = {name: request.query_params.get(name, "").strip() for name in _FILTERS}
-    listed = partial(episodes.list_, request.platform, request.caller, limit=RUNS_SHOWN, cursor=cursor)
-    page, names, meant = await listed(**filters), await run_filters.known_names(request.platform), {}
+
+    async def listed() -> Page[Episode]:
+        return await episodes.list_(
+            request.platform, request.caller, limit=RUNS_SHOWN, cursor=cursor, **filters
+        )
+
+    page, names, meant = await listed(), await run_filters.known_names(request.platform), {}
     if not page.items:
         meant = {name: run_filters.meant_by(filters[name], names[name]) for name in names if filters[name]}
         filters |= {name: found[0] for name, found in meant.items() if len(found) == 1}
-        page = await listed(**filters)
+        page = await listed()
     return render(
         request,
         "history",

@@ -11,6 +11,7 @@ from litestar import Request, Response
 from runstone import __version__
 from runstone.api.access import SESSION_COOKIE
 from runstone.api.failures import failure_of
+from runstone.api.idempotency import new_token
 from runstone.api.pages import explanations, formats, markup
 from runstone.api.pages.differences import environment_changes
 from runstone.api.request import ApiRequest
@@ -49,6 +50,7 @@ def render(
             "path": request.scope["path"],
             "query": dict(request.query_params.items()),
             "connecting": connecting(cast("ApiRequest", request).site_url),
+            "form_token": new_token(),
             "failure": failure,
             "form": {},
         }

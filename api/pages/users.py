@@ -5,13 +5,15 @@ from typing import Literal
 from litestar import Router, get, post
 from litestar.params import FromPath
 
+from runstone.api.idempotency import once
 from runstone.api.pages.account import KEYS_SHOWN
 from runstone.api.pages.formats import link
-from runstone.api.pages.forms import as_request, filled_in
+from runstone.api.pages.forms import as_request, filled_in, resubmission_key
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.services import accounts
 from runstone.api.views.accounts import NewInvitation
+from runstone.api.views.common import Status
 from runstone.engine.accounts import users
 from runstone.engine.accounts.caller import Grant
 from runstone.engine.errors import Refusal
@@ -26,11 +28,18 @@ async def users_page(request: ApiRequest) -> Html:
 
 @post("/")
 async def invite(request: ApiRequest) -> Html:
-    form = await filled_in(request)
-    try:
+    form, invitation = await filled_in(request), None
+
+    async def create(_: str) -> Status:
+        nonlocal invitation
         invitation = await accounts.invite(
             request.platform, as_request(NewInvitation, form), request.site_url
         )
+        return Status("invited")
+
+    try:
+        # A reload must not replace a link that has just been sent to someone.
+        await once(request, Status, create, key=await resubmission_key(request))
     except Refusal as refusal:
         return await _users(request, refusal, form=form)
     return await _users(request, invitation=invitation)

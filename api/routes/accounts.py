@@ -49,7 +49,7 @@ async def open_session(request: ApiRequest, user: str, password: str) -> str:
     return await sessions.sign_in(request.platform.pool, user, password, request.client_address)
 
 
-async def create_key_once(request: ApiRequest, asked: NewKey, form_token: str | None = None) -> CreatedKey:
+async def create_key_once(request: ApiRequest, asked: NewKey, form_key: str | None = None) -> CreatedKey:
     secret = None
 
     async def create(key_id: str) -> Key:
@@ -57,7 +57,7 @@ async def create_key_once(request: ApiRequest, asked: NewKey, form_token: str | 
         key, secret = await accounts.create_key(request.platform, request.caller, asked, key_id)
         return key
 
-    key = await once(request, Key, create, keys.new_id, key=form_token)
+    key = await once(request, Key, create, keys.new_id, key=form_key)
     return CreatedKey(**asdict(key), secret=secret or None)
 
 

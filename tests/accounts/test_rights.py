@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 from runstone.engine.accounts import attempts, invitations, users
 from tests.pages.browsing import submit
@@ -125,7 +126,10 @@ async def test_a_key_is_revoked_from_the_account_page_while_a_projection_is_halt
 async def test_an_operator_invites_promotes_and_disables_on_the_pages(deployment):
     operator = await deployment.signed_in("operator", operator=True)
 
-    assert f"{deployment.url}/welcome?token=" in (await submit(operator, "/users", user="guest")).text
+    first, reloaded = [await submit(operator, "/users", user="guest", form_token="one") for _ in range(2)]
+    token = re.search(f"{deployment.url}/welcome.token=(\\w+)", first.text)[1]
+    assert "already made a link" in reloaded.text
+    assert await invitations.invited_user(deployment.platform.pool, token) == "guest"
     for action, shown in (("scopes/build:images/grant", "Builds images"), ("disable", "Disabled")):
         done = await submit(operator, f"/users/guest/{action}")
         assert f">{shown}<" in (await operator.call("GET", done.headers["location"])).text

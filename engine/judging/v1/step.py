@@ -18,6 +18,8 @@ from runstone.sandbox.python.profile import Outcome
 
 _JUDGE_TRIES = 3
 
+execution_for = evaluator.execution_for
+
 
 def can_judge(definition: Definition, cases: Sequence[Case]) -> bool:
     return not (
