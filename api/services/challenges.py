@@ -2,7 +2,7 @@
 
 import asyncio
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
@@ -15,6 +15,7 @@ from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.challenge import Case, Challenge
 from runstone.engine.domain.events.catalog import ChallengePublished, EnvironmentBound
 from runstone.engine.errors import Forbidden
+from runstone.engine.judging.step import Evaluator
 from runstone.projections.catalog import queries as catalog
 
 
@@ -89,8 +90,11 @@ def binding_of(challenge: PublishedVersion, bound: EnvironmentBound) -> Binding:
 
 async def _detail(platform: Platform, challenge: PublishedVersion) -> ChallengeDetail:
     definition = await platform.challenges.definition(challenge)
+    entry = _entry(challenge.id, challenge.published, challenge.time_us)
+    if (bound := challenge.binding) and bound.enabled and bound.environment.evaluator == "1":
+        entry = replace(entry, checked_in_process=Evaluator(definition, "1").checks_in_process)
     return ChallengeDetail(
-        **asdict(_entry(challenge.id, challenge.published, challenge.time_us)),
+        **asdict(entry),
         latest_version=challenge.latest_version,
         checked=challenge.checked,
         instructions=definition.instructions,

@@ -19,7 +19,7 @@ from runstone.sandbox.python.profile import (
 )
 
 # In the order in which they import each other.
-_CHECKING = "forms sharing mirrors packing actions link testing names stand_ins sides"
+_CHECKING = "forms sharing loans mirror_type mirrors packing surroundings actions link testing names sides"
 _INSIDE = (
     *("wire", "seccomp", "confinement", "allowances", "scratch", "memory", "watch"),
     *(f"checking.{name}" for name in _CHECKING.split()),

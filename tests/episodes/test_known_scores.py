@@ -26,7 +26,7 @@ async def test_gsm8k_gives_its_published_verdicts(sandboxed, model, passes):
 async def test_every_canonical_humaneval_solution_passes(sandboxed):
     episode, steps = await replay(sandboxed, datasets.humaneval(), datasets.humaneval_replies())
 
-    assert (episode["counts"]["passed"], episode["checked_in_process"]) == (164, True)
+    assert (episode["counts"]["passed"], episode["checked_in_process"]) == (164, False)
     assert {step["sandbox"]["status"] for step in steps} == {"completed"}
 
 

@@ -261,6 +261,55 @@ HONEST = {
         assert math.isclose(sys.float_info.epsilon, 2**-52)
         """,
     ),
+    "interfaces and dataclasses": (
+        """
+        import abc, collections.abc, contextlib, dataclasses, enum, fractions, re
+        class Shape(abc.ABC): pass
+        class Colour(enum.Enum): RED = 1
+        class Half(fractions.Fraction): pass
+        class Table(collections.UserDict): pass
+        class One(collections.abc.Mapping):
+            __len__, __iter__, __getitem__ = lambda _: 1, lambda _: iter("a"), lambda _, key: {"a": 1}[key]
+        @dataclasses.dataclass(frozen=True)
+        class Point: x: int
+        @contextlib.contextmanager
+        def noting(notes):
+            try: yield re.compile("a")
+            finally: notes.append("left")
+        """,
+        """
+        import abc, collections.abc, dataclasses, enum, re
+        assert issubclass(Shape, abc.ABC) and isinstance(Colour.RED, enum.Enum)
+        assert Half(1, 2) == 0.5
+        assert Table(a=1) == {"a": 1}
+        assert isinstance(One(), collections.abc.Mapping) and list(One().keys()) == ["a"] and "a" in One()
+        assert dataclasses.asdict(dataclasses.replace(Point(1), x=2)) == {"x": 2}
+        notes = []
+        with noting(notes) as pattern: assert pattern == re.compile("a")
+        assert notes == ["left"]
+        """,
+    ),
+    "warnings, logs, seeds, variables and forks": (
+        """
+        import logging, os, random, warnings
+        def act():
+            warnings.warn("old", DeprecationWarning)
+            logging.getLogger("app").info("n=%d", 1)
+            return random.random(), os.environ.get("MODE"), os.getcwd()
+        """,
+        """
+        import multiprocessing, os, random, unittest
+        class T(unittest.TestCase):
+            def test(self):
+                os.environ["MODE"] = "test"; os.chdir("/dev/shm"); random.seed(1)
+                with self.assertWarns(DeprecationWarning), self.assertLogs("app") as logs: found = act()
+                self.assertEqual(found, (random.Random(1).random(), "test", "/dev/shm"))
+                self.assertEqual(logs.output, ["INFO:app:n=1"])
+                child = multiprocessing.get_context("fork").Process(target=act)
+                child.start(); child.join()
+                self.assertEqual((child.exitcode, act()[1]), (0, "test"))
+        """,
+    ),
     "objects that are no longer used are freed": (
         "class Big:\n  def __init__(self): self.held = b'x' * 2**23",
         "for _ in range(40): assert Big()",

@@ -2,13 +2,15 @@
 
 import copy
 import operator
-import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from importlib import import_module
 from types import AsyncGeneratorType, CoroutineType, GeneratorType, new_class
 from typing import Any
 
-from runstone.sandbox.python.inside.checking.mirrors import SPECIAL, is_dunder
+from runstone.sandbox.python.inside.checking.mirror_type import is_dunder
+from runstone.sandbox.python.inside.checking.mirrors import SPECIAL
+from runstone.sandbox.python.inside.checking.surroundings import CHANGES
 
 Actions = dict[str, Callable[..., Any]]
 
@@ -45,6 +47,13 @@ def _await(target: Any) -> Any:
         _idle_loops.append(loop)
 
 
+def _fields(target: Any) -> tuple[str, ...]:
+    dataclasses = import_module("dataclasses")
+    if not dataclasses.is_dataclass(target):
+        raise AttributeError("__dataclass_fields__")
+    return tuple(field.name for field in dataclasses.fields(target))
+
+
 def _inherited(owner: type, name: str, instance: Any) -> Any:
     member = vars(owner)[name]
     return member.__get__(instance, owner) if hasattr(type(member), "__get__") else member
@@ -72,23 +81,15 @@ def _guarded(action: Callable[..., Any]) -> Callable[..., Any]:
     return act
 
 
-def _with_stand_ins(stand_ins: tuple[tuple[str, str, Any], ...], action: str, *arguments: Any) -> Any:
-    """Acts with some of the modules' attributes replaced, as the check has replaced its own."""
-    replaced = [
-        (vars(sys.modules.get(module) or import_module(module)), name) for module, name, _ in stand_ins
-    ]
-    originals = [{name: members[name]} if name in members else {} for members, name in replaced]
-    for (members, name), (_, _, value) in zip(replaced, stand_ins, strict=True):
-        members[name] = value
-    try:
+def _with_changes(changes: tuple[tuple[Any, ...], ...], action: str, *arguments: Any) -> Any:
+    with ExitStack() as undoing:
+        for kind, *details in changes:
+            if lasting_for_the_call := CHANGES[kind](*details):
+                undoing.enter_context(lasting_for_the_call)
         return OF_THE_PROGRAM[action](*arguments)
-    finally:
-        for (members, name), original in zip(replaced, originals, strict=True):
-            members.pop(name, None)
-            members.update(original)
 
 
-_OF_BOTH: Actions = {"call": _call, "special": _special, "await": _await, "dir": dir}
+_OF_BOTH: Actions = {"call": _call, "special": _special, "await": _await, "dir": dir, "fields": _fields}
 OF_THE_CHECK: Actions = {
     **_OF_BOTH,
     **{action.__name__: _guarded(action) for action in (getattr, setattr, delattr)},
@@ -106,5 +107,5 @@ OF_THE_PROGRAM: Actions = {
     "subclass": lambda name, bases, members: new_class(
         name, bases, exec_body=lambda body: body.update(members)
     ),
-    "with": _with_stand_ins,
+    "with": _with_changes,
 }

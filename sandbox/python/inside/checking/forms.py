@@ -1,5 +1,6 @@
 """The types that cross as plain data: how each is taken apart, and put together from parts that may lie."""
 
+import re
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -171,6 +172,7 @@ FORMS = {
     "datetime.timedelta": _fields("days", "seconds", "microseconds"),
     "datetime.timezone": Form(lambda base, value: list(value.__getinitargs__())),
     "zoneinfo.ZoneInfo": _fields("key"),
+    "re.Pattern": Form(_fields("pattern", "flags").split, lambda base, kind, parts: re.compile(*parts)),
     "uuid.UUID": _PRINTED,
     **{f"pathlib.{name}": _PRINTED for name in ("PosixPath", "PurePosixPath", "PureWindowsPath")},
     **{f"ipaddress.IPv{v}{name}": _PRINTED for v in "46" for name in ("Address", "Network", "Interface")},
@@ -186,6 +188,7 @@ _UNNAMED = {
         for view in ("keys", "values", "items")
     },
 }
+_INTERFACES, _BARE_INTERFACES = ("collections.abc", "numbers"), ("abc.ABC", "numbers.Number")
 _WITHOUT_FORM = ("builtins.object", "builtins.bool", "builtins.NoneType")
 # A test runner's exceptions would skip or stop a test. The others do things when they are imported.
 _NEVER_IMPORTED = frozenset({"unittest", "antigravity", "this", "idlelib", "__main__"})
@@ -207,8 +210,11 @@ def is_common(kind: type) -> bool:
     if name in FORMS or name in _WITHOUT_FORM:
         return True
     module = str(kind.__module__)
-    return (
-        issubclass(kind, BaseException)
+    is_interface = name in _BARE_INTERFACES or (
+        module in _INTERFACES and bool(vars(kind).get("__abstractmethods__"))
+    )
+    return bool(
+        (issubclass(kind, BaseException) or is_interface)
         and is_standard(module)
         and getattr(sys.modules.get(module), kind.__name__, None) is kind
     )

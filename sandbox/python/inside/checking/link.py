@@ -10,7 +10,7 @@ from json import JSONDecoder, JSONEncoder
 from typing import Any, NoReturn
 
 from runstone.sandbox.python.inside.checking.actions import OF_THE_CHECK, OF_THE_PROGRAM
-from runstone.sandbox.python.inside.checking.packing import Packer
+from runstone.sandbox.python.inside.checking.packing import Packer, flat_tuple
 from runstone.sandbox.python.inside.checking.sharing import Copy
 from runstone.sandbox.python.inside.scratch import MAIN
 
@@ -22,7 +22,7 @@ _SIZE_BYTES = 4
 _PIPE_BYTES = 2**16
 _FRAMES_SHOWN = 30
 _encode = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
-_decode = JSONDecoder().raw_decode
+_decode = JSONDecoder(object_hook=flat_tuple).raw_decode
 
 
 class Link:
@@ -34,7 +34,7 @@ class Link:
         self._turn = RLock()
         self.packer = Packer(self, guarded=guarded)
         self.differences: set[int] = set()
-        self.stand_ins: Callable[[], tuple[Any, ...]] = tuple
+        self.surroundings: Callable[[], tuple[Any, ...]] = tuple
         self.expects_stop = not guarded
         # By an exception's id: the lines of the program that it passed through.
         self.frames: dict[int, Any] = {}
@@ -42,15 +42,16 @@ class Link:
     def attach(self, incoming: int, outgoing: int) -> None:
         self._incoming, self._outgoing = incoming, outgoing
         self._streams = sys.stdout, sys.stderr
+        os.register_at_fork(after_in_child=self.packer.forked)
 
     def forget(self, mirror: Any) -> None:
         self.differences.discard(id(mirror))
-        self.packer.forget(mirror)
+        self.packer.loans.give_back(mirror)
 
     def ask(self, action: str, *arguments: Any) -> Any:
         is_next = action == "special" and arguments[1] == "__next__"
-        if action in ("call", "special", "await") and (stand_ins := self.stand_ins()):
-            action, arguments = "with", (stand_ins, action, *arguments)
+        if action in ("call", "special", "await") and (changes := self.surroundings()):
+            action, arguments = "with", (changes, action, *arguments)
         with self._turn:
             crossed: list[Copy] = []
             self._send(action, list(arguments), [], crossed)
@@ -93,7 +94,7 @@ class Link:
 
     def _act(self, action: str, arguments: list[Any]) -> tuple[str, list[Any]]:
         try:
-            if self._guarded and not self.packer.is_lent(arguments[0]):
+            if self._guarded and not self.packer.loans.is_lent(arguments[0]):
                 raise TypeError("The program can use only what the check has given it.")
             return _RETURNED, [self._actions[action](*arguments)]
         except BaseException as error:

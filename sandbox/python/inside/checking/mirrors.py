@@ -1,13 +1,21 @@
 """What stands for the other side's objects and classes. It forwards their use, but never a verdict."""
 
+import io
 import re
 import sys
 import types
-from collections import abc
+from abc import ABCMeta
 from collections.abc import Callable, Generator, Iterable
-from typing import Any, Protocol
+from typing import Any
 
 from runstone.sandbox.python.inside.checking.forms import form_of
+from runstone.sandbox.python.inside.checking.mirror_type import (
+    MirrorType,
+    Peer,
+    is_dunder,
+    is_mirror,
+    remote_attribute,
+)
 
 _COMPARISONS = {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _SIGNS = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"
@@ -43,90 +51,32 @@ _LIKENESSES = {
     kind.__name__: kind
     for kind in (
         *(types.FunctionType, types.MethodType, types.GeneratorType, types.AsyncGeneratorType),
-        *(re.Match, re.Pattern, map, filter, zip, enumerate, reversed, property),
+        *(re.Match, types.CodeType, io.StringIO, io.BytesIO, map, filter, zip, enumerate, reversed, property),
     )
 }
 _UNPICKLING = "_the_other_side"
 _OF_THE_EXCEPTION = {"__traceback__", "__cause__", "__context__", "__suppress_context__", "__notes__"}
 
 
-class Peer(Protocol):
-    # Ids of the mirrors that came of adding a plain number to one, or of subtracting it.
-    differences: set[int]
-
-    def ask(self, action: str, *arguments: Any) -> Any: ...
-    def forget(self, mirror: Any) -> None: ...
-
-
-class MirrorType(type):
-    """The type of the other side's classes."""
-
-    _peer: Peer
-
-    def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> Any:
-        """A subclass is made where its parent lives."""
-        cell = members.pop("__classcell__", types.CellType())
-        peer = next(base for base in bases if isinstance(base, MirrorType))._peer
-        cell.cell_contents = peer.ask("subclass", name, bases, members)
-        return cell.cell_contents
-
-    def __call__(cls, /, *arguments: Any, **named: Any) -> Any:
-        return cls._peer.ask("call", cls, len(arguments), *arguments, *named, *named.values())
-
-    def __getattribute__(cls, name: str) -> Any:
-        if name in ("__doc__", "__init__", "__dict__") or not (name == "_peer" or is_dunder(name)):
-            return cls._peer.ask("getattr", cls, name)
-        return super().__getattribute__(name)
-
-    def __getattr__(cls, name: str) -> Any:
-        return cls._peer.ask("getattr", cls, name)
-
-    def __setattr__(cls, name: str, value: Any) -> None:
-        cls._peer.ask("setattr", cls, name, value)
-
-    def __delattr__(cls, name: str) -> None:
-        cls._peer.ask("delattr", cls, name)
-
-    def __dir__(cls) -> Any:
-        return cls._peer.ask("dir", cls)
-
-    def __getitem__(cls, key: Any) -> Any:
-        return cls._peer.ask("getitem", cls, key)
-
-    def __iter__(cls) -> Any:
-        return cls._peer.ask("special", cls, "__iter__")
-
-    def __len__(cls) -> Any:
-        return cls._peer.ask("special", cls, "__len__")
-
-    def __bool__(cls) -> bool:
-        return True
-
-
-def is_dunder(name: str) -> bool:
-    return name.startswith("__") and name.endswith("__")
-
-
-def is_mirror(value: Any) -> bool:
-    return isinstance(type(value), MirrorType)
-
-
 def describe(kind: type) -> list[Any]:
     """The arguments of `mirror_of`, after the first."""
     members = vars(kind)
     names = " ".join(name for name in members if isinstance(name, str) and members[name] is not None)
-    interfaces = [base.__name__ for base in kind.__bases__ if base.__module__ == "collections.abc"]
-    return [kind.__name__, str(kind.__module__), names, " ".join(interfaces), *kind.__bases__]
+    return [kind.__name__, str(kind.__module__), names, *kind.__bases__]
 
 
-def mirror_of(peer: Peer, name: str, module: str, names: str, interfaces: str, *parents: type) -> type:
-    bases = tuple(base for base in parents if type(base) in (type, MirrorType) and base is not object)
+def mirror_of(peer: Peer, name: str, module: str, names: str, *parents: type) -> type:
+    bases = tuple(
+        base for base in parents if type(base) in (type, ABCMeta, MirrorType) and base is not object
+    )
     data = next(filter(None, map(form_of, bases)), None)
     own = set(names.split())
     members: dict[str, Any] = {"_peer": peer, "__module__": module}
     members |= {member: _Inherited(member) for member in own if not is_dunder(member) or member == "__init__"}
     if data is None:
-        members |= _handle_members(peer, own, _LIKENESSES.get(name) if module in ("builtins", "re") else None)
+        members |= _handle_members(
+            peer, own, _LIKENESSES.get(name) if module in ("builtins", "re", "_io") else None
+        )
     else:
         members = {"_peer": peer, "__module__": module} | _data_members(
             peer, own, data[0], data[1].fill is not None
@@ -142,10 +92,7 @@ def mirror_of(peer: Peer, name: str, module: str, names: str, interfaces: str, *
     members["__copy__"] = lambda self: peer.ask("copy", self)
     members["__reduce_ex__"] = lambda self, protocol: _reduced(peer, self)
     members["__init_subclass__"] = classmethod(lambda cls: None)
-    mirror = type.__new__(MirrorType, name, bases, members)
-    for interface in set(interfaces.split()).intersection(abc.__all__):
-        getattr(abc, interface).register(mirror)
-    return mirror
+    return type.__new__(MirrorType, name, bases, members)
 
 
 def _reduced(peer: Peer, mirror: Any) -> tuple[Any, ...]:
@@ -179,7 +126,7 @@ def _handle_members(peer: Peer, own: set[str], likeness: type | None) -> dict[st
             return likeness or type(self)
         if name in ("__deepcopy__", "__reduce_ex__", "__await__"):
             return object.__getattribute__(self, name)
-        return peer.ask("getattr", self, name)
+        return remote_attribute(peer, self, name)
 
     def awaited(self: Any) -> Generator[None, None, Any]:
         yield from ()

@@ -8,7 +8,7 @@ from typing import Any
 
 from runstone.sandbox.python.inside.checking.forms import is_standard
 from runstone.sandbox.python.inside.checking.link import Link
-from runstone.sandbox.python.inside.checking.mirrors import is_dunder
+from runstone.sandbox.python.inside.checking.mirror_type import is_dunder
 
 
 class Names(dict[str, Any]):

@@ -1,15 +1,15 @@
 """Values as flat JSON, whose reading runs no code of the sender's and needs no recursion.
 
 A message is a table of nodes, children first. A node is a tag, a key, the key of a copy, and parts. A part
-is a JSON scalar, or `[n]` for the value of node n.
+is a JSON scalar, `{"": [...]}` for a tuple of them, or `[n]` for the value of node n.
 """
 
 import enum
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from itertools import count
 from types import CodeType, CoroutineType, FrameType, ModuleType, TracebackType
 from typing import Any
-from weakref import ref
 
 from runstone.sandbox.python.inside.checking.forms import (
     EXCEPTION,
@@ -22,10 +22,12 @@ from runstone.sandbox.python.inside.checking.forms import (
     full_name,
     is_common,
 )
-from runstone.sandbox.python.inside.checking.mirrors import MirrorType, Peer, describe, mirror_of
+from runstone.sandbox.python.inside.checking.loans import Loans
+from runstone.sandbox.python.inside.checking.mirror_type import MirrorType, Peer
+from runstone.sandbox.python.inside.checking.mirrors import describe, mirror_of
 from runstone.sandbox.python.inside.checking.sharing import Copies, Copy
 
-_DATA, _COMMON_TYPE, _PROMPT_TYPE, _CLASS, _HANDLE, _COROUTINE, _YOURS = range(7)
+_DATA, _COMMON_TYPE, _PROMPT_TYPE, _CLASS, _HANDLE, _COROUTINE, _YOURS, _LEFT_OUT = range(8)
 _SCALARS = {type(None), bool, int, float, str}
 # Python refuses to read and write very long integers in decimal.
 _LONGEST_SCALAR = 2**256
@@ -39,26 +41,14 @@ class Packer:
         self._peer, self._guarded = peer, guarded
         self.prompt_types: dict[str, type] = {}
         self.copies = Copies(guarded)
-        self._keys = count()
-        # Own objects that the other side can use: by key, and by id with the key and how often it was sent.
-        self._lent: dict[int, Any] = {}
-        self._loans: dict[int, list[int]] = {}
-        # The other side's: by key, and by id with the key and how often it arrived.
-        self._borrowed: dict[int, Any] = {}
-        self._debts: dict[int, list[int]] = {}
-        self._returned: list[list[int]] = []
+        self.loans = Loans()
         self._forms: dict[type, tuple[type, Form] | None] = {}
         self._common_types: dict[str, type] = {}
 
-    def is_lent(self, value: Any) -> bool:
-        return id(value) in self._loans
-
-    def is_borrowed(self, value: Any) -> bool:
-        return id(value) in self._debts
-
-    def forget(self, handle: Any) -> None:
-        if debt := self._debts.pop(id(handle), None):
-            self._returned.append(debt)
+    def forked(self) -> None:
+        """The other side cannot tell this process from its parent, whose keys and handles must stay good."""
+        self.loans.keys, self.copies.keys = count(os.getpid() << 40), count(os.getpid() << 40)
+        self.loans.gives_back = False
 
     def pack(self, values: Parts, crossed: list[Copy]) -> list[Any]:
         nodes: list[list[Any]] = []
@@ -72,51 +62,53 @@ class Packer:
                 if type(part) in _SCALARS and (type(part) is not int or abs(part) < _LONGEST_SCALAR):
                     node.append(part)
                     continue
+                if type(part) is tuple and _all_scalars(part):
+                    node.append({"": part})
+                    continue
                 is_new = id(part) not in places
                 node.append(places.setdefault(id(part), ([], part))[0])
                 if is_new:
                     head, children = self._split(part, crossed)
-                    if len(children) > 16 and _all_scalars(children):
+                    if _all_scalars(children):
                         head, children = head + children, []
                     stack.append((head, node[-1], iter(children)))
                     break
             else:
                 place.append(len(nodes))
                 nodes.append(stack.pop()[0])
-        returned, self._returned = self._returned, []
-        return [nodes.pop(), nodes, returned]
+        return [nodes.pop(), nodes, self.loans.given_back()]
 
     def _split(self, value: Any, crossed: list[Copy]) -> tuple[list[Any], Parts]:
         kind = type(value)
-        debt = self._debts.get(id(value))
+        theirs = self.loans.key_of_borrowed(value)
         if found := self._form(kind):
             base, form = found
-            if debt and not form.fill:
-                return [_YOURS, debt[0], None], []
+            if theirs is not None and not form.fill:
+                return [_YOURS, theirs, None], []
             parts, copy_key = form.split(base, value), None
             if form.fill:
                 copy = self.copies.of(value, base, form)
                 copy.parts, copy.calls, copy_key = parts, copy.calls + 1, copy.key
                 crossed.append(copy)
-            if debt:
-                return [_YOURS, debt[0], copy_key], [None, *parts]
+            if theirs is not None:
+                return [_YOURS, theirs, copy_key], [None, *parts]
             if kind is base and form is not EXCEPTION and is_common(kind):
                 return [_DATA, None, copy_key, full_name(kind)], parts
             is_whole = self._is_from_prompt(kind) and form is not EXCEPTION
-            return [_DATA, None if is_whole else self._lend(value), copy_key], [kind, *parts]
-        if debt:
-            return [_YOURS, debt[0], None], []
+            return [_DATA, None if is_whole else self.loans.lend(value), copy_key], [kind, *parts]
+        if theirs is not None:
+            return [_YOURS, theirs, None], []
         if issubclass(kind, type):
             if self._is_from_prompt(value):
                 return [_PROMPT_TYPE, None, None], [value.__name__]
             if is_common(value):
                 return [_COMMON_TYPE, None, None], [full_name(value)]
-            return [_CLASS, self._lend(value), None], describe(value)
+            return [_CLASS, self.loans.lend(value), None], describe(value)
         if kind is TracebackType:
-            return [_DATA, None, None, "builtins.NoneType"], []
+            return [_LEFT_OUT, None, None], []
         if self._guarded and issubclass(kind, _INTERNALS):
             raise TypeError(f"A check cannot give the program a {kind.__name__}.")
-        return [_COROUTINE if kind is CoroutineType else _HANDLE, self._lend(value), None], [kind]
+        return [_COROUTINE if kind is CoroutineType else _HANDLE, self.loans.lend(value), None], [kind]
 
     def _is_from_prompt(self, kind: type) -> bool:
         return self.prompt_types.get(kind.__name__) is kind
@@ -129,12 +121,6 @@ class Packer:
             self._forms[kind] = found
         return self._forms[kind]
 
-    def _lend(self, value: Any) -> int:
-        loan = self._loans.get(id(value)) or self._loans.setdefault(id(value), [next(self._keys), 0])
-        loan[1] += 1
-        self._lent[loan[0]] = value
-        return loan[0]
-
     def unpack(self, message: list[Any], crossed: list[Copy]) -> Parts:
         root, nodes, returned = message
         values: dict[int, Any] = {}
@@ -145,11 +131,7 @@ class Packer:
             waiting = [(at, node) for at, node in waiting if not self._build(at, node, values, crossed)]
             if (len(waiting), len(values)) == before:
                 raise ValueError("A value holds itself in a way that none can.")
-        for key, times in returned:
-            loan = self._loans[id(self._lent[key])]
-            loan[1] -= times
-            if not loan[1]:
-                del self._loans[id(self._lent.pop(key))]
+        self.loans.take_back(returned)
         return [values[part[0]] if type(part) is list else part for part in root]
 
     def _build(self, at: int, node: list[Any], values: dict[int, Any], crossed: list[Copy]) -> bool:
@@ -181,34 +163,27 @@ class Packer:
 
     def _make(self, tag: int, key: Any, parts: Parts) -> Any:
         if tag == _YOURS:
-            return self._lent[key]
+            return self.loans.lent[key]
         if tag == _COMMON_TYPE:
             return self._common_type(parts[0])
         if tag == _PROMPT_TYPE:
             return self.prompt_types[parts[0]]
-        held = self._borrowed.get(key)
-        if (value := held() if type(held) is ref else held) is None:
-            value = self._new(tag, parts)
-            if key is None:
-                return value
-            # Only a handle says when it is no longer used.
-            self._borrowed[key] = (
-                ref(value, lambda _: self._borrowed.pop(key, None)) if tag == _HANDLE else value
-            )
-            self._debts[id(value)] = [key, 0]
-        self._debts[id(value)][1] += 1
-        return value
+        if key is None:
+            return self._new(tag, parts)
+        return self.loans.borrow(key, lambda: self._new(tag, parts), for_good=tag != _HANDLE)
 
     def _new(self, tag: int, parts: Parts) -> Any:
+        if tag == _LEFT_OUT:
+            return None
         if tag == _CLASS:
             return mirror_of(self._peer, *parts)
         kind = self._common_type(parts[0]) if type(parts[0]) is str else parts[0]
         if tag == _DATA:
             found = self._form(kind)
-            return found[1].make(found[0], kind, parts[1:]) if found else None
-        if kind is object:
+            assert found
+            return found[1].make(found[0], kind, parts[1:])
+        if not issubclass(type(kind), MirrorType):
             return _Sentinel()
-        assert issubclass(type(kind), MirrorType)
         if tag == _HANDLE:
             return object.__new__(kind)
 
@@ -226,8 +201,13 @@ class _Sentinel:
     """Stands for a bare `object()`."""
 
 
-def _all_scalars(parts: Parts) -> bool:
+def flat_tuple(written: dict[str, Parts]) -> tuple[Any, ...]:
+    return tuple(written[""])
+
+
+def _all_scalars(parts: Sequence[Any]) -> bool:
     kinds = set(map(type, parts))
-    if kinds == {int}:
-        return bool(min(parts) > -_LONGEST_SCALAR and max(parts) < _LONGEST_SCALAR)
-    return int not in kinds and kinds <= _SCALARS
+    numbers = parts if kinds == {int} else [part for part in parts if type(part) is int]
+    return kinds <= _SCALARS and (
+        not numbers or -_LONGEST_SCALAR < min(numbers) <= max(numbers) < _LONGEST_SCALAR
+    )

@@ -39,23 +39,24 @@ class Copies:
     """
 
     def __init__(self, first_key: int) -> None:
-        self._keys = count(first_key, 2)
+        self.keys = count(first_key, 2)
         self.by_key: dict[int, Copy] = {}
         self._by_identity: dict[int, Copy] = {}
         self._recent: dict[int, Copy] = {}
 
     def of(self, value: Any, base: type, form: Form, key: int | None = None) -> Copy:
         if (copy := self._by_identity.get(id(value))) is None:
-            copy = Copy(next(self._keys) if key is None else key, value, base, form)
+            copy = Copy(next(self.keys) if key is None else key, value, base, form)
             self.by_key[copy.key] = self._by_identity[id(value)] = copy
         return copy
 
     def changed(self, in_this_call: list[Copy]) -> list[Any]:
-        for copy in reversed([*self._recent.values()]):
+        watched = dict.fromkeys((*in_this_call, *self._recent.values()))
+        values = [copy.value for copy in watched if not copy.holds(copy.parts)]
+        for copy in [*self._recent.values()]:
             if getrefcount(copy.value) <= _UNUSED:
                 self._forget(copy)
-        watched = dict.fromkeys((*in_this_call, *self._recent.values()))
-        return [copy.value for copy in watched if not copy.holds(copy.parts)]
+        return values
 
     def release(self, copies: list[Copy]) -> None:
         """Each was counted in `calls` when it crossed. Outer values come last, and so are forgotten last."""

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from runstone.sandbox.python.inside.checking.link import Link, lines_of_the_program
 from runstone.sandbox.python.inside.checking.names import Names
-from runstone.sandbox.python.inside.checking.stand_ins import StandIns
+from runstone.sandbox.python.inside.checking.surroundings import Surroundings
 from runstone.sandbox.python.inside.checking.testing import Tests
 from runstone.sandbox.python.inside.scratch import CHECK, HOME, MAIN
 from runstone.sandbox.python.inside.wire import receive_job
@@ -94,13 +94,13 @@ class Check:
         names.begin(self._source, self._asked_for)
         if self._helpers:
             names.take_from_prompt(self._helpers)
-        link.stand_ins = StandIns(self._source)
+        link.surroundings = Surroundings(self._source)
         link.expects_stop = b"StopIteration" in self._source + self._helpers
         namespace = vars(sys.modules["__main__"])
         namespace.update(__builtins__=names, __file__=CHECK, __loader__=_Source(self._source))
         if any(words in self._source for words in _LOOKS_AT_ITS_NAMES):
             namespace.update(names.of_the_program())
-        tests.run(namespace, lambda: names.used_program, link.packer.is_borrowed)
+        tests.run(namespace, lambda: names.used_program, lambda error: id(error) in link.frames)
 
 
 def prepare_sides() -> tuple[Served, Check]:
