@@ -44,7 +44,9 @@ class ChoiceReader:
         texts, labels = self._as_written(row)
         while texts and not texts[-1]:
             texts = texts[:-1]
-        if not 2 <= len(texts) <= len(CHOICE_LETTERS):
+        # MMLU-Pro has a list of one. A lone choice in a table's cell is more likely one that failed to split.
+        fewest = 1 if isinstance(unpacked(row.fields.get(self._column)), list) else 2
+        if not fewest <= len(texts) <= len(CHOICE_LETTERS):
             raise InvalidInput(f"it needs 2 to {len(CHOICE_LETTERS)} choices, and has {len(texts):,}")
         # Some of AQuA's have their letter twice.
         while self._are_lettered and _start_with_own_letters(texts):
