@@ -6,6 +6,7 @@ from runstone.engine.judging.candidate import Answer, NoAnswer
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
 from runstone.engine.judging.reading.fences import fenced_blocks
 from runstone.engine.judging.reading.overrun import own_turn
+from runstone.engine.judging.reading.same_meaning import in_one_spelling, without_preposition
 from runstone.engine.judging.reading.sentences import (
     bold_parts,
     closing_sentences,
@@ -50,7 +51,8 @@ def is_same_text(answer: str, expected: str) -> bool:
     got, wanted = normalized(answer), normalized(expected)
     bare, bracket, gloss = got.rpartition(" (")
     is_glossed = bracket and gloss.endswith(")") and not _HEDGE.search(gloss)
-    return got == wanted or bool(is_glossed and normalized(bare) == wanted)
+    readings = (got, without_preposition(got), normalized(bare) if is_glossed else got)
+    return in_one_spelling(wanted) in map(in_one_spelling, readings)
 
 
 def marked_text(reply: str, question: str) -> Answer:

@@ -1,0 +1,30 @@
+"""Short answers that are written differently and can only mean the same. Each takes normalised text."""
+
+import re
+
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_MONTH = r"(january|february|march|april|may|june|july|august|september|october|november|december)"
+_DAY = r"0?([0-9]{1,2})(?:st|nd|rd|th)?"
+_DAY_FIRST = re.compile(rf"{_DAY} (?:of )?{_MONTH},?( [0-9]{{4}})?")
+_MONTH_FIRST = re.compile(rf"{_MONTH} {_DAY},?( [0-9]{{4}})?")
+_NUMBER = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.0)?")
+_PLACE_OR_TIME = re.compile(r"(?:in|at|on) (?:the )?")
+
+
+def in_one_spelling(text: str) -> str:
+    """`three` and `3.0` as `3`, `3rd May` as `may 3`, `] )` as `])`."""
+    if text in _NUMBER_WORDS:
+        return str(_NUMBER_WORDS.index(text))
+    if _NUMBER.fullmatch(text):
+        # 3.0 may be a version, but 3 is then the same one. 3.10 is not 3.1.
+        return text.replace(",", "").removesuffix(".0")
+    if date := _DAY_FIRST.fullmatch(text):
+        return f"{date[2]} {date[1]}{date[3] or ''}"
+    if date := _MONTH_FIRST.fullmatch(text):
+        return f"{date[1]} {date[2]}{date[3] or ''}"
+    return text.replace(" ", "") if not text.strip("()[]{}<> ") else text
+
+
+def without_preposition(text: str) -> str:
+    """Asked where or when, a model says `in the pantry` or `in 1990`."""
+    return text[found.end() :] if (found := _PLACE_OR_TIME.match(text)) else text
