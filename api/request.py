@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import io
 from collections.abc import AsyncGenerator, Callable
 from typing import Annotated, Any, TypeVar, cast
 
@@ -42,14 +43,15 @@ class ApiRequest(Request[Any, Any, Any]):
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         """A user's large requests take turns. One that waits stays unread, and so takes no memory."""
-        received, held = 0, self.scope["state"][_TURNS]
+        received, held = io.BytesIO(), self.scope["state"][_TURNS]
         async for chunk in super().stream():
-            before, received = received, received + len(chunk)
-            if before <= LARGE_BODY_BYTES < received and not held:
+            received.write(chunk)
+            if received.tell() > LARGE_BODY_BYTES and not held:
                 turn = self.platform.large_bodies.of(self._sender)
                 await turn.acquire()
                 held.append(turn)
-            yield chunk
+        # In one piece, since joining the chunks would hold the body twice.
+        yield received.getvalue()
 
     @property
     def site_url(self) -> str:
@@ -91,6 +93,8 @@ def releasing_turns(app: ASGIApp) -> ASGIApp:
             await app(scope, receive, send)
         finally:
             for turn in held:
+                # The connection outlives the request, and would keep the body that is cached here.
+                scope["state"].clear()
                 turn.release()
 
     return serve
