@@ -264,3 +264,30 @@ def test_numbers_are_numbers_however_they_are_typed(imported):
 )
 def test_what_would_quietly_fail_a_right_model_is_refused(refused, table, message):
     assert message in refused("a.csv", table)
+
+
+@pytest.mark.parametrize(
+    ("answer", "right", "wrong"),
+    [
+        ("bathtub", "The boots were in the bathtub.", "Answer: under the bathtub"),
+        ("3", "Answer: three", "Answer: 3 million"),
+        ("1,200", "Answer: 1200.0", "Answer: 1.200"),
+        ("October 23, 2018", "Answer: 23rd October 2018", "Answer: October 2018"),
+        ("] )", "Answer: ])", "Answer: ]"),
+        ("In Bruges", "Answer: In Bruges", "Answer: Bruges"),
+    ],
+)
+def test_among_texts_an_answer_may_be_spelled_in_any_way_that_means_the_same(imported, answer, right, wrong):
+    quiz, _ = imported(
+        "a.jsonl",
+        lines({"question": "Where were the boots?", "answer": answer}, {"question": Q, "answer": "Oslo"}),
+    )
+    assert (passes(quiz, right), passes(quiz, wrong)) == (True, False)
+    assert asked(quiz).count("Answer: X") == 1
+
+
+def test_a_challenge_over_the_limit_of_size_is_never_cut_short(refused, monkeypatch):
+    monkeypatch.setattr("runstone.engine.authoring.validation.MAX_CHALLENGE_BYTES", 1_000)
+    assert "passes its limit" in refused(
+        "a.jsonl", lines(*[{"question": Q, "answer": 1}] * 50), "--skip-unreadable"
+    )

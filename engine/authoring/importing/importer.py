@@ -79,14 +79,24 @@ def _imported(source: Source, folder: Path, options: ImportOptions, notes: Notes
             for pair in zip(challenge.cases, draft.places, strict=False)
             if pair[1] not in unreadable.places
         ]
-        if not kept or place in unreadable.places:
+        # Examining stops short where the challenge passes its limit of size.
+        if not kept or place in unreadable.places or len(challenge.cases) < len(draft.cases):
             unreadable.refuse_if_any()
         if not options.skip_unreadable:
-            unreadable.refuse_if_any("To import the rest, and list what is left out, add --skip-unreadable.")
+            unreadable.refuse_if_any(_advice(draft))
         challenge = replace(challenge, cases=tuple(case for case, _ in kept))
         ids = {case.id for case in challenge.cases}
         draft.solutions = {id: answer for id, answer in draft.solutions.items() if id.strip(" ") in ids}
     return Imported(folder, source, challenge, draft, notes.lines(), unreadable)
+
+
+def _advice(draft: Draft) -> str:
+    advice = "To import the rest, and list what is left out, add --skip-unreadable."
+    if "id" in draft.columns and len({case.id for case in draft.cases}) < len(draft.cases):
+        advice += (
+            f" To number the rows instead of using their ids, add --ignore-column {draft.columns['id']}."
+        )
+    return advice
 
 
 def _judge(draft: Draft, options: ImportOptions) -> Judge:

@@ -15,9 +15,6 @@ from runstone.engine.judging.judges import ChoiceJudge, ExactJudge, JsonJudge, M
 from runstone.engine.judging.maths import boxed_answer
 
 _ASK_FOR_A_NUMBER = "Solve the problem. End your reply with the answer, as a single number."
-_ASK_FOR_THE_ANSWER = (
-    'End your reply with the line "Answer: X", where X is the answer alone, as short as it can be.'
-)
 _WORKED_ANSWER = re.compile(r"(?:#### *|\nA: )(\S+)\s*\Z")
 _DOLLAR = re.compile(r"(?<!\\)\$")
 _SAME_AS = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
@@ -50,9 +47,7 @@ def as_questions(
             )
         case "exact" if not is_chosen:
             draft.judge = ExactJudge(case_sensitive=False, normalize=True)
-            instructions = " ".join([*_answers_on_offer(draft), _ASK_FOR_THE_ANSWER])
-            # Among texts a number is compared as text, so its plainest spelling is accepted too.
-            _rewrite(draft, lambda answer: [answer, plain_number(answer) or answer])
+            instructions = _answers_on_offer(draft)
         case "exact" | "tokens" | "contains" | "regex":
             instructions = "Reply with the answer alone."
         case None:
@@ -88,16 +83,17 @@ def _final_answer(solution: str) -> str | None:
     return worked[1] if worked else (boxed_answer(solution) or "").strip() or None
 
 
-def _answers_on_offer(draft: Draft) -> list[str]:
+def _answers_on_offer(draft: Draft) -> str:
     """What a model must be told of the answers to have any chance of wording one as it is expected."""
     answers = [case.expected for case in draft.cases if case.expected is not None]
     labels = {answer.casefold() for answer in answers}
     if labels <= _SAME_AS.keys():
         _rewrite(draft, lambda answer: [answer, _SAME_AS.get(answer.casefold(), answer)])
-        return ["The answer is yes or no." if labels & {"yes", "no"} else "The answer is true or false."]
+        return "The answer is yes or no." if labels & {"yes", "no"} else "The answer is true or false."
     if draft.columns.get("expected") == "label" and 1 < len(labels) <= min(_MAX_LABELS, len(answers) / 2):
-        return [f"The answer is one of: {', '.join(sorted(labels))}."]
-    return [f'If the text does not say, the answer is "{UNANSWERABLE}".'] if UNANSWERABLE in labels else []
+        return f"The answer is one of: {', '.join(sorted(labels))}."
+    otherwise = f' If the text does not say, it is "{UNANSWERABLE}".' if UNANSWERABLE in labels else ""
+    return f"Keep the answer as short as it can be.{otherwise}"
 
 
 def _without_dollars(answer: str) -> str:
