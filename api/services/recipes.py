@@ -11,7 +11,6 @@ from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.availability import sandbox_label
 from runstone.engine.domain.case import Case, lettered
-from runstone.engine.domain.challenge import RubricJudge
 
 EXAMPLES_SHOWN = 3
 
@@ -98,11 +97,7 @@ async def markdown(platform: Platform, caller: Caller, id_or_slug: str, version:
             f"- Limits: {found.blueprint.timeout_seconds} s a case, the standard library, no network"
         )
     blocks = [f"# {found.title}", found.instructions.strip(), "## Rules", "\n".join(facts)]
-    if isinstance(found.judge, RubricJudge):
-        marks = [
-            f"- {each.name} (weight {each.weight:g}): {each.description}" for each in found.judge.dimensions
-        ]
-        blocks += ["## Rubric", f"A pass needs {found.judge.threshold:g} of 100.", "\n".join(marks)]
+    blocks += found.judge.markdown()
     for number, case in enumerate(examples.items, 1):
         blocks.append(f"## Example {number}")
         fields = {

@@ -6,6 +6,7 @@ from runstone.engine.domain.availability import Availability, availability
 from runstone.engine.domain.challenge import SandboxType
 from runstone.engine.domain.environment import Environment, current_environment, environments_with
 from runstone.engine.errors import WrongState
+from runstone.engine.judging.judges import JUDGES
 from runstone.engine.judging.versions import has_judge
 
 
@@ -33,7 +34,7 @@ async def placement(
     *,
     judge_type: str | None = None,
 ) -> tuple[Availability | None, Environment | None]:
-    """The environment is None where no run can start. A model-only challenge has no availability."""
+    """The environment is None where no run can start. With no code to run, there is no availability."""
     binding = challenge.binding
     bound = chosen or (binding.environment if binding and binding.enabled else None)
     judge_type = judge_type or challenge.published.judge
@@ -41,6 +42,8 @@ async def placement(
         return None, None
     if challenge.sandboxed:
         return await runtime_for(platform, challenge.published.blueprint.sandbox_type, judge_type, bound)
+    if JUDGES[judge_type].runs_code:
+        return await runtime_for(platform, "python", judge_type, bound)
     environment = (
         Environment(None, bound.verifier, bound.evaluator) if bound else current_environment(None, judge_type)
     )

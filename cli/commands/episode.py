@@ -12,7 +12,7 @@ from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, watch
 from runstone.cli.options import NO_SETTINGS, Generation, read_text, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
-from runstone.engine.domain.challenge import CheckerJudge, Judge
+from runstone.engine.domain.challenge import Judge
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
 from runstone.engine.errors import InvalidInput
@@ -229,6 +229,6 @@ def _judge_in(path: Path) -> Judge:
         judge = msgspec.convert(table if "judge" in table else {"judge": table}, _JudgeFile).judge
     except msgspec.DecodeError as error:
         raise InvalidInput(f"{path}: {error}") from None
-    if isinstance(judge, CheckerJudge):
-        return CheckerJudge(read_text(path.parent / judge.program))
+    if judge.own_program:
+        return msgspec.structs.replace(judge, program=read_text(path.parent / judge.own_program))
     return judge

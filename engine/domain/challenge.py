@@ -8,16 +8,7 @@ from runstone.engine.domain.case import Blueprint as Blueprint
 from runstone.engine.domain.case import Case as Case
 from runstone.engine.domain.case import SandboxType as SandboxType
 from runstone.engine.domain.case import Visibility as Visibility
-from runstone.engine.judging.judges import CheckerJudge as CheckerJudge
-from runstone.engine.judging.judges import CheckJudge as CheckJudge
-from runstone.engine.judging.judges import ContainsJudge as ContainsJudge
-from runstone.engine.judging.judges import ExactJudge as ExactJudge
 from runstone.engine.judging.judges import Judge as Judge
-from runstone.engine.judging.judges import NumericJudge as NumericJudge
-from runstone.engine.judging.judges import RegexJudge as RegexJudge
-from runstone.engine.judging.judges import RubricJudge as RubricJudge
-from runstone.engine.judging.judges import TokensJudge as TokensJudge
-from runstone.engine.judging.judges.rubric import Dimension as Dimension
 
 Scoring = Literal["case", "task"]
 

@@ -75,6 +75,10 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
         """What the prompt says of the answer's form, where the answer is no program."""
         return None
 
+    def markdown(self) -> list[str]:
+        """Blocks that tell a solver more about it, for the challenge's description."""
+        return []
+
     def expected_replies(self, case: Case) -> list[Reply]:
         """The expected answer alone, and then as prompts ask for one. Empty where it is no reply."""
         if case.expected is None or getattr(self, "extract", None):

@@ -61,6 +61,10 @@ class RubricJudge(BaseJudge, frozen=True, tag="rubric"):
             if len(levels) == 1 or len(levels) > MAX_LEVELS or len(distinct) < len(levels):
                 yield f"{name} needs 2 to {MAX_LEVELS} different levels, none of them blank or padded"
 
+    def markdown(self) -> list[str]:
+        marks = (f"- {each.name} (weight {each.weight:g}): {each.description}" for each in self.dimensions)
+        return ["## Rubric", f"A pass needs {self.threshold:g} of 100.", "\n".join(marks)]
+
     def unfinished(self, evidence: Evidence, outcome: Outcome) -> None:
         """The judge model sees how the program ended, and grades it all the same."""
 
