@@ -19,10 +19,13 @@ from runstone.sandbox.python.profile import (
 )
 
 # In the order in which they import each other.
-_CHECKING = "forms sharing loans mirror_type mirrors packing surroundings actions link testing names sides"
+_CHECKING = (
+    *("forms", "common_types", "sharing", "loans", "mirror_type", "mirrors", "packing"),
+    *("surroundings", "actions", "link", "testing", "names", "sides"),
+)
 _INSIDE = (
     *("wire", "seccomp", "confinement", "allowances", "scratch", "memory", "watch"),
-    *(f"checking.{name}" for name in _CHECKING.split()),
+    *(f"checking.{name}" for name in _CHECKING),
     *("program", "supervisor"),
 )
 _PATIENCE_SECONDS = 60

@@ -3,9 +3,9 @@
 import re
 import sys
 from collections.abc import Callable
-from importlib import import_module
+from contextlib import suppress
 from itertools import chain
-from types import MappingProxyType
+from types import MemberDescriptorType
 from typing import Any, NamedTuple
 
 Parts = list[Any]
@@ -62,10 +62,15 @@ def _fill_array(base: Any, value: Any, parts: Parts) -> None:
 
 
 def _attributes(base: Any, value: Any) -> Parts:
-    # The state is a dictionary, or a pair of them where there are slots.
-    state: Any = object.__getstate__(value)
-    groups = state if isinstance(state, tuple) else (state,)
-    return [part for group in groups if group for part in _pairs(dict, group)]
+    read, parts = object.__getattribute__, []
+    with suppress(AttributeError):
+        parts = _pairs(dict, read(value, "__dict__"))
+    for kind in type(value).__mro__:
+        for name, member in type.__getattribute__(kind, "__dict__").items():
+            if type(member) is MemberDescriptorType and not name.startswith("__"):
+                with suppress(AttributeError):
+                    parts += name, read(value, name)
+    return parts
 
 
 def _fill_attributes(base: Any, value: Any, parts: Parts) -> None:
@@ -177,57 +182,11 @@ FORMS = {
     **{f"pathlib.{name}": _PRINTED for name in ("PosixPath", "PurePosixPath", "PureWindowsPath")},
     **{f"ipaddress.IPv{v}{name}": _PRINTED for v in "46" for name in ("Address", "Network", "Interface")},
 }
-_UNNAMED = {
-    "builtins.NoneType": type(None),
-    "builtins.ellipsis": type(...),
-    "builtins.NotImplementedType": type(NotImplemented),
-    "builtins.mappingproxy": MappingProxyType,
-    **{
-        f"builtins.{o}dict_{view}": type(getattr({}, view)())
-        for o in ("", "o")
-        for view in ("keys", "values", "items")
-    },
-}
-_INTERFACES, _BARE_INTERFACES = ("collections.abc", "numbers"), ("abc.ABC", "numbers.Number")
-_WITHOUT_FORM = ("builtins.object", "builtins.bool", "builtins.NoneType")
-# A test runner's exceptions would skip or stop a test. The others do things when they are imported.
-_NEVER_IMPORTED = frozenset({"unittest", "antigravity", "this", "idlelib", "__main__"})
 
 
 def full_name(kind: type) -> str:
     module = str(kind.__module__)
     return f"{'pathlib' if module == 'pathlib._local' else module}.{kind.__name__}"
-
-
-def is_standard(module: str) -> bool:
-    path = module.split(".")
-    return path[0] in sys.stdlib_module_names and _NEVER_IMPORTED.isdisjoint(path)
-
-
-def is_common(kind: type) -> bool:
-    """Whether each side has this type of its own, so that its name is enough."""
-    name = full_name(kind)
-    if name in FORMS or name in _WITHOUT_FORM:
-        return True
-    module = str(kind.__module__)
-    is_interface = name in _BARE_INTERFACES or (
-        module in _INTERFACES and bool(vars(kind).get("__abstractmethods__"))
-    )
-    return bool(
-        (issubclass(kind, BaseException) or is_interface)
-        and is_standard(module)
-        and getattr(sys.modules.get(module), kind.__name__, None) is kind
-    )
-
-
-def common_type(name: str) -> type:
-    module, _, last = name.rpartition(".")
-    if name in _UNNAMED:
-        return _UNNAMED[name]
-    kind = getattr(import_module(module), last) if is_standard(module) else None
-    if not (isinstance(kind, type) and is_common(kind)):
-        raise TypeError(f"{name} is no type of plain data")
-    return kind
 
 
 def form_of(kind: type) -> tuple[type, Form] | None:

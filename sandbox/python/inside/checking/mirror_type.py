@@ -26,7 +26,7 @@ class MirrorType(ABCMeta):
         own, *inherited = type.mro(cls)
         # The usual way to an attribute needs the result of this method.
         module = vars(type)["__module__"].__get__(cls)
-        is_enum = module == "enum" and cls.__name__ in ("Enum", "Flag", "IntEnum", "StrEnum", "IntFlag")
+        is_enum = module == "enum" and cls.__name__ in ("Enum", "Flag")
         return [own, *inherited[:-1], *([getattr(enum, cls.__name__)] if is_enum else []), object]
 
     def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> Any:

@@ -54,6 +54,7 @@ _LIKENESSES = {
         *(re.Match, types.CodeType, io.StringIO, io.BytesIO, map, filter, zip, enumerate, reversed, property),
     )
 }
+_OF_LIKENESSES = ("builtins", "re", "_io")
 _UNPICKLING = "_the_other_side"
 _OF_THE_EXCEPTION = {"__traceback__", "__cause__", "__context__", "__suppress_context__", "__notes__"}
 
@@ -72,19 +73,14 @@ def mirror_of(peer: Peer, name: str, module: str, names: str, *parents: type) ->
     data = next(filter(None, map(form_of, bases)), None)
     own = set(names.split())
     members: dict[str, Any] = {"_peer": peer, "__module__": module}
-    members |= {member: _Inherited(member) for member in own if not is_dunder(member) or member == "__init__"}
     if data is None:
-        members |= _handle_members(
-            peer, own, _LIKENESSES.get(name) if module in ("builtins", "re", "_io") else None
-        )
+        members |= {key: _Inherited(key) for key in own if not is_dunder(key) or key == "__init__"}
+        members |= _handle_members(peer, own, _LIKENESSES.get(name) if module in _OF_LIKENESSES else None)
     else:
-        members = {"_peer": peer, "__module__": module} | _data_members(
-            peer, own, data[0], data[1].fill is not None
-        )
+        members |= _data_members(peer, own, data[0], changes=data[1].fill is not None)
+    local = {*_OF_THE_EXCEPTION, *(getattr(data[0], "__slots__", ()) if data else ())}
     members["__setattr__"] = lambda self, key, value: (
-        object.__setattr__(self, key, value)
-        if key in _OF_THE_EXCEPTION
-        else peer.ask("setattr", self, key, value)
+        object.__setattr__(self, key, value) if key in local else peer.ask("setattr", self, key, value)
     )
     members["__delattr__"] = lambda self, key: peer.ask("delattr", self, key)
     members["__dir__"] = lambda self: peer.ask("dir", self)
@@ -144,7 +140,7 @@ def _handle_members(peer: Peer, own: set[str], likeness: type | None) -> dict[st
     return members | {"__getattribute__": attribute, "__del__": lambda self: peer.forget(self)}
 
 
-def _data_members(peer: Peer, own: set[str], base: type, changes: bool) -> dict[str, Any]:
+def _data_members(peer: Peer, own: set[str], base: type, *, changes: bool) -> dict[str, Any]:
     """A subclass of plain data compares with plain data as its base does."""
 
     def attribute(self: Any, name: str) -> Any:

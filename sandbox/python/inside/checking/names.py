@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from runstone.sandbox.python.inside.checking.forms import is_standard
+from runstone.sandbox.python.inside.checking.common_types import is_standard
 from runstone.sandbox.python.inside.checking.link import Link
 from runstone.sandbox.python.inside.checking.mirror_type import is_dunder
 

@@ -11,16 +11,15 @@ from itertools import count
 from types import CodeType, CoroutineType, FrameType, ModuleType, TracebackType
 from typing import Any
 
+from runstone.sandbox.python.inside.checking.common_types import common_type, is_common
 from runstone.sandbox.python.inside.checking.forms import (
     EXCEPTION,
     MEMBER,
     RECORD,
     Form,
     Parts,
-    common_type,
     form_of,
     full_name,
-    is_common,
 )
 from runstone.sandbox.python.inside.checking.loans import Loans
 from runstone.sandbox.python.inside.checking.mirror_type import MirrorType, Peer
