@@ -1,3 +1,5 @@
+import gzip
+import json
 import re
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from runstone.engine.judging.judges import MathJudge
 from runstone.engine.judging.maths import boxed_answer, equivalent, is_readable
 from tests.judging.judged import of_reply
+from tests.support.shared_data import shared_data
 
 
 def table():
@@ -100,6 +103,19 @@ def test_a_hedge_or_a_mention_does_not_pass(reply):
 )
 def test_a_reply_that_never_concludes_has_no_answer(reply):
     assert verdict("4", reply).kind == "no_answer"
+
+
+def test_real_replies_get_their_labels_and_real_expected_values_are_readable():
+    with gzip.open(shared_data("replies/maths.jsonl.gz")) as lines:
+        rows = [json.loads(line) for line in lines]
+    differing = [
+        row
+        for row in rows
+        if verdict(row["expected"], row["reply"], prompt=row["prompt"]).passed != row["correct"]
+    ]
+    # That reply answers 20/3, so its label is wrong.
+    assert [(row["expected"], row["correct"]) for row in differing] == [("6\\frac23", False)]
+    assert all(is_readable(row["expected"]) for row in rows)
 
 
 def test_a_verdict_shows_what_was_read_and_by_which_rule():

@@ -90,6 +90,11 @@ class Comparer:
         if _is_a_list(expected) and names_each_item(wanted) and not names_each_item(given):
             is_a_tuple = isinstance(answer, Bracketed) and answer.ends == "()"
             return self._in_order(wanted, parts_of(answer) if is_a_tuple else given)
+        if _is_a_list(expected) and isinstance(answer, Bracketed) and _is_no_interval(answer):
+            return self._in_order(wanted, answer.parts)
+        if len(wanted) == 1 and given and not any(isinstance(item, Relation) for item in given):
+            # "1/2 or 0.5" is one answer.
+            return all(self.same(wanted[0], item) for item in given)
         if any(isinstance(node, Listing) and node.is_set for node in (expected, answer)):
             wanted, given = list(dict.fromkeys(wanted)), list(dict.fromkeys(given))
         return self._in_any_order(wanted, given)
@@ -187,6 +192,12 @@ def _could_be_a_time(parts: Sequence[Node]) -> bool:
     return (
         isinstance(hours, Fraction) and isinstance(minutes, Fraction) and hours <= 24 and 10 <= minutes < 60
     )
+
+
+def _is_no_interval(node: Bracketed) -> bool:
+    first, last = node.parts[0], node.parts[-1]
+    falls = isinstance(first, Fraction) and isinstance(last, Fraction) and first >= last
+    return node.ends in ("()", "[]") and (len(node.parts) > 2 or falls)
 
 
 def _is_a_list(node: Node) -> bool:

@@ -19,6 +19,7 @@ _IN_A_BASE = re.compile(
 _HEXADECIMAL = re.compile(r"[0-9]++[A-F][0-9A-F]*+|[A-F]++[0-9][0-9A-F]*+")
 # The parser drops these. Like units, they may be left out and must not disagree.
 _QUALIFIERS = {"\\$": "dollar", "€": "euro", "\\mathbb{Z}": "integers", "\\mathbb{N}": "natural numbers"}
+_MODULUS = re.compile(r"(?:\\pmod|\((?:\\text *+\{ *+|\\b?)?mod\b[ }]*+) *+\{?(\w++)[})]?$")
 _OPTION_LABEL = re.compile(r"\([A-E]\)|[A-E][.:)]")
 
 
@@ -37,6 +38,10 @@ def spelling_of(latex: str) -> list[str]:
 def forms_of(latex: str, *, from_a_model: bool) -> list[Form]:
     """None at all for what is not maths. A model may also put a label before its value."""
     text = respelled(latex)
+    qualifiers = {name for mark, name in _QUALIFIERS.items() if mark in latex}
+    if modulus := _MODULUS.search(text):
+        text = text[: modulus.start()]
+        qualifiers.add(f"modulo {modulus[1]}")
     forms: list[Form] = []
     for variant in _variants(text):
         tokens = with_words_read(tokens_of(variant))
@@ -45,7 +50,6 @@ def forms_of(latex: str, *, from_a_model: bool) -> list[Form]:
         for place, choice in enumerate(choices):
             if choice not in choices[:place]:
                 forms += _with_and_without_units(choice, from_a_model)
-    qualifiers = {name for mark, name in _QUALIFIERS.items() if mark in latex}
     return [Form(form.node, form.units | qualifiers) for form in forms]
 
 

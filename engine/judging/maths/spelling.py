@@ -37,6 +37,7 @@ _SYNONYMS = {
     "≤": r"\le \leq \leqslant \leqq ⩽",
     "≥": r"\ge \geq \geqslant \geqq ⩾",
     "≠": r"\ne \neq",
+    "=": r"\equiv ≡",
     "≈": r"\approx \simeq",
     "∈": r"\in",
     "∪": r"\cup \bigcup",

@@ -102,9 +102,8 @@ def _may_begin_a_unit(before: Token, tokens: Sequence[Token], at: int, bare_lett
     if token.text in _NEVER_PRODUCTS or (before.text == "°" and token.text in ("C", "F")):
         return True
     if len(token.text) < 3:
-        return (
-            bare_letters and token.after_space and before.kind == "number" and _name(token.text) is not None
-        )
+        is_set_apart = token.after_space and before.kind == "number" and _name(token.text) is not None
+        return is_set_apart and (bare_letters or (len(token.text) == 2 and token.text != "mg"))
     # `2 abcd` and `2 mghR` are products.
     is_a_word = len(token.text) > 3 and token.text.islower() and list(token.text) != sorted(token.text)
     is_a_word |= any(later.kind == "letters" and len(later.text) > 3 for later in tokens[at + 1 : at + 2])
