@@ -95,6 +95,7 @@ def declared_answer(
     found: list[Declaration],
     parse: Callable[[Declaration], str | None],
     *,
+    same: Callable[[str, str], bool] = str.__eq__,
     first_phrase_stands: bool = False,
 ) -> Answer | None:
     """The last declaration that holds an answer. `parse` gives None for one that holds none.
@@ -113,7 +114,8 @@ def declared_answer(
         if (value := _parsed(parse, declaration)) is None:
             continue
         if chosen and stands_beside:
-            require_one(_settled(value), _settled(chosen[1]))
+            if not same(*(both := (_settled(value), _settled(chosen[1])))):
+                require_one(*both)
         elif chosen and _is_corrected(reply, declaration, chosen[0]):
             break
         chosen = declaration, value

@@ -99,5 +99,10 @@ def value_of(spelling: str) -> tuple[Decimal, Decimal] | None:
     return value, ARITHMETIC.scaleb(value, -2) if parts["hundredths"] and value.copy_abs() < 100 else value
 
 
+def is_same_number(one: str, other: str) -> bool:
+    """As `0.24` and `24%` are."""
+    return one == other or bool({*(value_of(one) or ())} & {*(value_of(other) or ())})
+
+
 def _decimal(digits: str) -> Decimal:
     return Decimal(digits.replace(",", "").replace(" ", ""))

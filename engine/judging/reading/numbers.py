@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from runstone.engine.judging.candidate import Answer, NoAnswer
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
-from runstone.engine.judging.reading.notation import plain, value_of
+from runstone.engine.judging.reading.notation import is_same_number, plain, value_of
 from runstone.engine.judging.reading.number_words import with_digits
 from runstone.engine.judging.reading.overrun import own_turn
 from runstone.engine.judging.reading.quantities import quantities_in, stated_quantity
@@ -46,7 +46,7 @@ def number_in(reply: str, question: str = "") -> Answer:
     if found and (retraction := _RETRACTION.search(reply, found[-1].start, found[-1].end + 1_000)):
         text = reply[retraction.end() : retraction.end() + 200].partition("\n")[0]
         found.append(Declaration(retraction.end(), retraction.end(), "correction", text, firm=False))
-    answer = declared_answer(reply, found, lambda declaration: _declared(declaration, reply, question))
+    answer = declared_answer(reply, found, lambda each: _declared(each, reply, question), same=is_same_number)
     return answer or _opening(reply, question) or _conclusion(reply, question)
 
 
@@ -82,11 +82,15 @@ def _declared(declaration: Declaration, reply: str, question: str) -> str | None
 
 def _heads_the_working(label: Declaration, first_sentence: str, reply: str) -> bool:
     """As in "Answer: First we add 3 and 4.", with the real answer further down."""
-    follows = len(reply) - label.end + len(label.text) - len(first_sentence)
-    if follows <= label.start or _VALUE_FIRST.fullmatch(first_sentence):
-        return False
-    is_a_paragraph = first_sentence == label.text and reply.startswith("\n\n", label.end)
-    return not is_a_paragraph or "=" in first_sentence or concludes(closing_sentences(reply)[0])
+    after = label.end - len(label.text) + len(first_sentence)
+    opens_a_list = first_sentence == "1." and reply.find("\n2. ", after) >= 0
+    if opens_a_list or after == len(reply) or _VALUE_FIRST.fullmatch(first_sentence):
+        return opens_a_list
+    last = closing_sentences(reply)[0]
+    if concludes(last) and _BARE.search(last) and reply.rfind(last) >= after:
+        return True
+    is_a_paragraph = reply.startswith("\n\n", after) and "=" not in first_sentence
+    return len(reply) - after > label.start and not is_a_paragraph
 
 
 def _quantity(sentence: str, question: str) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from runstone.engine.judging.reading.declared import require_one
-from runstone.engine.judging.reading.notation import NUMBER, plain, value_of
+from runstone.engine.judging.reading.notation import NUMBER, is_same_number, plain, value_of
 from runstone.engine.judging.reading.sentences import bold_parts
 
 _NUMBER = re.sub(r"\(\?P<\w+>", "(?:", NUMBER.replace("(?(hour)|", "(?:(?<=:00)|"))
@@ -172,7 +172,6 @@ def _is_second_root(before: str, between: str) -> bool:
 
 
 def _require_same(first: Quantity, second: Quantity) -> None:
-    """`0.24 or 24%` is one answer."""
     spellings = _spelling(first), _spelling(second)
-    if not set(value_of(spellings[0]) or ()) & set(value_of(spellings[1]) or ()):
+    if not is_same_number(*spellings):
         require_one(*spellings)
