@@ -33,7 +33,6 @@ class Generation:
 
 
 NO_SETTINGS = Generation()
-read_text = read_named_text
 
 
 def skill_from(given: str | None) -> str | SkillText | None:

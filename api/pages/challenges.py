@@ -81,7 +81,7 @@ async def _challenge(
         cases=await challenges.cases(platform, caller, id, version=version, limit=CASES_SHOWN, cursor=cursor),
         options=await recipes.run_options(platform, caller, id),
         recipe=await recipes.recipe(platform, caller, id, request.site_url),
-        skills=(await skills.list_(platform, caller, limit=MAX_LIMIT)).items,
+        skills=(await skills.list_(platform, limit=MAX_LIMIT)).items,
         models=sorted({episode.model for episode in recent.items}),
     )
 

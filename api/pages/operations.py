@@ -27,8 +27,8 @@ async def rebuild(request: ApiRequest) -> Html:
 
 
 async def _operations(request: ApiRequest, error: Refusal | None = None) -> Html:
-    platform, caller = request.platform, request.caller
-    deployment = await status.deployment(platform, caller)
+    platform = request.platform
+    deployment = await status.deployment(platform)
     checkpoint, unsigned_because = None, None
     try:
         checkpoint = await checkpoints.latest(platform)

@@ -26,7 +26,7 @@ async def list_skills(
     cursor: Cursor = None,
 ) -> Page[Skill]:
     """The latest version of each skill."""
-    return await skills.list_(request.platform, request.caller, owner=owner, limit=limit, cursor=cursor)
+    return await skills.list_(request.platform, owner=owner, limit=limit, cursor=cursor)
 
 
 @get("/{owner:str}/{name:str}", scope="read:episodes")

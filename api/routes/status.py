@@ -32,7 +32,7 @@ async def show_readiness(request: ApiRequest) -> Status:
 @get("/api/status", scope="admin")
 async def show_status(request: ApiRequest, probe: FromQuery[bool] = False) -> Deployment:
     """The database, the queue and the workers. `probe` also tries signing and each provider."""
-    return await status.deployment(request.platform, request.caller, probe=probe)
+    return await status.deployment(request.platform, probe=probe)
 
 
 HANDLERS = [Router("/", route_handlers=[show_health, show_readiness, show_status], tags=["Operations"])]

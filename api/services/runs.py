@@ -36,7 +36,6 @@ async def open_to_runners(
 
 
 async def start(platform: Platform, caller: Caller, asked: NewRun, token: str) -> Episode:
-    caller.require("run:episodes")
     challenge = await open_to_runners(platform, asked.challenge, asked.challenge_version)
     model = f"{asked.provider}:{asked.model.removeprefix(f'{asked.provider}:')}"
     split_model(model)

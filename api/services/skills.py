@@ -24,7 +24,7 @@ async def show(platform: Platform, caller: Caller, owner: str, name: str) -> Ski
 
 
 async def list_(
-    platform: Platform, caller: Caller, *, owner: str | None = None, limit: int, cursor: str | None = None
+    platform: Platform, *, owner: str | None = None, limit: int, cursor: str | None = None
 ) -> Page[Skill]:
     await platform.projector.caught_up("catalog")
     found = await catalog.skills(platform.pool, owner=owner or None, after=cursor, limit=page_size(limit) + 1)

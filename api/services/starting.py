@@ -33,7 +33,6 @@ _RESTART = "A running server must be restarted to see a new provider."
 async def start(
     platform: Platform, caller: Caller, asked: NewEpisode, token: str, environment: Environment | None = None
 ) -> Episode:
-    caller.require("run:episodes")
     challenge = await platform.challenges.find(asked.challenge, asked.challenge_version)
     provider_name, _ = split_model(asked.model)
     try:
@@ -83,7 +82,6 @@ async def rejudge(
     platform: Platform, caller: Caller, episode_id: str, asked: Rejudging, token: str
 ) -> Episode:
     """The original's cases and answers, under another judge."""
-    caller.require("run:episodes")
     original, is_challenge_keeper = await read_episode(platform, caller, episode_id)
     if not (is_challenge_keeper or is_keeper(caller, original.spec.owner)):
         raise Forbidden("Only the episode's owner, the challenge's owner or an operator can rejudge it.")

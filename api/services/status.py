@@ -7,12 +7,11 @@ from runstone.api.platform import Platform
 from runstone.api.services.queue import queue_depth
 from runstone.api.services.runtimes import runtime_for
 from runstone.api.views.status import Deployment, Provider
-from runstone.engine.accounts.caller import Caller
 from runstone.engine.errors import Unavailable
 from runstone.engine.providers.client import ModelClient
 
 
-async def deployment(platform: Platform, caller: Caller, *, probe: bool = False) -> Deployment:
+async def deployment(platform: Platform, *, probe: bool = False) -> Deployment:
     """With `probe`, signs a checkpoint and asks each provider for its list of models."""
     runtime, _ = await runtime_for(platform, "python")
     ((database, fsync),) = await platform.pool.fetch(

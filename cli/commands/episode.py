@@ -1,6 +1,7 @@
 """Starting, following and stopping episodes."""
 
 import math
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -10,9 +11,9 @@ from runstone.api.views.episodes import Episode
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, watch
-from runstone.cli.options import NO_SETTINGS, Generation, read_text, skill_from
+from runstone.cli.judge_file import judge_in
+from runstone.cli.options import NO_SETTINGS, Generation, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
-from runstone.engine.domain.challenge import Judge
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
 from runstone.engine.errors import InvalidInput
@@ -101,7 +102,7 @@ def rejudge(
     judge_model
         Another model for a rubric judge.
     """
-    chosen = _judge_in(judge) if judge else None
+    chosen = judge_in(judge) if judge else None
     with connect(worker=True, idle=no_wait) as client:
         episode = client.episodes.rejudge(episode_id, judge=chosen, judge_model=judge_model)
         return _follow(client, episode, no_wait=no_wait, as_json=as_json)
@@ -154,20 +155,34 @@ def list_(
             note(f"These are the newest {limit:,}. --limit shows more.")
 
 
-def show(episode_id: str, /, *, steps: bool = False, events: bool = False, as_json: AsJson = False) -> None:
+def show(
+    episode_id: str,
+    /,
+    *,
+    steps: bool = False,
+    unscored: bool = False,
+    search: str | None = None,
+    events: bool = False,
+    as_json: AsJson = False,
+) -> None:
     """Show one episode and its first steps.
 
     Parameters
     ----------
     steps
         Show every step. With --json, adds them as "steps".
+    unscored
+        Show the steps that have no score, as --steps does.
+    search
+        Show the steps whose case has this in its id, tags or text, as --steps does.
     events
         Show every event. With --json, adds them as "history".
     """
     with connect() as client:
-        episode = client.episodes.get(episode_id)
+        episode, steps = client.episodes.get(episode_id), steps or unscored or bool(search)
+        chosen = partial(client.episodes.steps, episode_id, unscored=unscored or None, search=search)
         if as_json:
-            added = {"steps": list(client.episodes.steps(episode_id))} if steps else {}
+            added = {"steps": list(chosen())} if steps else {}
             history = {"history": list(client.episodes.events(episode_id))} if events else {}
             print_json({**msgspec.structs.asdict(episode), **added, **history})
             return
@@ -176,7 +191,7 @@ def show(episode_id: str, /, *, steps: bool = False, events: bool = False, as_js
         if events:
             print_events(client.episodes.events(episode_id))
         if steps or not events:
-            print_steps(client.episodes.steps(episode_id, limit=None if steps else STEPS_SHOWN))
+            print_steps(chosen(limit=None if steps else STEPS_SHOWN))
             if not steps and episode.settled > STEPS_SHOWN:
                 note(f"These are the first {STEPS_SHOWN} steps. --steps shows them all.")
 
@@ -213,22 +228,3 @@ def _dollars(max_cost: float | None) -> float | None:
     if max_cost is not None and not 0 < max_cost < math.inf:
         raise InvalidInput("--max-cost must be a number of US dollars above 0.")
     return max_cost
-
-
-class _JudgeFile(msgspec.Struct):
-    judge: Judge
-
-
-def _judge_in(path: Path) -> Judge:
-    if path.is_dir() or path.name == "challenge.toml":
-        from runstone.engine.authoring.folder import read_folder
-
-        return read_folder(path if path.is_dir() else path.parent).judge
-    try:
-        table = msgspec.toml.decode(read_text(path))
-        judge = msgspec.convert(table if "judge" in table else {"judge": table}, _JudgeFile).judge
-    except msgspec.DecodeError as error:
-        raise InvalidInput(f"{path}: {error}") from None
-    if judge.own_program:
-        return msgspec.structs.replace(judge, program=read_text(path.parent / judge.own_program))
-    return judge
