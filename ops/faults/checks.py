@@ -50,19 +50,22 @@ def one_verdict(streams: Streams, told: Told) -> Iterator[str]:
     for episode, slug in told.started.items():
         rows = streams.get(episode, [])
         verdicts = Counter(row.event.step for row in rows if isinstance(row.event, events.Judged))
-        allowed = (0, 1) if rows and isinstance(rows[-1].event, events.Cancelled) else (1,)
+        allowed = (0, 1) if any(isinstance(row.event, events.Cancelled) for row in rows) else (1,)
         for step in range(len(CHALLENGES[slug]["cases"])):
             if verdicts[step] not in allowed:
                 yield f"Step {step} of {episode} has {verdicts[step]} verdicts."
 
 
 def one_ending(streams: Streams) -> Iterator[str]:
+    """A stopped episode may still land the calls that it had in flight. A completed one is silent."""
     for episode, rows in streams.items():
-        ended = False
+        ended: events.Event | None = None
         for row in rows:
-            if ended != isinstance(row.event, events.Resumed):
+            is_ending, is_resume = isinstance(row.event, _ENDING), isinstance(row.event, events.Resumed)
+            if isinstance(ended, events.Completed) or (is_ending if ended else is_resume):
                 yield f"{episode} has {wire.name_of(row.event)} out of turn, at event {row.version}."
-            ended = isinstance(row.event, _ENDING)
+            if is_ending or is_resume:
+                ended = row.event if is_ending else None
         if not ended:
             yield f"{episode} never ended."
 

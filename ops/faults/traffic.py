@@ -116,7 +116,7 @@ class Traffic:
                     # Its workers really were killed four times in a row.
                     await self.call("POST", f"{path}/resume")
                     self.told.resumed += 1
-                elif shown["status"] in ENDINGS:
+                elif shown["status"] in ENDINGS and not shown["landing"]:
                     self.told.scores[episode] = shown["score"]
                     return episode
                 await asyncio.sleep(0.3)
