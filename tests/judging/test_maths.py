@@ -105,6 +105,15 @@ def test_a_reply_that_never_concludes_has_no_answer(reply):
     assert verdict("4", reply).kind == "no_answer"
 
 
+def test_several_answers_are_no_answer_where_one_is_expected():
+    reply = "It is $\\boxed{3}$ or $\\boxed{4}$."
+    assert [verdict(expected, reply).kind for expected in ("4", "4, 5", "4, 3")] == [
+        "no_answer",
+        "wrong_answer",
+        "passed",
+    ]
+
+
 def test_real_replies_get_their_labels_and_real_expected_values_are_readable():
     with gzip.open(shared_data("replies/maths.jsonl.gz")) as lines:
         rows = [json.loads(line) for line in lines]

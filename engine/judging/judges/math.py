@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from runstone.engine.domain.case import Case
+from runstone.engine.domain.verdict import Verdict
 from runstone.engine.judging.candidate import Answer, shortened
+from runstone.engine.judging.judges.base import Evidence
 from runstone.engine.judging.judges.comparing import ComparingJudge, asked
 
 # Each comparison has its own allowance of work, and all must fit in the time that one verdict may take.
@@ -30,6 +34,17 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
         from runstone.engine.judging.reading.formulas import formula_in
 
         return formula_in(reply, asked(question), _equivalent)
+
+    def decide(self, evidence: Evidence) -> Verdict:
+        from runstone.engine.judging.maths import offers_several
+
+        verdict = super().decide(evidence)
+        if verdict.kind == "wrong_answer" and offers_several(
+            evidence.case.expected or "", verdict.extracted or ""
+        ):
+            reason = f"The reply gives several answers: {shortened(verdict.extracted or '')}."
+            return replace(verdict, kind="no_answer", reason=reason)
+        return verdict
 
     def difference(self, answer: str, expected: str) -> str | None:
         from runstone.engine.judging.reading.formulas import is_prose, stated_value

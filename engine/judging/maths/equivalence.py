@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from fractions import Fraction
 from itertools import product
 
 from runstone.engine.judging.maths.calculator import Calculator, Conventions, OutOfWork
 from runstone.engine.judging.maths.comparing import Comparer
 from runstone.engine.judging.maths.forms import MAX_CHARACTERS, Form, forms_of, spelling_of
-from runstone.engine.judging.maths.syntax import Operation, walk
+from runstone.engine.judging.maths.syntax import Listing, Operation, Symbol, Word, walk
 
 _QUICK_CHARACTERS = 400
 _ONE_CALCULATOR = threading.Lock()
@@ -39,6 +40,15 @@ def equivalent(expected: str, answer: str, before_long_work: Callable[[], None] 
 def is_readable(expected: str) -> bool:
     """Whether it parses, so that other ways of writing it can pass too. Plain words do."""
     return len(expected) <= MAX_CHARACTERS and bool(forms_of(expected, from_a_model=False))
+
+
+def offers_several(expected: str, answer: str) -> bool:
+    """Whether the answer lists values, as `3 or 4` does, where one is expected."""
+    if max(len(expected), len(answer)) > MAX_CHARACTERS:
+        return False
+    wanted, given = (forms_of(text, from_a_model=False) for text in (expected, answer))
+    is_one = bool(wanted) and isinstance(wanted[0].node, Fraction | Symbol | Word | Operation)
+    return is_one and bool(given) and isinstance(given[0].node, Listing) and not given[0].node.is_set
 
 
 def _conventions_that_matter(wanted: Form, given: Form) -> Iterator[Conventions]:
