@@ -197,6 +197,7 @@ def test_a_name_with_an_initial_keeps_it_and_twin_choices_are_both_right(importe
 
 
 def test_flags_name_the_columns_of_a_table_with_no_header(imported, refused):
+    assert "--header" in refused("a.csv", f"q1,{Q},Lyon,Paris,B\nq2,Which?,Nice,Metz,A")
     table = f"paris;{Q};Lyon;Paris\nNice;Which?;Nice;Metz\n"
     assert "--header" in refused("a.csv", table)
     quiz, _ = imported(

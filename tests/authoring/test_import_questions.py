@@ -51,8 +51,15 @@ LAYOUTS = {
         r"\boxed{2^n}",
         r"\boxed{2n}",
     ),
+    "algebra.csv": (f"question,answer\n{Q},2y-4\nb,3", r"\boxed{2(y - 2)}", r"\boxed{2y}"),
+    "Greek.csv": (f"question,answer\n{Q},2\\theta", r"\boxed{\theta + \theta}", r"\boxed{2}"),
+    "several answers.jsonl": (
+        lines({"question": Q, "final_answer": ["$1$, $2$"]}),
+        r"\boxed{2, 1}",
+        r"\boxed{1}",
+    ),
     "a list of one.jsonl": (lines({"question": Q, "final_answer": ["2"]}), "It is 2.", "3"),
-    "a list of one.csv": (f"question,answer\n{Q},['42']", "42", "4"),
+    "a list of one.csv": (f"question,answer\n{Q},['42']\nb,7", "42", "4"),
     "SVAMP.json": (
         json.dumps(
             [{"ID": "c-1", "Body": TEXT, "Question": Q, "Equation": "( 76.0 - 25.0 )", "Answer": 51.0}]
@@ -201,7 +208,7 @@ def test_an_unused_column_that_may_belong_to_the_question_is_refused_until_a_fla
         (lines({"question": Q, "answer": ["a1", "b2"]}), ("--lists", "any"), "b2", "c3"),
         (lines({"question": Q, "answer": [1, 2]}), ("--lists", "whole"), "[1,2]", "2"),
         (
-            lines({"question": Q, "answer": "['a']"}, {"question": "b", "answer": "b"}),
+            lines({"question": Q, "answer": "['a']"}, {"question": "b", "answer": "(1, 2)"}),
             ("--lists", "text"),
             "['a']",
             "b",

@@ -123,3 +123,12 @@ def test_equal_ids_that_an_unknown_column_tells_apart_are_refused_where_the_scor
     with pytest.raises(InvalidInput, match=r"row 2 and r\.csv row 3 have the same id, and 'shelf' tells"):
         read("r.csv", "shelf,id,passed\nx,0,1\ny,0,1\nx,1,0")
     assert mean_score(read("r.csv", "shelf,id,passed\nx,0,1\ny,0,1\nx,1,0\ny,1,1")) == 75
+
+
+def test_a_recorded_score_that_merged_equal_ids_must_be_evaluated_again():
+    gate("task,id,passed", "x,0,1 y,0,0", "x,0,1 y,0,1")
+    for path in Path(".runstone/runs").glob("*/evaluations/*/evaluation.json"):
+        path.write_text(path.read_text().replace('"total": 2', '"total": 1'))
+
+    outcome = compare()
+    assert (outcome.code, "took equal ids of different tasks as one case" in outcome.stderr) == (2, True)

@@ -24,7 +24,11 @@ class AnswerReader:
         self._column = column
         self._lists = lists or ("any" if column in _COLUMNS_OF_ALTERNATIVES else None)
         values = [row.fields[column] for row in rows if column in row.fields]
-        self._all_are_lists = all(isinstance(self._opened(value), list) for value in values)
+        # Among printed values, as when a program's result is asked for, ['a'] may be one too.
+        others = [value for value in values if isinstance(self._opened(value), str)]
+        self._one_item_is_the_answer = not any(
+            value.startswith(("[", "(", "{", "'", '"')) for value in others
+        )
 
     def read(self, row: Row) -> list[str]:
         """The first is the expected one."""
@@ -36,7 +40,11 @@ class AnswerReader:
             return [as_text(value, self._column)]
         if self._lists == "whole" or (isinstance(value, dict) and _spans(value) is None):
             return [given if isinstance(given, str) else as_json(value)]
-        if isinstance(value, list) and not self._lists and (len(value) > 1 or not self._all_are_lists):
+        if (
+            isinstance(value, list)
+            and not self._lists
+            and (len(value) > 1 or not self._one_item_is_the_answer)
+        ):
             raise InvalidInput(
                 f"{quoted(self._column)} holds the list {quoted(as_json(value))}; add --lists any "
                 "if each item is a right answer, --lists whole if the list is the answer, or --lists text "

@@ -16,9 +16,16 @@ _NUMBER = re.compile(rf"[-+]?[$€£]?(?:{_WHOLE}(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][
 _IN_ASCII = str.maketrans("０１２３４５６７８９．，－\u2212\xa0\u2009\u202f", "0123456789.,--   ")
 _PADDED_NUMBER = re.compile(r"0[0-9]{1,2}")
 _DECIMAL_COMMA = re.compile(r"-?[0-9][0-9. ]*,[0-9]+")
-_LATEX = re.compile(
-    r"\\(?:[dt]?frac|sqrt|pi|text|left|infty|circ|cdot|times|begin|math[a-z]+|pm|cup|sin|cos|log|ln)(?![a-z])"
-    r"|[\w)}]\^[-\w{(\\]|\A\$[^$]+\$\Z|\A-?\d+/\d+\Z|\A\(-?[\d.]+, ?-?[\d.]+[)\]]\Z"
+_MATHS = re.compile(
+    r"""
+      (?<![a-zA-Z:]) \\[a-z]{2,}                # a LaTeX command, and no part of a Windows path
+    | [\w)}] \^ [-\w{(\\]                       # a power
+    | \A \$ .+ \$ \Z
+    | \A -?\d+ / \d+ \Z
+    | \A \( -?[\d.]+ ,\ ? -?[\d.]+ [)\]] \Z     # a point or an interval
+    | \A (?=.*[a-z]) (?=.*\d) (?=.*.[-+*/=]) (?!.*[a-z]{3}) [-+*/=(). \da-z]+ \Z    # algebra
+    """,
+    re.VERBOSE,
 )
 _WORDS = re.compile(r"[^\W\d_]{4}|\A[^\W\d_]{2,}\Z")
 _KEY = re.compile(r"\(?[A-J]\)?")
@@ -39,9 +46,9 @@ def kind_of_answers(
     if not others:
         return "numeric"
     is_boxed = any("\\boxed" in solution for solution in draft.solutions.values())
-    in_latex = sum(bool(_LATEX.search(answer)) for _, answer in others)
-    in_words = sum(bool(_WORDS.search(answer)) and not _LATEX.search(answer) for _, answer in others)
-    if is_boxed or (in_latex and (in_latex >= in_words or 5 * in_words < len(every))):
+    in_maths = sum(bool(_MATHS.search(answer)) for _, answer in others)
+    in_words = sum(bool(_WORDS.search(answer)) and not _MATHS.search(answer) for _, answer in others)
+    if is_boxed or (in_maths and (in_maths >= in_words or 5 * in_words < len(every))):
         return "math"
     if all(_DECIMAL_COMMA.fullmatch(answer) for _, answer in others):
         place, answer = others[0]
@@ -101,7 +108,11 @@ def _refuse_keys_without_choices(
             f"the answers look like keys to choices. Name those, as in {flags}, or add --judge"
         )
     is_explained = options.instructions is not None or options.template
-    if are_counts and draft.columns.get("expected") == "label" and not is_explained:
+    if (
+        (are_counts or distinct == {"0", "1"})
+        and draft.columns.get("expected") == "label"
+        and not is_explained
+    ):
         raise InvalidInput(
             f"the labels {', '.join(sorted(distinct))} look like classes, whose meaning no model can know. "
             "Explain them with --instructions or, if they are plain numbers, add --judge numeric"

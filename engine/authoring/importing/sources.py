@@ -16,6 +16,7 @@ from runstone.engine.domain.case import CHOICE_LETTERS
 from runstone.engine.errors import InvalidInput
 
 _SHARD = re.compile(r"-\d+-of-\d+(?:-[0-9a-f]+)?(?=\.)")
+_ID = re.compile(r"[A-Za-z_./-]*[0-9]+|[0-9a-f-]{8,}")
 
 
 class Source(NamedTuple):
@@ -91,9 +92,7 @@ def _question_choices_and_key(rows: list[list[str]]) -> list[str] | None:
     for key in (width - 1, width - 2):
         letters = list(CHOICE_LETTERS[: max(key - 1, 0)])
         fit = [len(row) == width and row[key].strip().upper() in letters for row in rows]
-        has_questions = 2 * sum(
-            " " in row[0].strip() or "?" in row[0] or not row[0].isascii() for row in rows
-        ) > len(rows)
+        has_questions = not all(_ID.fullmatch(row[0]) for row in rows)
         is_header = column_name(rows[0][0]) in USUAL_COLUMNS
         if len(letters) > 1 and fit[0] and sum(fit) >= 0.9 * len(rows) and has_questions and not is_header:
             return ["question", *letters, "answer", "subject"][:width]
