@@ -24,7 +24,7 @@ RUNS_READ_FOR_MODELS = 50
 @get("/", scope="read:challenges")
 async def challenges_page(request: ApiRequest, search: FromQuery[str] = "", cursor: Cursor = None) -> Html:
     page = await challenges.list_(
-        request.platform, request.caller, search=search.strip() or None, limit=CHALLENGES_SHOWN, cursor=cursor
+        request.platform, search=search.strip() or None, limit=CHALLENGES_SHOWN, cursor=cursor
     )
     return render(request, "challenges", page=page)
 
@@ -67,7 +67,7 @@ async def _challenge(
     request: ApiRequest, id: str, version: int | None, form: dict[str, str], error: Refusal | None = None
 ) -> Html:
     platform, caller, cursor = request.platform, request.caller, request.query_params.get("cursor")
-    challenge = await challenges.show(platform, caller, id, version)
+    challenge = await challenges.show(platform, id, version)
     recent = await episodes.list_(
         platform, caller, provenance_level="platform_verified", limit=RUNS_READ_FOR_MODELS
     )
@@ -79,8 +79,8 @@ async def _challenge(
         challenge=challenge,
         statement=await asyncio.to_thread(markup.markdown, challenge.instructions),
         cases=await challenges.cases(platform, caller, id, version=version, limit=CASES_SHOWN, cursor=cursor),
-        options=await recipes.run_options(platform, caller, id),
-        recipe=await recipes.recipe(platform, caller, id, request.site_url),
+        options=await recipes.run_options(platform, id),
+        recipe=await recipes.recipe(platform, id, request.site_url),
         skills=(await skills.list_(platform, limit=MAX_LIMIT)).items,
         models=sorted({episode.model for episode in recent.items}),
     )

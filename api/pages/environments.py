@@ -55,7 +55,7 @@ async def _environments(request: ApiRequest, form: dict[str, str], error: Refusa
     page = await environments.list_(request.platform, limit=ENVIRONMENTS_SHOWN, cursor=cursor)
     caller = request.caller
     own = await challenges.list_(
-        request.platform, caller, owner=None if caller.operator else caller.user, limit=MAX_LIMIT
+        request.platform, owner=None if caller.operator else caller.user, limit=MAX_LIMIT
     )
     return render(
         request,

@@ -25,25 +25,23 @@ ENTRIES_CHARTED = 6
 async def leaderboard_page(
     request: ApiRequest, id: FromPath[str], choice: Choice, cursor: Cursor = None
 ) -> Html:
-    platform, caller = request.platform, request.caller
-    board = await leaderboards.show(platform, caller, id, choice, limit=ROWS_SHOWN, cursor=cursor)
+    platform = request.platform
+    board = await leaderboards.show(platform, id, choice, limit=ROWS_SHOWN, cursor=cursor)
     # Runs that end meanwhile must not reach the chart alone.
     same = replace(choice, as_of=str(board.as_of))
-    changes = (await leaderboards.history(platform, caller, id, same, limit=CHANGES_CHARTED)).items
+    changes = (await leaderboards.history(platform, id, same, limit=CHANGES_CHARTED)).items
     lists_every_move = all(len(change.others) == change.others_moved for change in changes)
     lines = []
     for row in board.items[:ENTRIES_CHARTED]:
         moves = changes
         if not lists_every_move:
-            own = await leaderboards.history(
-                platform, caller, id, same, entry=row.entry, limit=CHANGES_CHARTED
-            )
+            own = await leaderboards.history(platform, id, same, entry=row.entry, limit=CHANGES_CHARTED)
             moves = own.items
         lines.append(rank_line(row, moves))
     return render(
         request,
         "leaderboard",
-        challenge=await challenges.show(platform, caller, id, board.version),
+        challenge=await challenges.show(platform, id, board.version),
         choice=choice,
         board=board,
         changes=changes,
@@ -60,7 +58,7 @@ async def entry_page(
         platform, caller, id, entry, as_of=as_of, limit=RUNS_SHOWN, cursor=cursor
     )
     version = page.items[0].challenge.version if page.items else None
-    challenge = await challenges.show(platform, caller, id, version)
+    challenge = await challenges.show(platform, id, version)
     return render(
         request,
         "entry",

@@ -40,15 +40,13 @@ async def list_challenges(
     cursor: Cursor = None,
 ) -> Page[ChallengeEntry]:
     """The latest version of each challenge, by slug."""
-    return await challenges.list_(
-        request.platform, request.caller, search=search, owner=owner, limit=limit, cursor=cursor
-    )
+    return await challenges.list_(request.platform, search=search, owner=owner, limit=limit, cursor=cursor)
 
 
 @get("/{id:str}")
 async def show_challenge(request: ApiRequest, id: FromPath[str], version: Version = None) -> ChallengeDetail:
     """One challenge, by id or slug."""
-    return await challenges.show(request.platform, request.caller, id, version)
+    return await challenges.show(request.platform, id, version)
 
 
 @get("/{id:str}/markdown", media_type="text/markdown")
@@ -88,13 +86,13 @@ async def list_cases(
 @get("/{id:str}/recipe")
 async def show_recipe(request: ApiRequest, id: FromPath[str]) -> Recipe:
     """The ways to run it, and which of them are open now."""
-    return await recipes.recipe(request.platform, request.caller, id, request.site_url)
+    return await recipes.recipe(request.platform, id, request.site_url)
 
 
 @get("/{id:str}/run-options")
 async def show_run_options(request: ApiRequest, id: FromPath[str]) -> RunOptions:
     """The providers on offer, and whether its runtime is available."""
-    return await recipes.run_options(request.platform, request.caller, id)
+    return await recipes.run_options(request.platform, id)
 
 
 _ROUTES = [

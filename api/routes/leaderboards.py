@@ -38,13 +38,13 @@ async def show_leaderboard(
     cursor: Cursor = None,
 ) -> Leaderboard:
     """One board's rows, and a list of the challenge's boards."""
-    return await leaderboards.show(request.platform, request.caller, id, choice, limit=limit, cursor=cursor)
+    return await leaderboards.show(request.platform, id, choice, limit=limit, cursor=cursor)
 
 
 @get("/leaderboard.csv", media_type="text/csv")
 async def export_leaderboard(request: ApiRequest, id: FromPath[str], choice: Choice) -> Response[str]:
     """A whole board, for a spreadsheet."""
-    board = await leaderboards.show(request.platform, request.caller, id, choice, limit=None)
+    board = await leaderboards.show(request.platform, id, choice, limit=None)
     saved_as = f'attachment; filename="{board.challenge}-v{board.version}-{board.board}.csv"'
     return Response(as_csv(board), media_type="text/csv", headers={"content-disposition": saved_as})
 
@@ -59,9 +59,7 @@ async def list_rank_changes(
     cursor: Cursor = None,
 ) -> Page[RankChange]:
     """Each ending, resumption and disqualification on a board, newest first, with the ranks that it moved."""
-    return await leaderboards.history(
-        request.platform, request.caller, id, choice, entry=entry, limit=limit, cursor=cursor
-    )
+    return await leaderboards.history(request.platform, id, choice, entry=entry, limit=limit, cursor=cursor)
 
 
 @get("/leaderboard/entries/{entry:str}/episodes", scope="read:episodes")

@@ -30,21 +30,12 @@ async def publish(
     return await _detail(platform, published)
 
 
-async def find(
-    platform: Platform, caller: Caller, id_or_slug: str, version: int | None = None
-) -> PublishedVersion:
-    return await platform.challenges.find(id_or_slug, version)
-
-
-async def show(
-    platform: Platform, caller: Caller, id_or_slug: str, version: int | None = None
-) -> ChallengeDetail:
-    return await _detail(platform, await find(platform, caller, id_or_slug, version))
+async def show(platform: Platform, id_or_slug: str, version: int | None = None) -> ChallengeDetail:
+    return await _detail(platform, await platform.challenges.find(id_or_slug, version))
 
 
 async def list_(
     platform: Platform,
-    caller: Caller,
     *,
     search: str | None = None,
     owner: str | None = None,
@@ -69,7 +60,7 @@ async def cases(
     limit: int,
     cursor: str | None = None,
 ) -> Page[Case]:
-    challenge = await find(platform, caller, id_or_slug, version)
+    challenge = await platform.challenges.find(id_or_slug, version)
     if private_too and not is_keeper(caller, challenge.published.owner):
         raise Forbidden("Only the challenge's owner or an operator can read its private cases.")
     # The cursor names the version, so that publishing in between cannot mix two suites.

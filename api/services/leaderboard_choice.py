@@ -5,10 +5,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from runstone.api.platform import Platform
-from runstone.api.services import challenges
 from runstone.api.views.common import as_time
 from runstone.api.views.leaderboards import BoardChoice, BoardKind
-from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.catalog import ChallengePublished
 from runstone.engine.domain.ranking.entries import Board
@@ -30,9 +28,9 @@ def kind_of(board: Board) -> BoardKind:
     return "trusted" if board.provenance_level == "platform_verified" else "self_reported"
 
 
-async def choose(platform: Platform, caller: Caller, id_or_slug: str, choice: BoardChoice) -> Chosen:
+async def choose(platform: Platform, id_or_slug: str, choice: BoardChoice) -> Chosen:
     """By default, of the version that was then the latest, the board on which a run had last been started."""
-    challenge = await challenges.find(platform, caller, id_or_slug, choice.version)
+    challenge = await platform.challenges.find(id_or_slug, choice.version)
     as_of, version = await platform.log.size() - 1, challenge.published.version
     if choice.as_of:
         as_of = min(as_of, await position_of(platform, choice.as_of))

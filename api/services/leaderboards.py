@@ -4,7 +4,6 @@ from msgspec.structs import asdict, replace
 
 from runstone.api.paging import DEFAULT_LIMIT, cut, number_in, page_size
 from runstone.api.platform import Platform
-from runstone.api.services import challenges
 from runstone.api.services.episodes import present
 from runstone.api.services.leaderboard_choice import choose, kind_of, position_of
 from runstone.api.services.reading import access_to
@@ -22,7 +21,6 @@ from runstone.projections.rows import END_OF_LOG, as_key
 
 async def show(
     platform: Platform,
-    caller: Caller,
     id_or_slug: str,
     choice: BoardChoice,
     *,
@@ -31,7 +29,7 @@ async def show(
 ) -> Leaderboard:
     """A `limit` of None gives the whole board."""
     choice, start = _continuing(choice, cursor)
-    chosen = await choose(platform, caller, id_or_slug, choice)
+    chosen = await choose(platform, id_or_slug, choice)
     table = await remembered_table(platform.pool, chosen.revision) if chosen.revision else Table(())
     page = table.standings(start, None if limit is None else page_size(limit))
     stop = start + max(len(page.rows), len(page.unranked))
@@ -52,7 +50,6 @@ async def show(
 
 async def history(
     platform: Platform,
-    caller: Caller,
     id_or_slug: str,
     choice: BoardChoice,
     *,
@@ -62,7 +59,7 @@ async def history(
 ) -> Page[RankChange]:
     """Newest first. With `entry`, each change's `others` holds that entry alone, if it moved."""
     choice, before = _continuing(choice, cursor)
-    chosen = await choose(platform, caller, id_or_slug, choice)
+    chosen = await choose(platform, id_or_slug, choice)
     if chosen.revision is None:
         return Page([], None)
     found = await timeline.changes(
@@ -87,7 +84,7 @@ async def episodes(
     cursor: str | None = None,
 ) -> Page[Episode]:
     """Every attempt of an entry, newest first. With `as_of`, those begun by then, as they stand now."""
-    challenge = await challenges.find(platform, caller, id_or_slug)
+    challenge = await platform.challenges.find(id_or_slug)
     await platform.projector.caught_up("leaderboard", "history", "provenance")
     before = number_in(cursor) or END_OF_LOG
     if as_of:

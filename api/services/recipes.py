@@ -15,8 +15,8 @@ from runstone.engine.domain.case import Case, lettered
 EXAMPLES_SHOWN = 3
 
 
-async def run_options(platform: Platform, caller: Caller, id_or_slug: str) -> RunOptions:
-    return await _options(platform, await challenges.find(platform, caller, id_or_slug))
+async def run_options(platform: Platform, id_or_slug: str) -> RunOptions:
+    return await _options(platform, await platform.challenges.find(id_or_slug))
 
 
 async def _options(platform: Platform, challenge: PublishedVersion) -> RunOptions:
@@ -40,8 +40,8 @@ def connecting(site_url: str) -> list[str]:
     ]
 
 
-async def recipe(platform: Platform, caller: Caller, id_or_slug: str, site_url: str) -> Recipe:
-    challenge = await challenges.find(platform, caller, id_or_slug)
+async def recipe(platform: Platform, id_or_slug: str, site_url: str) -> Recipe:
+    challenge = await platform.challenges.find(id_or_slug)
     facts, options = challenge.published, await _options(platform, challenge)
     blocked = None
     if options.environment_version is None:
@@ -82,7 +82,7 @@ async def recipe(platform: Platform, caller: Caller, id_or_slug: str, site_url: 
 
 
 async def markdown(platform: Platform, caller: Caller, id_or_slug: str, version: int | None = None) -> str:
-    found = await challenges.show(platform, caller, id_or_slug, version)
+    found = await challenges.show(platform, id_or_slug, version)
     examples = await challenges.cases(platform, caller, found.id, version=found.version, limit=EXAMPLES_SHOWN)
     facts = [
         f"- Challenge: `{found.slug}`, version {found.version}",

@@ -3,7 +3,6 @@ from playwright.async_api import expect
 from runstone.api.pages.charts import rank_line
 from runstone.api.services import leaderboards
 from runstone.api.views.leaderboards import BoardChoice
-from runstone.engine.accounts.caller import Caller
 from tests.pages.browsing import button, link, submit
 from tests.support.deployment import quiz
 
@@ -60,7 +59,7 @@ async def test_history_marks_local_runs_and_puts_two_side_by_side(deployment, vi
 
 async def test_a_line_of_ranks_agrees_with_the_board_as_of_each_change(deployment):
     await ranked(deployment, 2, 1, 4, 2, 3)
-    asked = deployment.platform, Caller("operator", frozenset({"admin"})), "quiz"
+    asked = deployment.platform, "quiz"
     changes = (await leaderboards.history(*asked, BoardChoice())).items
     boards = [
         await leaderboards.show(*asked, BoardChoice(as_of=str(each.position))) for each in changes[::-1]
