@@ -232,6 +232,7 @@ SCRIPT = "n = int(input())\nprint(2 * n)"
         py("def main():\n    print(2 * int(input()))\nmain()")
         + "To try it, replace `main`:"
         + py("def main():\n    print(8)"),
+        py(f"print('debug')\n{SCRIPT}") + "Removing the debug line:" + py(SCRIPT),
         py(SCRIPT) + "For example:" + py("print(2 * 4)"),
         py(SCRIPT) + "First we read:" + py("n = int(input())") + "Then we print:" + py("print(2 * n)"),
         py("print(3 * int(input()))") + "Sorry, corrected:" + py(SCRIPT),

@@ -36,7 +36,12 @@ def test_a_boxed_answer_passes_only_if_it_is_mathematically_the_expected_one(exp
 
 @pytest.mark.parametrize("form", ["{}", "\\boxed{{{}}}", "Some working.\n\n**Answer:** ${}$"])
 def test_every_expected_value_passes_as_its_own_answer(form):
-    values = [expected for expected, _ in TABLE] + ["$n$ is even", "All odd primes", "no solution"]
+    values = [expected for expected, _ in TABLE] + [
+        "$n$ is even",
+        "All odd primes",
+        "Player 1 wins",
+        "no solution",
+    ]
     assert [value for value in values if not verdict(value, form.format(value)).passed] == []
 
 
@@ -62,6 +67,7 @@ def test_every_expected_value_passes_as_its_own_answer(form):
         (r"3\sqrt2", "**Final Answer:** The diagonal of $ABCD$ is \\(\\sqrt{18}\\) units."),
         ("12", "She began with 20.\nShe now has 12 apples left."),
         ("12", "$\\boxed 12$"),
+        (">", "The sign is $\\boxed{>}$."),
         ("12", "We add 5 and 7\nA: 12"),
         ("12", 'So the final answer is "12".'),
         ("12", "We add them up.\n\nThere are 12 red blocks in the tower."),
@@ -87,6 +93,7 @@ def test_the_declared_answer_is_read_as_models_write_it(expected, reply):
         "The answer is not 4.",
         "The answer is at least 4.",
         "So x cannot be 4.",
+        "We try it.\n\nIt is not **4**.",
         "The answer is 4 or more.",
         "We need more than 4 of them.",
         "We get 4 first, but $\\boxed{5}$.",
@@ -103,6 +110,15 @@ def test_a_hedge_or_a_mention_does_not_pass(reply):
 )
 def test_a_reply_that_never_concludes_has_no_answer(reply):
     assert verdict("4", reply).kind == "no_answer"
+
+
+def test_an_expected_sentence_passes_as_a_whole_reply():
+    assert verdict("The second player is the winner", "The second player is the winner\n").passed
+    assert not verdict("The second player is the winner", "The first player is the winner").passed
+
+
+def test_a_statement_about_another_letter_does_not_pass():
+    assert [verdict("A is larger", f"Answer: {letter} is larger").passed for letter in "AB"] == [True, False]
 
 
 def test_several_answers_are_no_answer_where_one_is_expected():

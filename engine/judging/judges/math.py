@@ -35,6 +35,13 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
 
         return formula_in(reply, asked(question), _equivalent)
 
+    def answer_in(self, evidence: Evidence) -> Answer:
+        """An expected value may be a sentence, which the reader would cut down to its last words."""
+        reply, case = evidence.candidate.text.strip(), evidence.case
+        if not evidence.outcome and reply in ((case.expected or "").strip(), *case.also_accepted):
+            return Answer(reply, "whole_reply")
+        return super().answer_in(evidence)
+
     def decide(self, evidence: Evidence) -> Verdict:
         from runstone.engine.judging.maths import offers_several
 
@@ -47,12 +54,7 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
         return verdict
 
     def difference(self, answer: str, expected: str) -> str | None:
-        from runstone.engine.judging.reading.formulas import is_prose, stated_value
-
-        # An expected value such as "$n$ is even" is read as a reply that said so would be.
-        if _equivalent(expected, answer) or (
-            is_prose(expected) and _equivalent(stated_value(expected), answer)
-        ):
+        if _equivalent(expected, answer):
             return None
         return f"Expected {shortened(expected.strip())}, got {shortened(answer)}."
 

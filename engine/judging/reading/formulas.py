@@ -17,7 +17,7 @@ from runstone.engine.judging.reading.sentences import (
 
 _SHORT_CHARACTERS = 2_000
 
-_PLACEHOLDER = re.compile(r"(?i)\W*+(?:\\text\w*+\{)?\W*+(?:(?:your |the )?(?:final )?answer(?: here)?)?\W*+")
+_PLACEHOLDER = re.compile(r"(?i)[.?…_ ]*+|(?:\\text\w*+)?\W*+(?:your |the )?(?:final )?answer(?: here)?\W*+")
 _NOT_PROSE = re.compile(r"\\(?:text\w*+|mbox|mathrm|operatorname|begin|end) *+\{[^{}]*+\}|\\[a-zA-Z]++")
 _PROSE = re.compile(
     r"\b[A-Za-z]{2,}+[,:]? ++[A-Za-z]{2,}|\b(?:is|are|So|Thus|Hence|Therefore)\b|\*\*\w.*\*\*|[是为]"
@@ -35,6 +35,7 @@ _LEAD_IN = re.compile(
     r"|the (?:interval|set|point|pair|vector|matrix|line|number)s?)\b)*+"
 )
 _WORD = re.compile(r"[A-Za-z]{2,}+")
+_A_LETTER = re.compile(r"\W*+[A-Za-z]\W*+")
 _NUMBER = re.compile(r"(?<![\w.])-?\$?[0-9][0-9,]*+(?:[./][0-9]++)?%?")
 _SHORT_ANSWER_LINE = re.compile(r"(?:\A|\n)(?:A|Ans|Result): ?(\S.*)\Z")
 _FINISHED = re.compile(r"(?:[.!。$*]|\\[)\]])\Z")
@@ -51,7 +52,7 @@ def formula_in(reply: str, question: str, equivalent: Equivalence) -> Answer:
     return declared_answer(reply, found, _declared) or _undeclared(reply)
 
 
-def stated_value(sentence: str) -> str:
+def _stated_value(sentence: str) -> str:
     """The `5` of "So the area is $5$, since the side is known." A hedge stays in, and so equals nothing."""
     clause = _EMPHASIS.sub("", _EXPLANATION.split(sentence, maxsplit=1)[0] or sentence).strip()
     clauses = _COPULA.split(clause)
@@ -60,6 +61,14 @@ def stated_value(sentence: str) -> str:
     value = clauses[-1]
     lead_in = _LEAD_IN.match(value)
     value = value[lead_in.end() if lead_in else 0 :].rstrip(". \n") or clause
+    if (
+        len(clauses) == 2
+        and _A_LETTER.fullmatch(clauses[0])
+        and value.strip("$").isalpha()
+        and len(value) > 2
+    ):
+        # In "A is larger" the subject is half of the answer.
+        return clause
     words = _WORD.findall(_NOT_PROSE.sub("", _MATHS.sub("", value)))
     if len(clauses) == 1 and len(words) > 1 and value[0].isalpha() and not any(map(changes_the_value, words)):
         # As in "She has 12 left": with no verb to go by, only a lone formula or number will do.
@@ -68,39 +77,40 @@ def stated_value(sentence: str) -> str:
     return value
 
 
-def is_prose(text: str) -> bool:
+def _is_prose(text: str) -> bool:
     return _PROSE.search(_NOT_PROSE.sub("#", text)) is not None
 
 
 def _is_a_placeholder(text: str) -> bool:
     """The `\\boxed{answer}` of instructions that the model repeats."""
-    return text != "\\{\\}" and text.isascii() and _PLACEHOLDER.fullmatch(text) is not None
+    return _PLACEHOLDER.fullmatch(text) is not None
 
 
 def _declared(declaration: Declaration) -> str | None:
     text = declaration.text
-    if declaration.rule == "box" or (declaration.closed and not is_prose(text)):
+    if declaration.rule == "box" or (declaration.closed and not _is_prose(text)):
         return text or None
-    if not is_prose(text):
+    if not _is_prose(text):
         return _EMPHASIS.sub("", text).rstrip(". ") or None
     first = next(iter(sentences(text)), "")
-    value = stated_value(first)
+    value = _stated_value(first)
     # "Answer: first we expand the square" heads the working.
-    return None if first.endswith(":") or (is_prose(value) and len(value.split()) > 8) else value or None
+    return None if first.endswith(":") or (_is_prose(value) and len(value.split()) > 8) else value or None
 
 
 def _undeclared(reply: str) -> Answer:
-    if len(reply) <= _SHORT_CHARACTERS and not is_prose(reply) and "\n\n" not in reply:
+    if len(reply) <= _SHORT_CHARACTERS and not _is_prose(reply) and "\n\n" not in reply:
         return Answer(reply, "whole_reply")
     if line := _SHORT_ANSWER_LINE.search(reply[-_SHORT_CHARACTERS:]):
-        return Answer(stated_value(line[1]), "answer_line")
+        return Answer(_stated_value(line[1]), "answer_line")
     closing = [] if is_looping(reply) else closing_sentences(_on_one_line(reply[-2 * _SHORT_CHARACTERS :]))
     is_all_there_is = len(closing) == 1
     if not closing or not (is_all_there_is or (_FINISHED.search(closing[0]) and not declines(closing[0]))):
         raise NoAnswer("The reply gives no final answer.")
-    if len(bold := bold_parts(closing[0])) == 1 and "or" not in _WORD.findall(closing[0]):
-        return Answer(stated_value(bold[0]), "conclusion")
-    return Answer(stated_value(closing[0]), "conclusion")
+    is_qualified = any(map(changes_the_value, _WORD.findall(closing[0])))
+    if len(bold := bold_parts(closing[0])) == 1 and not is_qualified:
+        return Answer(_stated_value(bold[0]), "conclusion")
+    return Answer(_stated_value(closing[0]), "conclusion")
 
 
 def _on_one_line(text: str) -> str:

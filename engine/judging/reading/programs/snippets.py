@@ -33,7 +33,7 @@ _ELISION = re.compile(
 _CORRECTS = re.compile(
     r"\b(?:correct(?:ed|ion)|(?:the|a) correct|fix(?:ed)?|revised|updated|final|wait|oops|actually|replace)\b"
     r"|\b(?:my|a) (?:mistake|bug) (?:in|above)|\bapolog|\btoo slow|\ball together"
-    r"|\b(?:complete|full) (?:solution|code|program|implementation)",
+    r"|\b(?:complete|full) (?:solution|code|program|implementation)|\bremov|\bclean",
     re.IGNORECASE,
 )
 _DIGRESSES = re.compile(
