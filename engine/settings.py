@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from runstone.engine.errors import InvalidInput
 from runstone.engine.providers.settings import ProviderSettings, configured_providers
 from runstone.sandbox.settings import SandboxSettings
+from runstone.sandbox.workspace.settings import WorkspaceSettings
 
 _Count = Annotated[int, Meta(ge=1, le=10**15)]
 _Seconds = Annotated[float, Meta(gt=0, le=10**8)]
@@ -53,6 +54,7 @@ class DatabaseSettings(Struct, frozen=True, forbid_unknown_fields=True):
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     providers: dict[str, ProviderSettings] = {}
     sandbox: SandboxSettings = SandboxSettings()
+    workspace: WorkspaceSettings = WorkspaceSettings()
     features: Features = Features()
     limits: Limits = Limits()
     episodes: EpisodeSettings = EpisodeSettings()

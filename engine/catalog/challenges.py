@@ -64,7 +64,7 @@ class Suite:
 
     @cached_property
     def public_cases(self) -> list[Case]:
-        return [case for case in self.challenge.cases if case.visibility == "public"]
+        return [parts.without_tests(case) for case in self.challenge.cases if case.visibility == "public"]
 
     @cached_property
     def by_id(self) -> dict[str, Case]:

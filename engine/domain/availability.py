@@ -12,7 +12,12 @@ from runstone.sandbox.python.profile import Runtime
 
 Reason = Literal["runtime_disabled", "worker_not_configured", "unsupported_sandbox_type"]
 
-_OTHER_LABELS = {"e2b": "E2B sandbox", "browser": "Browser sandbox", "api_only": "API-only sandbox"}
+_OTHER_LABELS = {
+    "workspace": "Workspace",
+    "e2b": "E2B sandbox",
+    "browser": "Browser sandbox",
+    "api_only": "API-only sandbox",
+}
 
 
 class Availability(Struct, frozen=True):

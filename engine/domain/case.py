@@ -5,11 +5,15 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from runstone.engine.domain.generation import Message, Tool
+from runstone.sandbox.workspace.task import Assignment, Network, TaskTests, WorkspaceTask
 
 Visibility = Literal["public", "private"]
-SandboxType = Literal["none", "python", "cloud_run", "docker", "local", "e2b", "browser", "api_only"]
+SandboxType = Literal[
+    "none", "python", "cloud_run", "docker", "local", "workspace", "e2b", "browser", "api_only"
+]
 
 CHOICE_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+USUAL_TRIAL_SECONDS = 3600
 
 
 class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -24,17 +28,42 @@ class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     messages: tuple[Message, ...] = ()
     tools: tuple[Tool, ...] = ()
     tags: dict[str, str] = {}
+    workspace: WorkspaceTask | None = None
+    # Private even in a public case.
+    tests: TaskTests | None = None
 
 
 class Blueprint(Struct, frozen=True, forbid_unknown_fields=True):
     sandbox_type: SandboxType = "none"
     timeout_seconds: Annotated[int, Meta(ge=1, le=300)] = 120
     max_io_bytes: Annotated[int, Meta(ge=1, le=32 * 2**20)] = 200_000
+    # The rest are for workspaces, where `timeout_seconds` is the limit of one command.
+    max_turns: Annotated[int, Meta(ge=1, le=10_000)] = 100
+    # Read and written, summed over a trial's calls.
+    max_tokens: Annotated[int, Meta(ge=1, le=10**10)] = 10_000_000
+    max_seconds: Annotated[int, Meta(ge=1, le=86_400)] | None = None
+    network: Network = "none"
+    verifier: Literal["auto", "separate", "task"] = "auto"
+    keep_services: tuple[str, ...] = ()
 
     @property
     def sandboxed(self) -> bool:
         """Whether the model's answer is a program, which is run."""
-        return self.sandbox_type != "none"
+        return self.sandbox_type not in ("none", "workspace")
+
+    @property
+    def has_workspace(self) -> bool:
+        return self.sandbox_type == "workspace"
+
+    def trial_seconds(self, task: WorkspaceTask) -> float:
+        """The lower of the task's limit and the challenge's, or an hour where neither has one."""
+        return min(filter(None, (task.agent_seconds, self.max_seconds)), default=USUAL_TRIAL_SECONDS)
+
+    def assignment(self, case: Case) -> Assignment:
+        assert case.workspace
+        assert case.tests
+        keeps_services = case.id in self.keep_services
+        return Assignment(case.workspace, case.tests, self.network, keeps_services, self.timeout_seconds)
 
 
 def lettered(choices: tuple[str, ...]) -> str:

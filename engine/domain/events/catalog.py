@@ -6,14 +6,14 @@ from runstone.engine.domain.challenge import Blueprint, Scoring
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.events import Event
 
-PartKind = Literal["definition", "checker", "cases"]
+PartKind = Literal["definition", "checker", "cases", "tests"]
 
 # The stream in which the log records what was done to the log itself.
 LOG_STREAM = "log"
 
 
 class ChallengePartStored(Event, frozen=True, omit_defaults=True):
-    """Content: a Definition, a checker's source, or a list of (ordinal, Case)."""
+    """Content: a Definition, a checker's source, or a list of (ordinal, Case) or (ordinal, TaskTests)."""
 
     kind: PartKind
     private: bool
