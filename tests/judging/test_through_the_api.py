@@ -1,4 +1,5 @@
 import msgspec
+import pytest
 
 from tests.support.deployment import quiz
 
@@ -38,3 +39,17 @@ async def test_publishing_what_the_first_release_stored_gives_the_same_version(r
         new = await deployment.operator.publish(msgspec.to_builtins(suite.challenge))
         assert (new["version"], new["digest"]) == (old["version"], old["digest"])
     assert {"check", "checker", "exact"} <= {old["judge_type"] for old in listed}
+
+
+@pytest.mark.parametrize(
+    ("judge", "shown"),
+    [
+        ({"type": "json", "schema": {"description": "A whole number"}}, "A whole number"),
+        ({"type": "rubric", "model": "lab:judge", "dimensions": [{"name": "tidiness"}]}, "tidiness"),
+    ],
+)
+async def test_a_challenges_page_shows_its_judges_options(deployment, judge, shown):
+    await deployment.operator.publish(quiz(judge=judge))
+    reader = await deployment.signed_in("reader")
+
+    assert shown in (await reader.call("GET", "/challenges/quiz")).text
