@@ -59,5 +59,8 @@ def failure_of(error: Exception) -> Failure:
 def error_response(request: Request[Any, Any, Any], error: Exception) -> Response[ErrorReply]:
     if isinstance(error, NotFoundException):
         error = NotFound(f"There is no route {request.scope['path'][:200]!r}. /schema lists the routes.")
+    elif isinstance(error, OUTAGES) and (caller := request.scope.get("user")) and caller.operator:
+        # A command's own server has no log in which to look up the cause.
+        error = as_refusal(error)
     status, problem, headers = failure_of(error)
     return Response(ErrorReply(problem), status_code=status, headers=headers, media_type="application/json")

@@ -52,7 +52,9 @@ def real_stage(port: int) -> contextlib.AbstractAsyncContextManager[Stage]:
 async def _stage(
     folder: Path, settings: Settings, database_url: str | None, port: int
 ) -> AsyncIterator[Stage]:
-    async with hosted(folder, settings, database_url, listen("127.0.0.1", port), worker=True) as (
+    async with hosted(
+        folder, settings, database_url, listen("127.0.0.1", port), worker=True, takes="its_own"
+    ) as (
         platform,
         server,
     ):

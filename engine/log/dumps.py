@@ -1,6 +1,7 @@
 """Copying a whole database out and in, with PostgreSQL's own programs."""
 
 import asyncio
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import BinaryIO
 from runstone.engine.errors import Unavailable
 from runstone.engine.log.address import read_address
 from runstone.engine.log.binaries import installed_binaries
+from runstone.engine.log.database import own_connection
 
 
 async def dump(url: str, version: int, file: BinaryIO) -> None:
@@ -28,18 +30,27 @@ async def _run(program: str, version: int, url: str, *arguments: str, output: Bi
     # Anyone on the machine can read a command line.
     if address.password:
         environment["PGPASSWORD"] = address.password
-    process = await asyncio.create_subprocess_exec(
-        *(_find(program, version), "--no-password", f"--dbname={address.url()}", *arguments),
-        stdout=output,
-        stderr=subprocess.PIPE,
-        env=environment,
-    )
-    try:
-        _, complaint = await process.communicate()
-    finally:
-        if process.returncode is None:
-            process.kill()
+    # These programs would wait for ever on a silent connection, so a watched one stands beside theirs.
+    async with own_connection(url) as watched:
+        process = await asyncio.create_subprocess_exec(
+            *(_find(program, version), "--no-password", f"--dbname={address.url()}", *arguments),
+            stdout=output,
+            stderr=subprocess.PIPE,
+            env=environment,
+        )
+
+        def kill(_: object = None) -> None:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+
+        watched.add_termination_listener(kill)
+        try:
+            _, complaint = await process.communicate()
+        finally:
+            kill()
             await process.wait()
+        if process.returncode and watched.is_closed():
+            raise Unavailable(f"The database stopped answering {program}.", code="DATABASE_UNAVAILABLE")
     if process.returncode:
         raise Unavailable(f"{program} failed: {complaint.decode(errors='replace').strip()}")
 

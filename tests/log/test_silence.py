@@ -4,6 +4,8 @@ import os
 import pytest
 
 from ops.faults.relay import open_relay
+from runstone.engine import backup
+from runstone.engine.errors import Unavailable
 from runstone.engine.log import watchdog
 from runstone.engine.log.database import CONNECTION_ERRORS, open_pool, own_connection
 from tests.support.deployment import eventually, quiz
@@ -45,6 +47,16 @@ async def test_an_idle_connection_that_goes_silent_is_closed_and_its_lock_is_fre
         relay.silence()
         await pool.execute("SELECT pg_advisory_xact_lock(7)", timeout=15)
         assert holder.is_closed()
+
+
+async def test_a_backup_on_a_silent_connection_fails(relay, pool, tmp_path):
+    async with pool.acquire() as holder, holder.transaction():
+        await holder.execute("LOCK installation")
+        making = asyncio.create_task(backup.create(tmp_path, relay.url, tmp_path / "backup"))
+        await eventually(lambda: pool.fetchval("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        relay.silence()
+        with pytest.raises(Unavailable, match="stopped answering pg_dump"):
+            await making
 
 
 async def test_long_statements_long_waits_for_a_lock_and_slow_transfers_are_left_alone(relay):
