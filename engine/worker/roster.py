@@ -1,5 +1,6 @@
 """Which workers are alive, and what each can run."""
 
+import asyncio
 import math
 import time
 
@@ -28,6 +29,7 @@ class Presence:
         self._database, self._url, self._lease = node.log.pool, node.url, node.settings.worker.lease_seconds
         self._worker, self._private = worker, private
         self._announced_at, self._back_at = time.monotonic(), -math.inf
+        self._turn = asyncio.Lock()
         self.every_seconds = min(ANNOUNCE_SECONDS, self._lease / 4)
 
     async def announce(self, runtime: Runtime | None, problem: str | None, episodes: int) -> None:
@@ -39,9 +41,11 @@ class Presence:
             episodes,
             self._private,
         )
-        if not await done_within(self.every_seconds, self._database.execute(_ANNOUNCE, *line)):
-            async with own_connection(self._url) as connection:
-                await connection.execute(_ANNOUNCE, *line)
+        # In order, so that an older line never replaces a newer one.
+        async with self._turn:
+            if not await done_within(self.every_seconds, self._database.execute(_ANNOUNCE, *line)):
+                async with own_connection(self._url) as connection:
+                    await connection.execute(_ANNOUNCE, *line)
         if self._is_cut_off():
             self._back_at = time.monotonic()
         self._announced_at = time.monotonic()
