@@ -27,6 +27,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "NewBinding": {"challenge": "sums", "version": 1},
     "NewEnvironment": {"name": "pinned", "description": "What the nightly runs use."},
     "NewEnvironmentRun": _RUN | {"environment": "pinned"},
+    "NewRegrade": {"confirm_judge_calls": False},
     "NewEnvironmentVersion": {"model_only": True},
     "NewEpisode": _RUN | {"settings": {"temperature": 0}, "repeats": 3},
     "NewErasure": {"position": 42, "reason": "It holds personal data."},

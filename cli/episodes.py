@@ -91,7 +91,7 @@ def print_summary(episode: Episode) -> None:
         "Challenge": f"{episode.challenge.slug} version {episode.challenge.version}",
         "Model": episode.model,
         "Skill": skill and f"{skill.name}@{skill.version}",
-        "Rejudges": episode.rejudges,
+        "Regrades" if episode.regraded_by else "Rejudges": episode.rejudges,
         "Provenance": f"{episode.provenance_level}, {episode.evaluation_scope}{local}",
         "Steps": tally(episode) + (" (checked in-process)" if episode.checked_in_process else ""),
         "Tokens": usage and f"{usage.input_tokens:,} in, {usage.output_tokens:,} out{cost}",

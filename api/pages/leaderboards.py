@@ -11,6 +11,8 @@ from runstone.api.pages.rendering import Html, render
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.routes.leaderboards import AsOf, Choice, board_choice
 from runstone.api.services import challenges, leaderboards
+from runstone.api.services.reading import is_keeper
+from runstone.api.services.regrade_plan import has_earlier_boards
 
 ROWS_SHOWN = 50
 CHANGES_CHARTED = 40
@@ -38,10 +40,13 @@ async def leaderboard_page(
             own = await leaderboards.history(platform, id, same, entry=row.entry, limit=CHANGES_CHARTED)
             moves = own.items
         lines.append(rank_line(row, moves))
+    challenge = await challenges.show(platform, id, board.version)
+    may_regrade = request.caller.has("write:challenges") and is_keeper(request.caller, challenge.owner)
     return render(
         request,
         "leaderboard",
-        challenge=await challenges.show(platform, id, board.version),
+        challenge=challenge,
+        may_regrade=may_regrade and await has_earlier_boards(platform, board),
         choice=choice,
         board=board,
         changes=changes,

@@ -118,7 +118,7 @@ def _tab(request: ApiRequest, template: str, episode: Episode, **values: object)
         template,
         error=None,
         episode=episode,
-        may_control=is_keeper(request.caller, episode.owner),
+        may_control=is_keeper(request.caller, episode.owner) and not episode.regraded_by,
         sees_everything=is_keeper(request.caller, episode.challenge.owner),
         **values,
     )

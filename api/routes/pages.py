@@ -12,6 +12,7 @@ from runstone.api.pages import (
     leaderboards,
     operations,
     reference,
+    regrading,
     run,
     signing_in,
     users,
@@ -21,7 +22,7 @@ from runstone.api.pages.rendering import STATIC
 
 _TOPICS = (
     *(signing_in, account, users, operations, reference),
-    *(challenges, history, run, leaderboards, environments),
+    *(challenges, history, run, leaderboards, regrading, environments),
 )
 _YEAR_SECONDS = 365 * 86_400
 

@@ -14,7 +14,7 @@ from runstone.engine.catalog.assignment import load_evaluator
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider, rules
 from runstone.engine.domain.episode.state import EpisodeState
-from runstone.engine.errors import Forbidden
+from runstone.engine.errors import Forbidden, WrongState
 from runstone.engine.running.journal import Journal
 from runstone.engine.worker import holds
 from runstone.engine.worker.dispatch import enqueue
@@ -25,6 +25,9 @@ E = TypeVar("E", bound=events.Event | None)
 
 async def own_journal(platform: Platform, caller: Caller, episode_id: str) -> Journal:
     journal = await platform.journals.of(episode_id)
+    if journal.state.spec.regrade:
+        message = "A regrade is stopped or taken up again as a whole, by the challenge's owner."
+        raise Forbidden(message, code="PART_OF_A_REGRADE")
     if not is_keeper(caller, journal.state.spec.owner):
         raise Forbidden("Only the episode's owner or an operator can do this.")
     return journal
@@ -89,6 +92,19 @@ async def _queue(platform: Platform, journal: Journal) -> None:
 
 
 async def disqualify(platform: Platform, caller: Caller, episode_id: str, reason: str) -> Episode:
-    journal = await platform.journals.of(episode_id)
-    await journal.decide(lambda _: events.Disqualified(caller.user, reason))
+    """A run and its regrades hold the same draws, so they leave their boards together."""
+    named, disqualified = await platform.journals.of(episode_id), events.Disqualified(caller.user, reason)
+    rules.admit(await named.refresh(), disqualified)
+    spec = named.state.spec
+    original = spec.rejudges if spec.regrade and spec.rejudges else episode_id
+    await platform.projector.caught_up("history")
+    family = [
+        await platform.journals.of(each)
+        for each in (*await history.regrades_of(platform.pool, original), original)
+    ]
+    for journal in family:
+        if (await journal.refresh()).is_open:
+            raise WrongState(f"{journal.id} holds the same draws, and is running. Let it end first.")
+    for journal in family:
+        await journal.decide(lambda state: None if state.disqualified else disqualified)
     return await episodes.show(platform, caller, episode_id)

@@ -106,6 +106,7 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
         settings=spec.settings,
         repeats=spec.repeats,
         rejudges=spec.rejudges,
+        regraded_by=spec.regrade.by if spec.regrade else None,
         disqualified_for=summary.disqualified_for,
         usage=_spent(summary.model_spending) if shows_totals else None,
         judge_usage=_spent(summary.judge_spending) if shows_totals and calls_a_model(spec.judge) else None,

@@ -19,6 +19,7 @@ from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Judge, judge_type
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode import layout
+from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.errors import Forbidden, InvalidInput, LimitReached, WrongState
 from runstone.engine.judging.step import Evaluator
@@ -53,12 +54,12 @@ async def start_as(
     environment: Environment | None = None,
 ) -> Episode:
     suite = await platform.challenges.suite(challenge.ref)
-    task_sizes = await _task_sizes(suite, runner)
+    task_sizes = await task_sizes_of(suite, runner)
     if (steps := layout.case_count(task_sizes) * asked.repeats) > layout.MAX_STEPS:
         raise InvalidInput(f"That makes {steps:,} steps, and an episode may have {layout.MAX_STEPS:,}.")
     environment = await require_environment(platform, challenge, environment)
     judge = suite.challenge.judge
-    _require_judge(platform, judge, suite, environment)
+    require_judge(platform, judge, suite, environment)
     spec = events.EpisodeSpec(
         owner=caller.user,
         challenge=challenge.ref,
@@ -70,11 +71,13 @@ async def start_as(
         repeats=asked.repeats,
         deadline_seconds=asked.deadline_seconds or platform.settings.episodes.deadline_seconds,
         settings=(asked.settings or GenerationSettings()).normalised(),
-        in_process=judge.checks_in_process,
-        model_only=judge.runs_code and not challenge.sandboxed,
     )
     cap = usage.cost_cap(platform.settings, asked.max_cost_usd, spec, judge.judge_model)
-    spec = replace(spec, max_cost_nanodollars=cap, skill=await _skill(platform, caller, asked.skill))
+    spec = replace(
+        _judged_by(spec, judge, challenge),
+        max_cost_nanodollars=cap,
+        skill=await _skill(platform, caller, asked.skill),
+    )
     return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes))
 
 
@@ -107,20 +110,35 @@ async def rejudge(
         raise WrongState("Let the episode end before rejudging it.")
     challenge = await platform.challenges.find(original.spec.challenge.id, original.spec.challenge.version)
     environment = await require_environment(platform, challenge, judge_type=judge_type(judge))
-    _require_judge(platform, judge, suite, environment)
-    spec = replace(
-        original.spec,
-        owner=caller.user,
+    require_judge(platform, judge, suite, environment)
+    spec = replace(judged_again(platform, original, judge, challenge, environment), owner=caller.user)
+    task_sizes = await task_sizes_of(suite, spec.runner)
+    return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes), Blob.of(judge))
+
+
+def judged_again(
+    platform: Platform, original: Summary, judge: Judge, challenge: PublishedVersion, environment: Environment
+) -> events.EpisodeSpec:
+    """That of an episode which copies the original's answers."""
+    return replace(
+        _judged_by(original.spec, judge, challenge),
         environment=environment,
-        judge=judge_type(judge),
         deadline_seconds=platform.settings.episodes.deadline_seconds,
         rejudges=original.id,
+        regrade=None,
         max_cost_nanodollars=None,
+    )
+
+
+def _judged_by(spec: events.EpisodeSpec, judge: Judge, challenge: PublishedVersion) -> events.EpisodeSpec:
+    return replace(
+        spec,
+        challenge=challenge.ref,
+        scoring=challenge.published.scoring,
+        judge=judge_type(judge),
         in_process=judge.checks_in_process,
         model_only=judge.runs_code and not challenge.sandboxed,
     )
-    task_sizes = await _task_sizes(suite, spec.runner)
-    return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes), Blob.of(judge))
 
 
 async def create(
@@ -151,11 +169,11 @@ async def _admit(platform: Platform, episode_id: str, entry: Entry, spec: events
         await platform.log.append(Head(episode_id), [entry], on=connection)
 
 
-async def _task_sizes(suite: Suite, runner: events.Runner) -> layout.TaskSizes:
+async def task_sizes_of(suite: Suite, runner: events.Runner) -> layout.TaskSizes:
     return await asyncio.to_thread(lambda: layout.compress(map(len, tasks_of(suite, runner))))
 
 
-def _require_judge(platform: Platform, judge: Judge, suite: Suite, environment: Environment) -> None:
+def require_judge(platform: Platform, judge: Judge, suite: Suite, environment: Environment) -> None:
     if judge.judge_model and split_model(judge.judge_model)[0] not in platform.settings.providers:
         message = f"The judge's model, {judge.judge_model}, has no provider here. An operator can add it."
         raise WrongState(f"{message} {_RESTART}", code="JUDGE_UNAVAILABLE")

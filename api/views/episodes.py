@@ -123,6 +123,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     settings: GenerationSettings
     repeats: int
     rejudges: str | None
+    regraded_by: str | None
     disqualified_for: str | None
     usage: Spent | None
     judge_usage: Spent | None
@@ -132,6 +133,10 @@ class Episode(Struct, frozen=True, kw_only=True):
     started_at: datetime | None
     ended_at: datetime | None
     duration_ms: int | None
+
+    @property
+    def is_on_a_board(self) -> bool:
+        return self.rejudges is None or self.regraded_by is not None
 
     @property
     def is_open(self) -> bool:

@@ -1,9 +1,10 @@
-"""Reading a challenge's boards."""
+"""Reading and regrading a challenge's boards."""
 
 from msgspec.structs import asdict, replace
 
 from runstone.api.views.common import Page
 from runstone.api.views.leaderboards import BoardChoice, Leaderboard, RankChange
+from runstone.api.views.regrading import NewRegrade, Regrading
 from runstone.cli.client.transport import PAGE_ITEMS, Topic, segment
 
 DEFAULT_BOARD = BoardChoice()
@@ -27,6 +28,19 @@ class Leaderboards(Topic):
 
     def csv(self, challenge: str, choice: BoardChoice = DEFAULT_BOARD) -> str:
         return self._http.send("GET", _path(challenge, ".csv"), asdict(choice)).data.decode()
+
+    def regrade(self, challenge: str, *, confirm_judge_calls: bool = False) -> Regrading:
+        """Starts to bring the earlier boards' runs onto the current one, or goes on with that."""
+        return self._http.post(_path(challenge, "/regrade"), Regrading, NewRegrade(confirm_judge_calls))
+
+    def regrading(self, challenge: str, *, limit: int | None = None) -> Regrading:
+        """How far it has come, with every run, or with `limit` the first page of them."""
+        path, query = _path(challenge, "/regrade"), {"limit": PAGE_ITEMS if limit is None else limit}
+        found = self._http.get(path, Regrading, query)
+        while limit is None and found.next_cursor:
+            page = self._http.get(path, Regrading, query | {"cursor": found.next_cursor})
+            found = replace(page, items=found.items + page.items)
+        return found
 
     def history(
         self, challenge: str, choice: BoardChoice = DEFAULT_BOARD, *, limit: int = PAGE_ITEMS

@@ -20,8 +20,10 @@ def leaderboard(
     limit: int | None = None,
     history: bool = False,
     csv: bool = False,
+    regrade: bool = False,
+    yes: bool = False,
     as_json: AsJson = False,
-) -> None:
+) -> int:
     """Show a challenge's ranking.
 
     Parameters
@@ -40,10 +42,23 @@ def leaderboard(
         Show the events that changed the board, newest first.
     csv
         Print the whole board as CSV.
+    regrade
+        Bring every run from earlier boards onto the current one, by judging its recorded answers.
+    yes
+        With --regrade, allow a judge model to be called without asking.
     """
+    choice = BoardChoice(board, version, environment, as_of)
+    if regrade:
+        if csv or history or limit is not None or choice != BoardChoice():
+            raise InvalidInput(
+                "--regrade moves every run onto the current board, so no option can choose among them."
+            )
+        from runstone.cli import regrading
+
+        with connect(worker=True) as client:
+            return regrading.regrade(client, slug, yes=yes, as_json=as_json)
     if csv and (as_json or history or limit is not None):
         raise InvalidInput("--csv prints the whole board, so it cannot go with --json, --history or --limit.")
-    choice = BoardChoice(board, version, environment, as_of)
     with connect() as client:
         if csv:
             say(client.leaderboards.csv(slug, choice).removesuffix("\n"))
@@ -53,3 +68,4 @@ def leaderboard(
         else:
             found = client.leaderboards.get(slug, choice, limit=limit)
             print_json(found) if as_json else print_board(found)
+    return 0

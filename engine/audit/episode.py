@@ -3,23 +3,23 @@
 from msgspec import DecodeError
 from msgspec.structs import replace
 
+from runstone.engine.audit.copies import Answers
 from runstone.engine.audit.findings import Findings, Missing
-from runstone.engine.audit.library import Library, opened
+from runstone.engine.audit.library import Library
 from runstone.engine.audit.records import EventLine, PublishedEpisode
 from runstone.engine.audit.sealed import admit_partly_seen, released_ending
 from runstone.engine.audit.verdicts import Contradiction, Rerun, Verdicts
 from runstone.engine.domain import events
-from runstone.engine.domain.digests import digest_of
 from runstone.engine.domain.episode import provenance, rules, summary
 from runstone.engine.domain.episode.state import EpisodeState, evolve, initial_state
 from runstone.engine.domain.events import released, wire
-from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.errors import WrongState
 from runstone.engine.judging.judges import JUDGES
 
-_JUDGED, _CHECKER_RESULT, _TALLIED = (
-    wire.WIRE_TYPES[shape] for shape in (events.Judged, events.CheckerResult, events.Tallied)
+_ANSWERED, _JUDGED, _CHECKER_RESULT, _TALLIED = (
+    wire.WIRE_TYPES[shape]
+    for shape in (events.ModelResponded, events.Judged, events.CheckerResult, events.Tallied)
 )
 
 
@@ -41,9 +41,7 @@ class EpisodeReplay:
         self._cases_judged: set[tuple[int, str]] = set()
         self._passed: int | None = None
         self._tally: events.Tally | None = None
-        self.copies: EpisodeReplay | None = None
-        # For a later rejudging: each answer's hash, or None where the export lacks its content.
-        self._answer_hashes: dict[int, str | None] = {}
+        self.answers = Answers()
         if objection := library.objection_to(created):
             findings.mismatch(first.stream, first.position, objection)
         else:
@@ -78,6 +76,7 @@ class EpisodeReplay:
 
     def _skip(self, line: EventLine) -> None:
         self.summary.version = line.version
+        self.answers.sealed += line.type == _ANSWERED
         if line.type == _JUDGED:
             self._sealed_verdicts += 1
             self._findings.gaps["private" if self._verdicts else "outside_subject"] += 1
@@ -103,8 +102,9 @@ class EpisodeReplay:
                 self._admit(self.state, event, is_sealed=not line.body)
             except WrongState as refusal:
                 self._refuse(line, event, refusal.message)
-        if isinstance(event, events.ModelResponded):
-            self._note_answer(line, event.draw)
+        if isinstance(event, events.ModelResponded) and not self.answers.is_faithful(line, event.draw):
+            message = f"Draw {event.draw}: this is not an answer that {self.summary.spec.rejudges} gave."
+            self._findings.mismatch(line.stream, line.position, message)
         if isinstance(event, events.Judged):
             await self._check_verdict(line, event)
         elif self.state and self._verdicts:
@@ -121,15 +121,6 @@ class EpisodeReplay:
             self.state.landing = False
         if self.state and self.state.status in ("completed", "cancelled") and not self.state.landing:
             self._verdicts, self._cases_judged, self._tally = None, set(), None
-
-    def _note_answer(self, line: EventLine, draw: int) -> None:
-        own = self._answer_hashes[draw] = _answer_hash(bytes(line.content)) if line.content else None
-        if self.copies is None:
-            return
-        originals = self.copies._answer_hashes
-        if draw not in originals or (own and originals[draw] not in (own, None)):
-            message = f"Draw {draw}: this is not an answer that {self.copies.summary.id} gave."
-            self._findings.mismatch(line.stream, line.position, message)
 
     def _admit(self, state: EpisodeState, event: events.Event, *, is_sealed: bool) -> None:
         completes = isinstance(event, events.Completed)
@@ -177,8 +168,3 @@ class EpisodeReplay:
     def _break(self, line: EventLine, message: str) -> None:
         self._findings.mismatch(line.stream, line.position, message)
         self.state = None
-
-
-def _answer_hash(content: bytes) -> str:
-    exchange = opened(content, Exchange)
-    return digest_of((exchange.prompt, exchange.reply.text, exchange.reply.usage.finish_reason))

@@ -94,6 +94,8 @@ class Library:
             return "It names a skill version that was never published."
         if not has_judge(spec.environment.evaluator, spec.judge):
             return f"This release has no evaluator {spec.environment.evaluator[:20]} for its judge."
+        if spec.regrade and not spec.rejudges:
+            return "It is a regrade of no episode."
         on_platform = spec.runner == "platform"
         cases = published.cases if on_platform else published.public_cases
         tasks = sum(count for _, count in created.task_sizes)
@@ -104,7 +106,7 @@ class Library:
             or not 1 <= cases * spec.repeats <= layout.MAX_STEPS
         ):
             return "Its steps are not its challenge's cases."
-        if spec.scoring != published.scoring or (spec.judge != published.judge and not spec.rejudges):
+        if spec.scoring != published.scoring or (spec.judge != published.judge and not spec.has_own_judge):
             return "It is not judged and scored as its challenge says."
         return None
 

@@ -12,6 +12,7 @@ from runstone.engine.audit.library import Library
 from runstone.engine.audit.outlook import Outlook
 from runstone.engine.audit.publications import Publications
 from runstone.engine.audit.records import EventLine, PublishedBoard, PublishedEpisode, Subject
+from runstone.engine.audit.regrades import Regrades
 from runstone.engine.audit.timeline import Timeline
 from runstone.engine.audit.verdicts import Rerun
 from runstone.engine.audit.verifying import Reader, Verified
@@ -85,7 +86,7 @@ class _Replay:
         self._reader, self._outlook, self._at, self._reruns = reader, outlook, at, reruns
         self._findings = Findings()
         self._boards = Boards(reader.header.ranking, self._findings)
-        self._library = Library(self._findings)
+        self._library, self._regrades = Library(self._findings), Regrades(self._findings)
         self._episodes: dict[str, EpisodeReplay] = {}
         self._subject, published = reader.header.subject, list(reader.results())
         if episode:
@@ -112,6 +113,7 @@ class _Replay:
                 # Signed, and yet so far from any honest event that the folds cannot take it.
                 self._findings.mismatch(line.stream, line.position, f"The event makes no sense: {error!r}.")
         verified, findings = self._reader.finish(), self._findings
+        self._regrades.finish()
         try:
             boards = self._publications.finish(self._boards)
         except (ArithmeticError, LookupError, ValueError) as error:
@@ -142,6 +144,8 @@ class _Replay:
         for_board = [event]
         if replay:
             for_board = await replay.take(line, event)
+            if isinstance(event, events.Disqualified):
+                self._regrades.note_disqualification(stream)
         elif not isinstance(event, events.Created):
             if event:
                 self._library.learn(line, event)
@@ -162,13 +166,15 @@ class _Replay:
     def _begin(self, line: EventLine, recorded: Recorded, created: events.Created) -> EpisodeReplay:
         spec, replay = created.spec, EpisodeReplay(recorded, created, self._library, self._findings)
         self._findings.counts["episodes"] += 1
+        original = None
         if spec.rejudges and not self._reader.header.has_one_episode:
             original = self._episodes.get(spec.rejudges)
-            if original and _asked(original.summary.spec) == _asked(spec):
-                replay.copies = original
+            if original and _asked(original.summary.spec, spec) == _asked(spec, spec):
+                replay.answers.copy(original.answers, anywhere=spec.regrade is not None)
             else:
                 message = "It claims another run than that of the episode whose answers it copies."
                 self._findings.mismatch(line.stream, line.position, message)
+        self._regrades.note_creation(line, spec, original.summary.spec if original else None)
         if self._subject.episode in (None, line.stream):
             runtime = spec.environment.runtime
             rerun = self._reruns.for_episode(line.stream, runtime) if self._reruns and runtime else None
@@ -190,6 +196,7 @@ def _shared(created: events.Created) -> events.Created:
     return created
 
 
-def _asked(spec: events.EpisodeSpec) -> tuple[object, ...]:
-    """What a rejudging keeps of its original."""
-    return spec.challenge, spec.runner, spec.model, spec.settings, spec.skill, spec.repeats
+def _asked(spec: events.EpisodeSpec, copy: events.EpisodeSpec) -> tuple[object, ...]:
+    """What a rejudging keeps of its original. A regrade keeps its owner, and may change its version."""
+    kept = (spec.challenge.id, spec.owner) if copy.regrade else spec.challenge
+    return kept, spec.runner, spec.model, spec.settings, spec.skill, spec.repeats

@@ -42,7 +42,7 @@ class Verdicts:
 
     def keep(self, line: EventLine, event: events.Event) -> None:
         match event:
-            case events.Created() if event.spec.rejudges:
+            case events.Created() if event.spec.has_own_judge:
                 self._judge = content_of(line, event)
             case events.ModelResponded():
                 steps = self._state.layout.steps_of(event.draw)

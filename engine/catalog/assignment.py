@@ -47,7 +47,7 @@ def tasks_of(suite: Suite, runner: events.Runner) -> list[list[Case]]:
 
 async def load_evaluator(log: EventLog, suite: Suite, episode_id: str, spec: events.EpisodeSpec) -> Evaluator:
     definition: Definition = suite.challenge
-    if spec.rejudges:
+    if spec.has_own_judge:
         judge: Judge | None = await log.read_content(episode_id, 1, Judge)
         if judge is None:
             raise WrongState("This episode's judge was erased.", code="CONTENT_ERASED")

@@ -41,7 +41,7 @@ class Gateway:
         self._places: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
 
     def budget(self, episode: Lifecycle) -> Budget:
-        owner = episode.spec.owner
+        owner = episode.spec.payer
         if owner not in self._accounts:
             self._accounts[owner] = Account(self._log.pool, self._limits, owner)
         return Budget(episode, self._accounts[owner])

@@ -14,6 +14,7 @@ from runstone.engine.running.runner import Runner
 from runstone.engine.solving.copy import Copy
 from runstone.engine.solving.one_reply import OneReply
 from runstone.engine.solving.own_machine import OwnMachine
+from runstone.engine.solving.regrade import RegradeCopy
 from runstone.engine.solving.solver import Solver
 
 
@@ -29,10 +30,12 @@ class Attempt:
         self._recorder, self._journal, self._executor = recorder, recorder.journal, executor
         spec, judge_model = assignment.spec, assignment.evaluator.judge_model
         self._budget = gateway.budget(self._journal.state)
-        self._model = gateway.channel(spec.owner, spec.model, self._budget)
-        self._judge = gateway.channel(spec.owner, judge_model, self._budget) if judge_model else None
+        self._model = gateway.channel(spec.payer, spec.model, self._budget)
+        self._judge = gateway.channel(spec.payer, judge_model, self._budget) if judge_model else None
         self._solver: Solver
-        if spec.rejudges:
+        if spec.rejudges and spec.regrade:
+            self._solver = RegradeCopy(node, assignment, spec.rejudges)
+        elif spec.rejudges:
             self._solver = Copy(node.log, node.journals, spec.rejudges)
         elif self._journal.state.takes_answers:
             self._solver = OwnMachine(self._journal)
@@ -92,7 +95,7 @@ class Attempt:
             return decider.give_up(state, attempt, *stop)
         if self._drain_seconds is not None and state.settled < state.layout.steps:
             return decider.release(state, attempt)
-        return decider.finish(state, attempt)
+        return self._solver.ending(state, decider.finish(state, attempt))
 
 
 def _first_of(error: BaseException) -> BaseException:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from runstone.engine.domain import events
+from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.halting import Halt
 from runstone.engine.log.store import EventLog, StoredEvent
@@ -22,10 +23,12 @@ class Copy(Solver):
         self._log, self._journals, self._original = log, journals, original
         self._answered_at: Sequence[int] = ()
         self._read: dict[int, StoredEvent] = {}
+        self._erased = 0
 
     async def answer(self, draw: int) -> Answer:
         if not self._answered_at:
-            self._answered_at = (await (await self._journals.of(self._original)).refresh()).answered_at
+            original = await self._journals.of(self._original)
+            self._answered_at = await self._find_answers(await original.refresh())
         answered_at = self._answered_at
         if not (version := answered_at[draw]):
             raise Unanswerable("no_answer", f"{self._original} has no answer here.")
@@ -36,5 +39,10 @@ class Copy(Solver):
         responded, exchange = self._read[version].decoded().event, self._read[version].content_as(Exchange)
         assert isinstance(responded, events.ModelResponded)
         if exchange is None:
+            self._erased += 1
             raise Unanswerable("content_erased", "The recorded answer was erased.")
         return Answer(replace(responded, claim=None, copied=True), exchange)
+
+    async def _find_answers(self, original: EpisodeState) -> Sequence[int]:
+        """For each draw, the version of the original's stream that holds its answer, or 0."""
+        return original.answered_at[:]

@@ -4,6 +4,7 @@ import contextlib
 from typing import NamedTuple
 
 from runstone.engine.domain import events
+from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.halting import Halt
 
@@ -41,6 +42,10 @@ class Solver:
     async def answer(self, draw: int) -> Answer:
         """Within a `turn`. Raises Unanswerable or Halted."""
         raise NotImplementedError
+
+    def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
+        """How the episode ends once the runner has done all that it can."""
+        return usual
 
     async def more_on_record(self) -> bool:
         """Waits a little for answers that someone else records. False where none has come."""

@@ -25,6 +25,7 @@ CREATE TABLE {schema}.episodes (
     provenance text COLLATE "C" NOT NULL,
     status text COLLATE "C" NOT NULL,
     landing boolean NOT NULL,
+    regrades text COLLATE "C",
     document bytea NOT NULL
 );
 -- `episode` is its position. `passed` is NULL where the step failed, and such a row outlives a resume.
@@ -53,6 +54,7 @@ CREATE INDEX ON {schema}.episodes (provenance, position);
 CREATE INDEX ON {schema}.episodes (status, position);
 CREATE INDEX ON {schema}.episodes (owner) WHERE status IN ('queued', 'running');
 CREATE INDEX ON {schema}.episodes (position) WHERE landing;
+CREATE INDEX ON {schema}.episodes (regrades) WHERE regrades IS NOT NULL;
 CREATE INDEX ON {schema}.steps (episode, step);
 """
 
@@ -68,7 +70,8 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
         event = recorded.event
         if type(event) is events.Created:
             summaries[recorded.stream] = begin(recorded, event)
-            starts.add(event.spec.owner, recorded.time_us)
+            if not event.spec.regrade:
+                starts.add(event.spec.owner, recorded.time_us)
             continue
         summary = summaries[recorded.stream]
         fold(summary, recorded)
@@ -104,6 +107,7 @@ def _row(summary: Summary) -> tuple[object, ...]:
         level_of(spec),
         summary.status,
         summary.landing,
+        spec.rejudges if spec.regrade else None,
         wire.encode(summary),
     )
 

@@ -99,9 +99,23 @@ async def settled_steps(
     return [(step, version) for step, version in rows]
 
 
+async def regrades_of(db: Queryable, original: str) -> list[str]:
+    return [row[0] for row in await db.fetch("SELECT id FROM history.episodes WHERE regrades = $1", original)]
+
+
+async def verdicts(db: Queryable, summary: Summary) -> dict[int, bool]:
+    """Whether each scored step passed, in order. Those that landed after an ending are among them."""
+    rows = await db.fetch(
+        "SELECT step, passed FROM history.steps WHERE episode = $1 AND passed IS NOT NULL ORDER BY step",
+        summary.position,
+    )
+    return dict(map(tuple, rows))
+
+
 async def count_open(db: Queryable, owner: str, *, besides: str = "") -> int:
     count: int = await db.fetchval(
-        f"SELECT count(*) FROM history.episodes WHERE owner = $1 AND {_IS_OPEN} AND id <> $2",
+        f"SELECT count(*) FROM history.episodes WHERE owner = $1 AND {_IS_OPEN} AND id <> $2"
+        " AND regrades IS NULL",
         as_key(owner),
         besides,
     )

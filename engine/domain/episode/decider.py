@@ -26,7 +26,8 @@ def with_tally(state: EpisodeState, event: events.Event) -> Iterator[events.Even
         from_outside = isinstance(event, events.Cancelled) or (
             isinstance(event, events.Failed) and event.stop_reason in _STOPS_FROM_OUTSIDE
         )
-        yield tallied(state, landing=from_outside and (state.attempt_is_live or state.has_answers_to_judge))
+        may_land = from_outside and state.settled < state.layout.steps
+        yield tallied(state, landing=may_land and (state.attempt_is_live or state.has_answers_to_judge))
     yield event
     if isinstance(event, events.AttemptReleased) and state.landing:
         yield tallied(state, landing=not event.idle)

@@ -42,7 +42,7 @@ def tally(state: EpisodeState, *, landing: bool = False) -> Tally:
             worst = min(phases)
             passes[task] += worst == PASSED
             unjudged += worst < WRONG and not (by_task and WRONG in phases)
-    spent = state.model_spending
+    spent = state.copied_spending if state.spec.regrade else state.model_spending
     return Tally(
         draws=tuple(draws),
         points=tuple([count * FULL_POINTS for count in passes] if by_task else points),

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.layout import Layout
-from runstone.engine.domain.episode.lifecycle import Lifecycle, advance
+from runstone.engine.domain.episode.lifecycle import Lifecycle, Spending, advance
 from runstone.engine.domain.generation import Usage
 
 # A step's phase. From UNSCORED on it is settled, and from WRONG on it is scored, for good.
 PENDING, STARTED, UNSCORED, WRONG, PASSED = range(5)
 
+_NOTHING = Spending()
 _WITHOUT_AN_ANSWER = ("no_answer", "no_program")
 
 
@@ -38,6 +39,8 @@ class EpisodeState(Lifecycle, kw_only=True):
     has_private_steps: bool = False
     cut_off: int = 0
     no_answer: int = 0
+    # What its copied answers cost when they were drawn.
+    copied_spending: Spending = _NOTHING
     tallied_at: int = 0
     took_effect: tuple[events.Cutoff, ...] = ()
     # Once an ending has put answers on a board, they stay in that entry, so `took_effect` is final.
@@ -110,6 +113,8 @@ def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> Non
             state.claims.pop(event.draw, None)
             state.runner_seen_us, state.fruitless_attempts = time_us, 0
             _note_cutoff(state, event.usage)
+            if event.copied:
+                state.copied_spending = state.copied_spending.plus(event.usage)
         case events.TaskClaimed():
             state.claims[event.draw] = (state.version, event.expires_us)
             state.next_unclaimed = max(state.next_unclaimed, event.draw + 1)

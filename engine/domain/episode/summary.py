@@ -55,6 +55,10 @@ class Summary(Lifecycle, kw_only=True):
     resumed_at: int = 0
     ended_at: int = 0
     disqualified_at: int = 0
+    # As of its latest tally and ending.
+    tallied_us: int = 0
+    unjudged: int = 0
+    took_effect: tuple[events.Cutoff, ...] = ()
 
     @property
     def shown_version(self) -> int:
@@ -99,12 +103,16 @@ def fold(summary: Summary, recorded: Recorded) -> None:
 
 def _fold_whole(summary: Summary, recorded: Recorded) -> None:
     """Events that are about no one step. `summary` has its status from before the event."""
-    match event := recorded.event:
+    if isinstance(event := recorded.event, events.Ending):
+        summary.took_effect = event.took_effect
+    match event:
         case events.AttemptStarted() | events.TaskClaimed():
             summary.interrupted |= summary.attempt_is_live and isinstance(event, events.AttemptStarted)
             summary.started_us = summary.started_us or recorded.time_us
             if summary.status == "queued":
                 summary.working_since_us = recorded.time_us
+        case events.Tallied():
+            summary.tallied_us, summary.unjudged = recorded.time_us, event.tally.unjudged
         case events.Completed():
             summary.score = _score(event.totals.points, event.totals.units) if event.totals.units else None
             _end(summary, recorded)

@@ -26,6 +26,7 @@ StopReason = Literal[
     "deadline",
     "lost_connection",
     "interrupted",
+    "erased",
     "worker_failure",
 ]
 # A setting that can end a reply early: a limit on its length, or a stop string.
@@ -52,6 +53,13 @@ class SkillRef(Struct, frozen=True):
     digest: str
 
 
+class Regrade(Struct, frozen=True):
+    """Who had the earlier boards regraded. Every run created before the position `as_of` was taken in."""
+
+    by: str
+    as_of: int
+
+
 class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
     """What an episode runs, fixed when it is created. `runner` is who calls the model."""
 
@@ -72,6 +80,17 @@ class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
     in_process: bool = False
     # The answer is no program, though there is a runtime: it is for the judge's own code.
     model_only: bool = False
+    # Set where `rejudges` is a run on an earlier board, whose draws this episode brings onto its own.
+    regrade: Regrade | None = None
+
+    @property
+    def has_own_judge(self) -> bool:
+        """A plain rejudging is judged as its `created` event's content says, and so is on no board."""
+        return self.rejudges is not None and self.regrade is None
+
+    @property
+    def payer(self) -> str:
+        return self.regrade.by if self.regrade else self.owner
 
 
 class Totals(Struct, frozen=True):

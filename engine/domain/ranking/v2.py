@@ -67,8 +67,7 @@ class Ranking:
     def feed(self, recorded: Recorded) -> tuple[Entry, ...]:
         """Returns the entries that the event changed, the episode's own last."""
         event = recorded.event
-        # A rejudging's answers were drawn in another episode, and must not count twice.
-        if isinstance(event, events.Created) and event.spec.rejudges is None:
+        if isinstance(event, events.Created) and not event.spec.has_own_judge:
             episode = self.episodes[recorded.stream] = RankedEpisode(event, self._enter(event))
             self._count(episode, +1)
             return (episode.entry,)

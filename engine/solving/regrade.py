@@ -1,0 +1,66 @@
+"""A regrade: each answer is a copy of the one that a run on an earlier board gave to the same prompt."""
+
+import asyncio
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from runstone.engine.catalog.assignment import Assignment
+from runstone.engine.catalog.matching import Asking, matching_tasks
+from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.scoring import tally
+from runstone.engine.domain.episode.state import EpisodeState
+from runstone.engine.domain.events import wire
+from runstone.engine.errors import WrongState
+from runstone.engine.node import Node
+from runstone.engine.solving.copy import Copy
+from runstone.engine.solving.solver import Answer
+
+
+class RegradeCopy(Copy):
+    def __init__(self, node: Node, assignment: Assignment, original: str) -> None:
+        super().__init__(node.log, node.journals, original)
+        self._challenges, self._assignment = node.challenges, assignment
+        self._cancelled: events.Cancelled | None = None
+
+    async def answer(self, draw: int) -> Answer:
+        responded, exchange = await super().answer(draw)
+        return Answer(replace(responded, draw=draw, private=self._assignment.is_private(draw)), exchange)
+
+    def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
+        """A run that was cancelled stays so, once every answer that it gave has a verdict."""
+        if not isinstance(usual, events.Failed) or tally(state).unjudged:
+            return usual
+        if erased := self._erased:
+            return decider.fail(
+                state, "erased", f"{erased:,} of its answers were erased, and cannot be regraded."
+            )
+        if self._cancelled:
+            return decider.cancel(state, self._cancelled.by, force=False)
+        return replace(
+            usual, message=f"The run that it regrades has no answer for {state.unanswered:,} of its draws."
+        )
+
+    async def _find_answers(self, original: EpisodeState) -> Sequence[int]:
+        earlier, later = original.spec, self._assignment.spec
+        try:
+            askings = [
+                Asking(await self._challenges.suite(spec.challenge), spec.environment.evaluator, spec.runner)
+                for spec in (earlier, later)
+            ]
+        except WrongState:
+            # The earlier version's cases were erased meanwhile, so no answer can be placed.
+            return [0] * self._assignment.layout.draws
+        tasks = await asyncio.to_thread(matching_tasks, *askings)
+        assert tasks
+        if original.status == "cancelled" and not original.landing:
+            (ending,) = await self._log.read_stream(self._original, types=wire.wire_types(events.Cancelled))
+            cancelled = ending.decoded().event
+            self._cancelled = cancelled if isinstance(cancelled, events.Cancelled) else None
+        per_repeat = original.layout.tasks
+        return [
+            original.answered_at[repeat * per_repeat + task]
+            for repeat in range(later.repeats)
+            for task in tasks
+        ]
