@@ -27,9 +27,26 @@ def test_every_test_of_a_problem_is_kept_however_large(imported, challenge, tmp_
     assert "The solution passes 2 of 2 cases." in challenge("check", tmp_path / "Quiz")[1]
 
 
-def test_tests_that_call_a_function_by_name_are_not_taken_for_stdin(refused):
-    tests = {"fn_name": "twice", "inputs": [[1]], "outputs": [2]}
-    assert "call the function 'twice'" in refused("a.jsonl", lines({"question": "a", "input_output": tests}))
+def test_tests_that_call_a_function_by_name_become_a_check(imported, refused, challenge, tmp_path):
+    tests = {"fn_name": "both", "inputs": [[1, "1"], [2.5, None]], "outputs": [[[1, "1"]], [2.5, None]]}
+    method = "class Solution:\n    def both(self, a, b):"
+    rows = [
+        {"question": "Pair them.", "input_output": tests, "solutions": ["def both(a, b): return a, b"]},
+        {
+            "question": "Again.",
+            "input_output": tests,
+            "starter_code": method,
+            "solutions": [f"{method} return b, a"],
+        },
+    ]
+    quiz, _ = imported("a.jsonl", lines(*rows))
+    printed = challenge("check", tmp_path / "Quiz")[1]
+
+    assert ("`both`" in asked(quiz), method in asked(quiz, 1)) == (True, True)
+    assert "the solution fails '2'. The check failed." in printed
+    assert "The solution passes 1 of 2 cases." in printed
+    by_stdin = {"question": "Echo.", "input_output": {"inputs": ["1"], "outputs": ["1"]}}
+    assert "row 3: check is missing" in refused("a.jsonl", lines(*rows, by_stdin))
 
 
 def test_assertions_become_a_check_and_the_model_is_shown_the_names_that_they_use(

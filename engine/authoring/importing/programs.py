@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from runstone.engine.authoring.cells import as_text, unpacked
+from runstone.engine.authoring.cells import as_json, as_text, unpacked
 from runstone.engine.authoring.importing.columns import Columns
 from runstone.engine.authoring.importing.draft import Draft, Notes
 from runstone.engine.authoring.rows import Row, text_in, texts_in
@@ -22,6 +22,14 @@ from runstone.engine.judging.reading.programs import parsed
 SET_UP_COLUMNS = ("test_imports", "test_setup_code")
 
 _BLUEPRINT = Blueprint("python", timeout_seconds=10)
+_CALLS = """\
+import json
+
+for arguments, expected in zip(*json.loads({tests!r})):
+    result = json.loads(json.dumps({function}(*arguments)))
+    # The data set wraps most results in a list of one.
+    assert expected in (result, [result]), arguments
+"""
 
 
 def cases_of(problem: Case, row: Row, columns: Columns, *, shows_a_test: bool) -> list[Case]:
@@ -37,7 +45,10 @@ def cases_of(problem: Case, row: Row, columns: Columns, *, shows_a_test: bool) -
         return [replace(problem, check=f"{problem.check}\n\ncheck({entry_point})\n")]
     if not columns.tests:
         return [problem]
-    tests = [test for name in columns.tests for test in _tests(unpacked(row.fields.get(name) or []))]
+    groups = [unpacked(row.fields.get(name) or []) for name in columns.tests]
+    if isinstance(groups[0], dict) and groups[0].get("fn_name"):
+        return [_with_calls(problem, groups[0], starter)]
+    tests = [test for group in groups for test in _tests(group)]
     if not tests:
         raise InvalidInput("it has no tests")
     if all(isinstance(test, str) for test in tests):
@@ -59,7 +70,8 @@ def reference_in(row: Row, columns: Columns) -> str | None:
 
 def as_programs(draft: Draft, notes: Notes) -> None:
     draft.blueprint = _BLUEPRINT
-    if 2 * sum(bool(case.check) for case in draft.cases) > len(draft.cases) or "check" in draft.columns:
+    checked = {place for case, place in zip(draft.cases, draft.places, strict=True) if case.check}
+    if 2 * len(checked) > len(set(draft.places)) or "check" in draft.columns:
         completes = "entry_point" in draft.columns
         draft.kind, draft.judge = "functions with tests", CheckJudge(completes_prompt=completes)
         return
@@ -73,10 +85,6 @@ def as_programs(draft: Draft, notes: Notes) -> None:
 
 def _tests(value: Any) -> Iterator[Any]:
     match value:
-        case {"fn_name": str(name)}:
-            raise InvalidInput(
-                f"its tests call the function {quoted(name)}, and only stdin and stdout can be given"
-            )
         case {"inputs": list(inputs), "outputs": list(outputs)} | {
             "input": list(inputs),
             "output": list(outputs),
@@ -113,6 +121,18 @@ def _with_test(problem: Case, number: int, test: Any) -> Case:
         expected=accepted[0] if accepted else None,
         also_accepted=tuple(accepted[1:]),
     )
+
+
+def _with_calls(problem: Case, tests: dict[str, Any], starter: str) -> Case:
+    """APPS tests some problems by calling a function, or a method of the class Solution."""
+    name, inputs, outputs = str(tests["fn_name"]), tests.get("inputs"), tests.get("outputs")
+    are_paired = isinstance(inputs, list) and isinstance(outputs, list) and 0 < len(inputs) == len(outputs)
+    if not (name.isidentifier() and are_paired and all(isinstance(given, list) for given in tests["inputs"])):
+        raise InvalidInput(f"its calls of {quoted(name)} need a list of arguments for each output")
+    function = f"Solution().{name}" if "class Solution" in starter else name
+    check = _CALLS.format(function=function, tests=as_json([inputs, outputs]))
+    prompt = problem.prompt if name in starter else f"{problem.prompt}\n\nName the function `{name}`."
+    return replace(problem, prompt=prompt, check=check)
 
 
 def _with_assertions(
