@@ -42,7 +42,7 @@ class ApiRequest(Request[Any, Any, Any]):
         return cast("Caller", self.scope["user"])
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
-        """A user's large requests take turns. One that waits stays unread, and so takes no memory."""
+        """A user's large requests take turns. One that waits is read no further."""
         received, held = io.BytesIO(), self.scope["state"][_TURNS]
         async for chunk in super().stream():
             received.write(chunk)

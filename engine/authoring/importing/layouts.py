@@ -1,7 +1,7 @@
 """Published data sets whose columns mean something that the file itself does not say."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from runstone.engine.authoring.importing.draft import Key
 
@@ -22,6 +22,14 @@ class Layout:
 
 UNKNOWN = Layout("", "")
 
+_HELLASWAG = Layout(
+    "HellaSwag",
+    "activity_label ctx endings",
+    template="{{activity_label}}: {{ctx}}",
+    instructions="Choose the most plausible way for the text to go on.",
+    key="from-0",
+    remarks="ctx_[ab]",
+)
 _LAYOUTS = (
     Layout(
         "GPQA",
@@ -29,23 +37,8 @@ _LAYOUTS = (
         tags=("subdomain", "high_level_domain"),
         remarks=".*",
     ),
-    Layout(
-        "HellaSwag",
-        "activity_label ctx endings",
-        template="{{activity_label}}: {{ctx}}",
-        instructions="Choose the most plausible way for the text to go on.",
-        key="from-0",
-        remarks="ctx_[ab]",
-    ),
-    Layout(
-        "HellaSwag",
-        "ctx endings",
-        {"prompt": "ctx"},
-        None,
-        "Choose the most plausible way for the text to go on.",
-        "from-0",
-        remarks="ctx_[ab]",
-    ),
+    _HELLASWAG,
+    replace(_HELLASWAG, marks="ctx endings", template="{{ctx}}"),
     Layout(
         "WinoGrande",
         "sentence option1 option2",

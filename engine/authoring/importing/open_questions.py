@@ -39,12 +39,7 @@ def as_questions(
             draft.judge, instructions = JsonJudge(), "Give your answer as JSON."
         case "numeric":
             draft.judge, instructions = NumericJudge(), _ASK_FOR_A_NUMBER
-            _rewrite(
-                draft,
-                lambda answer: [
-                    answer if answer.isascii() and " " not in answer else plain_number(answer) or answer
-                ],
-            )
+            _rewrite(draft, lambda answer: [_in_plain_digits(answer)])
         case "exact" if not is_chosen:
             draft.judge = ExactJudge(case_sensitive=False, normalize=True)
             instructions = _answers_on_offer(draft)
@@ -94,6 +89,11 @@ def _answers_on_offer(draft: Draft) -> str:
         return f"The answer is one of: {', '.join(sorted(labels))}."
     otherwise = f' If the text does not say, it is "{UNANSWERABLE}".' if UNANSWERABLE in labels else ""
     return f"Keep the answer as short as it can be.{otherwise}"
+
+
+def _in_plain_digits(answer: str) -> str:
+    """Only a number with spaces or with other digits or signs than ASCII's is spelled anew."""
+    return answer if answer.isascii() and " " not in answer else plain_number(answer) or answer
 
 
 def _without_dollars(answer: str) -> str:
