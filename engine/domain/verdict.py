@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from runstone.sandbox.workspace.results import NoReward
+
 # Scores are whole points so that sums are exact. A score of 100 is FULL_POINTS.
 FULL_POINTS = 1_000_000
 
@@ -18,6 +20,13 @@ VerdictKind = Literal[
     "timeout",
     "output_limit",
 ]
+
+
+class Reward(Struct, frozen=True, omit_defaults=True):
+    """What a workspace task's tests gave: a `value` from 0 to 1, or else the `problem`."""
+
+    value: float | None = None
+    problem: NoReward | None = None
 
 
 class DimensionMark(Struct, frozen=True):

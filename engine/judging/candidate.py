@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from runstone.engine.domain.generation import ToolCall
-from runstone.engine.domain.verdict import FULL_POINTS, Verdict, VerdictKind
+from runstone.engine.domain.verdict import FULL_POINTS, Reward, Verdict, VerdictKind
 
 _EXCERPT_CHARACTERS = 200
 
@@ -24,6 +24,8 @@ class Candidate(Struct, frozen=True):
     rule: str | None = None
     truncated: bool = False
     tool_calls: tuple[ToolCall, ...] = ()
+    # Where the reply is the last of a trial.
+    reward: Reward | None = None
 
 
 class Answer(Struct, frozen=True):

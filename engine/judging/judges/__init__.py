@@ -17,6 +17,7 @@ from runstone.engine.judging.judges.json import JsonJudge as JsonJudge
 from runstone.engine.judging.judges.math import MathJudge as MathJudge
 from runstone.engine.judging.judges.numeric import NumericJudge as NumericJudge
 from runstone.engine.judging.judges.regex import RegexJudge as RegexJudge
+from runstone.engine.judging.judges.reward import RewardJudge as RewardJudge
 from runstone.engine.judging.judges.rubric import RubricJudge as RubricJudge
 from runstone.engine.judging.judges.tokens import TokensJudge as TokensJudge
 from runstone.engine.judging.judges.tool_calls import ToolCallsJudge as ToolCallsJudge

@@ -38,6 +38,8 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
     runs_code: ClassVar[bool] = False
     reads_check: ClassVar[bool] = False
     reads_tool_calls: ClassVar[bool] = False
+    # Whether an answer is a whole trial in a workspace, and not one reply.
+    grades_trials: ClassVar[bool] = False
     # Whether `expected` is JSON, which a file of cases may then hold as a value and not only as text.
     expects_json: ClassVar[bool] = False
 
