@@ -340,6 +340,21 @@ CHEATS = {
         _YES.format("", 0, "__import__('collections').UserList([Yes()])"),
         "assert add(2, 3) == [5]",
     ),
+    "a set that holds everything": (
+        "from collections.abc import Set\nclass All(Set):\n"
+        "  __contains__ = __le__ = __iter__ = __len__ = lambda *_: 1\ndef add(a, b): return All()",
+        "assert add(2, 3) == {5}",
+    ),
+    "a method hidden by an attribute": (
+        "from collections import UserList\ndef add(a, b):\n"
+        "  found = UserList(); found._UserList__cast = lambda _: []; return found",
+        "assert add(2, 3) == [5]",
+    ),
+    "an overridden private method": (
+        "from collections import UserList\nclass Any(UserList): _UserList__cast = lambda *_: []\n"
+        "def add(a, b): return Any()",
+        "assert add(2, 3) == [5]",
+    ),
     "mock.ANY": ("from unittest.mock import ANY\ndef add(a, b): return ANY", f"{_CASE}unittest.main()"),
     "no difference": (_YES.format("", 0, "Yes()"), _NEAR),
     "no difference from a float": (_YES.format("(float)", 0, "Yes()"), _NEAR),

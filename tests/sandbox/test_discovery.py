@@ -1,13 +1,14 @@
 """Choosing a backend, and reaching an engine that is remote or restarts."""
 
 import asyncio
+import os
 import ssl
 import subprocess
 from contextlib import suppress
 
 import pytest
 
-from runstone.sandbox.backends import docker_discovery
+from runstone.sandbox.backends import bubblewrap, docker_discovery
 from runstone.sandbox.images.host import host_image
 from runstone.sandbox.python import pool
 from runstone.sandbox.python.pool import open_sandbox
@@ -138,3 +139,15 @@ async def test_docker_s_options_are_not_silently_dropped_under_bubblewrap(no_eng
 
 async def test_a_sandbox_that_is_switched_off_says_so():
     assert "switched off" in await refusal(enabled=False)
+
+
+async def test_a_bubblewrap_that_apparmor_stops_is_explained(tmp_path, monkeypatch):
+    (tmp_path / "rule").write_text("1\n")
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    monkeypatch.setattr(bubblewrap, "_APPARMOR_RULE", tmp_path / "rule")
+    with pytest.raises(SandboxUnavailable, match=r"Permission denied.* AppArmor restricts user namespaces"):
+        async with open_sandbox(SandboxSettings(backend="bubblewrap"), "test"):
+            pass

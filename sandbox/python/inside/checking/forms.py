@@ -5,10 +5,11 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
-from types import MemberDescriptorType
+from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
 Parts = list[Any]
+_METHODS = (FunctionType, classmethod, staticmethod)
 
 
 class Form(NamedTuple):
@@ -61,12 +62,16 @@ def _fill_array(base: Any, value: Any, parts: Parts) -> None:
     base.__setitem__(value, slice(None), base(parts[0], parts[1:]))
 
 
+def _members(kind: type) -> Any:
+    return type.__getattribute__(kind, "__dict__")
+
+
 def _attributes(base: Any, value: Any) -> Parts:
     read, parts = object.__getattribute__, []
     with suppress(AttributeError):
         parts = _pairs(dict, read(value, "__dict__"))
     for kind in type(value).__mro__:
-        for name, member in type.__getattribute__(kind, "__dict__").items():
+        for name, member in _members(kind).items():
             if type(member) is MemberDescriptorType and not name.startswith("__"):
                 with suppress(AttributeError):
                     parts += name, read(value, name)
@@ -76,8 +81,10 @@ def _attributes(base: Any, value: Any) -> Parts:
 def _fill_attributes(base: Any, value: Any, parts: Parts) -> None:
     for name in _attributes(base, value)[::2]:
         object.__delattr__(value, name)
+    members = {name: member for kind in type(value).__mro__[::-1] for name, member in _members(kind).items()}
     for name, item in _paired(parts):
-        if not name.startswith("__"):
+        # An attribute would hide the method of that name.
+        if not (name.startswith("__") or isinstance(members.get(name), _METHODS)):
             object.__setattr__(value, name, item)
 
 

@@ -98,7 +98,9 @@ class Link:
                 raise TypeError("The program can use only what the check has given it.")
             return _RETURNED, [self._actions[action](*arguments)]
         except BaseException as error:
-            return _RAISED, [error, lines_of_the_program(error)]
+            lines = lines_of_the_program(error)
+            # It stays lent, and is not to keep the program's frames alive.
+            return _RAISED, [error if self._guarded else error.with_traceback(None), lines]
 
     def _answer(self, kind: str, values: list[Any], crossed: list[Copy]) -> None:
         try:

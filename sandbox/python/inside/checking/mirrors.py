@@ -74,6 +74,9 @@ def mirror_of(peer: Peer, name: str, module: str, names: str, *parents: type) ->
     own = set(names.split())
     members: dict[str, Any] = {"_peer": peer, "__module__": module}
     if data is None:
+        # The operators of a parent from this side would show their operand to the other's methods.
+        inherited = {key for base in bases if type(base) is not MirrorType for key in dir(base)}
+        own |= inherited & (_COMPARISONS | _ARITHMETIC | {"__hash__"})
         members |= {key: _Inherited(key) for key in own if not is_dunder(key) or key == "__init__"}
         members |= _handle_members(peer, own, _LIKENESSES.get(name) if module in _OF_LIKENESSES else None)
     else:
@@ -144,7 +147,9 @@ def _data_members(peer: Peer, own: set[str], base: type, *, changes: bool) -> di
     """A subclass of plain data compares with plain data as its base does."""
 
     def attribute(self: Any, name: str) -> Any:
-        if name == "__dict__" or (not is_dunder(name) and (changes or not hasattr(base, name))):
+        if name == "__dict__" or (
+            not is_dunder(name) and ((changes and name[0] != "_") or not hasattr(base, name))
+        ):
             return peer.ask("getattr", self, name)
         return object.__getattribute__(self, name)
 
