@@ -30,6 +30,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: "2", memory: 2Gi}
+            # Above slots x (memory_mb + 2 x disk_mb) and the worker's own: at this limit, cgroup v2 kills the worker too.
             limits: {memory: 2Gi}
           securityContext:
             runAsNonRoot: true
