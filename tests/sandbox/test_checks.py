@@ -8,7 +8,13 @@ from runstone.sandbox.python.profile import Apart
 from tests.sandbox.checks import ADD, CHEATS, HONEST, NO_TEST, STYLES, WRONG
 from tests.sandbox.support import program
 
-WHERE = pytest.mark.parametrize("apart", [Apart(), None], ids=["apart", "in-process"])
+WHERE = pytest.mark.parametrize(
+    ("sandbox", "apart"),
+    [("docker", Apart()), ("bubblewrap", Apart()), ("bubblewrap", None)],
+    ids=["docker", "bubblewrap", "bubblewrap-in-process"],
+    indirect=["sandbox"],
+    scope="module",
+)
 
 
 def passed(outcome):
