@@ -75,6 +75,20 @@ async def test_a_killed_command_s_episode_is_resumed_and_rejudged_only_by_asking
     assert (len(theirs.asked), list((home / "commands").iterdir())) == (CASES - LANES, [])
 
 
+async def test_a_command_records_the_calls_in_flight_when_its_episode_is_stopped(terminals):
+    ours, theirs = terminals
+    command = await ours.begin(*START)
+    await ours.is_halfway.wait()
+    (episode,) = (await theirs.run("episode", "list"))["items"]
+    await theirs.run("episode", "cancel", episode["id"])
+
+    assert b"calls that were in flight" in await command.stderr.readline()
+    ours.may_finish.set()
+    ended = await output_of(command)
+
+    assert (ended["status"], ended["landing"], len(ours.asked)) == ("cancelled", False, 2 * LANES)
+
+
 async def test_an_interrupted_own_machine_run_goes_on_with_the_same_command(terminals):
     ours, theirs = terminals
     run = ("challenge", "run", "count", "--model", "openai:m")

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from runstone.engine.worker import holds
 from tests.support.deployment import eventually, quiz
 from tests.support.processes import started, write_settings
 
@@ -63,3 +64,18 @@ async def test_episodes_move_on_after_the_clock_is_set_back(abandoned, deploy, d
 
     async with asyncio.timeout(20):
         assert [(await api.wait(each))["score"] for each in (episode, queued)] == [100, 100]
+
+
+async def test_an_episode_held_from_another_home_fails_only_once_its_command_falls_silent(deploy):
+    server = await deploy(worker=False)
+    node, api = server.platform, server.operator
+    await api.publish(quiz())
+    episode = await api.start("quiz")
+    await node.pool.execute("INSERT INTO workers (id, episodes, private) VALUES ('afar', 1, true)")
+    await holds.take(node.pool, episode["id"], "afar")
+
+    await holds.end_abandoned(node)
+    assert (await figures(server), (await api.get("/api/status"))["workers"]) == ((1, 0), [])
+
+    await node.pool.execute("DELETE FROM workers")
+    assert (await api.wait(episode))["stop_reason"] == "interrupted"
