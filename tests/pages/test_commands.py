@@ -12,8 +12,10 @@ import pytest
 
 from runstone.api.app import create_app
 from runstone.api.openapi import routes_of
-from tests.pages.browsing import link
-from tests.support.deployment import quiz
+from tests.pages.browsing import link, submit
+from tests.support.deployment import PASSWORD, quiz
+
+COMMANDS = re.compile(r'<pre class="commands"><code>(.*?)</code>', re.DOTALL)
 
 
 @pytest.fixture
@@ -27,6 +29,7 @@ def elsewhere(tmp_path):
             *("sh", "-ec", script),
             env=env,
             cwd=tmp_path,
+            start_new_session=True,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
         )
@@ -41,7 +44,7 @@ def elsewhere(tmp_path):
 async def commands_on(api, path, **values):
     """With the user's own values for the words in capitals."""
     html = (await api.call("GET", path)).text
-    blocks = map(unescape, re.findall(r'<pre class="commands"><code>(.*?)</code>', html, re.DOTALL))
+    blocks = map(unescape, COMMANDS.findall(html))
     return [re.sub("|".join(values) or "$^", lambda word: values[word[0]], block) for block in blocks]
 
 
@@ -129,3 +132,18 @@ async def test_the_reference_gives_bounds_and_defaults(deployment):
         "in the query; at least 1; default 100.",
     ):
         assert terms in html
+
+
+async def test_a_new_keys_commands_sign_another_machine_in_and_it_can_change_the_password(
+    deployment, elsewhere
+):
+    made = await submit(await deployment.signed_in("runner"), "/account", **{"scope:audit": "on"})
+    connecting = unescape(COMMANDS.search(made.text)[1])
+    typed, new = (
+        f"{PASSWORD}\\n" + "a new long password\\n" * 2,
+        {"user": "runner", "password": "a new long password"},
+    )
+
+    await elsewhere(f"{connecting}\nprintf '{typed}' | runstone users password")
+
+    assert (await deployment.anonymous.call("POST", "/api/session", new)).status == 200

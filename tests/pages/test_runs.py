@@ -5,7 +5,7 @@ import re
 from aiohttp import web
 from playwright.async_api import expect
 
-from tests.pages.browsing import button, link, stat
+from tests.pages.browsing import button, link, stat, submit, text_of
 from tests.support.deployment import echo, eventually, quiz
 
 
@@ -149,3 +149,19 @@ async def test_a_long_run_is_paged_without_losing_a_step(deployment):
 
     steps = [list(map(int, re.findall(r'id="step-(\d+)"', html))) for html in (first, second)]
     assert steps == [list(range(100)), list(range(100, 130))]
+
+
+async def test_a_run_is_capped_from_its_card_and_resumed_with_a_higher_cap(deploy):
+    deployment = await deploy(lab={"concurrency": 1, "prices": {"model": {"input": 1e6, "output": 1e6}}})
+    runner = await deployment.signed_in("runner")
+    await runner.publish(quiz(public=4, private=0))
+
+    path = (await submit(runner, "/challenges/quiz", model="lab:model", max_cost_usd=".5")).headers[
+        "location"
+    ]
+    stopped = await runner.wait({"id": path.rpartition("/")[2]})
+
+    assert (stopped["stop_reason"], "of $0.5000" in await text_of(runner, path)) == ("cost_limit", True)
+    await submit(runner, f"{path}/resume", max_cost_usd="1000")
+    assert (await runner.wait(stopped))["score"] == 100
+    assert "Cost in 24 hours $" in await text_of(runner, "/account")
