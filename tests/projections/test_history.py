@@ -19,8 +19,10 @@ async def shown(log, projector, script, stream="ep_1"):
     return await queries.episode(log.pool, stream)
 
 
-async def steps(log, summary, **options):
-    found = await queries.settled_steps(log.pool, summary, **{"limit": 99, "public_only": False} | options)
+async def steps(log, summary, after=-1, limit=99, public_only=False, **choice):
+    found = await queries.settled_steps(
+        log.pool, summary, queries.StepChoice(public_only, **choice), beyond=after, limit=limit
+    )
     return [step for step, _ in found]
 
 
@@ -83,7 +85,7 @@ async def test_a_resume_drops_the_failed_steps_and_a_later_verdict_takes_their_p
     assert await steps(log, await shown(log, projector, script.resume())) == [0, 2]
 
     summary = await shown(log, projector, script.play("+?").finish())
-    settled = await queries.settled_steps(log.pool, summary, limit=9, public_only=False)
+    settled = await queries.settled_steps(log.pool, summary, queries.StepChoice(False), beyond=-1, limit=9)
     settling = [script.events[version - 1] for _, version in settled]
     assert [type(event) for event in settling] == [events.Judged] * 3 + [events.StepFailed]
     assert [event.step for event in settling] == [0, 1, 2, 3]

@@ -48,7 +48,7 @@ async def test_no_read_looks_at_many_more_rows_than_it_returns(log, make_project
         queries.unfinished_episodes,
         lambda db: queries.starts(db, "user-3", 0),
         lambda db: queries.count_open(db, "user-3"),
-        lambda db: queries.settled_steps(db, summary, limit=10, public_only=True),
+        lambda db: queries.settled_steps(db, summary, queries.StepChoice(True), beyond=-1, limit=10),
         lambda db: provenance(db, ids[:10]),
         lambda db: calls(db, summary, limit=10, public_only=False),
     ]
