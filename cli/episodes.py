@@ -10,6 +10,7 @@ from runstone.api.views.steps import EpisodeEvent, Step
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient
 from runstone.cli.output import note, print_json, print_table, say
+from runstone.engine.domain.episode.causes import NO_WORKER
 
 BAR_SECONDS = 0.2
 CELL_CHARACTERS = 80
@@ -35,11 +36,15 @@ def watch(client: Client, episode: Episode) -> Episode:
     now, is_own = episode, isinstance(client, BorrowedClient)
     # A command's own server may have an outage to tell of.
     every = BAR_SECONDS if sys.stderr.isatty() else 1 if is_own else 10
+    noted = {NO_WORKER.code}
     try:
         with progress_bar(episode) as show:
             for now in client.episodes.follow(episode.id, every=every):
                 if now.status == episode.status == "queued" and not (sys.stderr.isatty() or is_own):
                     note(f"{episode.id} is waiting for a worker.")
+                if now.holdup and now.holdup.code not in noted:
+                    noted.add(now.holdup.code)
+                    note(now.holdup.message)
                 show(now)
         if is_own and now.landing:
             note("Recording the calls that were in flight. Ctrl-C drops them.")
@@ -97,6 +102,8 @@ def print_summary(episode: Episode) -> None:
         "Tokens": usage and f"{usage.input_tokens:,} in, {usage.output_tokens:,} out{cost}",
         "Score": score_text(episode.score) or "none",
         "Stopped": episode.stop_reason and f"{episode.stop_reason}: {episode.stop_message}",
+        "Unscored": "  ".join(f"{each.message} ({each.steps:,})" for each in episode.causes),
+        "Waiting": episode.holdup and episode.holdup.message,
         "Disqualified": episode.disqualified_for,
     }
     for name, value in lines.items():

@@ -13,6 +13,7 @@ from runstone.engine.domain.generation import ModelRequest, Reply
 from runstone.engine.errors import InvalidInput
 from runstone.engine.gateway.budget import Budget, OverBudget
 from runstone.engine.gateway.spending import Account
+from runstone.engine.gateway.waits import Waits
 from runstone.engine.halting import Halt, Halted
 from runstone.engine.log.outages import Outages
 from runstone.engine.log.store import EventLog
@@ -78,12 +79,15 @@ class Channel:
         self._models, self._queues, self._budget, self._outages = models, queues, budget, outages
         self._provider = model.partition(":")[0]
         self.stopped_by: Stop | None = None
+        self.waits = Waits(self._provider)
         self.fatal_failure: ProviderFailure | None = None
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         """Leave to make one call, checked against every limit at the last moment. Raises Halted."""
         with contextlib.ExitStack() as held:
+            self.waits.begin("busy")
+            held.callback(self.waits.end)
             for queue in self._queues:
                 async with self.halt.interrupting() if queue.locked() else contextlib.nullcontext():
                     await queue.acquire()
@@ -107,6 +111,7 @@ class Channel:
 
     async def complete(self, request: ModelRequest) -> Reply:
         """Within a `turn`. Raises ProviderFailure, or Halted instead of waiting to try again."""
+        self.waits.begin("slow")
         try:
             reply = await self._models.complete(self.model, request, self._pause)
         except InvalidInput as problem:
@@ -130,6 +135,8 @@ class Channel:
         self.stopped_by = self.stopped_by or Stop(reason, message)
         self.halt.set()
 
-    async def _pause(self, seconds: float) -> None:
+    async def _pause(self, seconds: float, fault: str) -> None:
+        self.waits.begin(fault)
         async with self.halt.interrupting():
             await asyncio.sleep(seconds)
+        self.waits.begin("slow")

@@ -24,7 +24,8 @@ from runstone.engine.providers.retry import Retries
 from runstone.engine.providers.tool_names import ToolNames
 from runstone.engine.providers.traits import Traits
 
-Pause = Callable[[float], Awaitable[None]]
+# Takes the seconds to wait, and the code of the fault that is being waited out.
+Pause = Callable[[float, str], Awaitable[object]]
 
 _MAX_CORRECTIONS = 12
 _MAX_PARTS = 64
@@ -68,7 +69,7 @@ class Call:
                 if not self._corrected(adapter, fault):
                     if (wait := self.retries.wait_after(fault)) is None:
                         raise
-                    await pause(wait)
+                    await pause(wait, fault.code)
                 continue
             if not self._should_continue():
                 return reply_from(

@@ -5,6 +5,7 @@ import asyncio
 from runstone.engine.catalog.assignment import Assignment
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.causes import Holdup
 from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.gateway.channel import Gateway
 from runstone.engine.node import Node
@@ -29,6 +30,7 @@ class Attempt:
     ) -> None:
         self._recorder, self._journal, self._executor = recorder, recorder.journal, executor
         spec, judge_model = assignment.spec, assignment.evaluator.judge_model
+        self.episode_id = self._journal.id
         self._budget = gateway.budget(self._journal.state)
         self._model = gateway.channel(spec.payer, spec.model, self._budget)
         self._judge = gateway.channel(spec.payer, judge_model, self._budget) if judge_model else None
@@ -43,6 +45,9 @@ class Attempt:
             self._solver = OneReply(assignment, self._model)
         self._runner = Runner(assignment, recorder, self._solver, executor, self._judge)
         self._drain_seconds: float | None = None
+
+    def holdup(self) -> Holdup | None:
+        return self._model.waits.holdup() or (self._judge.waits.holdup() if self._judge else None)
 
     def drain(self, seconds: float) -> None:
         """Starts nothing more, gives work in flight that long, and then hands the episode back."""

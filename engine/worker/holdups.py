@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from runstone.engine.domain.episode.causes import NO_WORKER, Holdup
 from runstone.engine.log.database import Queryable
-from runstone.engine.worker.roster import ANNOUNCE_SECONDS, SILENT_SECONDS
+from runstone.engine.worker.roster import ANNOUNCE_SECONDS, is_anyone_alive
 
 # A holdup lapses unless its worker goes on noting it.
 _LASTS_SECONDS = 1.5 * ANNOUNCE_SECONDS
@@ -24,14 +24,12 @@ async def note(database: Queryable, holdups: Mapping[str, Holdup]) -> None:
 
 async def of(database: Queryable, episodes: Sequence[str]) -> dict[str, Holdup]:
     """Of episodes that need a worker, those that are held up."""
+    if not await is_anyone_alive(database):
+        return dict.fromkeys(episodes, NO_WORKER)
     rows = await database.fetch(
-        "SELECT episode, code, message"
-        " FROM (SELECT FROM workers WHERE seen_at > now() - make_interval(secs => $2) LIMIT 1) any_worker"
-        " LEFT JOIN holdups ON episode = ANY($1) AND noted_at > now() - make_interval(secs => $3)",
+        "SELECT episode, code, message FROM holdups"
+        " WHERE episode = ANY($1) AND abs(extract(epoch FROM now() - noted_at)) < $2::float8",
         episodes,
-        SILENT_SECONDS,
         _LASTS_SECONDS,
     )
-    if not rows:
-        return dict.fromkeys(episodes, NO_WORKER)
-    return {episode: Holdup(code, message) for episode, code, message in rows if episode}
+    return {episode: Holdup(code, message) for episode, code, message in rows}

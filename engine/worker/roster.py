@@ -72,6 +72,12 @@ async def may_be_alive(database: Queryable, worker: str, seconds: float) -> bool
     return bool(await database.fetchval(query, worker, seconds))
 
 
+async def is_anyone_alive(database: Queryable) -> bool:
+    """Commands' own workers count."""
+    query = f"SELECT true FROM workers WHERE {_IS_RECENT.format('seen_at')} LIMIT $1"
+    return bool(await database.fetchval(query, 1, SILENT_SECONDS))
+
+
 async def live_workers(database: Queryable, own: str | None = None) -> list[Worker]:
     """Newest first. The only private one among them is `own`."""
     rows = await database.fetch(

@@ -26,7 +26,7 @@ from runstone.engine.running.attempt import Attempt
 from runstone.engine.running.instruments import Executor
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
-from runstone.engine.worker import holds, roster
+from runstone.engine.worker import holds, holdups, roster
 from runstone.engine.worker.dispatch import LANES, Dispatcher, holder_of
 from runstone.engine.worker.suspects import Suspects
 from runstone.sandbox.python.pool import Sandbox, open_sandbox
@@ -66,7 +66,9 @@ class Worker:
             # To other homes, the holder of an episode is dead unless it is in the roster.
             await self._announce()
         async with in_background(
-            sandbox=self._keep_sandbox, roster=every(self._presence.every_seconds, self._announce)
+            sandbox=self._keep_sandbox,
+            roster=every(self._presence.every_seconds, self._announce),
+            holdups=every(roster.ANNOUNCE_SECONDS, self._note_holdups),
         ):
             for dispatcher in self._dispatchers:
                 dispatcher.accept(environments_with(None))
@@ -130,6 +132,10 @@ class Worker:
     async def _announce(self) -> None:
         runtime = self._sandbox.runtime if self._sandbox and not self._problem else None
         await self._presence.announce(runtime, self._problem, len(self._attempts))
+
+    async def _note_holdups(self) -> None:
+        if held_up := {each.episode_id: holdup for each in self._running if (holdup := each.holdup())}:
+            await holdups.note(self._node.log.pool, held_up)
 
     async def _handle(self, episode_id: str) -> float | None:
         """A job for an episode that is running here waits for that attempt, and then looks again."""

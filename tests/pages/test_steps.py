@@ -8,8 +8,10 @@ from html import unescape
 from aiohttp import web
 from playwright.async_api import expect
 
+from runstone.engine.gateway import waits
+from runstone.engine.worker import roster
 from tests.pages.browsing import button, link, stat, text_of
-from tests.support.deployment import echo, program, quiz
+from tests.support.deployment import echo, eventually, program, quiz
 
 
 def failing(status, message, *last_words):
@@ -35,8 +37,41 @@ async def test_a_runs_owner_learns_why_private_steps_failed_but_not_what_the_pro
     assert "2 steps unscored. The provider failed with an error of its own." in page
     assert ("SAID7" in page, "Withheld 1 private" in page, "Unscored 2 Time" in page) == (False, True, True)
     assert "1 withheld" in await text_of(runner, "/episodes")
+    assert "error of its own. (2)" in (await runner.command("episode", "show", broken["id"])).stdout
     assert [each["code"] for each in too_long["causes"]] == ["bad_request"]
     assert (await owner.get(f"/api/episodes/{too_long['id']}"))["causes"][0]["code"] == "context_overflow"
+
+
+async def test_a_run_that_stands_still_says_what_it_is_waiting_for(deploy, monkeypatch):
+    monkeypatch.setattr(roster, "ANNOUNCE_SECONDS", 0.05)
+    monkeypatch.setattr(waits, "PATIENCE_SECONDS", 0.2)
+    deployment = await deploy(lab={"concurrency": 1})
+    api = deployment.operator
+    await api.publish(quiz(public=0, private=1))
+
+    async def comes_to(episode, code):
+        async def has_it():
+            return ((await api.get(f"/api/episodes/{episode['id']}"))["holdup"] or {}).get("code") == code
+
+        await eventually(has_it)
+
+    deployment.model.answer = lambda model, prompt: web.json_response(
+        {}, status=429, headers={"retry-after": "1"}
+    )
+    first = await api.start("quiz")
+    await comes_to(first, "rate_limited")
+    assert "'lab' is limiting the rate of calls" in await text_of(api, f"/episodes/{first['id']}")
+    released = asyncio.Event()
+
+    async def hang(model, prompt):
+        await released.wait()
+        return "0"
+
+    deployment.model.answer = hang
+    await comes_to(first, "slow")
+    await comes_to(await api.start("quiz"), "busy")
+    released.set()
+    assert (await api.wait(first))["holdup"] is None
 
 
 async def test_with_no_worker_the_card_warns_and_the_run_says_so(deploy):
@@ -58,6 +93,8 @@ async def test_steps_are_filtered_and_searched_but_never_by_a_private_cases_text
         return [(step["case_id"], step.get("repeat")) for step in await api.steps(episode, **query)]
 
     assert await found(runner, failed, unscored="true") == [("c1", None)]
+    shown = await runner.command("episode", "show", failed["id"], "--unscored", "--json")
+    assert [step["case_id"] for step in shown.json["steps"]] == ["c1"]
     assert await found(runner, completed, search="SAY 1") == [("c1", 1), ("c1", 2)]
     assert await found(runner, completed, search="say 2") == []
     assert await found(owner, completed, search="say 2") == await found(runner, completed, search="c2") != []
