@@ -78,8 +78,12 @@ class Access(NamedTuple):
         counts = Counter(settled.public_failures)
         for code, steps in settled.private_failures.items():
             plain = code.removeprefix(causes.JUDGES)
-            is_shown = self.sees_everything or plain in causes.OF_THE_PROVIDER | causes.OF_THE_PLATFORM
-            counts[code if is_shown else code.removesuffix(plain) + "bad_request"] += steps
+            if self.sees_everything or plain in causes.OF_THE_PROVIDER | causes.OF_THE_PLATFORM:
+                counts[code] += steps
+            elif plain in causes.OF_THE_REQUEST:
+                counts[code.removesuffix(plain) + "bad_request"] += steps
+            else:
+                counts[causes.WITHHELD] += steps
         return counts
 
     def facts_of(self, event: Event) -> dict[str, Any] | None:

@@ -22,14 +22,15 @@ OF_THE_PROVIDER = {
     "out_of_memory": "has too little memory for the model",
     "not_configured": "is not set up on the worker",
 }
-_OF_THE_REQUEST = {"bad_request": "refused the request", "context_overflow": "found the prompt too long"}
+OF_THE_REQUEST = {"bad_request": "refused the request", "context_overflow": "found the prompt too long"}
 OF_THE_PLATFORM = {
     "invalid_judgment": "The judge gave no valid verdict.",
     "sandbox_failure": "The sandbox broke, through no fault of the program.",
     "content_erased": "The recorded answer was erased.",
-    "not_answered": "There was no recorded answer to judge.",
+    "no_answer": "There was no recorded answer to judge.",
 }
 JUDGES = "judge_"
+WITHHELD = "withheld"
 
 
 class Cause(Struct, frozen=True):
@@ -51,8 +52,10 @@ NO_WORKER = Holdup("no_worker", "No worker is running. It goes on once an operat
 
 
 def cause(code: str, steps: int) -> Cause:
+    if code == WITHHELD:
+        return Cause(code, steps, "Only the challenge's owner and operators see why.")
     whose = "The judge model's provider" if code.startswith(JUDGES) else "The provider"
-    what = (OF_THE_PROVIDER | _OF_THE_REQUEST).get(code.removeprefix(JUDGES))
+    what = (OF_THE_PROVIDER | OF_THE_REQUEST).get(code.removeprefix(JUDGES))
     return Cause(
         code, steps, f"{whose} {what}." if what else OF_THE_PLATFORM.get(code, f"It failed as {code}.")
     )
