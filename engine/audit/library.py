@@ -8,7 +8,7 @@ import msgspec
 from runstone.engine.audit.findings import Findings, Gap, Missing
 from runstone.engine.audit.records import EventLine
 from runstone.engine.domain import privacy
-from runstone.engine.domain.challenge import Case, Challenge
+from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks
 from runstone.engine.domain.digests import digest_of
 from runstone.engine.domain.episode import layout
 from runstone.engine.domain.events import ChallengeRef, Created, Event, SkillRef, parts
@@ -45,10 +45,11 @@ def opened(content: Content, shape: type[T]) -> T:
 
 
 class KnownSuite(NamedTuple):
-    """`gaps` says why parts are missing, by their kind and whether they are private."""
+    """`tasks` gives each case's task, by its id. `gaps` says why parts are missing, by kind and privacy."""
 
     challenge: Challenge
     cases: dict[str, Case]
+    tasks: dict[str, list[Case]]
     gaps: dict[tuple[PartKind, bool], Gap]
 
 
@@ -116,4 +117,5 @@ class Library:
         if gap := gaps.get(("definition", False)):
             raise Missing(gap)
         challenge = parts.assemble((part, content) for part, _, content in held if isinstance(content, bytes))
-        return KnownSuite(challenge, {case.id: case for case in challenge.cases}, gaps)
+        tasks = {case.id: task for task in group_into_tasks(challenge) for case in task}
+        return KnownSuite(challenge, {case.id: case for case in challenge.cases}, tasks, gaps)

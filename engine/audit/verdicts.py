@@ -15,7 +15,8 @@ from runstone.engine.domain.episode.state import WRONG, EpisodeState
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging.evaluator import AskRubric, Candidate, InvalidJudgment
+from runstone.engine.judging.candidate import Candidate, InvalidJudgment
+from runstone.engine.judging.instruments import AskRubric
 from runstone.engine.judging.step import Evaluator
 from runstone.sandbox.python.profile import Execution, Outcome
 
@@ -38,6 +39,7 @@ class Verdicts:
         self._steps_left: dict[int, int] = {}
         self._evidence: dict[int, dict[type[events.Event], Content]] = {}
         self._last_read: tuple[int, str, Candidate] | None = None
+        self._task_size = 0
         self.checker_is_sealed = False
 
     def keep(self, line: EventLine, event: events.Event) -> None:
@@ -71,7 +73,7 @@ class Verdicts:
         if self._judge is not None:
             definition = replace(definition, judge=opened(self._judge, Judge))
         evaluator = Evaluator(definition, self._state.spec.environment.evaluator)
-        prompt, candidate = self._read(draw, answer, evaluator, case)
+        prompt, candidate = self._read(draw, answer, evaluator, suite.tasks[case.id])
         if self._judge is None and prompt != evaluator.messages([case])[-1].content:
             raise Contradiction("the recorded prompt is not the one that this case gives")
 
@@ -81,16 +83,25 @@ class Verdicts:
                 f"it is recorded as {_worded(judged)}, and the evidence gives {_worded(verdict)}"
             )
         self._findings.counts["verdicts_from_judge_replies"] += record.asked_judge
-        if self._rerun and outcome:
-            has_checker = self._judge is not None or ("checker", True) not in suite.gaps
+        has_checker = self._judge is not None or ("checker", True) not in suite.gaps
+        # A task's checks say which block is the program, so with one withheld another block might be run.
+        knows_task = (
+            self._task_size == len(self._state.layout.steps_of(draw)) or not definition.judge.reads_check
+        )
+        if self._rerun and knows_task and (outcome or (definition.judge.runs_code and has_checker)):
             again = _Rerun(record, self._rerun, outcome, has_checker)
             await self._compare_rerun(line, judged, _judge(evaluator, case, candidate, again), outcome)
 
-    def _read(self, draw: int, answer: Content, evaluator: Evaluator, case: Case) -> tuple[str, Candidate]:
+    def _read(
+        self, draw: int, answer: Content, evaluator: Evaluator, task: list[Case]
+    ) -> tuple[str, Candidate]:
         # One program serves all of a task's cases, and finding it costs a parse.
         if self._last_read is None or self._last_read[0] != draw:
             exchange = opened(answer, Exchange)
-            self._last_read = (draw, exchange.prompt, evaluator.read(exchange.reply, [case]))
+            if self._state.spec.runner != "platform":
+                task = [case for case in task if case.visibility == "public"]
+            self._last_read = (draw, exchange.prompt, evaluator.read(exchange.reply, task))
+            self._task_size = len(task)
         return self._last_read[1:]
 
     async def _compare_rerun(
@@ -98,7 +109,7 @@ class Verdicts:
         line: EventLine,
         judged: events.Judged,
         judging: Awaitable[tuple[Verdict, Outcome | None]],
-        recorded: Outcome,
+        recorded: Outcome | None,
     ) -> None:
         self._findings.counts["programs_run_again"] += 1
         verdict = outcome = None
@@ -108,7 +119,7 @@ class Verdicts:
             raise Contradiction(
                 f"it is recorded as {_worded(judged)}, and run again it is {_worded(verdict)}"
             )
-        if outcome is None or not _same_ending(outcome, recorded):
+        if recorded and (outcome is None or not _same_ending(outcome, recorded)):
             sequel = "the verdict stands" if verdict else "its judge cannot be asked here"
             message = f"Case {judged.case_id}: run again, the program's output differs; {sequel}."
             self._findings.remark(line.stream, line.position, message)
@@ -145,14 +156,16 @@ class _Record:
 class _Rerun:
     """Instruments that run programs anew. A judge model's reply stands only for the output that it saw."""
 
-    def __init__(self, record: _Record, rerun: Rerun, recorded: Outcome, has_checker: bool) -> None:
+    def __init__(self, record: _Record, rerun: Rerun, recorded: Outcome | None, has_checker: bool) -> None:
         self._record, self._rerun, self._recorded, self._has_checker = record, rerun, recorded, has_checker
         self._changed = False
 
     async def run_program(self, execution: Execution) -> Outcome:
         outcome = await self._rerun(execution)
-        self._changed = not _same_ending(outcome, self._recorded)
-        return outcome if self._changed else self._recorded
+        if self._recorded and _same_ending(outcome, self._recorded):
+            return self._recorded
+        self._changed = True
+        return outcome
 
     async def run_checker(self, execution: Execution) -> Outcome:
         if self._has_checker:

@@ -7,6 +7,7 @@ from runstone.engine.errors import LimitReached
 from runstone.engine.gateway.spending import Account
 from runstone.engine.halting import Halt
 from runstone.engine.log.feed import Signal
+from runstone.engine.providers.settings import Price
 
 # For a provider that does not say how many tokens it used, whose calls would otherwise be free.
 CHARACTERS_PER_TOKEN = 4
@@ -47,14 +48,15 @@ class Budget:
             async with halt.interrupting():
                 await self._freed.until(lambda: self._has_room(model))
 
-    def charge(self, model: str, request: ModelRequest, reply: Reply) -> None:
+    def charge(self, model: str, request: ModelRequest, reply: Reply, price: Price | None) -> None:
         usage = reply.usage
         input_tokens, output_tokens, cost = usage.input_tokens, usage.output_tokens, usage.cost_nanodollars
         if input_tokens is None:
             input_tokens = sum(len(message.content) for message in request.messages) // CHARACTERS_PER_TOKEN
         if output_tokens is None:
             output_tokens = (len(reply.text) + len(reply.reasoning or "")) // CHARACTERS_PER_TOKEN
-        self.account.charge(input_tokens + output_tokens, cost or 0)
+        estimate = round((input_tokens * price.input + output_tokens * price.output) * 1000) if price else 0
+        self.account.charge(input_tokens + output_tokens, estimate if cost is None else cost)
         if cost is not None:
             self._spent += cost
             self._dearest[model] = max(self._dearest.get(model, 0), cost)

@@ -121,7 +121,7 @@ class Channel:
             if failure.fatal:
                 self._fail_for_good(failure.code, failure.message)
             raise
-        self._budget.charge(self.model, request, reply)
+        self._budget.charge(self.model, request, reply, self._models.price(self.model))
         metrics.MODEL_SECONDS.labels(self._provider).observe(reply.usage.latency_ms / 1000)
         return reply
 

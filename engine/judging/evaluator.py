@@ -7,10 +7,7 @@ from msgspec.structs import replace
 from runstone.engine.domain.challenge import Case, Definition
 from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging.candidate import Candidate as Candidate
-from runstone.engine.judging.candidate import InvalidJudgment as InvalidJudgment
-from runstone.engine.judging.candidate import rejected, shortened
-from runstone.engine.judging.instruments import AskRubric as AskRubric
+from runstone.engine.judging.candidate import Candidate, rejected, shortened
 from runstone.engine.judging.instruments import Instruments
 from runstone.engine.judging.judges.base import Evidence
 from runstone.engine.judging.prompts import task_messages as task_messages

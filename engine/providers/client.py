@@ -18,7 +18,14 @@ from runstone.engine.providers.endpoint import Endpoint, open_session
 from runstone.engine.providers.explanation import explain
 from runstone.engine.providers.failure import Fault, ProviderFailure, Unanswered
 from runstone.engine.providers.framing import whole_body
-from runstone.engine.providers.settings import ProviderSettings, check_settings, provider_named, split_model
+from runstone.engine.providers.settings import (
+    Price,
+    ProviderSettings,
+    check_settings,
+    price_of,
+    provider_named,
+    split_model,
+)
 from runstone.engine.providers.traits import Traits
 
 PROBE_SECONDS = 6
@@ -51,6 +58,9 @@ class ModelClient:
 
     def concurrency(self, model: str) -> int:
         return provider_named(self._providers, split_model(model)[0]).concurrency
+
+    def price(self, model: str) -> Price | None:
+        return price_of(self._providers, model)
 
     async def complete(self, model: str, request: ModelRequest, pause: Pause = asyncio.sleep) -> Reply:
         """Raises ProviderFailure, or InvalidInput for an unknown provider or a setting it cannot take.

@@ -197,3 +197,12 @@ async def test_a_forged_output_is_found_only_by_running_again(deploy, monkeypatc
         report = await replay(data, reruns=sandboxes)
     assert said(report) == "Case c0: it is recorded as passed (100), and run again it is wrong_answer (0)."
     assert report.runtime_differences == ["memory_mb was 512, and here it is 128"]
+
+
+async def test_a_checker_of_plain_replies_is_run_again(sandboxed):
+    judge = {"type": "checker", "program": "import sys\nsys.exit(open(sys.argv[3]).read().strip() != '1')"}
+    await sandboxed.operator.publish(quiz("checked-replies", judge=judge))
+    episode = await sandboxed.operator.run("checked-replies")
+    async with Sandboxes(SandboxSettings()) as reruns:
+        report = await replay(await export(sandboxed.operator, episode=episode["id"]), reruns=reruns)
+    assert (said(report), episode["counts"]["passed"], report.counts["programs_run_again"]) == ("", 1, 3)

@@ -124,3 +124,14 @@ def test_a_limit_lifts_when_enough_has_aged_and_not_when_the_oldest_use_has():
     with pytest.raises(LimitReached, match="It lifts by 1970-01-02 05:00 UTC") as reached:
         require_under(100, uses, 7 * hour, of="100 tokens", code="LIMIT")
     assert reached.value.retry_after == 22 * 3_600 + 1
+
+
+async def test_replies_with_no_token_counts_are_not_free(deploy):
+    deployment = await deploy(limits={"cost_per_day": 0.1}, lab={"concurrency": 1, "prices": PRICES})
+    uncounted = {"choices": [{"message": {"content": "word " * 4_000}, "finish_reason": "stop"}]}
+    deployment.model.answer = lambda *_: web.json_response(uncounted)
+    await deployment.operator.publish(quiz(public=9))
+    assert ((await deployment.operator.run("quiz"))["stop_reason"], len(deployment.model.asked)) == (
+        "cost_limit",
+        2,
+    )
