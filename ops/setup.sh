@@ -43,6 +43,7 @@ missing_packages() {
   fi
   if [ "$(uname)" = Linux ]; then has bwrap || echo bubblewrap; fi
   if [ "$purpose" = test ]; then has chromium || has chromium-browser || echo chromium; fi
+  if [ "$purpose" = test ]; then has curl || echo curl; fi
   if [ "$purpose" = test ]; then has nginx || echo nginx; has pgbouncer || echo pgbouncer; fi
 }
 
