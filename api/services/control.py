@@ -1,5 +1,6 @@
 """Stopping, reopening and disqualifying an episode."""
 
+import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -51,9 +52,12 @@ async def resume(
     rules.admit(await journal.refresh(), events.Resumed(caller.user))
     challenge = await platform.challenges.find(spec.challenge.id, spec.challenge.version)
     await require_environment(platform, challenge, spec.environment, judge_type=spec.judge)
-    await platform.projector.caught_up("history")
-    await usage.require_room(platform.pool, platform.settings.limits, spec.owner, new_episode=False)
-    await journal.decide(lambda state: decider.resume(state, caller.user, cap))
+    # Until history has read this resumption, the owner's next start or resumption would not count it.
+    async with platform.admissions.setdefault(spec.owner, asyncio.Lock()):
+        await platform.projector.caught_up("history")
+        await usage.require_room(platform.pool, platform.settings.limits, spec.owner, new_episode=False)
+        await journal.decide(lambda state: decider.resume(state, caller.user, cap))
+        await platform.projector.caught_up("history")
     # An own-machine run belongs to whichever command goes on to answer it.
     await hand_to(platform, journal, None if journal.state.takes_answers else platform.holder)
     return await episodes.show(platform, caller, episode_id)

@@ -33,13 +33,7 @@ class Budget:
     async def reserve(self, model: str, halt: Halt) -> None:
         """Returns when one more call may begin. Raises OverBudget, or Halted."""
         while True:
-            try:
-                await self.account.require_room()
-            except LimitReached as limit:
-                reason: events.StopReason = (
-                    "cost_limit" if limit.code == "DAILY_COST_LIMIT" else "token_limit"
-                )
-                raise OverBudget(reason, f"{limit.message} Resume the episode then.") from None
+            await self._require_allowance()
             halt.check()
             self._require_under_cap()
             if self._has_room(model):
@@ -48,25 +42,39 @@ class Budget:
             async with halt.interrupting():
                 await self._freed.until(lambda: self._has_room(model))
 
+    async def confirm(self) -> None:
+        """For a reserved call that has had to wait since. Raises OverBudget."""
+        await self._require_allowance()
+        self._require_under_cap()
+
     def charge(self, model: str, request: ModelRequest, reply: Reply, price: Price | None) -> None:
         usage = reply.usage
         input_tokens, output_tokens, cost = usage.input_tokens, usage.output_tokens, usage.cost_nanodollars
         if input_tokens is None:
             input_tokens = sum(len(message.content) for message in request.messages) // CHARACTERS_PER_TOKEN
         if output_tokens is None:
-            output_tokens = (len(reply.text) + len(reply.reasoning or "")) // CHARACTERS_PER_TOKEN
+            written = (reply.text, reply.reasoning or "", *(call.arguments for call in reply.tool_calls))
+            output_tokens = sum(map(len, written)) // CHARACTERS_PER_TOKEN
         estimate = round((input_tokens * price.input + output_tokens * price.output) * 1000) if price else 0
         self.account.charge(input_tokens + output_tokens, estimate if cost is None else cost)
         if cost is not None:
             self._spent += cost
             self._dearest[model] = max(self._dearest.get(model, 0), cost)
-        elif reply.text:
+        elif output_tokens or usage.finish_reason != "content_filter":
+            # Only a prompt that was blocked is free. A reply with no text may have reasoned at length.
             self._unpriced = model
 
     def free(self) -> None:
         self._in_flight -= 1
         if self._cap is not None:
             self._freed.fire()
+
+    async def _require_allowance(self) -> None:
+        try:
+            await self.account.require_room()
+        except LimitReached as limit:
+            reason: events.StopReason = "cost_limit" if limit.code == "DAILY_COST_LIMIT" else "token_limit"
+            raise OverBudget(reason, f"{limit.message} Resume the episode then.") from None
 
     def _has_room(self, model: str) -> bool:
         """Near the cap, and until a call's cost is known, calls go one at a time, so few can overshoot it."""

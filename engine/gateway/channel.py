@@ -88,17 +88,17 @@ class Channel:
         with contextlib.ExitStack() as held:
             self.waits.begin("busy")
             held.callback(self.waits.end)
-            for queue in self._queues:
-                async with self.halt.interrupting() if queue.locked() else contextlib.nullcontext():
-                    await queue.acquire()
-                    held.callback(queue.release)
             try:
-                # An error here would cancel the episode's other calls, which are paid for.
+                # An outage's error here would cancel the episode's other calls, which are paid for.
                 await self._outages.outlast(self._reserve)
+                held.callback(self._budget.free)
+                # Places come second, so that a call which waits for its budget keeps nobody from one.
+                if await self._take_places(held):
+                    await self._outages.outlast(self._budget.confirm)
+                    self.halt.check()
             except OverBudget as over:
                 self._stop(over.reason, over.message)
                 raise Halted from None
-            held.callback(self._budget.free)
             if self._outages.current:
                 # No answer is bought while others wait to be recorded.
                 async with self.halt.interrupting():
@@ -108,6 +108,16 @@ class Channel:
     async def _reserve(self) -> None:
         self.halt.check()
         await self._budget.reserve(self.model, self.halt)
+
+    async def _take_places(self, held: contextlib.ExitStack) -> bool:
+        """Returns whether it had to wait."""
+        waited = False
+        for queue in self._queues:
+            waited |= queue.locked()
+            async with self.halt.interrupting() if waited else contextlib.nullcontext():
+                await queue.acquire()
+                held.callback(queue.release)
+        return waited
 
     async def complete(self, request: ModelRequest) -> Reply:
         """Within a `turn`. Raises ProviderFailure, or Halted instead of waiting to try again."""

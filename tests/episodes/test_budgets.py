@@ -135,3 +135,50 @@ async def test_replies_with_no_token_counts_are_not_free(deploy):
         "cost_limit",
         2,
     )
+
+
+async def test_a_reply_of_nothing_but_uncounted_reasoning_does_not_slip_past_a_cap(deploy):
+    deployment = await deploy(lab={"prices": PRICES})
+    choice = {"message": {"content": "", "reasoning_content": "Hmm. " * 9_000}, "finish_reason": "length"}
+    deployment.model.answer = lambda *_: web.json_response({"choices": [choice]})
+    await deployment.operator.publish(quiz(public=9))
+    stopped = await deployment.operator.run("quiz", max_cost_usd=0.05)
+    assert (stopped["stop_reason"], len(deployment.model.asked)) == ("cost_limit", 1)
+
+
+async def test_calls_that_wait_for_room_under_a_cap_keep_nobody_from_the_provider(deploy):
+    deployment, released = await deploy(lab={"concurrency": 4, "prices": PRICES}), asyncio.Event()
+
+    async def answer(model, prompt):
+        if model == "model":
+            await released.wait()
+        return costly(model, prompt)
+
+    deployment.model.answer, api = answer, deployment.operator
+    await api.publish(quiz(public=9))
+    capped = await api.start("quiz", max_cost_usd=1)
+    await eventually(lambda: deployment.model.asked)
+    try:
+        async with asyncio.timeout(15):
+            assert (await (await deployment.user("other")).run("quiz", "lab:quick"))["score"] == 100
+    finally:
+        released.set()
+    assert (await api.wait(capped))["score"] == 100
+
+
+async def test_resuming_many_episodes_at_once_opens_no_more_than_the_limit(deploy):
+    deployment, released = await deploy(limits={"concurrent_episodes": 2}), asyncio.Event()
+    deployment.model.answer = lambda *_: web.json_response({"error": {"message": "No."}}, status=400)
+    await deployment.operator.publish(quiz(public=1, private=0))
+    runner = await deployment.user("runner")
+    failed = [await runner.run("quiz") for _ in range(6)]
+
+    async def slowly(*_):
+        return await released.wait() and "0"
+
+    deployment.model.answer = slowly
+    replies = await asyncio.gather(
+        *(runner.call("POST", f"/api/episodes/{each['id']}/resume") for each in failed)
+    )
+    released.set()
+    assert sum(reply.status != 429 for reply in replies) == 2
