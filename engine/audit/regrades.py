@@ -35,8 +35,11 @@ class Regrades:
 
     def finish(self) -> None:
         for route, moved in self._moved.items():
-            for original, position in self._originals[route[0]]:
-                if original not in moved and position < self._as_of[route]:
+            originals = self._originals[route[0]]
+            # A regrade's own word on where it stopped cannot excuse a run older than one that it took.
+            as_of = max([self._as_of[route], *(position for each, position in originals if each in moved)])
+            for original, position in originals:
+                if original not in moved and position < as_of:
                     self._findings.mismatch(original, position, "A regrade moved its board, and left it out.")
                 elif (
                     original in moved

@@ -30,7 +30,7 @@ class RegradeCopy(Copy):
 
     def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
         """A run that was cancelled stays so, once every answer that it gave has a verdict."""
-        if not isinstance(usual, events.Failed) or tally(state).unjudged:
+        if not isinstance(usual, events.Ending) or tally(state).unjudged:
             return usual
         if erased := self._erased:
             return decider.fail(
@@ -38,9 +38,8 @@ class RegradeCopy(Copy):
             )
         if self._cancelled:
             return decider.cancel(state, self._cancelled.by, force=False)
-        return replace(
-            usual, message=f"The run that it regrades has no answer for {state.unanswered:,} of its draws."
-        )
+        message = f"The run that it regrades has no answer for {state.unanswered:,} of its draws."
+        return replace(usual, message=message) if isinstance(usual, events.Failed) else usual
 
     async def _find_answers(self, original: EpisodeState) -> Sequence[int]:
         earlier, later = original.spec, self._assignment.spec

@@ -143,6 +143,25 @@ async def test_cancellations_and_disqualifications_move_with_their_runs(deploy):
     assert said(await replay(await export(runner))) == ""
 
 
+async def test_a_cancelled_run_stays_cancelled_though_all_its_answers_had_landed(deployment, users):
+    (owner, runner), hold = users, asyncio.Event()
+
+    async def slowly(_, prompt):
+        return await hold.wait() and prompt[-1]
+
+    deployment.model.answer = slowly
+    stopped = await runner.start("quiz")
+    await eventually(lambda: len(deployment.model.asked) == 4)
+    await runner.post(f"/api/episodes/{stopped['id']}/cancel")
+    hold.set()
+    await runner.landed(stopped)
+    await owner.publish(version("0123"))
+    await regraded(owner)
+    (row,) = await runner.items(BOARD)
+    assert (row["score"], row["cancelled"], row["completed"]) == (100, 1, 0)
+    assert said(await replay(await export(runner, challenge="quiz"))) == ""
+
+
 async def test_draws_made_after_a_regrade_move_at_the_next_and_only_the_keeper_can_move_them(
     deployment, users
 ):
@@ -155,6 +174,8 @@ async def test_draws_made_after_a_regrade_move_at_the_next_and_only_the_keeper_c
     await owner.publish(version("0123"))
     (run,) = (await regraded(owner))["items"]
     assert (run["state"], (await runner.get(BOARD))["unranked"][0]["tasks_undrawn"]) == ("moved", 2)
+    (cause,) = (await runner.get(f"/api/episodes/{run['episode']}"))["causes"]
+    assert (cause["steps"], cause["message"]) == (2, "There was no recorded answer to judge.")
     for action in ("resume", "cancel"):
         assert (
             await runner.call("POST", f"/api/episodes/{run['episode']}/{action}")
@@ -211,12 +232,17 @@ async def test_a_judge_models_calls_need_confirming_and_can_be_stopped_and_taken
     assert {model for model, _ in deployment.model.asked} == {"judge"}
 
 
-async def test_a_regrade_that_left_a_run_out_is_found_by_anyone(users, monkeypatch):
+@pytest.mark.parametrize("backdated", [False, True])
+async def test_a_regrade_that_left_a_run_out_is_found_by_anyone(users, monkeypatch, backdated):
     owner, runner = users
     runs = [await runner.run("quiz", model) for model in ("lab:right", "lab:parrot")]
     await owner.publish(version("0123"))
     honest = regrading._create
-    monkeypatch.setattr(regrading, "_create", lambda *given: honest(*given[:-1], given[-1][1:]))
+
+    def picking(platform, caller, plan, moves):
+        return honest(platform, caller, plan._replace(as_of=0) if backdated else plan, moves[1:])
+
+    monkeypatch.setattr(regrading, "_create", picking)
     await regraded(owner)
     (found,) = (await replay(await export(runner, challenge="quiz"))).mismatches
     assert (found.about, found.message) == (runs[0]["id"], "A regrade moved its board, and left it out.")
