@@ -77,7 +77,7 @@ class Access(NamedTuple):
         settled = self.summary.settled
         counts = Counter(settled.public_failures)
         for code, steps in settled.private_failures.items():
-            plain = code.removeprefix(causes.JUDGES)
+            plain = code.removeprefix(causes.JUDGE_PREFIX)
             if self.sees_everything or plain in causes.OF_THE_PROVIDER | causes.OF_THE_PLATFORM:
                 counts[code] += steps
             elif plain in causes.OF_THE_REQUEST:

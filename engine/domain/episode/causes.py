@@ -29,7 +29,7 @@ OF_THE_PLATFORM = {
     "content_erased": "The recorded answer was erased.",
     "no_answer": "There was no recorded answer to judge.",
 }
-JUDGES = "judge_"
+JUDGE_PREFIX = "judge_"
 WITHHELD = "withheld"
 
 
@@ -54,8 +54,8 @@ NO_WORKER = Holdup("no_worker", "No worker is running. It goes on once an operat
 def cause(code: str, steps: int) -> Cause:
     if code == WITHHELD:
         return Cause(code, steps, "Only the challenge's owner and operators see why.")
-    whose = "The judge model's provider" if code.startswith(JUDGES) else "The provider"
-    what = (OF_THE_PROVIDER | OF_THE_REQUEST).get(code.removeprefix(JUDGES))
+    whose = "The judge model's provider" if code.startswith(JUDGE_PREFIX) else "The provider"
+    what = (OF_THE_PROVIDER | OF_THE_REQUEST).get(code.removeprefix(JUDGE_PREFIX))
     return Cause(
         code, steps, f"{whose} {what}." if what else OF_THE_PLATFORM.get(code, f"It failed as {code}.")
     )
