@@ -62,7 +62,7 @@ def _archive(image: HostImage, name: str) -> io.BytesIO:
     """In the form that `docker save` writes."""
     layer = io.BytesIO()
     with tarfile.open(fileobj=layer, mode="w", format=tarfile.GNU_FORMAT) as tar:
-        tar.add(image.root, ".", filter=_owned_by_root)
+        tar.add(image.root, ".", filter=owned_by_root)
     config = {
         "architecture": _ARCHITECTURES.get(platform.machine(), platform.machine()),
         "os": "linux",
@@ -85,7 +85,7 @@ def _archive(image: HostImage, name: str) -> io.BytesIO:
     return archive
 
 
-def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
+def owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
     member.uid = member.gid = 0
     member.uname = member.gname = ""
     return member

@@ -1,0 +1,203 @@
+"""A task's container. Its first process is the keeper: a root shell that obeys the worker alone.
+
+The keeper runs only builtins, so it needs nothing else in the image, and always returns to reading the
+worker's connection. When that closes, as it does if the worker dies, the keeper ends and the engine removes
+the container.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from aiodocker import DockerError
+from aiodocker.stream import Stream
+from yarl import URL
+
+from runstone.sandbox.workspace.archives import packed
+from runstone.sandbox.workspace.channel import Channel, Marker
+from runstone.sandbox.workspace.engine import EXPIRY_LABEL, Engine, or_lost
+from runstone.sandbox.workspace.output import Excerpt
+from runstone.sandbox.workspace.results import BadImage, WorkspaceLost
+from runstone.sandbox.workspace.task import Setup, TaskFile
+
+HOSTNAME = "workspace"
+
+_ENTRYPOINTS = (["sh", "-c", "command -v bash >/dev/null && exec bash -s; exec sh -s"], ["bash", "-s"])
+# The keeper answers on the container's stderr, and keeps its stdout, as 8, for the shells that it starts.
+# Without job control, those would ignore SIGINT and pass that on.
+_GREETING = """exec 8>&1 1>&2 2>/dev/null
+trap : INT
+if [ -n "$BASH" ]; then set -m; fi
+if [ ! -s /etc/hosts ]; then printf '127.0.0.1 localhost workspace\\n::1 localhost\\n' >/etc/hosts; fi
+"""
+_ANSWER_SECONDS = 60
+_ANSWER_BYTES = 4_000_000
+_SPARE_SECONDS = 3600
+_MEASURING_SECONDS = 3.0
+
+
+class Container:
+    def __init__(self, engine: Engine, image: str, setup: Setup) -> None:
+        self.engine, self.image, self.setup = engine, image, setup
+        # Named by us, so that it can be removed even if the reply to its creation is lost.
+        self.name = f"runstone-workspace-{secrets.token_hex(8)}"
+        self.resources = engine.settings.resources(setup)
+        self.docker = engine.client.containers.container(self.name)
+        self.shell_program = ""
+        self.times_over_storage = 0
+        self._channels: list[Channel] = []
+        self._asking = asyncio.Lock()
+        self._creating: asyncio.Future[Any] | None = None
+        self._watching: asyncio.Task[None] | None = None
+
+    async def start(self, *, online: bool, online_later: bool = False) -> None:
+        async with or_lost():
+            for entrypoint in _ENTRYPOINTS:
+                if await self._started(self._config(entrypoint, online=online, online_later=online_later)):
+                    break
+            else:
+                raise BadImage("The image has no shell. It needs bash or sh on its PATH.")
+        await self._keeper.send(_GREETING)
+        try:
+            self.shell_program = (await self.ask('echo "${BASH:-$(command -v sh)}"')).strip()
+        except WorkspaceLost:
+            async with or_lost():
+                await self.engine.client.version()
+            raise BadImage("The image's shell ended at once. Is the image made for this processor?") from None
+        self._watching = asyncio.create_task(self._watch_storage())
+
+    async def _started(self, config: dict[str, Any]) -> bool:
+        # Were this cancelled, the container could appear after its removal.
+        self._creating = asyncio.ensure_future(self.engine.client.containers.create(config, name=self.name))
+        await asyncio.shield(self._creating)
+        self._keeper = await self.attach(stdin="1", stderr="1")
+        try:
+            await self.docker.start()
+        except DockerError as error:
+            if "executable file not found" not in error.message:
+                raise
+            await self.engine.remove(self.name)
+            return False
+        return True
+
+    def _config(self, entrypoint: list[str], *, online: bool, online_later: bool) -> dict[str, Any]:
+        engine, settings, resources = self.engine, self.engine.settings, self.resources
+        limits = {"core": 0, "fsize": resources.storage_mb * 2**20}
+        expiry = int(time.time() + settings.max_seconds + _SPARE_SECONDS)
+        return {
+            "Image": self.image,
+            "Entrypoint": entrypoint,
+            "Env": [f"{name}={value}" for name, value in self.setup.variables.items()],
+            "User": "0",
+            "WorkingDir": "/",
+            "Hostname": HOSTNAME,
+            "Labels": engine.labels | {EXPIRY_LABEL: str(expiry)},
+            "Healthcheck": {"Test": ["NONE"]},
+            # It halves the time to start, and leaves the loopback.
+            "NetworkDisabled": not (online or online_later),
+            "OpenStdin": True,
+            "StdinOnce": True,
+            "HostConfig": {
+                "AutoRemove": True,
+                "Init": False,
+                "Runtime": settings.oci_runtime or "",
+                "NetworkMode": settings.docker_network if online else "none",
+                "CapDrop": ["NET_RAW", "MKNOD"],
+                "Memory": resources.memory_mb * 2**20,
+                "MemorySwap": resources.memory_mb * 2**20,
+                "NanoCpus": int(resources.cpus * 1e9)
+                if engine.caps_cpus and resources.cpus < engine.cpus
+                else 0,
+                "PidsLimit": settings.max_processes,
+                "Ulimits": [{"Name": name, "Soft": size, "Hard": size} for name, size in limits.items()],
+                "LogConfig": {"Type": "none"},
+            },
+        }
+
+    async def attach(self, **streams: str) -> Channel:
+        async def address() -> tuple[URL, None, bool]:
+            # The client's own `attach` first inspects the container.
+            return URL(f"containers/{self.name}/attach").with_query(stream="1", **streams), None, False
+
+        return await self.connect(Stream(self.engine.client, address))
+
+    async def connect(self, stream: Stream) -> Channel:
+        self._channels.append(channel := Channel(stream))
+        await channel.open()
+        return channel
+
+    async def tell(self, script: str) -> None:
+        await self._keeper.send(script + "\n")
+
+    async def ask(self, script: str) -> str:
+        """What the keeper prints for this script."""
+        start, end, answer = Marker(), Marker(), Excerpt(_ANSWER_BYTES)
+        async with self._asking:
+            await self.tell(f"printf %s%s {start.words}\n{script}\nprintf %s%s {end.words}")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    begun = await self._keeper.read_until(start.printed, len)
+                    if begun and await self._keeper.read_until(end.printed, answer.add):
+                        return answer.text()
+        raise WorkspaceLost("The workspace's container has gone, or no longer answers.")
+
+    async def stop_processes(self) -> None:
+        """All but the keeper, in one step that no fork can outrun."""
+        await self.ask("kill -9 -1; wait")
+
+    async def has_processes(self) -> bool:
+        """As the engine sees it from outside, which no process can lie about. False where it cannot see."""
+        async with or_lost():
+            with suppress(DockerError):
+                async with self.engine.request("GET", f"containers/{self.name}/top") as response:
+                    return len((await response.json())["Processes"] or ()) > 1
+        return False
+
+    async def put(self, files: Iterable[TaskFile]) -> None:
+        """Through the engine, so nothing in the container takes part. Paths are absolute."""
+        archive = await asyncio.to_thread(packed, files)
+        async with or_lost():
+            await self.docker.put_archive("/", archive)  # type: ignore[no-untyped-call]
+
+    async def switch_network(self, *, online: bool) -> None:
+        network = self.engine.settings.docker_network
+        async with or_lost():
+            for path in ("none/disconnect", f"{network}/connect") if online else (f"{network}/disconnect",):
+                async with self.engine.request(
+                    "POST", f"networks/{path}", data=f'{{"Container": "{self.name}"}}'
+                ):
+                    pass
+
+    async def _watch_storage(self) -> None:
+        """Few filesystems give a container a quota, so whatever grows past the limit is stopped."""
+        allowed = limit = self.resources.storage_mb * 2**20
+        pause = _MEASURING_SECONDS
+        while True:
+            await asyncio.sleep(pause)
+            started = time.monotonic()
+            with suppress(WorkspaceLost):
+                async with or_lost():
+                    size = (await self.docker.show(size=True)).get("SizeRw") or 0
+                if size > limit + self.engine.settings.max_storage_mb * 2**20:
+                    return await self.engine.remove(self.name)
+                if size > allowed:
+                    self.times_over_storage += 1
+                    await self.stop_processes()
+                allowed = max(limit, size + 2**20 if size > limit else 0)
+            pause = max(_MEASURING_SECONDS, 10 * (time.monotonic() - started))
+
+    async def remove(self) -> None:
+        if self._watching:
+            self._watching.cancel()
+        if self._creating:
+            await asyncio.gather(self._creating, return_exceptions=True)
+            self._creating = None
+            # The keeper's comes last: closing it would begin the engine's own, slower removal.
+            for channel in self._channels[1:]:
+                await channel.close()
+            await self.engine.remove(self.name)
+            for channel in self._channels[:1]:
+                await channel.close()

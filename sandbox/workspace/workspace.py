@@ -1,0 +1,171 @@
+"""The life of a workspace: it is set up, runs the agent's commands, and is graded."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from runstone.sandbox.images.tasks import ImageStore
+from runstone.sandbox.workspace.archives import TooMuch
+from runstone.sandbox.workspace.artifacts import artifacts_of, collect
+from runstone.sandbox.workspace.changes import Baseline, ImageListings
+from runstone.sandbox.workspace.container import Container
+from runstone.sandbox.workspace.engine import Engine
+from runstone.sandbox.workspace.files import Files
+from runstone.sandbox.workspace.results import BadImage, Changes, CommandResult, Grading
+from runstone.sandbox.workspace.setting_up import Place
+from runstone.sandbox.workspace.task import Assignment, Setup, TaskFile, TaskImages
+from runstone.sandbox.workspace.terminal import Terminal
+from runstone.sandbox.workspace.verifying import files_for, run_tests
+
+_TRIES_TO_STOP = 5
+
+
+class Workspace:
+    """One caller at a time. Any method may raise WorkspaceLost."""
+
+    def __init__(self, engine: Engine, store: ImageStore, assignment: Assignment, images: TaskImages) -> None:
+        self._engine, self._store, self._assignment, self._images = engine, store, assignment, images
+        self._task, self._tests = assignment.task, assignment.tests
+        self._agent_online = assignment.network == "always" and not self._task.offline
+        self._tests_online = assignment.network != "none" and not self._tests.offline
+        self._containers: list[Container] = []
+        self._graded = False
+
+    @property
+    def container_name(self) -> str:
+        return self._place.container.name
+
+    @property
+    def workdir(self) -> str:
+        return self._place.workdir
+
+    async def start(self, listings: ImageListings) -> None:
+        task = self._task
+        online_later = self._tests_online and not task.separate
+        self._place = place = await self._new_place(
+            self._images.agent, task.setup, online=self._agent_online, online_later=online_later
+        )
+        files = Files(place.container)
+        self._baseline = Baseline(place.container, await listings.of(self._images.agent, files))
+        await place.container.put(placed := await place.first_files(task.user))
+        await place.start_services()
+        await self._baseline.take(files, placed, place.facts.volumes)
+        await files.close()
+        shell = await place.shell(task.user)
+        if not await shell.enter(place.workdir):
+            raise BadImage(f"The agent's user cannot enter the workdir, {place.workdir}.")
+        self._terminal = Terminal(place.container, shell, place.user(task.user), place.workdir)
+
+    async def run(self, command: str, seconds: float | None = None) -> CommandResult:
+        """`seconds` replaces the challenge's limit for one command."""
+        assert not self._graded
+        return await self._terminal.run(
+            command, self._assignment.command_seconds if seconds is None else seconds
+        )
+
+    async def put(self, files: Iterable[TaskFile]) -> None:
+        """Paths are absolute. They count among the agent's changes."""
+        await self._place.container.put(files)
+
+    async def apply(self, changes: Changes) -> bool:
+        """Makes another agent's changes. False if the image cannot, for want of `rm`."""
+        files = Files(self._place.container, crowded=True)
+        deleted = await files.delete([change.path for change in changes.files if change.kind == "deleted"])
+        await files.close()
+        await self.put(change.after for change in changes.files if change.after)
+        return deleted
+
+    async def grade(self, *, diffs: bool = True) -> Grading:
+        """Ends the agent's work. Without `diffs`, the image's own version of a changed file is not read."""
+        assert not self._graded
+        self._graded = True
+        task, container, shell = self._task, self._place.container, self._terminal.shell
+        keeps_services = self._assignment.keep_services and not task.separate
+        if not keeps_services:
+            if shell:
+                await shell.close()
+            await container.stop_processes()
+        files, artifacts = Files(container, crowded=keeps_services), artifacts_of(task, self.workdir)
+        graded = [each.path for each in artifacts] if task.separate else ["/"]
+        changes = await self._baseline.changes(
+            files, self.workdir, graded, self._originals if diffs else None
+        )
+        if task.separate:
+            grading = await self._grade_separately(files)
+        else:
+            await files.close()
+            draining = asyncio.create_task(shell.discard_output()) if shell and keeps_services else None
+            try:
+                grading = await self._grade_in_place(keeps_services=keeps_services)
+            finally:
+                if draining:
+                    draining.cancel()
+        return replace(grading, changes=changes)
+
+    async def _grade_in_place(self, *, keeps_services: bool) -> Grading:
+        container = self._place.container
+        if not keeps_services and not await self._is_left_alone():
+            return Grading(None, "tests_not_run", "The agent's processes could not be stopped.")
+        await container.put(files_for(self._tests))
+        if self._tests_online != self._agent_online:
+            await container.switch_network(online=self._tests_online)
+        return await run_tests(self._place, self._tests, crowded=keeps_services)
+
+    async def _is_left_alone(self) -> bool:
+        """Reading the changes ran the image's own tools, which the agent may have replaced."""
+        for attempt in range(_TRIES_TO_STOP):
+            await asyncio.sleep(0.1 * attempt**2)
+            await self._place.container.stop_processes()
+            if not await self._place.container.has_processes():
+                return True
+        return False
+
+    async def _grade_separately(self, files: Files) -> Grading:
+        task, tests, limit = self._task, self._tests, self._engine.settings.max_artifacts_mb
+        artifacts = artifacts_of(task, self.workdir)
+        try:
+            carried = await collect(files, artifacts, limit * 2**20)
+        except TooMuch:
+            return Grading(
+                None, "artifacts_too_large", f"The files for the verifier are over {limit:,} MB, or too many."
+            )
+        _, verifier = await asyncio.gather(self._place.container.remove(), self._new_verifier())
+        first = await verifier.first_files(None if tests.setup else task.user)
+        # What the agent deleted must not come back, where we chose to grade on a copy of its workspace.
+        gone = (
+            {each.path for each in artifacts} - {file.path for file in carried}
+            if task.artifacts_chosen
+            else set()
+        )
+        has_services = bool(verifier.facts.entrypoint or verifier.container.setup.healthcheck)
+        if has_services or gone:
+            await verifier.container.put(first)
+            await verifier.start_services()
+            first, remover = [], Files(verifier.container)
+            await remover.delete(sorted(gone))
+            await remover.close()
+        await verifier.container.put([*first, *carried, *files_for(tests)])
+        return await run_tests(verifier, tests, crowded=False)
+
+    async def _new_verifier(self) -> Place:
+        image, setup = self._images.verifier or self._images.agent, self._tests.setup or self._task.setup
+        return await self._new_place(image, setup, online=self._tests_online)
+
+    async def _originals(self, paths: Sequence[str], limit: int) -> list[TaskFile]:
+        container = (await self._new_place(self._images.agent, self._task.setup, online=False)).container
+        try:
+            return await Files(container).read(paths, limit)
+        finally:
+            await container.remove()
+
+    async def _new_place(
+        self, image: str, setup: Setup, *, online: bool, online_later: bool = False
+    ) -> Place:
+        facts = await self._store.facts(image)
+        self._containers.append(container := Container(self._engine, image, setup))
+        await container.start(online=online, online_later=online_later)
+        return Place(container, facts)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(container.remove() for container in self._containers))
