@@ -40,6 +40,7 @@ COMMANDS = {
     "episode resume": ("episode:resume", "Run a failed episode's unscored steps."),
     "episode rejudge": ("episode:rejudge", "Judge an episode's answers again, as a new episode."),
     "episode diff": ("diff:diff", "Compare two episodes, case by case."),
+    "episode export": ("export:export", "Write an episode's steps to a file, such as CSV or Parquet."),
     "episode disqualify": ("episode:disqualify", "Take an episode off its board, with a reason."),
     "leaderboard": ("leaderboard:leaderboard", "Show a challenge's ranking."),
     "projections status": ("projections:status", "Show how far each projection has read."),

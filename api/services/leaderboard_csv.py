@@ -1,16 +1,10 @@
-"""A board as CSV that a spreadsheet opens without running any of it."""
-
-import csv
-import io
-import re
+"""A board as CSV."""
 
 import msgspec
 
+from runstone.api.services.spreadsheets import csv_lines
 from runstone.api.views.leaderboards import Leaderboard
 from runstone.engine.domain.ranking.rows import PASS_AT, Row
-
-# A formula can start a cell, or follow a separator that a spreadsheet in another locale splits at.
-_BEFORE_FORMULA = re.compile(r'(^|[;\t\n])(?=[ "]*[-+=@＝＋－＠])')
 
 _NAMED = ("rank", "model", "owner", "score")
 _COUNTED = (
@@ -41,9 +35,7 @@ _HEADER = (
 
 
 def as_csv(board: Leaderboard) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_HEADER)
+    lines: list[tuple[object, ...]] = [_HEADER]
     if shown := board.shown:
         facts = (
             board.challenge,
@@ -53,11 +45,11 @@ def as_csv(board: Leaderboard) -> str:
             shown.checked_in_process,
             board.as_of,
         )
-        writer.writerows(
-            map(_as_text, (*_cells(row), *facts, *(getattr(row, name) for name in _DRAWN)))
+        lines += (
+            (*_cells(row), *facts, *(getattr(row, name) for name in _DRAWN))
             for row in board.items + board.unranked
         )
-    return text.getvalue()
+    return csv_lines(lines)
 
 
 def _cells(row: Row) -> tuple[object, ...]:
@@ -71,8 +63,3 @@ def _cells(row: Row) -> tuple[object, ...]:
         *(row.pass_at_k.get(k) for k in PASS_AT),
         " | ".join(each.reason for each in row.disqualifications),
     )
-
-
-def _as_text(cell: object) -> object:
-    # The writer leaves a lone carriage return unquoted, and a reader would end the row there.
-    return _BEFORE_FORMULA.sub(r"\1'", re.sub(r"\r\n?", "\n", cell)) if isinstance(cell, str) else cell

@@ -1,10 +1,10 @@
 """An episode's steps. History says which events settled them, and the log has the rest."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from msgspec.structs import replace
 
-from runstone.api.paging import cut, number_in, page_size
+from runstone.api.paging import MAX_LIMIT, cut, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services.reading import read_episode
 from runstone.api.services.step_choice import choose_steps
@@ -55,6 +55,16 @@ async def list_(
     return Page(steps, next_cursor)
 
 
+async def in_order(platform: Platform, access: Access) -> AsyncIterator[list[Step]]:
+    """Every settled step that the reader may see, a few at a time."""
+    after = -1
+    while found := await _settled(platform, access, after, MAX_LIMIT):
+        after = found[-1][0]
+        for start in range(0, len(found), STEPS_PER_READ):
+            versions = [version for _, version in found[start : start + STEPS_PER_READ]]
+            yield [step for step, _ in await _read(platform, access, versions, content=True)]
+
+
 async def show(platform: Platform, caller: Caller, episode_id: str, number: int) -> StepDetail:
     access = await read_episode(platform, caller, episode_id)
     found = await _settled(platform, access, number - 1, 1) if 0 <= number < access.summary.total else []
@@ -97,7 +107,7 @@ async def _read(
     ]
     wanted = {at for _, event, shown in settlings if shown for at in (event.answered_at, event.executed_at)}
     evidence = await platform.log.read_versions(stream, wanted) if wanted else {}
-    cases = await _cases(platform, access) if wanted else {}
+    cases = await cases_by_id(platform, access) if wanted else {}
     steps = []
     for row, event, shown in settlings:
         answered, executed = evidence.get(event.answered_at), evidence.get(event.executed_at)
@@ -112,7 +122,7 @@ async def _read(
     return steps
 
 
-async def _cases(platform: Platform, access: Access) -> dict[str, Case]:
+async def cases_by_id(platform: Platform, access: Access) -> dict[str, Case]:
     try:
         return (await platform.challenges.suite(access.summary.spec.challenge)).by_id
     except WrongState:

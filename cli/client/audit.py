@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from urllib3.exceptions import HTTPError
-
 from runstone.api.views.audit import (
     ConsistencyProof,
     Erasure,
@@ -12,12 +10,10 @@ from runstone.api.views.audit import (
     NewErasure,
     SigningKey,
 )
-from runstone.cli.client.transport import Topic, segment
+from runstone.cli.client.transport import Topic, cut_short, segment
 from runstone.engine.audit.receipt import Receipt
 from runstone.engine.audit.records import SignedCheckpoint, is_last_line
-from runstone.engine.errors import Unavailable
 
-CHUNK_BYTES = 2**20
 _TAIL_BYTES = 1_000
 
 
@@ -44,21 +40,12 @@ class Audit(Topic):
 
     def export(self, *, episode: str | None = None, challenge: str | None = None) -> Iterator[bytes]:
         """Raises after the last chunk if the export did not reach its signature."""
-        reply = self._http.send(
-            "GET", "/api/audit/export", {"episode": episode, "challenge": challenge}, stream=True
-        )
         tail = b""
-        try:
-            for chunk in reply.stream(CHUNK_BYTES):
-                tail = (tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-                yield chunk
-        except HTTPError:
-            tail = b""
-        finally:
-            reply.close()
+        for chunk in self._http.download("/api/audit/export", {"episode": episode, "challenge": challenge}):
+            tail = (tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+            yield chunk
         if not is_last_line(tail[tail.rfind(b"\n", 0, -1) + 1 :]):
-            message = "The export was cut short. Try again; if it goes on, the server's log has the cause."
-            raise Unavailable(message, code="EXPORT_CUT_SHORT")
+            raise cut_short()
 
     def erase(self, position: int, reason: str) -> Erasure:
         return self._http.post("/api/audit/erasures", Erasure, NewErasure(position, reason))

@@ -13,6 +13,7 @@ from runstone.api.views.episodes import (
     Resumption,
     SkillText,
 )
+from runstone.api.views.exports import ExportFormat
 from runstone.api.views.steps import Call, EpisodeEvent, Step, StepDetail
 from runstone.cli.client.transport import Topic, segment
 from runstone.engine.domain.challenge import Judge
@@ -107,6 +108,10 @@ class Episodes(Topic):
 
     def trace(self, episode_id: str, *, limit: int | None = None) -> Iterator[Call]:
         return self._http.items(_path(episode_id, "/trace"), Call, limit=limit)
+
+    def export(self, episode_id: str, format: ExportFormat = "jsonl") -> Iterator[bytes]:
+        """The file, a chunk at a time. Raises if it is cut short."""
+        return self._http.download(_path(episode_id, "/export"), {"format": format})
 
     def cancel(self, episode_id: str, *, force: bool = False) -> Status:
         return self._http.post(_path(episode_id, "/cancel"), Status, Cancellation(force))

@@ -16,6 +16,7 @@ Query = Mapping[str, object]
 
 CONNECTIONS = 64
 PAGE_ITEMS = 1_000
+CHUNK_BYTES = 2**20
 
 _TIMEOUT = urllib3.Timeout(connect=10, read=300)
 # urllib3 repeats a POST only where the connection was never made.
@@ -27,6 +28,11 @@ def segment(text: str) -> str:
     if not text.strip("."):
         raise InvalidInput(f"{text!r} is not an id or a name.")
     return quote(text, safe="", errors="replace")
+
+
+def cut_short() -> Unavailable:
+    message = "The export was cut short. Try again; if it goes on, the server's log has the cause."
+    return Unavailable(message, code="EXPORT_CUT_SHORT")
 
 
 class Transport:
@@ -79,6 +85,15 @@ class Transport:
             left -= len(page.items)
             if not (cursor := page.next_cursor):
                 return
+
+    def download(self, path: str, query: Query) -> Iterator[bytes]:
+        reply = self.send("GET", path, query, stream=True)
+        try:
+            yield from reply.stream(CHUNK_BYTES)
+        except urllib3.exceptions.HTTPError:
+            raise cut_short() from None
+        finally:
+            reply.close()
 
     def send(
         self,

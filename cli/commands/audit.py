@@ -5,10 +5,9 @@ from pathlib import Path
 from runstone.cli.audit_files import read_kept
 from runstone.cli.connection import connect
 from runstone.cli.output import AsJson, note, print_json, say
+from runstone.cli.saving import save
 from runstone.engine.audit.receipt import verify_receipt
 from runstone.engine.audit.trust import require_same_log, trusted_checkpoint
-from runstone.engine.errors import InvalidInput
-from runstone.engine.proof.files import replacing
 from runstone.engine.proof.merkle import proves_consistency
 from runstone.engine.proof.statements import NotProved
 
@@ -88,17 +87,7 @@ def export(
     challenge
         Show only this challenge, with its episodes and boards.
     """
-    try:
-        if out.exists() and not out.is_file():
-            raise InvalidInput(f"{out} is not a regular file.")
-        with replacing(out.resolve()) as file, connect() as client:
-            size = sum(map(file.write, client.audit.export(episode=episode, challenge=challenge)))
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {out}: {error.strerror}.") from None
-    if as_json:
-        print_json({"file": str(out), "bytes": size})
-    else:
-        say(f"Wrote {size:,} bytes to {out}.")
+    save(out, lambda client: client.audit.export(episode=episode, challenge=challenge), as_json=as_json)
 
 
 def erase(position: int, /, *, reason: str, as_json: AsJson = False) -> None:

@@ -45,6 +45,12 @@ def tasks_of(suite: Suite, runner: events.Runner) -> list[list[Case]]:
     return suite.all_tasks if runner == "platform" else suite.public_tasks
 
 
+async def creation_of(log: EventLog, episode_id: str) -> events.Created:
+    created = (await log.read_versions(episode_id, [1], content=False))[1].decoded().event
+    assert isinstance(created, events.Created)
+    return created
+
+
 async def load_evaluator(log: EventLog, suite: Suite, episode_id: str, spec: events.EpisodeSpec) -> Evaluator:
     definition: Definition = suite.challenge
     if spec.has_own_judge:
