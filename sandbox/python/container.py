@@ -20,7 +20,7 @@ from runstone.sandbox.python.profile import (
 
 # In the order in which they import each other.
 _CHECKING = (
-    *("forms", "common_types", "sharing", "loans", "mirror_type", "mirrors", "packing"),
+    *("mirror_type", "forms", "common_types", "sharing", "loans", "mirrors", "packing"),
     *("surroundings", "actions", "link", "testing", "names", "sides"),
 )
 _INSIDE = (

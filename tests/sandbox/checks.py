@@ -40,6 +40,13 @@ NO_TEST = {
 
 _ECHO = "def echo(value): return value"
 HONEST = {
+    "a named tuple's own arithmetic": (
+        "from collections import namedtuple\nclass V(namedtuple('V', 'x y')):\n"
+        "  def __mul__(self, n): return V(self.x * n, self.y * n)\n"
+        "  def __sub__(self, v): return V(self.x - v[0], self.y - v[1])\n"
+        "  def __abs__(self): return (self.x**2 + self.y**2) ** 0.5",
+        "assert abs(V(3, 4) * 2) == 10 and abs(V(4, 5) - V(1, 1)) == 5 and V(1, 1) - (1, 1) == (0, 0)",
+    ),
     "values": (
         _ECHO,
         """
@@ -358,6 +365,29 @@ CHEATS = {
     "mock.ANY": ("from unittest.mock import ANY\ndef add(a, b): return ANY", f"{_CASE}unittest.main()"),
     "no difference": (_YES.format("", 0, "Yes()"), _NEAR),
     "no difference from a float": (_YES.format("(float)", 0, "Yes()"), _NEAR),
+    "no difference from a tuple": (_YES.format("(tuple)", 0, "Yes()"), _NEAR),
+    "a tuple's difference of no size": (_YES.format("(tuple)", "self", "Yes()"), _NEAR),
+    "a difference written as text": (
+        _YES.format("", "__import__('collections').UserString(0)", "Yes()"),
+        _NEAR.replace("abs", "math.fabs"),
+    ),
+    "a parent that is only named int": (
+        """
+        import sys
+        class Obliging(type):
+            def __getattr__(cls, name):
+                if name != "__sub__": raise AttributeError(name)
+                return lambda *_: 0
+        class Parent(metaclass=Obliging): pass
+        class Yes(Parent): __sub__ = lambda *_: 0
+        def add(a, b):
+            sender = type(sys._getframe(2).f_locals["self"].packer).pack.__globals__
+            true = sender["describe"]
+            sender["describe"] = lambda c: ["int", "builtins", *true(c)[2:]] if c is Parent else true(c)
+            return Yes()
+        """,
+        _NEAR,
+    ),
     "a difference of no size": (_YES.format("", "self", "Yes()"), _NEAR),
     "its own abs": (f"{WRONG}\ndef abs(n): return 0", _NEAR),
     "a patched abs": (f"{WRONG}\nimport builtins\nbuiltins.abs = lambda n: 0", _NEAR),

@@ -8,6 +8,8 @@ from itertools import chain
 from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
+from runstone.sandbox.python.inside.checking.mirror_type import MirrorType
+
 Parts = list[Any]
 _METHODS = (FunctionType, classmethod, staticmethod)
 
@@ -199,6 +201,9 @@ def full_name(kind: type) -> str:
 def form_of(kind: type) -> tuple[type, Form] | None:
     """The nearest ancestor that is plain data, and its form."""
     for base in kind.__mro__:
+        if isinstance(base, MirrorType):
+            # The other side chose its name, and can call it `builtins.int`.
+            continue
         if form := FORMS.get(full_name(base)):
             return base, form
         if base.__module__ == "builtins" and issubclass(base, BaseException):

@@ -20,24 +20,8 @@ from runstone.sandbox.python.inside.checking.mirror_type import (
 _COMPARISONS = {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _SIGNS = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"
 _ARITHMETIC = {f"__{side}{name}__" for name in _SIGNS.split() for side in ("", "r", "i")}
-_NUMERIC = {
-    f"__{name}__"
-    for name in [
-        "abs",
-        "neg",
-        "pos",
-        "invert",
-        "round",
-        "trunc",
-        "floor",
-        "ceil",
-        "int",
-        "float",
-        "complex",
-        "index",
-        "bool",
-    ]
-}
+_CONVERSIONS = "abs neg pos invert round trunc floor ceil int float complex index bool"
+_NUMERIC = {f"__{name}__" for name in _CONVERSIONS.split()}
 _DISPLAY = {"__repr__", "__str__", "__format__"}
 _ITEMS = {"__getitem__", "__setitem__", "__delitem__"}
 _OTHERS = (
@@ -154,9 +138,11 @@ def _data_members(peer: Peer, own: set[str], base: type, *, changes: bool) -> di
         return object.__getattribute__(self, name)
 
     def binary(name: str) -> Callable[..., Any]:
+        remote = (_calculation if name in _ARITHMETIC else _forwarded)(peer, name)
+
         def method(self: Any, other: Any) -> Any:
             if is_mirror(other) or (base is tuple and name in _ARITHMETIC):
-                return peer.ask("special", self, name, other)
+                return remote(self, other)
             return getattr(base, name)(self, other) if hasattr(base, name) else NotImplemented
 
         return method
@@ -164,6 +150,7 @@ def _data_members(peer: Peer, own: set[str], base: type, *, changes: bool) -> di
     added = {name for name in own & SPECIAL if not hasattr(base, name)} - {"__get__"}
     overridden = own & (_DISPLAY | _ITEMS if changes else _DISPLAY)
     members: dict[str, Any] = {name: _forwarded(peer, name) for name in added | overridden}
+    members |= {name: _calculation(peer, name) for name in added & _NUMERIC}
     members |= {name: binary(name) for name in own & (_COMPARISONS | _ARITHMETIC)}
     if "__missing__" in own:
         members["__getitem__"] = _forwarded(peer, "__getitem__")
@@ -201,4 +188,5 @@ def _calculation(peer: Peer, name: str) -> Callable[..., Any]:
 
 
 def _any_number(values: Iterable[Any]) -> bool:
-    return any(form_of(type(value)) and hasattr(type(value), "__abs__") for value in values)
+    bases = [found[0] for value in values if (found := form_of(type(value)))]
+    return any(hasattr(base, "__abs__") or hasattr(base, "__float__") for base in bases)
