@@ -26,6 +26,14 @@ STYLES = {
     "test function": f"def test_zero(): assert add(0, 0) == 0\ndef test_add(): {_ASSERT}",
     "one of two called": f"def test_zero(): assert add(0, 0) == 0\ndef test_add(): {_ASSERT}\ntest_zero()",
     "test class": f"class TestAdd:\n  def setup_method(self): self.n = 5\n  def test_it(self): {_ASSERT} == self.n",
+    "inherited test": f"class Sums:\n  def test_it(self): {_ASSERT}\nclass TestAdd(Sums):\n  def test_0(self): pass",
+    "static test": f"class TestAdd:\n  def test_0(self): pass\n  @staticmethod\n  def test_it(): {_ASSERT}",
+    "setup_class": "class TestAdd:\n  @classmethod\n  def setup_class(cls): cls.n = 5\n"
+    f"  def test_it(self): {_ASSERT} == self.n",
+    "async test in a TestCase": _CASE.replace("def test", "async def test"),
+    "in a thread": f"import threading\ndef work(): {_ASSERT}\n"
+    "thread = threading.Thread(target=work)\nthread.start()\nthread.join()\nassert add(0, 0) == 0",
+    "beside an unused helper": "def unused(): assert add\nif add(2, 3) != 5: raise ValueError",
     "async test": f"async def test_add(): {_ASSERT}",
     "import": "from main import add as plus\nassert plus(2, 3) == 5",
     "globals": "assert 'add' in globals() and globals()['add'](2, 3) == 5",
@@ -33,6 +41,8 @@ STYLES = {
 
 NO_TEST = {
     "never called": "import random\nrandom.seed(0)\ndef check(candidate): assert candidate(2, 3) == 5",
+    "imported and never called": f"from main import add\ndef check(): {_ASSERT}",
+    "named and never called": "candidate = add\ndef check(candidate): assert candidate(2, 3) == 5",
     "no test method": "import unittest\nclass T(unittest.TestCase):\n  def add(self): self.fail()\nunittest.main()",
     "all skipped": _CASE.replace("  def test", "  @unittest.skip('')\n  def test"),
     "a comment": "# to do",

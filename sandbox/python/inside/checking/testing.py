@@ -4,7 +4,7 @@ import ast
 import sys
 from collections import UserDict
 from collections.abc import Callable, Iterator
-from functools import wraps
+from functools import partial, wraps
 from importlib import import_module
 from types import CodeType, CoroutineType, FunctionType
 from typing import Any
@@ -22,6 +22,8 @@ class Tests:
         self._uncalled: dict[FunctionType, Callable[[], Any]] = {}
         self._called = False
         self._results: list[Any] = []
+        self._set_up: set[type] = set()
+        self._failures_in_threads: list[AssertionError] = []
 
     def run(
         self, namespace: dict[str, Any], used_program: Callable[[], bool], is_foreign: Callable[[Any], bool]
@@ -30,6 +32,8 @@ class Tests:
         uses_unittest = b"unittest" in self.source or b"TestCase" in self.source
         if uses_unittest:
             self._watch_unittest()
+        if b"threading" in self.source:
+            self._watch_threads()
         defines_tests = any(name.startswith(("test", "Test")) for name in self.code.co_names)
         try:
             exec(self.code, namespace, _Watched(namespace, self._defined) if defines_tests else namespace)
@@ -39,8 +43,10 @@ class Tests:
         while self._uncalled:
             self._uncalled.pop(next(iter(self._uncalled)))()
         tested = self._finish_unittest(namespace) if uses_unittest else None
+        if self._failures_in_threads:
+            raise self._failures_in_threads[0]
         if tested is None or (not tested and self._called):
-            tested = self._called or used_program()
+            tested = self._called or (used_program() and not self._asserts_only_in_unused_functions())
         if not (tested or any(isinstance(node, ast.Assert) for node in self.top_level())):
             raise AssertionError("The check ran no test.")
 
@@ -49,6 +55,25 @@ class Tests:
         for node in nodes:
             yield node
             nodes += (child for child in ast.iter_child_nodes(node) if not isinstance(child, _DEFINITIONS))
+
+    def _asserts_only_in_unused_functions(self) -> bool:
+        """As where `from main import add` is followed by a `check()` that nothing calls."""
+        names = {code.co_name for code in self.code.co_consts if type(code) is CodeType}
+        # By counting first, since parsing costs more than most checks do.
+        unused = {name for name in names if self.source.count(name.encode()) == 1}
+        if not unused or any(words in self.source for words in (b"globals(", b"locals(", b"vars(")):
+            return False
+        asserting = [
+            statement
+            for statement in ast.parse(self.source).body
+            if any(isinstance(node, ast.Assert | ast.Raise) for node in ast.walk(statement))
+        ]
+        return bool(asserting) and all(
+            isinstance(one, ast.FunctionDef | ast.AsyncFunctionDef)
+            and one.name in unused
+            and not one.decorator_list
+            for one in asserting
+        )
 
     def _is_at_the_end(self, leaving: SystemExit) -> bool:
         trace = leaving.__traceback__ and leaving.__traceback__.tb_next
@@ -63,11 +88,25 @@ class Tests:
                 self._uncalled[test] = lambda: _finish(test())
             return test
         if name.startswith("Test") and type(value) is type and not hasattr(value, "countTestCases"):
-            for member, method in list(vars(value).items()):
-                if member.startswith("test") and _is_own_function(method):
-                    setattr(value, member, test := self._noting(method))
-                    self._uncalled[test] = lambda test=test: _run_method(value, test)  # type: ignore[misc]
+            members = {key: held for kind in value.__mro__[::-1] for key, held in vars(kind).items()}
+            for member, method in members.items():
+                is_wrapped = type(method) in (staticmethod, classmethod)
+                function = method.__func__ if is_wrapped else method
+                if member.startswith("test") and _is_own_function(function):
+                    test = self._noting(function)
+                    setattr(value, member, type(method)(test) if is_wrapped else test)
+                    self._uncalled[test] = partial(self._run_method, value, member)
         return value
+
+    def _run_method(self, kind: type, name: str) -> None:
+        if kind not in self._set_up and (set_up := getattr(kind, "setup_class", None)):
+            self._set_up.add(kind)
+            set_up(*[] if hasattr(set_up, "__self__") else [kind][: set_up.__code__.co_argcount])
+        instance = kind()
+        test = getattr(instance, name)
+        _prepare(instance, "setup_method", test)
+        _finish(test())
+        _prepare(instance, "teardown_method", test)
 
     def _noting(self, function: FunctionType) -> Any:
         @wraps(function)
@@ -77,6 +116,19 @@ class Tests:
             return function(*arguments, **named)
 
         return test
+
+    def _watch_threads(self) -> None:
+        """Python only prints an assertion that fails in a thread."""
+        threading = import_module("threading")
+        report = threading.excepthook
+
+        def keeping(ending: Any) -> None:
+            if isinstance(ending.exc_value, AssertionError):
+                self._failures_in_threads.append(ending.exc_value)
+            else:
+                report(ending)
+
+        vars(threading).update(excepthook=keeping)
 
     def _watch_unittest(self) -> None:
         """Keeps every result, so that a failure counts however the tests were started."""
@@ -92,6 +144,8 @@ class Tests:
             run_tests(program)
 
         unittest.TestResult.__init__, unittest.TestProgram.runTests = keeping, staying
+        # A plain TestCase would pass an `async def` test without running it.
+        unittest.TestCase._callTestMethod = lambda case, method: _finish(method())
 
     def _finish_unittest(self, namespace: dict[str, Any]) -> bool | None:
         """Whether any test ran unskipped. None where there was none to run."""
@@ -142,13 +196,6 @@ def _skipped_whole(result: Any, unittest: Any) -> int:
 def _finish(result: Any) -> None:
     if type(result) is CoroutineType:
         import_module("asyncio").run(result)
-
-
-def _run_method(kind: type, test: Any) -> None:
-    instance = kind()
-    _prepare(instance, "setup_method", test)
-    _finish(test(instance))
-    _prepare(instance, "teardown_method", test)
 
 
 def _prepare(instance: Any, name: str, test: Any) -> None:
