@@ -3,12 +3,12 @@
 import ast
 import json
 import re
-import warnings
 from typing import Any
 
 from runstone.engine.authoring.json_records import Number, decoded
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
+from runstone.engine.judging.python_syntax import parsing_alone
 
 # A syntax tree takes a hundred times the memory of its source.
 _MAX_LITERAL_CHARACTERS = 1_000_000
@@ -44,7 +44,7 @@ def unpacked(value: Any) -> Any:
     # NumPy prints ['a' 'b'], which Python would read as ['ab'].
     with_commas = _QUOTED_AND_NEXT.sub(lambda found: found[1] + "," * bool(found[2]), text)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing_alone():
             return _literal(ast.parse(with_commas, mode="eval").body)
     except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
         return value

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from runstone.engine.judging.candidate import quoted
+from runstone.engine.judging.python_syntax import parsing_alone
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 MAX_LABEL_CHARACTERS = 200
@@ -22,14 +23,13 @@ def label_faults(name: str, label: str) -> Iterator[str]:
 
 def python_faults(name: str, source: str) -> Iterator[str]:
     import ast
-    import warnings
 
     if not source.strip():
         yield f"{name} is missing"
     # A syntax tree takes a hundred times the memory of its source, so a very long one is taken on trust.
     elif len(source) <= MAX_SOURCE_BYTES:
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with parsing_alone():
                 ast.parse(source)
         except (SyntaxError, ValueError, MemoryError, RecursionError) as error:
             cause = str(error).replace("<unknown>, ", "") or "it is nested too deeply"

@@ -3,8 +3,8 @@
 import ast
 import re
 import textwrap
-import warnings
 
+from runstone.engine.judging.python_syntax import parsing_alone
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 _FIRST_CODE_LINE = re.compile(r"^([ \t]*+)[^\s#]", re.MULTILINE)
@@ -51,7 +51,7 @@ def _module_or_faulty_line(source: str) -> ast.Module | int:
     if len(source) > MAX_SOURCE_BYTES + 100:
         return 0
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing_alone():
             return ast.parse(source)
     except SyntaxError as error:
         return error.lineno or 0

@@ -2,10 +2,11 @@
 
 import ast
 import symtable
-import warnings
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
+
+from runstone.engine.judging.python_syntax import parsing_alone
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -83,7 +84,7 @@ def reached(names: Set[str], definitions: dict[str, Statement]) -> list[Statemen
 def names_used_by(check: str) -> frozenset[str]:
     """Those that the check uses and does not itself define. Nothing else of it bears on the choice."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing_alone():
             tables = [symtable.symtable(check, "check", "exec")]
     except (SyntaxError, ValueError, MemoryError, RecursionError):
         return frozenset()
