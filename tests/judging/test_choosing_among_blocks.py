@@ -265,3 +265,19 @@ def test_only_the_names_in_a_check_bear_on_the_choice():
     reply = py(RIGHT) + py(WRONG)
     checks = [CHECK, "assert twice(3) == 9"]
     assert len({chosen(reply, CheckJudge(), Case("1", check=check)) for check in checks}) == 1
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "from main import twice\nassert twice(3) == 6",
+        "def test_it():\n    from main import twice as f\n    assert f(3) == 6",
+        "import main\nassert main.twice(3) == 6",
+        "import main as program\nassert program.twice(3) == 6",
+    ],
+)
+def test_names_that_a_check_imports_from_the_program_choose_it_too(check):
+    reply = (
+        py(f"{RIGHT}print(twice(int(input())))") + "To test it:" + py("def test_it():\n    assert twice(1)")
+    )
+    assert chosen(reply, CheckJudge(), Case("1", check=check))[0] == RIGHT.encode()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from runstone.engine.judging.python_syntax import parsing_alone
+from runstone.engine.judging.reading.programs.source import parsed
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -82,7 +83,7 @@ def reached(names: Set[str], definitions: dict[str, Statement]) -> list[Statemen
 
 @lru_cache(maxsize=256)
 def names_used_by(check: str) -> frozenset[str]:
-    """Those that the check uses and does not itself define. Nothing else of it bears on the choice."""
+    """Those that the check uses undefined, or takes from `main`. Nothing else of it bears on the choice."""
     try:
         with parsing_alone():
             tables = [symtable.symtable(check, "check", "exec")]
@@ -97,7 +98,23 @@ def names_used_by(check: str) -> frozenset[str]:
     for table in tables:
         tables += table.get_children()
         used.update(one.get_name() for one in table.get_symbols() if one.is_global() and one.is_referenced())
-    return frozenset(used - own)
+    return frozenset(used - own) | _taken_from_main(check)
+
+
+def _taken_from_main(check: str) -> set[str]:
+    module = parsed(check) if "main" in check else None
+    nodes = list(ast.walk(module)) if module else []
+    spellings = {
+        node.asname or "main" for node in nodes if isinstance(node, ast.alias) and node.name == "main"
+    }
+    taken: set[str] = set()
+    for node in nodes:
+        match node:
+            case ast.ImportFrom(module="main", names=names):
+                taken.update(alias.name for alias in names if alias.name != "*")
+            case ast.Attribute(value=ast.Name(id=owner), attr=name) if owner in spellings:
+                taken.add(name)
+    return taken
 
 
 def _text_of(node: ast.stmt, lines: list[bytes]) -> str:
