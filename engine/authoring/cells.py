@@ -13,6 +13,13 @@ from runstone.engine.judging.python_syntax import parsing_alone
 # A syntax tree takes a hundred times the memory of its source.
 _MAX_LITERAL_CHARACTERS = 1_000_000
 _QUOTED_AND_NEXT = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s+(?=['"]))?""")
+_LIST_OF_TEXTS = re.compile(r"""\[\s*['"]""")
+# Commands that JSON and Python would take for a control character and the rest of a word.
+_LATEX = re.compile(
+    r"\\(?:(?:frac|tfrac|text|textbf|binom|boxed|begin|bar|vec)\{"
+    r"|(?:frac|forall|times|theta|tau|tan|triangle|beta|alpha|angle|approx|rho|rightarrow)(?![a-zA-Z])|right[)\]|])"
+)
+_LONE_BACKSLASH = re.compile(r"""\\(?!['"]|u[0-9a-fA-F]{4})""")
 
 
 def as_text(value: object, column: str) -> str:
@@ -37,6 +44,9 @@ def unpacked(value: Any) -> Any:
     """The list or object that a text holds, as JSON or as Python prints it. Else the value as it is."""
     if not (isinstance(value, str) and (text := value.strip()).startswith(("[", "{"))):
         return value
+    if "\\\\" not in text and _LIST_OF_TEXTS.match(text) and _LATEX.search(text):
+        # A list typed by hand: a program would have doubled each backslash.
+        text = _LONE_BACKSLASH.sub(r"\\\\", text)
     if not isinstance(inner := decoded(text), InvalidInput):
         return inner
     if len(text) > _MAX_LITERAL_CHARACTERS:

@@ -204,3 +204,16 @@ def test_flags_name_the_columns_of_a_table_with_no_header(imported, refused):
         "a.csv", table, "--header", "answer,question,x,y", "--choice-column", "x", "--choice-column", "y"
     )
     assert [(case.choices[0], case.expected) for case in quiz.cases] == [("Lyon", "B"), ("Nice", "A")]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        r"['\frac{1}{2}', '2 \times \pi', '\nu']",
+        r'["\frac{1}{2}", "2 \times \pi", "\nu"]',
+        r'["\\frac{1}{2}", "2 \\times \\pi", "\\nu"]',
+    ],
+)
+def test_latex_in_a_list_that_was_typed_into_a_cell_keeps_its_backslashes(imported, cell):
+    quiz, _ = imported("a.csv", 'question,choices,answer\nWhich?,"{}",A\n'.format(cell.replace('"', '""')))
+    assert quiz.cases[0].choices == (r"\frac{1}{2}", r"2 \times \pi", r"\nu")
