@@ -7,10 +7,11 @@ from cyclopts import Parameter
 
 from runstone.cli.import_report import report_of, show_import
 from runstone.cli.output import AsJson, print_json
-from runstone.engine.authoring.importing.draft import ImportOptions, Key, Lists, PlainJudge
+from runstone.engine.authoring.importing.draft import ImportOptions, Key, Lists
 from runstone.engine.authoring.importing.importer import import_source
 from runstone.engine.authoring.importing.writing import write_folders
 from runstone.engine.domain.case import Visibility
+from runstone.engine.judging.judges import ComparingJudgeName
 
 
 def import_(
@@ -20,7 +21,7 @@ def import_(
     slug: str | None = None,
     title: str | None = None,
     instructions: str | None = None,
-    judge: PlainJudge | None = None,
+    judge: ComparingJudgeName | None = None,
     sandbox: bool = False,
     visibility: Visibility | None = None,
     allow_local_execution: Annotated[bool | None, Parameter(negative="--no-local-execution")] = None,

@@ -3,13 +3,14 @@
 import re
 
 from runstone.engine.authoring.importing.choices import letters_offered
-from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes, PlainJudge
+from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
 from runstone.engine.authoring.importing.keys import letter_in
 from runstone.engine.authoring.json_records import decoded
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.domain.case import Case
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
+from runstone.engine.judging.judges import ComparingJudgeName
 
 _WHOLE = r"(?:0|[1-9][0-9]{0,2}(?:[, ][0-9]{3})+|[1-9][0-9]*)"
 _NUMBER = re.compile(rf"[-+]?[$€£]?(?:{_WHOLE}(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?")
@@ -35,7 +36,7 @@ _SHARE_THAT_SETS_THE_RULE = 0.9
 
 def kind_of_answers(
     draft: Draft, unknown_columns: list[str], options: ImportOptions, notes: Notes, unreadable: Problems
-) -> PlainJudge:
+) -> ComparingJudgeName:
     answers = [case.expected for case in draft.cases if case.expected is not None]
     if 2 * sum(map(_names_an_option, draft.cases)) > len(answers):
         return "choice"

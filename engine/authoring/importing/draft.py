@@ -7,9 +7,8 @@ from typing import Literal
 from runstone.engine.domain.case import Blueprint, Case, Visibility
 from runstone.engine.domain.challenge import Scoring
 from runstone.engine.judging.candidate import shortened
-from runstone.engine.judging.judges import Judge
+from runstone.engine.judging.judges import ComparingJudgeName, Judge
 
-PlainJudge = Literal["exact", "tokens", "numeric", "choice", "math", "json", "contains", "regex"]
 # What the answer of a multiple-choice row is: a choice's letter, its text or its number.
 Key = Literal["letter", "text", "from-0", "from-1"]
 # What a list of answers means: any one is right, the whole list is the answer, or it only looks like a list.
@@ -25,7 +24,7 @@ class ImportOptions:
     slug: str | None = None
     title: str | None = None
     instructions: str | None = None
-    judge: PlainJudge | None = None
+    judge: ComparingJudgeName | None = None
     sandbox: bool = False
     visibility: Visibility | None = None
     allow_local_execution: bool | None = None

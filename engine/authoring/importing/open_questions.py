@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import assert_never
 
 from msgspec.structs import replace
 
@@ -43,12 +42,8 @@ def as_questions(
         case "exact" if not is_chosen:
             draft.judge = ExactJudge(case_sensitive=False, normalize=True)
             instructions = _answers_on_offer(draft)
-        case "exact" | "tokens" | "contains" | "regex":
+        case str():
             instructions = "Reply with the answer alone."
-        case None:
-            pass
-        case _:
-            assert_never(kind)
     # A chat that was written for another tool already says how to answer.
     draft.instructions = "" if draft.columns.get("expected") == "ideal" else instructions
     if draft.columns.get("expected") in ("target", "ideal") and options.judge is None:
