@@ -4,6 +4,7 @@ import re
 from itertools import islice
 
 from runstone.engine.judging.reading.declared import declarations
+from runstone.engine.judging.reading.sentences import concludes, sentences
 
 _END_OF_TURN = re.compile(
     r"<(?:EOS_TOKEN|end_of_turn|eos|\|(?:im_end|eot_id|end|endoftext|end_of_text|return|END_OF_TURN_TOKEN)\|"
@@ -23,7 +24,7 @@ def own_turn(reply: str, question: str) -> str:
     for turn in islice(_NEXT_TURN.finditer(reply), _MOST_RESTATED):
         before = reply[: turn.start()]
         has_answered = any(found.text and found.end <= len(before) for found in declarations(before))
-        if has_answered or not _restates(reply, turn, question):
+        if has_answered or not (_restates(reply, turn, question) or _is_a_step(before)):
             return before
     return reply
 
@@ -36,3 +37,9 @@ def _restates(reply: str, turn: re.Match[str], question: str) -> bool:
     words = _WORD.findall(reply[turn.end() : turn.end() + 300].strip().partition("\n")[0].lower())
     asked = question.lower()
     return sum(word in asked for word in words) > 0.8 * len(words)
+
+
+def _is_a_step(before: str) -> bool:
+    """Whether the label stands inside a paragraph of working that has come to no conclusion yet."""
+    last_line = sentences(before[-600:].rpartition("\n")[2])
+    return bool(last_line) and not concludes(last_line[-1]) and "=" not in last_line[-1]
