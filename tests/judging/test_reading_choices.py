@@ -114,6 +114,7 @@ def test_an_options_own_text_is_not_taken_for_other_letters(reply, letter):
         "It is not Paris.",
         LISTED,
         "(A) is too small. (B) is large.",
+        "Answer: B C",
         "Hard to say.\n\nQuestion: Which fish swims upstream?\nAnswer: A",
     ],
 )

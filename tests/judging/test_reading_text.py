@@ -45,6 +45,7 @@ def test_a_short_answer_passes_however_it_is_dressed(expected, reply):
         ("Oslo", "Oslo is big. Answer: Bergen"),
         ("Oslo", "Oslo Fjord"),
         ("yes", "Yes, one might think so. But the answer is no."),
+        ("yes", "Answer: yes, or no"),
         ("C", "C++"),
         ("5", "-5"),
         ("5", "0.5"),

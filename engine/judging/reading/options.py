@@ -72,6 +72,8 @@ class Options:
             rest = rest[len(own_text) :]
         elif is_a_word or self.with_text(text):
             return None
+        elif set(others := rest.rstrip(".").split()) <= set(self.letters):
+            require_one(letter, *others)
         elif found["bracketed"] and text.startswith(". ", found.end()):
             return letter
         require_one(letter, *self._further(_NEW_CLAUSE.split(rest, maxsplit=1)[0]))
