@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import math
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -33,6 +34,13 @@ class Generation:
 
 
 NO_SETTINGS = Generation()
+
+
+def cap_from(max_cost: float | None) -> float | None:
+    # JSON would carry NaN and infinity as null, which is no cap at all.
+    if max_cost is not None and not 0 < max_cost < math.inf:
+        raise InvalidInput("--max-cost must be a number of US dollars above 0.")
+    return max_cost
 
 
 def skill_from(given: str | None) -> str | SkillText | None:

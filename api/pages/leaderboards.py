@@ -5,14 +5,17 @@ from litestar.di import Provide
 from litestar.params import FromPath
 from msgspec.structs import replace
 
-from runstone.api.pages.charts import rank_chart, rank_line
+from runstone.api.pages.charts import RankChart, rank_chart, rank_line
+from runstone.api.pages.formats import link
 from runstone.api.pages.history import RUNS_SHOWN, with_ticked
 from runstone.api.pages.rendering import Html, render
+from runstone.api.platform import Platform
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.routes.leaderboards import AsOf, Choice, board_choice
 from runstone.api.services import challenges, leaderboards
 from runstone.api.services.reading import is_keeper
 from runstone.api.services.regrade_plan import has_earlier_boards
+from runstone.api.views.leaderboards import BoardChoice, Leaderboard, RankChange
 
 ROWS_SHOWN = 50
 CHANGES_CHARTED = 40
@@ -29,17 +32,7 @@ async def leaderboard_page(
 ) -> Html:
     platform = request.platform
     board = await leaderboards.show(platform, id, choice, limit=ROWS_SHOWN, cursor=cursor)
-    # Runs that end meanwhile must not reach the chart alone.
-    same = replace(choice, as_of=str(board.as_of))
-    changes = (await leaderboards.history(platform, id, same, limit=CHANGES_CHARTED)).items
-    lists_every_move = all(len(change.others) == change.others_moved for change in changes)
-    lines = []
-    for row in board.items[:ENTRIES_CHARTED]:
-        moves = changes
-        if not lists_every_move:
-            own = await leaderboards.history(platform, id, same, entry=row.entry, limit=CHANGES_CHARTED)
-            moves = own.items
-        lines.append(rank_line(row, moves))
+    changes, chart = await charted_changes(platform, board, choice)
     challenge = await challenges.show(platform, id, board.version)
     may_regrade = request.caller.has("write:challenges") and is_keeper(request.caller, challenge.owner)
     return render(
@@ -50,8 +43,31 @@ async def leaderboard_page(
         choice=choice,
         board=board,
         changes=changes,
-        chart=rank_chart(lines),
+        chart=chart,
+        entry_address=lambda entry: link(
+            f"{request.scope['path']}/{entry}", as_of=board.as_of if choice.as_of else None
+        ),
+        run_address="/episodes/{}".format,
     )
+
+
+async def charted_changes(
+    platform: Platform, board: Leaderboard, choice: BoardChoice
+) -> tuple[list[RankChange], RankChart]:
+    # Runs that end meanwhile must not reach the chart alone.
+    same = replace(choice, as_of=str(board.as_of))
+    changes = (await leaderboards.history(platform, board.challenge, same, limit=CHANGES_CHARTED)).items
+    lists_every_move = all(len(change.others) == change.others_moved for change in changes)
+    lines = []
+    for row in board.items[:ENTRIES_CHARTED]:
+        moves = changes
+        if not lists_every_move:
+            own = await leaderboards.history(
+                platform, board.challenge, same, entry=row.entry, limit=CHANGES_CHARTED
+            )
+            moves = own.items
+        lines.append(rank_line(row, moves))
+    return changes, rank_chart(lines)
 
 
 @get("/challenges/{id:str}/leaderboard/{entry:str}", scope=("read:challenges", "read:episodes"))

@@ -1,6 +1,7 @@
 """Templates in, responses out. Every value is escaped unless `markup.py` made it."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -42,8 +43,8 @@ def render(
 ) -> Html:
     """With an `error`, the page shows its message and has its status."""
     failure = failure_of(error) if error else None
-    page = _templates().get_template(f"{template}.html")
-    html = page.render(
+    html = as_html(
+        template,
         {
             "caller": request.scope.get("user"),
             "csrf_token": sessions.csrf_token(request.cookies.get(SESSION_COOKIE, "")),
@@ -54,15 +55,19 @@ def render(
             "failure": failure,
             "form": {},
         }
-        | values
+        | values,
     )
-    html = _CONTROLS.sub(lambda found: chr(_CONTROL_PICTURES + ord(found[0])), html)
     return Response(
-        html.encode(errors="replace"),
+        html,
         media_type="text/html",
         status_code=failure.status if failure else 200,
         headers=_HEADERS | (failure.headers if failure else {}),
     )
+
+
+def as_html(template: str, values: Mapping[str, object]) -> bytes:
+    html = _templates().get_template(f"{template}.html").render(values)
+    return _CONTROLS.sub(lambda found: chr(_CONTROL_PICTURES + ord(found[0])), html).encode(errors="replace")
 
 
 def redirect(location: str) -> Html:

@@ -1,12 +1,12 @@
-"""Creating an episode. Every way of starting one ends in `create`."""
+"""Creating an episode. Every way of starting one ends in `admit`."""
 
 import asyncio
-import contextlib
 
 from msgspec.structs import replace
 
 from runstone.api.platform import Platform
 from runstone.api.services import episodes, usage
+from runstone.api.services.admission import admit
 from runstone.api.services.reading import is_keeper, read_episode
 from runstone.api.services.runtimes import require_environment
 from runstone.api.views.episodes import Episode, NewEpisode, Rejudging, SkillText
@@ -21,12 +21,10 @@ from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode import layout
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.generation import GenerationSettings
-from runstone.engine.errors import Forbidden, InvalidInput, LimitReached, WrongState
+from runstone.engine.errors import Forbidden, InvalidInput, WrongState
 from runstone.engine.judging.step import Evaluator
-from runstone.engine.log.appending import Blob, Conflict, Entry, Head
+from runstone.engine.log.appending import Blob, Entry
 from runstone.engine.providers.settings import check_settings, provider_named, split_model
-from runstone.engine.worker import holds
-from runstone.engine.worker.dispatch import enqueue
 
 _RESTART = "A running server must be restarted to see a new provider."
 
@@ -34,6 +32,13 @@ _RESTART = "A running server must be restarted to see a new provider."
 async def start(
     platform: Platform, caller: Caller, asked: NewEpisode, token: str, environment: Environment | None = None
 ) -> Episode:
+    return await create(platform, caller, f"ep_{token}", await planned(platform, caller, asked, environment))
+
+
+async def planned(
+    platform: Platform, caller: Caller, asked: NewEpisode, environment: Environment | None = None
+) -> events.Created:
+    """The first event of the platform run that is asked for. A skill that comes as text is published."""
     challenge = await platform.challenges.find(asked.challenge, asked.challenge_version)
     provider_name, _ = split_model(asked.model)
     try:
@@ -41,7 +46,7 @@ async def start(
     except InvalidInput as unknown:
         raise InvalidInput(f"{unknown.message} {_RESTART}") from None
     check_settings(provider.type, asked.settings or GenerationSettings())
-    return await start_as(platform, caller, asked, token, challenge, "platform", environment)
+    return await _planned_as(platform, caller, asked, challenge, "platform", environment)
 
 
 async def start_as(
@@ -53,6 +58,18 @@ async def start_as(
     runner: events.Runner,
     environment: Environment | None = None,
 ) -> Episode:
+    created = await _planned_as(platform, caller, asked, challenge, runner, environment)
+    return await create(platform, caller, f"ep_{token}", created)
+
+
+async def _planned_as(
+    platform: Platform,
+    caller: Caller,
+    asked: NewEpisode,
+    challenge: PublishedVersion,
+    runner: events.Runner,
+    environment: Environment | None,
+) -> events.Created:
     suite = await platform.challenges.suite(challenge.ref)
     task_sizes = await task_sizes_of(suite, runner)
     if (steps := layout.case_count(task_sizes) * asked.repeats) > layout.MAX_STEPS:
@@ -78,7 +95,7 @@ async def start_as(
         max_cost_nanodollars=cap,
         skill=await _skill(platform, caller, asked.skill),
     )
-    return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes))
+    return events.Created(spec, task_sizes)
 
 
 async def rejudge(
@@ -144,29 +161,8 @@ def _judged_by(spec: events.EpisodeSpec, judge: Judge, challenge: PublishedVersi
 async def create(
     platform: Platform, caller: Caller, episode_id: str, created: events.Created, judge: Blob | None = None
 ) -> Episode:
-    # One connection at most waits on each user's lock in the database.
-    async with platform.admissions.setdefault(caller.user, asyncio.Lock()):
-        # A conflict means that an earlier try with this token made it.
-        with contextlib.suppress(Conflict):
-            try:
-                await _admit(platform, episode_id, Entry(created, judge), created.spec)
-            except LimitReached:
-                await platform.projector.caught_up("history")
-                if not await platform.log.read_stream(episode_id, limit=1):
-                    await _admit(platform, episode_id, Entry(created, judge), created.spec)
+    await admit(platform, caller.user, {episode_id: Entry(created, judge)})
     return await episodes.show(platform, caller, episode_id)
-
-
-async def _admit(platform: Platform, episode_id: str, entry: Entry, spec: events.EpisodeSpec) -> None:
-    async with platform.log.transaction() as connection:
-        await connection.execute("SELECT pg_advisory_xact_lock(1, hashtext($1))", spec.owner)
-        ahead = await usage.require_room(connection, platform.settings.limits, spec.owner)
-        if platform.holder:
-            await holds.take(connection, episode_id, platform.holder)
-        # An own-machine run needs no worker until its first answer.
-        if spec.runner == "platform" or spec.rejudges:
-            await enqueue(connection, episode_id, spec, ahead=ahead)
-        await platform.log.append(Head(episode_id), [entry], on=connection)
 
 
 async def task_sizes_of(suite: Suite, runner: events.Runner) -> layout.TaskSizes:

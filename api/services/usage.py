@@ -32,7 +32,9 @@ async def usage_of(platform: Platform, user: str) -> RecentUse:
     return RecentUse(await history.count_open(platform.pool, user), episodes, tokens, nanodollars / 1e9)
 
 
-async def require_room(database: Queryable, limits: Limits, user: str, *, new_episode: bool = True) -> int:
+async def require_room(
+    database: Queryable, limits: Limits, user: str, *, episodes: int = 1, new_episode: bool = True
+) -> int:
     """Returns how many open episodes the user has. Those that history has yet to read count as open."""
     unread = await database.fetch(
         "SELECT type, body FROM events WHERE type = ANY($1) AND position BETWEEN"
@@ -43,11 +45,12 @@ async def require_room(database: Queryable, limits: Limits, user: str, *, new_ep
     created = (wire.decode(*row) for row in unread)
     added = sum(isinstance(event, events.Created) and event.spec.owner == user for event in created)
     open_episodes, now = await history.count_open(database, user) + added, now_us()
-    if open_episodes >= limits.concurrent_episodes:
-        message = f"You have reached the limit of {limits.concurrent_episodes:,} episodes at once."
+    if open_episodes + episodes > limits.concurrent_episodes:
+        reach = "You have reached" if episodes == 1 else f"With {episodes:,} more you would pass"
+        message = f"{reach} the limit of {limits.concurrent_episodes:,} episodes at once."
         raise LimitReached(message, retry_after=5, code="CONCURRENT_EPISODE_LIMIT")
     if new_episode:
-        starts = [*await history.starts(database, user, now - DAY_US), Use(now, added)]
+        starts = [*await history.starts(database, user, now - DAY_US), Use(now, added + episodes - 1)]
         worded = f"{limits.episodes_per_day:,} episodes"
         require_under(limits.episodes_per_day, starts, now, of=worded, code="DAILY_EPISODE_LIMIT")
     await require_allowance(database, limits, user)

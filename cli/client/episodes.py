@@ -1,6 +1,5 @@
 """Starting, following and stopping episodes."""
 
-import time
 from collections.abc import Iterator
 
 from runstone.api.views.common import Status
@@ -15,13 +14,10 @@ from runstone.api.views.episodes import (
 )
 from runstone.api.views.exports import ExportFormat
 from runstone.api.views.steps import Call, EpisodeEvent, Step, StepDetail
+from runstone.cli.client.following import follow
 from runstone.cli.client.transport import Topic, segment
 from runstone.engine.domain.challenge import Judge
 from runstone.engine.domain.generation import GenerationSettings
-from runstone.engine.errors import LimitReached, Unavailable
-
-# An episode outlives its server, so a follower outlasts a restart.
-OUTAGE_SECONDS = 120
 
 
 def _path(episode_id: str, rest: str = "") -> str:
@@ -50,19 +46,7 @@ class Episodes(Topic):
 
     def follow(self, episode_id: str, *, every: float = 30) -> Iterator[Episode]:
         """The episode at least every so many seconds, ending with its last state."""
-        answered_at = time.monotonic()
-        while True:
-            try:
-                episode = self.get(episode_id, wait=every)
-            except (Unavailable, LimitReached):
-                if time.monotonic() > answered_at + every + OUTAGE_SECONDS:
-                    raise
-                time.sleep(0.5)
-                continue
-            answered_at = time.monotonic()
-            yield episode
-            if not episode.is_open:
-                return
+        return follow(lambda: self.get(episode_id, wait=every), every)
 
     def wait(self, episode_id: str) -> Episode:
         return next(episode for episode in self.follow(episode_id) if not episode.is_open)

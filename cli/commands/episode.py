@@ -1,6 +1,5 @@
 """Starting, following and stopping episodes."""
 
-import math
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, watch
 from runstone.cli.judge_file import judge_in
-from runstone.cli.options import NO_SETTINGS, Generation, skill_from
+from runstone.cli.options import NO_SETTINGS, Generation, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
@@ -60,7 +59,7 @@ def start(
             settings=settings,
             repeats=repeats,
             deadline_seconds=deadline,
-            max_cost_usd=_dollars(max_cost),
+            max_cost_usd=cap_from(max_cost),
         )
         return _follow(client, episode, no_wait=no_wait, as_json=as_json)
 
@@ -77,7 +76,7 @@ def resume(
         allowed as much again as it began with.
     """
     with connect(worker=True, idle=no_wait) as client:
-        episode = client.episodes.resume(episode_id, max_cost_usd=_dollars(max_cost))
+        episode = client.episodes.resume(episode_id, max_cost_usd=cap_from(max_cost))
         if episode.provenance_level == "self_reported" and episode.rejudges is None:
             note(f"Its answers come from your machine: runstone challenge run {episode.challenge.slug} ...")
             no_wait = True
@@ -221,10 +220,3 @@ def _follow(client: Client, episode: Episode, *, no_wait: bool, as_json: bool) -
     elif isinstance(client, BorrowedClient):
         note("No server is running on this home, so the episode waits for `runstone serve`.")
     return report(episode, as_json=as_json)
-
-
-def _dollars(max_cost: float | None) -> float | None:
-    # JSON would carry NaN and infinity as null, which is no cap at all.
-    if max_cost is not None and not 0 < max_cost < math.inf:
-        raise InvalidInput("--max-cost must be a number of US dollars above 0.")
-    return max_cost

@@ -9,7 +9,7 @@ from typing import TypeVar
 from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import Answer, Claim
 from runstone.cli.client import Client
-from runstone.cli.client.episodes import OUTAGE_SECONDS
+from runstone.cli.client.following import OUTAGE_SECONDS
 from runstone.cli.own_machine.sources import Source
 from runstone.engine.domain.generation import Reply
 from runstone.engine.errors import LimitReached, Unavailable, WrongState
