@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 from cyclopts import Parameter
-from msgspec import Raw
+from msgspec import UNSET, Raw
 from msgspec.structs import asdict
 
 from runstone.cli.output import AsJson, note, print_json, print_table, say
-from runstone.cli.records import store
+from runstone.cli.records import store, usage
 from runstone.cli.records.files import explained_file_errors, json_bytes
 from runstone.cli.records.formats import Comparison, Evaluation, Run, Significance
 from runstone.cli.records.numbers import parse_number
@@ -21,6 +21,7 @@ from runstone.engine.errors import InvalidInput
 T = TypeVar("T")
 
 Timeout = Annotated[float, Parameter(help="Seconds until the command is ended, at most 86400.")]
+Increase = Annotated[str | None, Parameter(help="Also fail if it rose by more than this many percent.")]
 
 
 def run(
@@ -28,13 +29,30 @@ def run(
     command: Annotated[str, Parameter(help="The harness, as a command for your shell.")],
     label: Annotated[str | None, Parameter(help="A name to use in place of the run's id.")] = None,
     timeout: Timeout = 900,
+    model: Annotated[str | None, Parameter(help="Record each call to this PROVIDER:NAME.")] = None,
+    replay: Annotated[str | None, Parameter(help="Answer each call from this run's record.")] = None,
+    max_cost: Annotated[float | None, Parameter(help="US dollars after which --model is refused.")] = None,
     as_json: AsJson = False,
 ) -> int:
     from runstone.cli.records.recorder import record_run
 
+    if model is not None and replay is not None:
+        raise InvalidInput("Give --model or --replay, not both. A replay has the model of its record.")
+    if max_cost is not None and (model is None or not 0 < max_cost < 1e9):
+        raise InvalidInput("--max-cost must be more than 0, and goes with --model.")
     with explained_file_errors():
-        record = record_run(command, label=label, timeout=timeout, keep_stdout=as_json)
-    _announce(record, f"Recorded {_name(record)}: the harness {ending(record)}.", as_json)
+        gateway = None
+        if model is not None or replay is not None:
+            from runstone.cli.records.local_gateway import LocalGateway
+
+            gateway = LocalGateway(model, replay, max_cost)
+        record = record_run(command, label=label, timeout=timeout, keep_stdout=as_json, gateway=gateway)
+    if record.gateway_error:
+        with suppress(BrokenPipeError):
+            note(f"error: {record.gateway_error}")
+    _announce(
+        record, f"Recorded {_name(record)}: the harness {ending(record)}.{_calls_made(record)}", as_json
+    )
     return 0 if record.status == "succeeded" else 1
 
 
@@ -92,6 +110,9 @@ def compare(
     ] = "0",
     significance: Annotated[Significance | None, Parameter(help="Also gate on the paired test.")] = None,
     require_all_cases: Annotated[bool, Parameter(help="Also fail if a baseline case is missing.")] = False,
+    max_calls_increase: Increase = None,
+    max_tokens_increase: Increase = None,
+    max_cost_increase: Increase = None,
     markdown: Annotated[Path | None, Parameter(help="Write a Markdown report to this file.")] = None,
     junit: Annotated[Path | None, Parameter(help="Write a JUnit XML report to this file.")] = None,
     as_json: AsJson = False,
@@ -99,6 +120,12 @@ def compare(
     from runstone.cli.records import gate, reports
 
     minimum = parse_number(min_delta, "--min-delta")
+    given = zip(usage.MEASURES, (max_calls_increase, max_tokens_increase, max_cost_increase), strict=True)
+    max_increases = {
+        measure: parse_number(text.removesuffix("%"), f"--max-{measure}-increase")
+        for measure, text in given
+        if text is not None
+    }
     with explained_file_errors():
         comparison = gate.decide(
             gate.find_evaluated(baseline),
@@ -106,6 +133,7 @@ def compare(
             min_delta=minimum,
             significance=significance,
             require_all_cases=require_all_cases,
+            max_increases=max_increases,
         )
         store.save(comparison)
         for path, report in ((markdown, reports.as_markdown), (junit, reports.as_junit)):
@@ -131,7 +159,7 @@ def records(
         paths = store.comparison_paths()[:limit]
         comparisons = list(_readable(paths, lambda path: store.read(path, Comparison)))
     if as_json:
-        listed = [asdict(record) | {"evaluation": evaluation} for record, evaluation in runs]
+        listed = [_fields(record) | {"evaluation": evaluation} for record, evaluation in runs]
         _print_exactly({"runs": listed, "comparisons": comparisons})
         return 0
     if runs:
@@ -161,6 +189,18 @@ def _print_exactly(value: object) -> None:
 
 def _name(record: Run) -> str:
     return f"{record.id} ({record.label})" if record.label else record.id
+
+
+def _fields(record: Run) -> dict[str, object]:
+    return {name: value for name, value in asdict(record).items() if value is not UNSET}
+
+
+def _calls_made(record: Run) -> str:
+    if (totals := usage.totals_of(record)) is None:
+        return ""
+    if not totals.calls and not record.gateway_error:
+        return " No call came through the gateway. Does the harness set a base URL of its own?"
+    return f" {'Replayed' if record.replay_of else 'It made'} {usage.in_words(totals)}."
 
 
 def _worth(record: Evaluation) -> str:

@@ -4,8 +4,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
+from runstone.engine.domain.generation import ProviderType
 from runstone.engine.domain.ranking.pairing import Pairing
 
 FORMAT = 1
@@ -40,8 +41,32 @@ class Execution(Struct, frozen=True, kw_only=True):
     challenge_files: dict[str, str]
 
 
+class CallSummary(Struct, frozen=True):
+    """None is a figure that the provider did not give, or the cost of a model with no price."""
+
+    route: str
+    status: int
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    latency_ms: int
+
+
 class Run(Execution, frozen=True, kw_only=True):
+    """Only a run with a gateway has the fields after `label`, and the last two only once it has ended."""
+
     label: str | None = None
+    model: str | UnsetType = UNSET
+    provider_type: ProviderType | UnsetType = UNSET
+    replay_of: str | UnsetType | None = UNSET
+    gateway_error: str | UnsetType | None = UNSET
+    calls: list[CallSummary] | UnsetType = UNSET
+
+
+class CallTotals(Struct, frozen=True):
+    calls: int
+    tokens: int | None
+    cost_usd: Decimal | None
 
 
 class CaseCounts(Struct, frozen=True):
@@ -67,6 +92,7 @@ class Side(Struct, frozen=True):
     passed: bool
     score: Decimal
     git: Git | None
+    usage: CallTotals | None = None
 
 
 class Condition(Struct, frozen=True):

@@ -10,6 +10,7 @@ from runstone.cli.records import store
 from runstone.cli.records.cases import count_cases, load_cases, told_apart
 from runstone.cli.records.formats import Comparison, Condition, Evaluation, Run, Side, Significance
 from runstone.cli.records.numbers import as_decimal
+from runstone.cli.records.usage import Measure, bounded, totals_of
 from runstone.cli.records.wording import counted, ending, interval, some_of
 from runstone.engine.domain.ranking.pairing import CaseResult, Pairing, pair_results
 from runstone.engine.errors import InvalidInput
@@ -48,6 +49,7 @@ def decide(
     min_delta: Decimal,
     significance: Significance | None,
     require_all_cases: bool,
+    max_increases: dict[Measure, Decimal],
 ) -> Comparison:
     delta = candidate.score - baseline.score
     before, after = told_apart(baseline.cases or [], candidate.cases or [])
@@ -58,6 +60,7 @@ def decide(
         conditions.append(_no_case_is_missing(baseline, candidate))
     if significance:
         conditions.append(_is_significant(significance, pairing, candidate))
+    conditions += [bounded(*limit, baseline.run, candidate.run) for limit in max_increases.items()]
     return Comparison(
         id=store.new_id("cmp_"),
         created_at=datetime.now(UTC),
@@ -75,7 +78,13 @@ def decide(
 def _side(side: Evaluated) -> Side:
     run = side.run
     return Side(
-        run.id, side.evaluation.id, run.label, side.evaluation.passed, as_decimal(side.score), run.git
+        run.id,
+        side.evaluation.id,
+        run.label,
+        side.evaluation.passed,
+        as_decimal(side.score),
+        run.git,
+        totals_of(run),
     )
 
 
@@ -119,6 +128,8 @@ def _is_significant(wanted: Significance, pairing: Pairing | None, candidate: Ev
 def _warnings(baseline: Evaluated, candidate: Evaluated, pairing: Pairing | None) -> Iterator[str]:
     if baseline.run.id == candidate.run.id:
         yield "The baseline and the candidate are the same run."
+    if baseline.run.model and candidate.run.model and baseline.run.model != candidate.run.model:
+        yield f"The models differed: {baseline.run.model} and {candidate.run.model}."
     if changed := _changed(baseline.run.challenge_files, candidate.run.challenge_files):
         yield f"The challenge files differed between the two runs: {changed}."
     before, after = baseline.evaluation.command, candidate.evaluation.command

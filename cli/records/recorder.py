@@ -1,11 +1,12 @@
 """Records a run of a harness, and a check of that run."""
 
 import os
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,6 +18,9 @@ from runstone.cli.records.shell import catching_interruptions, execute
 from runstone.cli.records.surroundings import git_state, hash_challenge_files
 from runstone.engine.errors import InvalidInput
 
+if TYPE_CHECKING:
+    from runstone.cli.records.local_gateway import LocalGateway
+
 MAX_TIMEOUT_SECONDS = 86_400
 MAX_LABEL_LENGTH = 200
 _FILE_CLOCK_LAG_SECONDS = 0.02  # File times come from a coarser clock than `started_at`.
@@ -27,7 +31,9 @@ class ResultsFile(NamedTuple):
     max_score: Decimal | None
 
 
-def record_run(command: str, *, label: str | None, timeout: float, keep_stdout: bool) -> Run:
+def record_run(
+    command: str, *, label: str | None, timeout: float, keep_stdout: bool, gateway: "LocalGateway | None"
+) -> Run:
     if label is not None:
         _check_label(label)
     run_id = store.new_id(store.RUN_PREFIX)
@@ -35,8 +41,14 @@ def record_run(command: str, *, label: str | None, timeout: float, keep_stdout: 
     run = Run(id=run_id, label=label, **_beginning(command, timeout, folder))
     with catching_interruptions() as interruptions, store.recording(folder):
         (folder / "output").mkdir()
-        store.save(run)
-        run = execute(run, _variables(run), interruptions, keep_stdout=keep_stdout)
+        with ExitStack() as serving:
+            variables = _variables(run)
+            if gateway:
+                run = gateway.opened(run)
+                variables |= serving.enter_context(gateway.serving(run))
+            store.save(run)
+            run = execute(run, variables, interruptions, keep_stdout=keep_stdout)
+        run = gateway.closed(run) if gateway else run
         store.save(run)
     return run
 

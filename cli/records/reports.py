@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from runstone.cli.output import printable
+from runstone.cli.records import usage
 from runstone.cli.records.formats import Comparison, Side
 from runstone.cli.records.wording import counted, interval, revision
 from runstone.engine.domain.ranking.pairing import CaseChange, Pairing
@@ -24,7 +25,7 @@ def as_text(comparison: Comparison) -> str:
     for role, side in _sides(comparison):
         name = f"{side.label} ({side.run_id})" if side.label else side.run_id
         lines.append(f"{role:<10} {side.score:>8f}  {_verdict(side.passed)}  {name}")
-    lines += [*_paired_summary(comparison.cases), ""]
+    lines += [*_paired_summary(comparison.cases), *_usage(comparison), ""]
     lines += [f"{'ok' if item.met else 'FAIL':<5} {_one_line(item.detail)}" for item in comparison.conditions]
     lines += [f"{'note':<5} {_one_line(warning)}" for warning in comparison.warnings]
     return "\n".join([*lines, "", f"Gate {_verdict(comparison.passed)}."])
@@ -47,6 +48,7 @@ def as_markdown(comparison: Comparison) -> str:
         _table(("", "Run", "Revision", "Verdict", "Score"), sides),
         "\n".join(findings),
         *_paired_summary(comparison.cases),
+        *map(_escaped, _usage(comparison)),
     ]
     for title, changes in _changes(comparison.cases):
         rows = ((case.case_id, _movement(case)) for case in changes[:_MARKDOWN_ROWS])
@@ -97,6 +99,10 @@ def _paired_summary(pairing: Pairing | None) -> Iterator[str]:
     if pairing and (difference := pairing.difference):
         cases = counted(pairing.paired_cases, "case")
         yield f"Paired over {cases}: {difference.mean:+.2f} points, {interval(difference)}."
+
+
+def _usage(comparison: Comparison) -> Iterator[str]:
+    return usage.changes(comparison.baseline.usage, comparison.candidate.usage)
 
 
 def _rest(changes: Sequence[CaseChange], shown: int) -> Iterator[str]:

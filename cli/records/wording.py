@@ -21,6 +21,8 @@ def ending(execution: Execution) -> str:
             return f"was interrupted by {execution.signal}"
         case "succeeded":
             return "succeeded"
+        case "failed" if execution.exit_code == 0:
+            return "exited with 0, but its run failed"
         case "failed" if execution.signal:
             return f"was killed by {execution.signal}"
         case "failed":

@@ -5,6 +5,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Self
 
 import aiohttp
@@ -30,6 +31,17 @@ from runstone.engine.providers.traits import Traits
 
 PROBE_SECONDS = 6
 _DESCRIBE_AGAIN_SECONDS = 30
+
+
+@dataclass
+class Line:
+    """What it takes to send one model requests that are already in its provider's protocol."""
+
+    session: aiohttp.ClientSession
+    endpoint: Endpoint
+    model_name: str
+    slots: asyncio.Semaphore
+    traits: Traits
 
 
 class ModelClient:
@@ -85,6 +97,15 @@ class ModelClient:
         if call.traits != known:
             self._traits[model] = msgspec.structs.replace(call.traits, room_tokens=None)
         return reply
+
+    async def line(self, model: str, settings: GenerationSettings) -> Line:
+        """Raises as `complete` does before its first request."""
+        provider_name, name = split_model(model)
+        endpoint = self._endpoint(provider_name)
+        check_settings(endpoint.provider.type, settings)
+        # Only the way to ask for thinking differs from model to model.
+        traits = await self._described(endpoint, model, name) if settings.reasoning_effort else Traits()
+        return Line(self._session, endpoint, name, self._slots[provider_name], traits)
 
     async def probe(self, provider_name: str) -> str | None:
         """The provider's problem, or None if it answers. Lists its models, which costs no tokens."""

@@ -31,27 +31,47 @@ async def whole_body(response: aiohttp.ClientResponse, start: bytes = b"") -> by
     return bytes(body)
 
 
-async def read_into(reader: Reader, response: aiohttp.ClientResponse) -> None:
-    """Raises Unanswered, TooLong, or what the reader raises."""
+async def opening(response: aiohttp.ClientResponse) -> bytes:
+    """Enough of a response to tell its form. Raises Unanswered for an error."""
     if not 200 <= response.status < 300:
         raise Unanswered(await whole_body(response), response.status, response.headers)
-    # Servers ignore `stream` and mislabel what they send, so the first bytes decide.
     start = b""
     while len(start) < len(b"event:") and (chunk := await response.content.readany()):
         start = (start + chunk).lstrip(_BLANK)
+    return start
+
+
+def is_event_stream(start: bytes) -> bool:
+    """Servers ignore `stream` and mislabel what they send, so the first bytes decide."""
+    return bool(_EVENT_FIELD.match(start))
+
+
+async def read_into(reader: Reader, response: aiohttp.ClientResponse) -> None:
+    """Raises Unanswered, TooLong, or what the reader raises."""
+    start = await opening(response)
     json_lines = "ndjson" in response.headers.get("Content-Type", "")
-    if json_lines or _EVENT_FIELD.match(start):
-        await _read_stream(_Events(reader, json_lines), response, start)
+    if json_lines or is_event_stream(start):
+        await _read_stream(Events(reader, json_lines), response, start)
         reader.end_of_stream()
-        return
+    else:
+        read_whole(reader, response, await whole_body(response, start))
+
+
+def read_whole(reader: Reader, response: aiohttp.ClientResponse, body: bytes) -> None:
     try:
-        _hand_over(await whole_body(response, start), reader, streamed=False)
+        _hand_over(body, reader, streamed=False)
     except Unanswered as unanswered:
         # A gateway's 200 may hold a rate limit, and its Retry-After.
         raise Unanswered(unanswered.body, response.status, response.headers) from None
 
 
-class _Events:
+async def linger(response: aiohttp.ClientResponse) -> None:
+    if not response.content.is_eof():
+        with suppress(TimeoutError, aiohttp.ClientError):
+            await asyncio.wait_for(response.content.wait_eof(), _LINGER_SECONDS)
+
+
+class Events:
     def __init__(self, reader: Reader, json_lines: bool) -> None:
         self.reader = reader
         self._json_lines = json_lines
@@ -90,13 +110,11 @@ class _Events:
             _hand_over(data, self.reader)
 
 
-async def _read_stream(events: _Events, response: aiohttp.ClientResponse, chunk: bytes) -> None:
+async def _read_stream(events: Events, response: aiohttp.ClientResponse, chunk: bytes) -> None:
     while chunk:
         events.feed(chunk)
         if events.reader.ended:
-            if not response.content.is_eof():
-                with suppress(TimeoutError, aiohttp.ClientError):
-                    await asyncio.wait_for(response.content.wait_eof(), _LINGER_SECONDS)
+            await linger(response)
             return
         chunk = await response.content.readany()
     events.close()

@@ -33,6 +33,10 @@ class Secrets:
         """A model's text, unchanged unless it holds a key."""
         return _without(self._real, text)
 
+    def struck_from_error(self, text: str) -> str:
+        """A provider's error, with no key however short, and no part of one."""
+        return _MASKED_KEY.sub(_MARK, _without(self._all, text))
+
     def quotable(self, text: str) -> str:
         """A provider's error as one short printable line."""
         line = " ".join(_without(self._all, text).split())

@@ -36,7 +36,7 @@ def reply_from(
         answered_by=answered_by if answered_by and answered_by.isprintable() else None,
         input_tokens=tokens.input,
         output_tokens=tokens.output,
-        cost_nanodollars=_cost(tokens, adapter.provider.prices.get(adapter.model)),
+        cost_nanodollars=cost_of(tokens, adapter.provider.prices.get(adapter.model)),
         latency_ms=latency_ms,
         retries=retries,
         hit_stop_string=last.hit_stop_string,
@@ -73,7 +73,8 @@ def _within(limit: int, text: str) -> str:
     return text if len(text) * 4 <= limit else text.encode()[:limit].decode(errors="ignore")
 
 
-def _cost(tokens: Tokens, price: Price | None) -> int | None:
+def cost_of(tokens: Tokens, price: Price | None) -> int | None:
+    """In nanodollars."""
     if price is None or tokens.input is None or tokens.output is None:
         return None
     uncached = max(0, tokens.input - tokens.cache_read - tokens.cache_write)

@@ -31,7 +31,7 @@ _PATHS = {
     "openai-compatible": ([_CHAT], "/v1/models", None),
     "openai": ([_CHAT], "/v1/models", None),
     "responses": (["/v1/responses"], "/v1/models", None),
-    "anthropic": (["/v1/messages"], "/v1/models", f"/v1/models/{MODEL}"),
+    "anthropic": (["/v1/messages", "/v1/messages/count_tokens"], "/v1/models", f"/v1/models/{MODEL}"),
     "google-ai": ([f"{_GEMINI}:generateContent", f"{_GEMINI}:streamGenerateContent"], "/v1beta/models", None),
     "ollama": (["/api/chat"], "/api/tags", "/api/show"),
 }

@@ -16,6 +16,8 @@ UNREADABLE_CALL = "unreadable_call"
 _MAX_UNJUDGED = 4 * MAX_ANSWER_BYTES
 # What a call or a block counts for, so that endless empty ones also meet a limit.
 ITEM_SIZE = 100
+# For a provider that does not say how many tokens it used, whose calls would otherwise be free.
+CHARACTERS_PER_TOKEN = 4
 
 
 class TooLong(Exception):

@@ -1,0 +1,3 @@
+from tests.harness.conftest import folder
+
+__all__ = ["folder"]
