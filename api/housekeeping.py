@@ -13,6 +13,7 @@ from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.events.wire import UnreadableEvent
 from runstone.engine.gateway.spending import forget_old_spending
 from runstone.engine.node import Node
+from runstone.engine.trials.images import forget_unused_images
 from runstone.engine.worker import dispatch, holds
 from runstone.projections.history import queries as history
 
@@ -30,6 +31,7 @@ async def keep_house(node: Node) -> None:
                 "DELETE FROM idempotency_keys WHERE created_at < now() - interval '7 days'"
             )
             await forget_old_spending(node.log.pool)
+            await forget_unused_images(node.log.pool)
         await asyncio.sleep(ROUND_SECONDS)
         await holds.end_abandoned(node)
         episodes = await history.unfinished_episodes(node.log.pool)

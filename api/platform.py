@@ -52,6 +52,11 @@ class Platform:
     async def self_tested(self) -> None:
         if self.worker:
             await self.worker.tested.wait()
+            await self.engine_tested()
+
+    async def engine_tested(self) -> None:
+        if self.worker:
+            await self.worker.engine_tested.wait()
 
     async def wait_for_event(
         self, watch: Watch, after: int, seconds: float, types: Sequence[str] = ()

@@ -43,6 +43,8 @@ class EpisodeSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class WorkerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     episodes: Annotated[int, Meta(ge=2, le=10_000)] = 32
+    # Trials at once. Unset: four for each core of the Docker engine.
+    trials: Annotated[int, Meta(ge=1, le=10_000)] | None = None
     lease_seconds: Annotated[float, Meta(ge=1, le=3_600)] = 8
     drain_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 20
 
@@ -60,6 +62,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     episodes: EpisodeSettings = EpisodeSettings()
     worker: WorkerSettings = WorkerSettings()
     database: DatabaseSettings = DatabaseSettings()
+
+    @property
+    def has_workspaces(self) -> bool:
+        """Switching the sandbox off stops all running of code."""
+        return self.sandbox.enabled and self.workspace.enabled
 
 
 def load_settings(home: Path) -> Settings:

@@ -21,7 +21,7 @@ async def show_health() -> Status:
 async def show_readiness(request: ApiRequest) -> Status:
     """The database answers, and a built-in worker's self-test has ended."""
     platform = request.platform
-    if platform.worker and not platform.worker.tested.is_set():
+    if platform.worker and not (platform.worker.tested.is_set() and platform.worker.engine_tested.is_set()):
         raise Unavailable("The sandbox's self-test has not ended yet.", code="NOT_READY")
     if not await is_answering(platform.pool, platform.url):
         # Anyone can call this, so it does not say where the database is.

@@ -102,7 +102,7 @@ def _entry(challenge_id: str, facts: ChallengePublished, time_us: int) -> Challe
         owner=facts.owner,
         version=facts.version,
         digest=facts.digest,
-        execution_mode="llm_only" if facts.blueprint.sandbox_type == "none" else "sandbox",
+        execution_mode=facts.blueprint.execution_mode,
         blueprint=facts.blueprint,
         judge_type=facts.judge,
         checked_in_process=facts.in_process,

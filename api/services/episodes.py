@@ -7,6 +7,7 @@ from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Counts, Episode, Grounds, Spent
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
+from runstone.engine.domain.case import ExecutionMode
 from runstone.engine.domain.digests import challenge_id
 from runstone.engine.domain.episode.causes import Holdup, cause
 from runstone.engine.domain.episode.lifecycle import Spending
@@ -93,7 +94,7 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
         stop_message=summary.stop_message,
         causes=[cause(*each) for each in access.failures().most_common()],
         holdup=holdup,
-        execution_mode="sandbox" if spec.environment.runtime and not spec.model_only else "llm_only",
+        execution_mode=_execution_mode(spec),
         provenance_level=label.level,
         provenance=Grounds(label.platform_answers, label.reported_answers, label.answered_by, label.workers),
         evaluation_scope=label.scope,
@@ -117,6 +118,12 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
         ended_at=as_time(summary.ended_us) if summary.ended_us else None,
         duration_ms=summary.worked_us // 1000 if summary.started_us and summary.ended_us else None,
     )
+
+
+def _execution_mode(spec: events.EpisodeSpec) -> ExecutionMode:
+    if spec.runs_trials:
+        return "agent"
+    return "sandbox" if spec.environment.runtime and not spec.model_only else "llm_only"
 
 
 def dollars(nanodollars: int | None) -> float | None:

@@ -22,7 +22,7 @@ async def run_options(platform: Platform, id_or_slug: str) -> RunOptions:
 async def _options(platform: Platform, challenge: PublishedVersion) -> RunOptions:
     runtime, environment = await placement(platform, challenge)
     return RunOptions(
-        execution_mode="sandbox" if challenge.sandboxed else "llm_only",
+        execution_mode=challenge.published.blueprint.execution_mode,
         label=sandbox_label(challenge.published.blueprint.sandbox_type),
         runtime=runtime,
         environment_version=environment.digest if environment else None,
@@ -47,7 +47,9 @@ async def recipe(platform: Platform, id_or_slug: str, site_url: str) -> Recipe:
     if options.environment_version is None:
         blocked = options.runtime.message if options.runtime else "This release lacks its bound evaluator."
     own_machine_blocked = blocked
-    if not facts.allow_local_execution:
+    if facts.blueprint.has_workspace:
+        own_machine_blocked = "A workspace challenge runs only on the platform."
+    elif not facts.allow_local_execution:
         own_machine_blocked = "The challenge's owner has not allowed local execution."
     elif not platform.settings.features.run_protocol:
         own_machine_blocked = "An operator has switched own-machine runs off."

@@ -29,6 +29,9 @@ async def open_to_runners(
     platform: Platform, id_or_slug: str, version: int | None = None
 ) -> PublishedVersion:
     challenge = await platform.challenges.find(id_or_slug, version)
+    if challenge.published.blueprint.has_workspace:
+        message = "A workspace challenge runs only on the platform. Use `runstone episode start`."
+        raise Forbidden(message, code="LOCAL_EXECUTION_NOT_ALLOWED")
     if not challenge.published.allow_local_execution:
         message = "This challenge runs only on the platform. Its owner can set allow_local_execution = true."
         raise Forbidden(message, code="LOCAL_EXECUTION_NOT_ALLOWED")

@@ -2,7 +2,7 @@
 
 from runstone.api.platform import Platform
 from runstone.engine.catalog.challenges import PublishedVersion
-from runstone.engine.domain.availability import Availability, availability
+from runstone.engine.domain.availability import Availability, availability, workspace_availability
 from runstone.engine.domain.challenge import SandboxType
 from runstone.engine.domain.environment import Environment, current_environment, environments_with
 from runstone.engine.errors import WrongState
@@ -47,7 +47,16 @@ async def placement(
     environment = (
         Environment(None, bound.verifier, bound.evaluator) if bound else current_environment(None, judge_type)
     )
-    return None, environment if environment in environments_with(None) else None
+    if environment not in environments_with(None):
+        return None, None
+    if not (blueprint := challenge.published.blueprint).has_workspace:
+        return None, environment
+    # A task's images belong to its challenge version, so no worker's runtime is part of the environment.
+    await platform.engine_tested()
+    found = workspace_availability(
+        blueprint.network, enabled=platform.settings.has_workspaces, workers=await platform.workers()
+    )
+    return found, environment if found.available else None
 
 
 async def require_environment(

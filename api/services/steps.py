@@ -181,6 +181,9 @@ def _with_content(
             usage=exchange.reply.usage,
             settings_sent=exchange.reply.settings_sent,
         )
+    responded = answered.decoded().event if answered else None
+    if isinstance(responded, events.ModelResponded) and responded.trial:
+        step = replace(step, turns=responded.trial.turns, restores=responded.trial.restores)
     if executed and (ran := executed.content_as(Outcome)):
         stdout, stderr = ran.stdout.decode(errors="replace"), ran.stderr.decode(errors="replace")
         step = replace(

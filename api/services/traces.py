@@ -76,4 +76,6 @@ def _call(row: StoredEvent, model: str) -> Call:
     )
     if isinstance(event, events.JudgeResponded):
         return replace(call, step=event.step, model=event.model)
+    if event.trial:
+        call = replace(call, kind="trial", outcome=event.trial.ending)
     return replace(call, task=event.draw, model=model, outcome="copied" if event.copied else call.outcome)

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from runstone.api.views.episodes import ExecutionMode
 from runstone.engine.domain.availability import Availability
+from runstone.engine.domain.case import ExecutionMode
 from runstone.engine.domain.challenge import Blueprint, Judge, Scoring
 
 

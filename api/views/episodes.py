@@ -1,11 +1,12 @@
 """Episodes, and the calls that start and stop them."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from runstone.api.views.common import Request
+from runstone.engine.domain.case import ExecutionMode
 from runstone.engine.domain.challenge import Judge, Scoring
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode.causes import Cause, Holdup
@@ -15,7 +16,6 @@ from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
 from runstone.engine.domain.events import ChallengeRef, SkillRef
 from runstone.engine.domain.generation import GenerationSettings
 
-ExecutionMode = Literal["llm_only", "sandbox"]
 Dollars = Annotated[float, Meta(ge=0.000001, le=10**9)]
 
 

@@ -27,7 +27,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
     """A failed step has `error`, and no verdict or score. What the reader may not see is null or absent.
 
     `extracted` is what the judge read as the answer, and `extraction_rule` names the rule that found it.
-    `repeat` counts from 1, in an episode that has several.
+    `repeat` counts from 1, in an episode that has several. A trial has `turns` and `restores`.
     """
 
     step: int
@@ -51,6 +51,8 @@ class Step(Struct, frozen=True, omit_defaults=True):
     extraction_rule: str | None = None
     usage: Usage | None = None
     settings_sent: dict[str, Any] | None = None
+    turns: int | None = None
+    restores: int | None = None
 
 
 class StepFilter(Struct, frozen=True):
@@ -93,7 +95,7 @@ class Call(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """`content_commitment` is the salted hash of the request and reply, and `hash` that of their event."""
 
     version: int
-    kind: Literal["model", "judge", "sandbox", "checker"]
+    kind: Literal["model", "trial", "judge", "sandbox", "checker"]
     task: int | None = None
     step: int | None = None
     model: str | None = None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from runstone.engine.catalog.assignment import tasks_of
 from runstone.engine.catalog.challenges import Suite
 from runstone.engine.domain import events
-from runstone.engine.domain.case import Case
+from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.domain.events import wire
 from runstone.engine.judging.step import Evaluator
 
@@ -25,10 +25,27 @@ class Asking(NamedTuple):
         return tasks_of(self.suite, self.runner)
 
     def requests(self) -> list[bytes]:
+        blueprint = self.suite.challenge.blueprint
         evaluator = Evaluator(self.suite.challenge, self.evaluator)
         return [
-            sha256(wire.encode((evaluator.messages(task), task[0].tools))).digest() for task in self.tasks
+            sha256(
+                wire.encode((evaluator.messages(task), task[0].tools, _given(blueprint, task[0])))
+            ).digest()
+            for task in self.tasks
         ]
+
+
+def _given(blueprint: Blueprint, case: Case) -> object:
+    """All that an agent meets in its workspace, which is as much a part of the question as the prompt is."""
+    if (task := case.workspace) is None:
+        return None
+    limits = (
+        blueprint.max_turns,
+        blueprint.max_tokens,
+        blueprint.timeout_seconds,
+        blueprint.trial_seconds(task),
+    )
+    return task.setup, task.user, blueprint.network == "always" and not task.offline, limits
 
 
 def matching_tasks(earlier: Asking, later: Asking) -> list[int] | None:

@@ -9,9 +9,11 @@ from msgspec import Struct
 from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, SandboxType
 from runstone.engine.domain.environment import Environment, current_environment, environments_with
 from runstone.sandbox.python.profile import Runtime
+from runstone.sandbox.workspace.task import Network
 
 Reason = Literal["runtime_disabled", "worker_not_configured", "unsupported_sandbox_type"]
 
+_NO_WORKER = "No worker is running. An operator can start `runstone worker`."
 _OTHER_LABELS = {
     "workspace": "Workspace",
     "e2b": "E2B sandbox",
@@ -27,8 +29,17 @@ class Availability(Struct, frozen=True):
     message: str
 
 
+class WorkspaceOffer(Struct, frozen=True):
+    """What a worker has for trials, on the Docker engine with that id."""
+
+    engine: str
+    places: int
+    memory_mb: int
+    network: bool
+
+
 class Worker(Struct, frozen=True):
-    """`problem` says why there is no `runtime`."""
+    """`problem` says why there is no `runtime`, and `workspace_problem` why there are no `workspaces`."""
 
     id: str
     runtime: Runtime | None
@@ -36,6 +47,8 @@ class Worker(Struct, frozen=True):
     episodes: int
     started_at: datetime
     seen_at: datetime
+    workspaces: WorkspaceOffer | None = None
+    workspace_problem: str | None = None
 
 
 def sandbox_label(sandbox_type: SandboxType) -> str:
@@ -66,9 +79,7 @@ def availability(
         return refused("runtime_disabled", f"The sandbox is switched off. {remedy}")
     runtimes = [runtime for runtime in workers if isinstance(runtime, Runtime)]
     if not workers:
-        return refused(
-            "worker_not_configured", "No worker is running. An operator can start `runstone worker`."
-        )
+        return refused("worker_not_configured", _NO_WORKER)
     if not runtimes:
         message = f"No worker has a working sandbox, which an operator must mend. {workers[0]}"
         return refused("worker_not_configured", message)
@@ -77,3 +88,24 @@ def availability(
         return refused("worker_not_configured", f"No worker has the environment {bound.digest}. {remedy}")
     message = "Programs run in an isolated sandbox, with the standard library and no network."
     return Availability(True, label, None, message), bound or current_environment(runtimes[0], judge_type)
+
+
+def workspace_availability(network: Network, *, enabled: bool, workers: Sequence[Worker]) -> Availability:
+    label, offers = sandbox_label("workspace"), [worker.workspaces for worker in workers if worker.workspaces]
+
+    def refused(reason: Reason, message: str) -> Availability:
+        return Availability(False, label, reason, message)
+
+    if not enabled:
+        remedy = "An operator can set enabled = true under both [sandbox] and [workspace] in runstone.toml."
+        return refused("runtime_disabled", f"Workspaces are switched off. {remedy}")
+    if not workers:
+        return refused("worker_not_configured", _NO_WORKER)
+    if not offers:
+        message = "No worker can open a workspace, which needs Docker. An operator must mend that."
+        return refused("worker_not_configured", f"{message} {workers[0].workspace_problem or ''}".rstrip())
+    if network != "none" and not any(offer.network for offer in offers):
+        remedy = "An operator can set network = true under [workspace] in a worker's runstone.toml."
+        return refused("runtime_disabled", f"The challenge needs a network, which is switched off. {remedy}")
+    reach = {"none": "no network", "grading": "a network for its tests alone", "always": "a network"}[network]
+    return Availability(True, label, None, f"Each trial has a container of its own, with {reach}.")

@@ -12,6 +12,8 @@ SandboxType = Literal[
     "none", "python", "cloud_run", "docker", "local", "workspace", "e2b", "browser", "api_only"
 ]
 
+ExecutionMode = Literal["llm_only", "sandbox", "agent"]
+
 CHOICE_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 USUAL_TRIAL_SECONDS = 3600
 
@@ -54,6 +56,12 @@ class Blueprint(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def has_workspace(self) -> bool:
         return self.sandbox_type == "workspace"
+
+    @property
+    def execution_mode(self) -> ExecutionMode:
+        if self.has_workspace:
+            return "agent"
+        return "sandbox" if self.sandboxed else "llm_only"
 
     def trial_seconds(self, task: WorkspaceTask) -> float:
         """The lower of the task's limit and the challenge's, or an hour where neither has one."""

@@ -1,7 +1,7 @@
 """Who may read what. Every route, page, stream, trace, receipt and export asks here.
 
-Each stream has a keeper, who reads all of it, as operators do: the challenge's owner for a challenge and for
-its episodes, and the submitter for a submission. Others get what an event's registry row makes public.
+Each stream has a keeper, who reads all of it, as operators do: the challenge's owner for a challenge, its
+episodes and their trials, and the submitter for a submission. Others get what an event's row makes public.
 """
 
 from collections import Counter
@@ -58,6 +58,9 @@ class Access(NamedTuple):
 
     def sees_whole(self, event: Event) -> bool:
         return self.sees_everything or not has_private_facts(event)
+
+    def sees_content(self, event: Event) -> bool:
+        return self.sees_everything or not (has_private_facts(event) or has_private_content(event))
 
     def sees_at_all(self, event: Event) -> bool:
         is_revealed = isinstance(event, events.Judged) and self.sees_private_verdicts

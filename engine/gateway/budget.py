@@ -69,6 +69,9 @@ class Budget:
         if self._cap is not None:
             self._freed.fire()
 
+    async def flush(self) -> None:
+        await self.account.flush()
+
     async def _require_allowance(self) -> None:
         try:
             await self.account.require_room()

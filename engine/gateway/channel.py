@@ -9,10 +9,13 @@ from weakref import WeakValueDictionary
 from runstone.engine import metrics
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.lifecycle import Lifecycle
+from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.domain.generation import ModelRequest, Reply
+from runstone.engine.domain.trial.state import TrialState
 from runstone.engine.errors import InvalidInput
 from runstone.engine.gateway.budget import Budget, OverBudget
 from runstone.engine.gateway.spending import Account
+from runstone.engine.gateway.trial_budget import TrialBudget
 from runstone.engine.gateway.waits import Waits
 from runstone.engine.halting import Halt, Halted
 from runstone.engine.log.outages import Outages
@@ -42,10 +45,15 @@ class Gateway:
         self._places: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
 
     def budget(self, episode: Lifecycle) -> Budget:
-        owner = episode.spec.payer
+        return Budget(episode, self._account(episode.spec.payer))
+
+    def trial_budget(self, episode: EpisodeState, trial: TrialState) -> Budget:
+        return TrialBudget(self._log, episode, trial, self._account(episode.spec.payer))
+
+    def _account(self, owner: str) -> Account:
         if owner not in self._accounts:
             self._accounts[owner] = Account(self._log.pool, self._limits, owner)
-        return Budget(episode, self._accounts[owner])
+        return self._accounts[owner]
 
     def channel(self, owner: str, model: str, budget: Budget) -> "Channel":
         try:
@@ -97,7 +105,7 @@ class Channel:
                     await self._outages.outlast(self._budget.confirm)
                     self.halt.check()
             except OverBudget as over:
-                self._stop(over.reason, over.message)
+                self.stop(over.reason, over.message)
                 raise Halted from None
             if self._outages.current:
                 # No answer is bought while others wait to be recorded.
@@ -138,10 +146,10 @@ class Channel:
     def _fail_for_good(self, code: str, message: str) -> ProviderFailure:
         """Other steps fail with this too, so it leaves out the provider's words about this one."""
         self.fatal_failure = self.fatal_failure or ProviderFailure(code, message, fatal=True)
-        self._stop("provider_failure", message)
+        self.stop("provider_failure", message)
         return self.fatal_failure
 
-    def _stop(self, reason: events.StopReason, message: str) -> None:
+    def stop(self, reason: events.StopReason, message: str) -> None:
         self.stopped_by = self.stopped_by or Stop(reason, message)
         self.halt.set()
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from runstone.engine.domain.challenge import Case, Definition
 from runstone.engine.domain.generation import Message, Reply
-from runstone.engine.domain.verdict import Verdict
+from runstone.engine.domain.verdict import Reward, Verdict
 from runstone.engine.judging import evaluator
 from runstone.engine.judging.aside import here_or_aside
 from runstone.engine.judging.candidate import Candidate
@@ -56,12 +56,21 @@ class Evaluator:
         """What the model is asked for one task, less the skill."""
         return self._rules.task_messages(self.definition, cases)
 
-    def read(self, reply: Reply, cases: Sequence[Case]) -> Candidate:
-        """Once for a task, whose cases all share the result. A long reply can take seconds."""
-        return self._rules.read_reply(self.definition, reply, cases)
+    def read(self, reply: Reply, cases: Sequence[Case], reward: Reward | None = None) -> Candidate:
+        """Once for a task, whose cases all share the result. A long reply can take seconds.
 
-    async def read_aside(self, reply: Reply, cases: Sequence[Case]) -> Candidate:
+        Of a trial, only its `reward` is read.
+        """
+        return (
+            Candidate("", reward=reward) if reward else self._rules.read_reply(self.definition, reply, cases)
+        )
+
+    async def read_aside(
+        self, reply: Reply, cases: Sequence[Case], reward: Reward | None = None
+    ) -> Candidate:
         """As `read`, for a server: a long reply is read off the event loop."""
+        if reward:
+            return self.read(reply, cases, reward)
         definition, read = self.definition, self._rules.read_reply
         return await here_or_aside(definition.slug, len(reply.text), read, definition, reply, cases)
 

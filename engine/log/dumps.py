@@ -15,7 +15,15 @@ from runstone.engine.log.database import own_connection
 
 async def dump(url: str, version: int, file: BinaryIO) -> None:
     """One snapshot, which holds up no append."""
-    await _run("pg_dump", version, url, "--format=custom", "--exclude-table-data=public.workers", output=file)
+    await _run(
+        "pg_dump",
+        version,
+        url,
+        "--format=custom",
+        "--no-unlogged-table-data",
+        "--exclude-table-data=public.workers",
+        output=file,
+    )
 
 
 async def load(url: str, version: int, path: Path) -> None:

@@ -122,6 +122,10 @@ class EventLog:
         )
         return {row["version"]: StoredEvent(*row) for row in rows}
 
+    async def versions_of(self, stream: str, types: Sequence[str], *, through: int) -> list[int]:
+        query = "SELECT version FROM events WHERE stream = $1 AND version <= $2 AND type = ANY($3) ORDER BY 1"
+        return [version for (version,) in await self.pool.fetch(query, stream, through, types)]
+
     async def read_content(self, stream: str, version: int, shape: type[T]) -> T | None:
         stored = (await self.read_versions(stream, [version])).get(version)
         return stored.content_as(shape) if stored else None

@@ -11,6 +11,7 @@ from runstone.engine.gateway.channel import Channel
 from runstone.engine.halting import Halt
 from runstone.engine.judging.candidate import InvalidJudgment
 from runstone.engine.judging.instruments import AskRubric
+from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
 from runstone.sandbox.python.pool import Sandbox, Session
 from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure, SandboxUnavailable
@@ -39,7 +40,12 @@ class Executor:
 
 class LiveInstruments:
     def __init__(
-        self, recorder: Recorder, executor: Executor | None, judge: Channel | None, step: int, private: bool
+        self,
+        recorder: Recorder[Journal],
+        executor: Executor | None,
+        judge: Channel | None,
+        step: int,
+        private: bool,
     ) -> None:
         self._recorder, self._executor, self._judge = recorder, executor, judge
         self._step, self._private = step, private

@@ -1,94 +1,37 @@
-"""The one way that an episode's stream is written: decide on the latest state, admit, append, in batches."""
+"""An episode's journal."""
 
-import asyncio
-import contextlib
-from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import cast
 
-from runstone.engine.clock import now_us
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider, rules
 from runstone.engine.domain.episode.state import EpisodeState, evolve, initial_state
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.content import Exchange
-from runstone.engine.errors import WrongState
-from runstone.engine.log.appending import Blob, Conflict, Entry, Head
-from runstone.engine.log.database import Connection
-from runstone.engine.log.feed import Signal
-from runstone.engine.log.store import PAGE_EVENTS, EventLog, StoredEvent, head_of, lock_head
-from runstone.engine.running.doubts import Doubts
+from runstone.engine.log.store import EventLog, StoredEvent, head_of
+from runstone.engine.running.base_journal import BaseJournal
 
-T = TypeVar("T")
-E = TypeVar("E", bound=events.Event | None)
-# Sees the state after each entry that it has yielded, and is called again after a conflict.
-Proposal = Callable[[EpisodeState], Iterable[Entry]]
-
-PROPOSALS_PER_COMMIT = 64
-OPTIMISTIC_TRIES = 3
 ANSWERS_PER_READ = 100
 
 
-class _Waiting(NamedTuple):
-    proposal: Proposal
-    done: asyncio.Future[None]
-    patient: bool
-
-
-class _Decided(NamedTuple):
-    draft: EpisodeState
-    entries: list[Entry]
-    errors: list[Exception | None]
-    time_us: int
-
-
-class Journal:
-    """`state` holds only what is durable. `changed` fires whenever it moves."""
+class Journal(BaseJournal[EpisodeState]):
+    _admit, _evolve = staticmethod(rules.admit), staticmethod(evolve)
 
     def __init__(self, log: EventLog, first: StoredEvent) -> None:
         created = first.decoded().event
         assert isinstance(created, events.Created)
-        self.id = first.stream
-        self.state = initial_state(created, first.time_us)
-        self.changed = Signal()
-        self._log = log
-        self._head = Head(first.stream, first.version, first.hash)
-        self._stale = True
-        # A twin of `state` to decide on, kept between commits because a copy costs as much as the episode.
-        self._draft: EpisodeState | None = None
-        self._waiting: deque[_Waiting] = deque()
-        self._doubts = Doubts()
-        self._committing: asyncio.Task[None] | None = None
+        super().__init__(log, head_of(first.stream, [first]), initial_state(created, first.time_us))
 
-    def propose(self, proposal: Proposal, *, patient: bool = False) -> asyncio.Future[None]:
-        """Done when its entries are durable. A `patient` one waits out an outage, and lands once."""
-        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Waiting(proposal, done, patient))
-        if self._committing is None or self._committing.done():
-            self._committing = asyncio.create_task(self._commit_all())
-        return done
+    def reported(self, state: EpisodeState, attempt: int, result: events.Event) -> events.Event:
+        return decider.report(state, attempt, cast("events.Result", result))
 
-    async def decide(self, decision: Callable[[EpisodeState], E], content: object = None) -> tuple[E, int]:
-        """Appends the decision's event, if it makes one. Returns it with the stream's version after it."""
-        blob = None if content is None else Blob.of(content)
-        made: list[tuple[E, int]] = []
+    def _with_companions(self, state: EpisodeState, decided: events.Event) -> Iterable[events.Event]:
+        return decider.with_tally(state, decided)
 
-        def proposal(state: EpisodeState) -> Iterable[Entry]:
-            if (event := decision(state)) is not None:
-                for each in decider.with_tally(state, event):
-                    yield Entry(each, blob if each is event else None)
-            made.append((event, state.version))
-
-        await self.propose(proposal)
-        return made[-1]
-
-    async def refresh(self) -> EpisodeState:
-        await self.propose(lambda _: ())
-        return self.state
-
-    async def content_at(self, version: int, shape: type[T]) -> T | None:
-        return await self._log.outages.outlast(partial(self._log.read_content, self.id, version, shape))
+    async def latest_worker(self) -> str:
+        starts = await self._log.read_stream(self.id, types=wire.wire_types(events.AttemptStarted))
+        return cast("events.AttemptStarted", starts[-1].decoded().event).worker
 
     async def answers(
         self, after: int, through: int
@@ -106,95 +49,3 @@ class Journal:
                 ):
                     yield responded, row.content_as(Exchange)
             after = page[-1].version if len(page) == ANSWERS_PER_READ else through
-
-    async def _commit_all(self) -> None:
-        while self._waiting:
-            await self._log.outages.outlast(self._commit_next)
-
-    async def _commit_next(self) -> None:
-        """Raises an outage only if patient proposals are left to wait for its end."""
-        batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), PROPOSALS_PER_COMMIT))]
-        try:
-            errors = await self._commit(batch)
-        except Exception as failure:
-            self._stale, is_outage = True, self._log.outages.is_worth_waiting_for(failure)
-            kept = [each for each in batch if each.patient and is_outage]
-            self._waiting.extendleft(reversed(kept))
-            self._answer((each, failure) for each in batch if each not in kept)
-            if kept:
-                raise
-        else:
-            self._doubts.clear()
-            self._answer(zip(batch, errors, strict=True))
-
-    def _answer(self, outcomes: Iterable[tuple[_Waiting, Exception | None]]) -> None:
-        for waiting, error in outcomes:
-            if waiting.done.cancelled():
-                continue
-            if error:
-                waiting.done.set_exception(error)
-            else:
-                waiting.done.set_result(None)
-        self.changed.fire()
-
-    async def _commit(self, proposals: list[_Waiting]) -> list[Exception | None]:
-        for _ in range(OPTIMISTIC_TRIES):
-            with contextlib.suppress(Conflict):
-                return self._accept(*await self._try(proposals, None))
-            self._stale = True
-        # A busy worker elsewhere would win every race, and a cancel would never land.
-        async with self._log.transaction() as connection:
-            await lock_head(connection)
-            written = await self._try(proposals, connection)
-        return self._accept(*written)
-
-    async def _try(self, proposals: list[_Waiting], on: Connection | None) -> tuple[_Decided, Head]:
-        if just_read := self._stale:
-            await self._catch_up(on)
-        draft, self._draft = self._draft or self.state.draft(), None
-        decided = _decide(draft, proposals, self._doubts)
-        if decided.entries:
-            return decided, await self._log.append(self._head, decided.entries, on=on)
-        # With nothing to append, no conflict can show that these decisions rest on an old state.
-        if not just_read and await self._catch_up(on):
-            raise Conflict(self.id)
-        return decided, self._head
-
-    def _accept(self, decided: _Decided, head: Head) -> list[Exception | None]:
-        for entry in decided.entries:
-            evolve(self.state, entry.event, decided.time_us)
-        self._head, self._draft = head, decided.draft
-        return decided.errors
-
-    async def _catch_up(self, on: Connection | None) -> bool:
-        before = self._head.version
-        while page := await self._log.read_stream(
-            self.id, after=self._head.version, limit=PAGE_EVENTS, on=on
-        ):
-            for row, recorded in [(row, row.decoded()) for row in page]:
-                self._doubts.see(row, recorded.event)
-                evolve(self.state, recorded.event, recorded.time_us)
-            self._head, self._draft = head_of(self.id, page), None
-            if len(page) < PAGE_EVENTS:
-                break
-        self._stale = False
-        return self._head.version > before
-
-
-def _decide(draft: EpisodeState, proposals: list[_Waiting], doubts: Doubts) -> _Decided:
-    time_us = now_us()
-    entries: list[Entry] = []
-    errors: list[Exception | None] = []
-    for proposal, _, patient in proposals:
-        before = len(entries)
-        try:
-            for entry in () if proposal in doubts.landed else proposal(draft):
-                rules.admit(draft, entry.event)
-                evolve(draft, entry.event, time_us)
-                entries.append(entry)
-            errors.append(None)
-        except WrongState as refusal:
-            errors.append(refusal)
-        if patient and len(entries) > before:
-            doubts.add(proposal, draft.version, entries[-1])
-    return _Decided(draft, entries, errors, time_us)

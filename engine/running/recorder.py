@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from typing import Any, Generic, TypeVar
 
 from runstone.engine.domain import events
-from runstone.engine.domain.episode import decider
-from runstone.engine.domain.episode.rules import Superseded
-from runstone.engine.domain.episode.state import EpisodeState
+from runstone.engine.domain.attempts import Superseded
 from runstone.engine.log.appending import Blob, Entry
-from runstone.engine.running.journal import Journal
+from runstone.engine.running.base_journal import BaseJournal
+
+J = TypeVar("J", bound=BaseJournal[Any])
 
 GROUP_EVENTS = 1_000
 GROUP_BYTES = 8 * 2**20
@@ -18,29 +19,29 @@ GATHER_SECONDS = 0.025
 
 
 class _Group:
-    def __init__(self, attempt: int, follows_a_gap: Callable[[], bool]) -> None:
-        self.results: list[tuple[events.Result, Blob | None]] = []
+    def __init__(self, journal: BaseJournal[Any], attempt: int, follows_a_gap: Callable[[], bool]) -> None:
+        self.results: list[tuple[events.Event, Blob | None]] = []
         self.size = 0
         self.taken = False
-        self._attempt, self._follows_a_gap = attempt, follows_a_gap
+        self._journal, self._attempt, self._follows_a_gap = journal, attempt, follows_a_gap
 
     @property
     def has_room(self) -> bool:
         return not self.taken and len(self.results) < GROUP_EVENTS and self.size < GROUP_BYTES
 
-    def entries(self, state: EpisodeState) -> Iterator[Entry]:
+    def entries(self, state: object) -> Iterator[Entry]:
         self.taken = True
         if self._follows_a_gap():
             # A verdict must never reach the log without the evidence that came before it.
             raise Superseded("An earlier result of this attempt was not recorded.")
         for result, blob in self.results:
-            yield Entry(decider.report(state, self._attempt, result), blob)
+            yield Entry(self._journal.reported(state, self._attempt, result), blob)
 
 
-class Recorder:
+class Recorder(Generic[J]):
     """Results reach the log in the order given. They wait out an outage: `failure` is any other error."""
 
-    def __init__(self, journal: Journal, attempt: int) -> None:
+    def __init__(self, journal: J, attempt: int) -> None:
         self.attempt = attempt
         self.failure: BaseException | None = None
         self.journal = journal
@@ -48,10 +49,10 @@ class Recorder:
         self._gathering: asyncio.TimerHandle | None = None
         self._unwritten: list[asyncio.Future[None]] = []
 
-    def record(self, result: events.Result, content: object = None) -> None:
+    def record(self, result: events.Event, content: object = None) -> None:
         if not (self._group and self._group.has_room):
             self.flush()
-            self._group = _Group(self.attempt, self._has_gap)
+            self._group = _Group(self.journal, self.attempt, self._has_gap)
             self._gathering = asyncio.get_running_loop().call_later(GATHER_SECONDS, self.flush)
         blob = None if content is None else Blob.of(content)
         self._group.results.append((result, blob))

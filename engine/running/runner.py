@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain, filterfalse
 
 from runstone.engine import metrics
 from runstone.engine.catalog.assignment import Assignment
@@ -18,6 +19,7 @@ from runstone.engine.halting import Halted
 from runstone.engine.judging.candidate import Candidate, InvalidJudgment
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.running.instruments import Executor, LiveInstruments
+from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.solving.solver import Solver, Unanswerable
 from runstone.sandbox.python.profile import SandboxFailure
@@ -32,7 +34,7 @@ class Runner:
     def __init__(
         self,
         assignment: Assignment,
-        recorder: Recorder,
+        recorder: Recorder[Journal],
         solver: Solver,
         executor: Executor | None,
         judge: Channel | None,
@@ -57,8 +59,9 @@ class Runner:
         async with asyncio.TaskGroup() as group:
             judging = [group.create_task(self._judge_each()) for _ in range(self._judging_lanes)]
             read = await self._take_recorded(after=0) if len(unanswered) < state.layout.draws else 0
-            async with asyncio.TaskGroup() as answering:
-                draws = iter(unanswered)
+            async with self._solver.working(), asyncio.TaskGroup() as answering:
+                under_way = self._solver.under_way
+                draws = chain(sorted(under_way), filterfalse(under_way.__contains__, unanswered))
                 for _ in range(min(self._solver.lanes, len(unanswered))):
                     answering.create_task(self._answer_each(draws))
             while await self._solver.more_on_record():
@@ -74,7 +77,7 @@ class Runner:
 
     async def _answer(self, draw: int) -> None:
         try:
-            async with self._solver.turn():
+            async with self._solver.turn(draw):
                 steps = await self._start(draw)
                 responded, exchange = await self._solver.answer(draw)
         except Unanswerable as failure:
@@ -113,7 +116,9 @@ class Runner:
 
     async def _read(self, draw: int, steps: Sequence[int], exchange: Exchange) -> None:
         try:
-            candidate = await self._evaluator.read_aside(exchange.reply, self._assignment.cases_of(draw))
+            candidate = await self._evaluator.read_aside(
+                exchange.reply, self._assignment.cases_of(draw), exchange.reward
+            )
         except InvalidJudgment as invalid:
             await self._fail(draw, steps, "invalid_judgment", str(invalid))
             return

@@ -23,12 +23,17 @@ class Copy(Solver):
         self._log, self._journals, self._original = log, journals, original
         self._answered_at: Sequence[int] = ()
         self._read: dict[int, StoredEvent] = {}
-        self._erased = 0
+        # Draws whose trials the original began and did not finish.
+        self.begun: set[int] = set()
+        # How many of the original's answers cannot be judged again.
+        self.lost = 0
 
     async def answer(self, draw: int) -> Answer:
         if not self._answered_at:
-            original = await self._journals.of(self._original)
-            self._answered_at = await self._find_answers(await original.refresh())
+            original = await (await self._journals.of(self._original)).refresh()
+            draws = await self._original_draws(original)
+            self._answered_at = [0 if each is None else original.answered_at[each] for each in draws]
+            self.begun = {draw for draw, each in enumerate(draws) if each in original.begun}
         answered_at = self._answered_at
         if not (version := answered_at[draw]):
             raise Unanswerable("no_answer", f"{self._original} has no answer here.")
@@ -39,10 +44,10 @@ class Copy(Solver):
         responded, exchange = self._read[version].decoded().event, self._read[version].content_as(Exchange)
         assert isinstance(responded, events.ModelResponded)
         if exchange is None:
-            self._erased += 1
+            self.lost += 1
             raise Unanswerable("content_erased", "The recorded answer was erased.")
         return Answer(replace(responded, claim=None, copied=True), exchange)
 
-    async def _find_answers(self, original: EpisodeState) -> Sequence[int]:
-        """For each draw, the version of the original's stream that holds its answer, or 0."""
-        return original.answered_at[:]
+    async def _original_draws(self, original: EpisodeState) -> Sequence[int | None]:
+        """For each draw, the original's that asked the same."""
+        return range(original.layout.draws)

@@ -18,7 +18,7 @@ class OneReply(Solver):
         super().__init__(channel.halt)
         self._assignment, self._channel, self.lanes = assignment, channel, channel.concurrency
 
-    def turn(self) -> contextlib.AbstractAsyncContextManager[None]:
+    def turn(self, draw: int) -> contextlib.AbstractAsyncContextManager[None]:
         return self._channel.turn()
 
     async def answer(self, draw: int) -> Answer:

@@ -30,18 +30,19 @@ class RegradeCopy(Copy):
 
     def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
         """A run that was cancelled stays so, once every answer that it gave has a verdict."""
-        if not isinstance(usual, events.Ending) or tally(state).unjudged:
+        if not isinstance(usual, events.Ending) or tally(state).unjudged > len(state.begun):
             return usual
-        if erased := self._erased:
+        if self.lost:
+            fate = "erased, or too large to keep" if state.spec.runs_trials else "erased"
             return decider.fail(
-                state, "erased", f"{erased:,} of its answers were erased, and cannot be regraded."
+                state, "erased", f"{self.lost:,} of its answers were {fate}, and cannot be regraded."
             )
         if self._cancelled:
             return decider.cancel(state, self._cancelled.by, force=False)
         message = f"The run that it regrades has no answer for {state.unanswered:,} of its draws."
         return replace(usual, message=message) if isinstance(usual, events.Failed) else usual
 
-    async def _find_answers(self, original: EpisodeState) -> Sequence[int]:
+    async def _original_draws(self, original: EpisodeState) -> Sequence[int | None]:
         earlier, later = original.spec, self._assignment.spec
         try:
             askings = [
@@ -50,7 +51,7 @@ class RegradeCopy(Copy):
             ]
         except WrongState:
             # The earlier version's cases were erased meanwhile, so no answer can be placed.
-            return [0] * self._assignment.layout.draws
+            return [None] * self._assignment.layout.draws
         tasks = await asyncio.to_thread(matching_tasks, *askings)
         assert tasks
         if original.status == "cancelled" and not original.landing:
@@ -58,8 +59,4 @@ class RegradeCopy(Copy):
             cancelled = ending.decoded().event
             self._cancelled = cancelled if isinstance(cancelled, events.Cancelled) else None
         per_repeat = original.layout.tasks
-        return [
-            original.answered_at[repeat * per_repeat + task]
-            for repeat in range(later.repeats)
-            for task in tasks
-        ]
+        return [repeat * per_repeat + task for repeat in range(later.repeats) for task in tasks]

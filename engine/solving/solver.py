@@ -19,7 +19,7 @@ class Answer(NamedTuple):
 class Unanswerable(Exception):
     """The draw has no answer, so its steps fail. `evidence` is recorded first."""
 
-    def __init__(self, code: str, message: str, evidence: events.ModelFailed | None = None) -> None:
+    def __init__(self, code: str, message: str, evidence: events.Result | None = None) -> None:
         super().__init__(message)
         self.code, self.message, self.evidence = code, message, evidence
 
@@ -30,11 +30,17 @@ class Solver:
     lanes = 0
     # Whether an answer must be durable before its lane goes on, so that a crash wastes at most one.
     is_costly = False
+    # Draws that an earlier attempt began and that go on without it. They land even once `halt` is set.
+    under_way: frozenset[int] = frozenset()
 
     def __init__(self, halt: Halt) -> None:
         self.halt = halt
 
-    def turn(self) -> contextlib.AbstractAsyncContextManager[None]:
+    def working(self) -> contextlib.AbstractAsyncContextManager[None]:
+        """Around all of an attempt's answers. `lanes` is read within it."""
+        return contextlib.nullcontext()
+
+    def turn(self, draw: int) -> contextlib.AbstractAsyncContextManager[None]:
         """Waits until a draw may begin. Raises Halted."""
         self.halt.check()
         return contextlib.nullcontext()

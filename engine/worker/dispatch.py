@@ -34,8 +34,12 @@ Handler = Callable[[str], Awaitable[float | None]]
 async def enqueue(connection: Connection, episode_id: str, spec: EpisodeSpec, *, ahead: int) -> None:
     """`ahead` is how many open episodes the owner already has."""
     lane = await holder_of(connection, episode_id) or ("backlog" if ahead else "first")
-    queries = Queries.from_asyncpg_connection(cast("asyncpg.Connection[Any]", connection))
-    await queries.enqueue(f"{lane}:{spec.environment.digest}", episode_id.encode(), priority=-ahead)
+    entrypoint = f"{lane}:{spec.environment.digest}"
+    await queries_on(connection).enqueue(entrypoint, episode_id.encode(), priority=-ahead)
+
+
+def queries_on(connection: Connection) -> Queries:
+    return Queries.from_asyncpg_connection(cast("asyncpg.Connection[Any]", connection))
 
 
 async def episodes_with_jobs(database: Queryable) -> set[str]:
@@ -86,6 +90,8 @@ class Dispatcher:
 
     def __init__(self, url: str, lane: str, settings: WorkerSettings, handle: Handler) -> None:
         self._url, self._lane, self._settings, self._handle = url, lane, settings, handle
+        self._batch_size = min(8, settings.episodes // 2)
+        self._max_jobs: int | None = settings.episodes
         self._environments: set[str] = set()
         self._manager: QueueManager | None = None
         self._stopped = False
@@ -112,22 +118,28 @@ class Dispatcher:
                 return
             disconnected = self._disconnected = asyncio.get_running_loop().create_future()
             connection.add_termination_listener(lambda _: disconnected.set_result(None))
-            self._manager = _Manager(Queries.from_asyncpg_connection(connection))
+            self._manager = self._new_manager(connection)
             self._register()
             await self._manager.run(
                 dequeue_timeout=POLL,
-                batch_size=min(8, self._settings.episodes // 2),
-                max_concurrent_tasks=self._settings.episodes,
+                batch_size=self._batch_size,
+                max_concurrent_tasks=self._max_jobs,
                 heartbeat_timeout=timedelta(seconds=self._settings.lease_seconds),
             )
+
+    def _new_manager(self, connection: Connection) -> QueueManager:
+        return _Manager(queries_on(connection))
 
     def _register(self) -> None:
         for name in (f"{self._lane}:{digest}" for digest in self._environments):
             if self._manager and name not in self._manager.entrypoint_registry:
                 self._manager.entrypoint(name)(self._take)
 
+    def _begin(self, job: Job) -> asyncio.Future[float | None]:
+        return asyncio.ensure_future(self._handle((job.payload or b"").decode()))
+
     async def _take(self, job: Job) -> None:
-        handling = asyncio.ensure_future(self._handle((job.payload or b"").decode()))
+        handling = self._begin(job)
         either: list[asyncio.Future[Any]] = [handling, self._disconnected]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not handling.done():

@@ -6,7 +6,7 @@ import time
 
 import msgspec
 
-from runstone.engine.domain.availability import Worker
+from runstone.engine.domain.availability import Worker, WorkspaceOffer
 from runstone.engine.log.database import Queryable, done_within, own_connection
 from runstone.engine.node import Node
 from runstone.sandbox.python.profile import Runtime
@@ -17,9 +17,12 @@ SILENT_SECONDS = 10
 # A time in the future was written before the clock was set back, and is no sign of life.
 _IS_RECENT = "abs(extract(epoch FROM now() - {})) < $2::float8"
 _ANNOUNCE = (
-    "INSERT INTO workers (id, runtime, problem, episodes, private) VALUES ($1, $2, $3, $4, $5)"
-    " ON CONFLICT (id) DO UPDATE SET runtime = $2, problem = $3, episodes = $4, seen_at = now()"
+    "INSERT INTO workers (id, runtime, problem, episodes, private, workspaces, workspace_problem)"
+    " VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE"
+    " SET runtime = $2, problem = $3, episodes = $4, workspaces = $6, workspace_problem = $7, seen_at = now()"
 )
+_runtime = msgspec.json.Decoder(Runtime).decode
+_offer = msgspec.json.Decoder(WorkspaceOffer).decode
 
 
 class Presence:
@@ -32,7 +35,14 @@ class Presence:
         self._turn = asyncio.Lock()
         self.every_seconds = min(ANNOUNCE_SECONDS, self._lease / 4)
 
-    async def announce(self, runtime: Runtime | None, problem: str | None, episodes: int) -> None:
+    async def announce(
+        self,
+        runtime: Runtime | None,
+        problem: str | None,
+        episodes: int,
+        workspaces: WorkspaceOffer | None = None,
+        workspace_problem: str | None = None,
+    ) -> None:
         """A worker whose pool is busy or silent is still alive, and says so on a new connection."""
         line = (
             self._worker,
@@ -40,6 +50,8 @@ class Presence:
             problem,
             episodes,
             self._private,
+            msgspec.json.encode(workspaces) if workspaces else None,
+            workspace_problem,
         )
         # In order, so that an older line never replaces a newer one.
         async with self._turn:
@@ -81,12 +93,28 @@ async def is_anyone_alive(database: Queryable) -> bool:
 async def live_workers(database: Queryable, own: str | None = None) -> list[Worker]:
     """Newest first. The only private one among them is `own`."""
     rows = await database.fetch(
-        "SELECT id, runtime, problem, episodes, started_at, seen_at FROM workers"
+        "SELECT id, runtime, problem, episodes, started_at, seen_at, workspaces, workspace_problem"
+        " FROM workers"
         f" WHERE (NOT private OR id = $1) AND {_IS_RECENT.format('seen_at')} ORDER BY started_at DESC",
         own,
         SILENT_SECONDS,
     )
     return [
-        Worker(worker, runtime and msgspec.json.decode(runtime, type=Runtime), *rest)
-        for worker, runtime, *rest in rows
+        Worker(
+            worker,
+            runtime and _runtime(runtime),
+            problem,
+            episodes,
+            started,
+            seen,
+            offer and _offer(offer),
+            why,
+        )
+        for worker, runtime, problem, episodes, started, seen, offer, why in rows
     ]
+
+
+async def live_offers(database: Queryable) -> list[WorkspaceOffer]:
+    """Commands' own workers count."""
+    query = f"SELECT workspaces FROM workers WHERE {_IS_RECENT.format('seen_at')} LIMIT $1"
+    return [_offer(offer) for (offer,) in await database.fetch(query, None, SILENT_SECONDS) if offer]

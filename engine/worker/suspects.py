@@ -7,11 +7,12 @@ worker runs one suspect at a time until it makes progress, so that the culprit's
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from typing import Any
 
-from runstone.engine.domain.episode import decider
-from runstone.engine.running.journal import Journal
+from runstone.engine.domain.attempts import MAX_FRUITLESS_ATTEMPTS
+from runstone.engine.running.base_journal import BaseJournal
 
-SUSPECT_AFTER = decider.MAX_FRUITLESS_ATTEMPTS // 2
+SUSPECT_AFTER = MAX_FRUITLESS_ATTEMPTS // 2
 WAIT_SECONDS = 1
 
 
@@ -20,9 +21,9 @@ class Suspects:
         self._turn = asyncio.Lock()
 
     @contextlib.asynccontextmanager
-    async def admit(self, journal: Journal) -> AsyncIterator[bool]:
+    async def admit(self, journal: BaseJournal[Any]) -> AsyncIterator[bool]:
         """False when another suspect is running here, and this one should try another worker."""
-        if not SUSPECT_AFTER <= journal.state.fruitless_attempts < decider.MAX_FRUITLESS_ATTEMPTS:
+        if not SUSPECT_AFTER <= journal.state.fruitless_attempts < MAX_FRUITLESS_ATTEMPTS:
             yield True
         elif await self._take_turn():
             cleared = asyncio.create_task(journal.changed.until(lambda: not journal.state.fruitless_attempts))

@@ -43,6 +43,7 @@ class Engine:
     ) -> None:
         self.client, self.settings = client, settings
         self.labels = {INSTALLATION_LABEL: installation}
+        self.id: str = info["ID"]
         self.cpus: int = info["NCPU"]
         self.memory_mb: int = info["MemTotal"] // 2**20
         self.caps_cpus = bool(info.get("CpuCfsQuota"))

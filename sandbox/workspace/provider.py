@@ -19,6 +19,7 @@ from runstone.sandbox.workspace.task import Assignment, TaskImages
 from runstone.sandbox.workspace.workspace import Workspace
 
 _SWEEP_SECONDS = 30
+_ANSWER_SECONDS = 20
 
 
 class Workspaces:
@@ -27,8 +28,15 @@ class Workspaces:
     def __init__(self, engine: Engine, description: str) -> None:
         self._engine, self._listings = engine, ImageListings()
         self.description, self.cpus, self.memory_mb = description, engine.cpus, engine.memory_mb
-        self.images = ImageStore(engine)
+        self.engine_id, self.images = engine.id, ImageStore(engine)
         self._closing: set[asyncio.Task[None]] = set()
+
+    async def healthy(self) -> bool:
+        """Whether the engine answers."""
+        with suppress(*ENGINE_ERRORS):
+            async with asyncio.timeout(_ANSWER_SECONDS), self._engine.request("GET", "_ping"):
+                return True
+        return False
 
     async def provide(self, assignment: Assignment) -> TaskImages:
         """Finds, pulls or builds a task's images. Raises BadImage."""

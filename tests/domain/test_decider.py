@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from runstone.engine.domain import events
+from runstone.engine.domain.attempts import MAX_FRUITLESS_ATTEMPTS, Superseded
 from runstone.engine.domain.episode import decider, rules, scoring
 from runstone.engine.domain.episode.state import evolve
 from runstone.engine.domain.generation import Usage
@@ -50,7 +51,7 @@ class TestAttempts:
             lambda: decider.give_up(state, 1, "provider_failure", "No credit."),
             lambda: rules.admit(state, events.AttemptReleased(1)),
         ):
-            with pytest.raises(rules.Superseded):
+            with pytest.raises(Superseded):
                 decide()
 
     def test_a_takeover_judges_the_answer_that_is_on_record(self):
@@ -63,12 +64,12 @@ class TestAttempts:
         script.record(decider.expire(script.state, script.state.deadline_us, 60)).report(verdict())
         assert (script.state.status, script.state.needs_worker) == ("failed", True)
         assert not script.finish().state.needs_worker
-        with pytest.raises(rules.Superseded):
+        with pytest.raises(Superseded):
             decider.report(script.resume().state, 1, verdict())
 
     def test_a_landing_that_keeps_killing_workers_is_given_up(self):
         script = answered().cancel()
-        for _ in range(decider.MAX_FRUITLESS_ATTEMPTS + 1):
+        for _ in range(MAX_FRUITLESS_ATTEMPTS + 1):
             assert script.state.needs_worker
             script.start()
         assert (script.state.needs_worker, script.events[-1].tally.unjudged) == (False, 1)
@@ -82,7 +83,7 @@ class TestAttempts:
 
     def test_an_episode_that_keeps_killing_workers_fails(self):
         script = Script()
-        for _ in range(decider.MAX_FRUITLESS_ATTEMPTS + 1):
+        for _ in range(MAX_FRUITLESS_ATTEMPTS + 1):
             assert script.state.is_open
             script.start()
         assert script.events[-1].stop_reason == "worker_failure"
@@ -90,7 +91,7 @@ class TestAttempts:
 
     def test_progress_and_orderly_handovers_are_not_held_against_an_episode(self):
         progressing, handed_over = Script(repeats=2), Script()
-        for attempt in range(1, decider.MAX_FRUITLESS_ATTEMPTS + 3):
+        for attempt in range(1, MAX_FRUITLESS_ATTEMPTS + 3):
             progressing.start().play("+")
             handed_over.start().record(events.AttemptReleased(attempt))
         assert progressing.state.status == handed_over.state.status == "running"

@@ -11,7 +11,7 @@ from runstone.engine.domain import events
 from runstone.engine.log.store import EventLog
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.runner import Runner
-from runstone.engine.worker import worker
+from runstone.engine.worker import episodes, taking
 from tests.support.deployment import eventually, quiz, run_command
 from tests.support.processes import started, write_settings
 
@@ -105,7 +105,7 @@ async def test_a_run_that_only_waits_for_its_runner_is_cleared_of_crashes(deploy
 
 @pytest.fixture
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(worker, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(taking, "RETRY_SECONDS", 0.01)
 
 
 async def test_a_bug_in_every_attempt_ends_the_episode(deployment, monkeypatch, no_pauses):
@@ -118,14 +118,14 @@ async def test_a_bug_in_every_attempt_ends_the_episode(deployment, monkeypatch, 
 
 
 async def test_outages_of_the_database_never_count_against_an_episode(deployment, monkeypatch, no_pauses):
-    outages, load_assignment = [ConnectionResetError()] * 5, worker.load_assignment
+    outages, load_assignment = [ConnectionResetError()] * 5, episodes.load_assignment
 
     def interrupted(*arguments):
         if outages:
             raise outages.pop()
         return load_assignment(*arguments)
 
-    monkeypatch.setattr(worker, "load_assignment", interrupted)
+    monkeypatch.setattr(episodes, "load_assignment", interrupted)
     await deployment.operator.publish(quiz())
 
     assert (await deployment.operator.run("quiz"))["score"] == 100

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from runstone.engine.domain import events
-from runstone.engine.domain.episode.rules import require_attempt, require_open, tallied
+from runstone.engine.domain.attempts import MAX_FRUITLESS_ATTEMPTS, require_attempt
+from runstone.engine.domain.episode.rules import require_open, tallied
 from runstone.engine.domain.episode.scoring import totals
 from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.errors import WrongState
 
-# Attempts that may end without a word and without progress before the episode is taken to be the cause.
-MAX_FRUITLESS_ATTEMPTS = 4
 _STOPS_FROM_OUTSIDE = ("deadline", "lost_connection")
 
 
@@ -27,7 +26,7 @@ def with_tally(state: EpisodeState, event: events.Event) -> Iterator[events.Even
             isinstance(event, events.Failed) and event.stop_reason in _STOPS_FROM_OUTSIDE
         )
         may_land = from_outside and state.settled < state.layout.steps
-        yield tallied(state, landing=may_land and (state.attempt_is_live or state.has_answers_to_judge))
+        yield tallied(state, landing=may_land and (state.attempt_is_live or state.has_work_to_land))
     yield event
     if isinstance(event, events.AttemptReleased) and state.landing:
         yield tallied(state, landing=not event.idle)
@@ -56,7 +55,7 @@ def finish(state: EpisodeState, attempt: int) -> events.Completed | events.Faile
     """For an attempt that has done all that it could."""
     require_attempt(state, attempt)
     if not state.is_open:
-        return events.AttemptReleased(attempt, idle=True)
+        return _landed(state, attempt)
     if state.settled < state.layout.steps:
         return release(state, attempt)
     counted = totals(state)
@@ -70,14 +69,20 @@ def finish(state: EpisodeState, attempt: int) -> events.Completed | events.Faile
 def release(state: EpisodeState, attempt: int) -> events.AttemptReleased:
     require_attempt(state, attempt)
     has_draws_to_ask = state.is_open and not (state.takes_answers and state.settled < state.layout.steps)
-    return events.AttemptReleased(attempt, idle=not (has_draws_to_ask or state.has_answers_to_judge))
+    return events.AttemptReleased(attempt, idle=not (has_draws_to_ask or state.has_work_to_land))
 
 
 def give_up(
     state: EpisodeState, attempt: int, reason: events.StopReason, message: str
 ) -> events.Failed | events.AttemptReleased:
     require_attempt(state, attempt)
-    return fail(state, reason, message) if state.is_open else events.AttemptReleased(attempt, idle=True)
+    return fail(state, reason, message) if state.is_open else _landed(state, attempt)
+
+
+def _landed(state: EpisodeState, attempt: int) -> events.AttemptReleased:
+    """A trial that its budget paused before the stop is still to be graded as it stands."""
+    is_left = any(draw in state.begun for draw in state.trials_under_way)
+    return events.AttemptReleased(attempt, idle=state.forced or not is_left)
 
 
 def fail(state: EpisodeState, reason: events.StopReason, message: str) -> events.Failed:

@@ -26,6 +26,15 @@ class Spending(Struct, frozen=True, array_like=True, gc=False):
             cost if usage.cost_nanodollars is None else (cost or 0) + usage.cost_nanodollars,
         )
 
+    def since(self, earlier: "Spending | None") -> Usage:
+        """What must be added to `earlier` to give this."""
+        earlier, cost = earlier or Spending(), self.cost_nanodollars
+        return Usage(
+            input_tokens=self.input_tokens - earlier.input_tokens,
+            output_tokens=self.output_tokens - earlier.output_tokens,
+            cost_nanodollars=None if cost is None else cost - (earlier.cost_nanodollars or 0),
+        )
+
 
 class Lifecycle(Struct, array_like=True, kw_only=True, gc=False):
     """`opened_us` is when it was created or last resumed."""
@@ -68,8 +77,10 @@ def advance(episode: Lifecycle, event: events.Event, time_us: int) -> None:
     match event:
         case events.ModelResponded():
             episode.idle = False
-            if not event.copied:
+            if not (event.copied or event.trial):
                 episode.model_spending = episode.model_spending.plus(event.usage)
+        case events.TrialAdvanced():
+            episode.model_spending = episode.model_spending.plus(event.usage)
         case events.JudgeResponded():
             episode.judge_spending = episode.judge_spending.plus(event.usage)
         case events.AttemptStarted():

@@ -1,16 +1,14 @@
 """What every event of an episode must meet. The journal applies it before a write, a replay after."""
 
 from runstone.engine.domain import events
+from runstone.engine.domain.attempts import require, require_attempt
+from runstone.engine.domain.episode.lifecycle import Spending
 from runstone.engine.domain.episode.scoring import tally, totals
 from runstone.engine.domain.episode.state import PASSED, PENDING, STARTED, WRONG, EpisodeState
 from runstone.engine.domain.events import released
 from runstone.engine.domain.verdict import FULL_POINTS
 from runstone.engine.errors import WrongState
 from runstone.engine.judging.versions import gives_part_marks
-
-
-class Superseded(WrongState):
-    """The attempt that reported this is no longer the episode's."""
 
 
 def tallied(state: EpisodeState, *, landing: bool) -> events.Tallied:
@@ -33,33 +31,37 @@ def admit(state: EpisodeState, event: events.Event) -> None:
             _admit_answer(state, event)
         case events.SandboxResult():
             _require_phase(state, event.step, STARTED)
-            _require(not state.executed_at[event.step], "The step already has a sandbox result.")
+            require(not state.executed_at[event.step], "The step already has a sandbox result.")
         case events.StepFailed() | events.CheckerResult() | events.JudgeResponded():
             _require_phase(state, event.step, STARTED)
         case events.ModelFailed():
             _require_unanswered(state, event.draw)
+        case events.TrialAdvanced():
+            _require_unanswered(state, event.draw)
+            require(state.spec.runs_trials, "This episode has no trials.")
+            _require_phase(state, event.draw, STARTED)
         case events.TaskClaimed():
             _require_runner(state)
             _require_unanswered(state, event.draw)
         case events.ClaimsReleased():
             _require_runner(state)
         case events.AttemptStarted():
-            _require(event.attempt == state.attempt + 1, "Attempts are numbered in order.")
+            require(event.attempt == state.attempt + 1, "Attempts are numbered in order.")
         case events.AttemptReleased():
             require_attempt(state, event.attempt)
         case events.Tallied():
             follows = event == tallied(state, landing=event.landing)
-            _require(follows, "The tally does not follow from the verdicts.")
+            require(follows, "The tally does not follow from the verdicts.")
         case events.Completed() | events.Failed() | events.Cancelled():
             _admit_ending(state, event)
         case events.LandingForced():
-            _require(state.status == "cancelled", "Only a cancelled episode's landing can be forced.")
+            require(state.status == "cancelled", "Only a cancelled episode's landing can be forced.")
         case events.Resumed():
             found = "disqualified" if state.disqualified else state.status
-            _require(found == "failed", f"Only a failed episode can be resumed, and this one is {found}.")
+            require(found == "failed", f"Only a failed episode can be resumed, and this one is {found}.")
         case events.Disqualified():
-            _require(not state.is_open, "Cancel the episode, or let it end, before disqualifying it.")
-            _require(not state.disqualified, "The episode is already disqualified.")
+            require(not state.is_open, "Cancel the episode, or let it end, before disqualifying it.")
+            require(not state.disqualified, "The episode is already disqualified.")
         case _:
             raise WrongState(f"{type(event).__name__} cannot happen to an episode here.")
 
@@ -69,55 +71,49 @@ def require_open(state: EpisodeState) -> None:
         raise WrongState("Episode is not running", code="EPISODE_NOT_RUNNING")
 
 
-def require_attempt(state: EpisodeState, attempt: int) -> None:
-    if attempt != state.attempt or not state.attempt_is_live:
-        raise Superseded(f"Attempt {attempt} is over.")
-
-
 def _admit_verdict(state: EpisodeState, judged: events.Judged) -> None:
     _require_phase(state, judged.step, STARTED)
     answered_at = state.answered_at[state.layout.draw_of(judged.step)]
     evidence = (judged.answered_at, judged.executed_at) == (answered_at, state.executed_at[judged.step])
-    _require(evidence and answered_at > 0, "A verdict must rest on the step's recorded answer.")
-    _require(0 <= judged.points <= FULL_POINTS, "A score must be from 0 to 100.")
+    require(evidence and answered_at > 0, "A verdict must rest on the step's recorded answer.")
+    require(0 <= judged.points <= FULL_POINTS, "A score must be from 0 to 100.")
     is_whole = judged.points == (FULL_POINTS if judged.kind == "passed" else 0)
-    _require(is_whole or gives_part_marks(state.spec.judge), "This judge scores a pass 100, and a failure 0.")
+    require(is_whole or gives_part_marks(state.spec.judge), "This judge scores a pass 100, and a failure 0.")
 
 
 def _admit_answer(state: EpisodeState, event: events.ModelResponded) -> None:
     _require_unanswered(state, event.draw)
-    _require(event.copied == (state.spec.rejudges is not None), "Only a rejudging copies answers.")
+    require(event.copied == (state.spec.rejudges is not None), "Only a rejudging copies answers.")
+    require((event.trial is not None) == state.spec.runs_trials, "A workspace task's answer is its trial.")
+    if event.trial and not event.copied:
+        counted = state.begun.get(event.draw, Spending())
+        require(counted == Spending().plus(event.usage), "The trial's spending is not what was counted.")
     if state.takes_answers:
         require_open(state)
         claimed_at, _ = state.claims.get(event.draw, (0, 0))
-        _require(event.claim == claimed_at != 0, "An own-machine answer needs the task's latest claim.")
+        require(event.claim == claimed_at != 0, "An own-machine answer needs the task's latest claim.")
     else:
-        _require(event.claim is None and state.attempt_is_live, "Only a worker records this run's answers.")
+        require(event.claim is None and state.attempt_is_live, "Only a worker records this run's answers.")
 
 
 def _admit_ending(state: EpisodeState, ending: events.Ending) -> None:
     require_open(state)
     if isinstance(ending, events.Completed):
-        _require(not ending.totals.unscored, "An episode with unscored steps cannot complete.")
+        require(not ending.totals.unscored, "An episode with unscored steps cannot complete.")
     if isinstance(ending, events.Completed | released.Stop1):
-        _require(ending.totals == totals(state), "The totals do not follow from the verdicts.")
+        require(ending.totals == totals(state), "The totals do not follow from the verdicts.")
     if isinstance(ending, released.Completed1):
         counted = tally(state)
         follows = (ending.task_points, ending.task_passes) == (counted.points, counted.passes)
-        _require(follows, "The final score does not follow from the verdicts.")
+        require(follows, "The final score does not follow from the verdicts.")
     if not isinstance(ending, released.Ending1):
-        _require(state.tallied_at == state.version, "An ending must come straight after its tally.")
-        _require(ending.took_effect == state.took_effect, "Other settings took effect than it says.")
-
-
-def _require(holds: bool, otherwise: str) -> None:
-    if not holds:
-        raise WrongState(otherwise)
+        require(state.tallied_at == state.version, "An ending must come straight after its tally.")
+        require(ending.took_effect == state.took_effect, "Other settings took effect than it says.")
 
 
 def _require_runner(state: EpisodeState) -> None:
     require_open(state)
-    _require(state.takes_answers, "Only an own-machine run has tasks to claim.")
+    require(state.takes_answers, "Only an own-machine run has tasks to claim.")
 
 
 def _require_phase(state: EpisodeState, step: int, phase: int) -> None:

@@ -29,14 +29,14 @@ def totals(state: EpisodeState) -> Totals:
 
 
 def tally(state: EpisodeState, *, landing: bool = False) -> Tally:
-    """Every answer counts, judged or not. While `landing`, so does every call that is in flight."""
+    """Every answer and begun trial counts, judged or not. While `landing`, so does every call in flight."""
     layout, by_task, unjudged = state.layout, state.spec.scoring == "task", 0
     draws, points, passes = ([0] * layout.tasks for _ in range(3))
-    may_be_in_flight = landing and state.attempt_is_live
+    may_be_in_flight = landing and state.attempt_is_live and not state.spec.runs_trials
     for draw, answered in enumerate(state.answered_at):
         steps, task = layout.steps_of(draw), draw % layout.tasks
         phases = state.phases[steps.start : steps.stop]
-        if answered or (may_be_in_flight and STARTED in phases):
+        if answered or draw in state.begun or (may_be_in_flight and STARTED in phases):
             draws[task] += 1
             points[task] += sum(state.points[steps.start : steps.stop])
             worst = min(phases)

@@ -35,6 +35,8 @@ class EpisodeState(Lifecycle, kw_only=True):
     runner_seen_us: int
     # Unanswered draws that were claimed: the claim's version, and when it expires.
     claims: dict[int, tuple[int, int]]
+    # Unanswered draws whose trials have a reply on record, and what each has spent.
+    begun: dict[int, Spending]
     next_unclaimed: int = 0
     has_private_steps: bool = False
     cut_off: int = 0
@@ -54,6 +56,22 @@ class EpisodeState(Lifecycle, kw_only=True):
     def has_answers_to_judge(self) -> bool:
         return any(at and self.unsettled_steps(draw) for draw, at in enumerate(self.answered_at))
 
+    @property
+    def trials_under_way(self) -> list[int]:
+        """The draws whose trials have been opened, or are paused part way, and are still to be waited for."""
+        if not self.spec.runs_trials:
+            return []
+        # A trial's task has one case, so its draw and its step have one number.
+        return [
+            draw
+            for draw, phase in enumerate(self.phases)
+            if not self.answered_at[draw] and (phase == STARTED or (phase == PENDING and draw in self.begun))
+        ]
+
+    @property
+    def has_work_to_land(self) -> bool:
+        return self.has_answers_to_judge or bool(self.trials_under_way)
+
     def unsettled_steps(self, draw: int) -> list[int]:
         return [step for step in self.layout.steps_of(draw) if self.phases[step] < UNSCORED]
 
@@ -65,6 +83,7 @@ class EpisodeState(Lifecycle, kw_only=True):
             executed_at=self.executed_at[:],
             answered_at=self.answered_at[:],
             claims=self.claims.copy(),
+            begun=self.begun.copy(),
         )
 
 
@@ -81,6 +100,7 @@ def initial_state(created: events.Created, time_us: int) -> EpisodeState:
         answered_at=zero * layout.draws,
         unanswered=layout.draws,
         claims={},
+        begun={},
     )
 
 
@@ -111,10 +131,14 @@ def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> Non
             state.answered_at[event.draw] = state.version
             state.unanswered -= 1
             state.claims.pop(event.draw, None)
+            state.begun.pop(event.draw, None)
             state.runner_seen_us, state.fruitless_attempts = time_us, 0
             _note_cutoff(state, event.usage)
             if event.copied:
                 state.copied_spending = state.copied_spending.plus(event.usage)
+        case events.TrialAdvanced():
+            state.begun[event.draw] = state.begun.get(event.draw, _NOTHING).plus(event.usage)
+            state.fruitless_attempts = 0
         case events.TaskClaimed():
             state.claims[event.draw] = (state.version, event.expires_us)
             state.next_unclaimed = max(state.next_unclaimed, event.draw + 1)
@@ -130,7 +154,8 @@ def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> Non
             state.tallied_at = state.version
         case events.Completed() | events.Failed() | events.Cancelled():
             state.forced = isinstance(event, events.Cancelled) and event.force
-            state.took_effect, state.is_placed = event.took_effect, state.unanswered < state.layout.draws
+            state.took_effect = event.took_effect
+            state.is_placed = state.unanswered < state.layout.draws or bool(state.begun)
         case events.LandingForced():
             state.forced = True
         case events.Resumed():

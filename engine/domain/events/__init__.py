@@ -15,7 +15,9 @@ from runstone.engine.domain.challenge import Scoring
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.generation import GenerationSettings, Usage
 from runstone.engine.domain.verdict import VerdictKind
+from runstone.engine.judging.judges import JUDGES
 from runstone.sandbox.python.profile import Status
+from runstone.sandbox.workspace.task import TaskImages
 
 Runner = Literal["platform", "own_machine"]
 StopReason = Literal[
@@ -31,6 +33,7 @@ StopReason = Literal[
 ]
 # A setting that can end a reply early: a limit on its length, or a stop string.
 Cutoff = Literal["length", "stop"]
+WorkEnding = Literal["finished", "turn_limit", "token_limit", "time_limit", "context_full", "stopped"]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -87,6 +90,10 @@ class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
     def has_own_judge(self) -> bool:
         """A plain rejudging is judged as its `created` event's content says, and so is on no board."""
         return self.rejudges is not None and self.regrade is None
+
+    @property
+    def runs_trials(self) -> bool:
+        return self.judge in JUDGES and JUDGES[self.judge].grades_trials
 
     @property
     def payer(self) -> str:
@@ -160,14 +167,41 @@ class StepStarted(Event, frozen=True):
     private: bool
 
 
+class TrialAdvanced(Event, frozen=True):
+    """The draw's trial has a reply on record, so it counts from here on. `usage` is new since the last."""
+
+    draw: int
+    private: bool
+    turns: int
+    usage: Usage
+
+
+class TrialCitation(Struct, frozen=True):
+    """A graded trial, by the hash of its last event, and how its work went.
+
+    `worked_in` is the trial that holds the transcript: itself, or the one whose files it graded again.
+    """
+
+    hash: str
+    images: TaskImages
+    worked_in: str
+    turns: int
+    restores: int
+    ending: WorkEnding
+
+
 class ModelResponded(Event, frozen=True):
-    """`claim` is the version of the claim that an own-machine runner answered. Content: an Exchange."""
+    """`claim` is the version of the claim that an own-machine runner answered. Content: an Exchange.
+
+    The `usage` of a `trial` is the sum of its calls, which `trial_advanced` has already counted.
+    """
 
     draw: int = field(name="call")
     private: bool
     usage: Usage
     claim: int | None = None
     copied: bool = False
+    trial: TrialCitation | None = None
 
 
 class ModelFailed(Event, frozen=True):
@@ -278,5 +312,5 @@ class Disqualified(Event, frozen=True):
 
 StepEvent = StepStarted | SandboxResult | CheckerResult | JudgeResponded | Judged | StepFailed
 # What a worker reports about a step or a draw.
-Result = StepEvent | ModelResponded | ModelFailed
+Result = StepEvent | ModelResponded | ModelFailed | TrialAdvanced
 Ending = Completed | Failed | Cancelled

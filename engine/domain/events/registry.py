@@ -3,9 +3,9 @@
 from typing import Literal, NamedTuple
 
 from runstone.engine.domain import events
-from runstone.engine.domain.events import Event, catalog, released
+from runstone.engine.domain.events import Event, catalog, released, trial
 
-StreamKind = Literal["episode", "challenge", "skill", "environment", "submission", "log"]
+StreamKind = Literal["episode", "trial", "challenge", "skill", "environment", "submission", "log"]
 # `as_flagged` goes by the event's field `private`. `with_marks` is private if it shows a part mark.
 Privacy = Literal["private", "public", "as_flagged", "with_marks"]
 TraceKind = Literal["model", "judge", "sandbox", "checker"]
@@ -31,6 +31,7 @@ EVENT_TYPES = (
     EventType("claims_released/1", events.ClaimsReleased, "episode", "public"),
     EventType("step_started/1", events.StepStarted, "episode", "as_flagged"),
     EventType("model_responded/1", events.ModelResponded, "episode", "as_flagged", "as_flagged", "model"),
+    EventType("trial_advanced/1", events.TrialAdvanced, "episode", "as_flagged"),
     EventType("model_failed/1", events.ModelFailed, "episode", "as_flagged", trace="model"),
     EventType("sandbox_result/1", events.SandboxResult, "episode", "as_flagged", "as_flagged", "sandbox"),
     EventType("checker_result/1", events.CheckerResult, "episode", "as_flagged", "as_flagged", "checker"),
@@ -47,6 +48,18 @@ EVENT_TYPES = (
     EventType("landing_forced/1", events.LandingForced, "episode", "public"),
     EventType("resumed/1", events.Resumed, "episode", "public"),
     EventType("disqualified/1", events.Disqualified, "episode", "public"),
+    EventType("trial_opened/1", trial.TrialOpened, "trial", "as_flagged"),
+    EventType("trial_taken/1", trial.TrialTaken, "trial", "as_flagged"),
+    EventType("trial_released/1", trial.TrialReleased, "trial", "as_flagged"),
+    EventType("images_used/1", trial.ImagesUsed, "trial", "as_flagged"),
+    EventType("turn_taken/1", trial.TurnTaken, "trial", "as_flagged", "as_flagged"),
+    EventType("call_answered/1", trial.CallAnswered, "trial", "as_flagged", "as_flagged"),
+    EventType("trial_restored/1", trial.TrialRestored, "trial", "as_flagged"),
+    EventType("trial_paused/1", trial.TrialPaused, "trial", "as_flagged"),
+    EventType("trial_resumed/1", trial.TrialResumed, "trial", "as_flagged"),
+    EventType("work_ended/1", trial.WorkEnded, "trial", "as_flagged"),
+    EventType("files_kept/1", trial.FilesKept, "trial", "as_flagged", "as_flagged"),
+    EventType("trial_graded/1", trial.TrialGraded, "trial", "as_flagged"),
     EventType("challenge_part_stored/1", catalog.ChallengePartStored, "challenge", "public", "as_flagged"),
     EventType("challenge_published/1", catalog.ChallengePublished, "challenge", "public"),
     EventType("challenge_checked/1", catalog.ChallengeChecked, "challenge", "public"),

@@ -1,0 +1,124 @@
+"""Everything that can happen to a trial, which is one draw of a workspace task, in a stream of its own.
+
+Every event says whether the trial is private. These shapes are stored for good, as an episode's are.
+"""
+
+from msgspec import Struct
+
+from runstone.engine.domain.events import Event, StopReason, WorkEnding
+from runstone.engine.domain.generation import Message, Reply, Usage
+from runstone.engine.domain.verdict import Reward
+from runstone.sandbox.workspace.task import TaskImages
+
+
+class TrialOpened(Event, frozen=True):
+    """A trial that `regrades` another does no work, and grades the files of that one."""
+
+    episode: str
+    draw: int
+    private: bool
+    regrades: str | None = None
+
+
+class TrialTaken(Event, frozen=True):
+    """A worker took the trial. From here on, results of earlier attempts are refused."""
+
+    private: bool
+    attempt: int
+    worker: str
+
+
+class TrialReleased(Event, frozen=True):
+    """The worker handed the trial back. If `broken`, that is because its container died or did not start."""
+
+    private: bool
+    attempt: int
+    broken: bool = False
+
+
+class ImagesUsed(Event, frozen=True):
+    private: bool
+    images: TaskImages
+
+
+class TurnTaken(Event, frozen=True):
+    """A reply of the model's, with this many tool calls for Runstone to answer. Content: a Turn."""
+
+    private: bool
+    usage: Usage
+    calls: int
+
+
+class CallAnswered(Event, frozen=True):
+    """The next tool call of the latest turn has its result. Content: a CallResult."""
+
+    private: bool
+    duration_ms: int
+    exit_code: int | None = None
+
+
+class TrialRestored(Event, frozen=True):
+    """A new container ran the recorded commands again, and this many gave another result than before."""
+
+    private: bool
+    commands: int
+    differed: int
+
+
+class TrialPaused(Event, frozen=True):
+    """It waits, ungraded, until its episode is resumed. Content: why its step fails, where it does.
+
+    `code` is that of the step's failure. `stop_reason` says that the episode cannot go on, in a
+    `stop_message` that is fit to publish. With neither, the trial paused because its episode had stopped.
+    """
+
+    private: bool
+    code: str | None = None
+    stop_reason: StopReason | None = None
+    stop_message: str = ""
+
+
+class TrialResumed(Event, frozen=True):
+    private: bool
+
+
+class WorkEnded(Event, frozen=True):
+    private: bool
+    ending: WorkEnding
+
+
+class FilesKept(Event, frozen=True):
+    """Content: the Changes, as they stood before any test was in the container.
+
+    Only if they are `complete` can they be graded again.
+    """
+
+    private: bool
+    complete: bool
+
+
+class TrialGraded(Event, frozen=True):
+    """The last event. Content: the Grading less its changes, which quotes the tests and is never public."""
+
+    private: bool
+    reward: Reward
+    duration_ms: int
+
+
+class Turn(Struct, frozen=True, omit_defaults=True):
+    """`sent` are the request's messages that are on record nowhere else, so no turn repeats another."""
+
+    reply: Reply
+    sent: tuple[Message, ...] = ()
+
+
+class CallResult(Struct, frozen=True, omit_defaults=True):
+    """`result` is what the model was told. A call that could not be run has no `command`."""
+
+    call_id: str
+    result: str
+    command: str | None = None
+    timeout_seconds: float = 0
+
+    def as_message(self) -> Message:
+        return Message("tool", self.result, tool_call_id=self.call_id)

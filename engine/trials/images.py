@@ -1,0 +1,142 @@
+"""Giving every trial of a challenge version the same images, on whichever engine it runs.
+
+The first worker to need an image builds or pulls it, and pins its id. Where workers have several engines,
+images in use go through the database to the others. Only one that no engine has any more is made again.
+"""
+
+import asyncio
+import itertools
+import time
+from collections.abc import AsyncIterator
+from weakref import WeakValueDictionary
+
+import structlog
+
+from runstone.engine.domain.digests import digest_of
+from runstone.engine.log.database import Queryable, own_connection
+from runstone.engine.node import Node
+from runstone.engine.worker import roster
+from runstone.sandbox.workspace.provider import Workspaces
+from runstone.sandbox.workspace.task import Assignment, TaskImages
+
+SHARE_EVERY_SECONDS = 1
+# With no sign of an upload for this long, no other engine has the image.
+PATIENCE_SECONDS = 8
+CHUNK_BYTES = 4 * 2**20
+
+# Classes of advisory lock: the making of one image, the upload of one, and any upload.
+_MAKING, _UPLOAD, _ANY_UPLOAD = 3, 4, 5
+_IN_USE = (
+    "SELECT DISTINCT unnest(ARRAY[agent, coalesce(verifier, agent)]) AS image FROM image_pins"
+    " WHERE used_at > now() - interval '1 day'"
+)
+
+logger = structlog.get_logger()
+
+
+class PinnedImages:
+    def __init__(self, node: Node, workspaces: Workspaces) -> None:
+        self._pool, self._url, self._workspaces = node.log.pool, node.url, workspaces
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def provide(self, version_digest: str, task: Assignment) -> TaskImages:
+        """They are on this worker's engine on return. Raises BadImage."""
+        setups = filter(None, (task.task.setup, task.tests.setup))
+        inputs = digest_of((version_digest, [setup.image or setup.files for setup in setups]))
+        async with self._turns.setdefault(inputs, asyncio.Lock()):
+            pinned = await self._pinned(inputs)
+            if pinned and await self._obtain(pinned):
+                return pinned
+            async with own_connection(self._url) as connection:
+                await connection.execute("SELECT pg_advisory_lock($1, hashtext($2))", _MAKING, inputs)
+                if (latest := await self._pinned(inputs)) and latest != pinned and await self._obtain(latest):
+                    return latest
+                made = await self._workspaces.provide(task)
+                if latest and made != latest:
+                    logger.warning("image made again", lost=latest.agent, made=made.agent)
+                await connection.execute(
+                    "INSERT INTO image_pins VALUES ($1, $2, $3)"
+                    " ON CONFLICT (inputs) DO UPDATE SET agent = $2, verifier = $3",
+                    *(inputs, made.agent, made.verifier),
+                )
+                return made
+
+    async def share(self) -> None:
+        """Uploads what this engine has and another may need, so that a trial can outlive its machine."""
+        if await self._has_other_engines():
+            wanted = f"SELECT image FROM ({_IN_USE}) used WHERE NOT EXISTS"
+            for (image,) in await self._pool.fetch(
+                f"{wanted} (SELECT FROM image_chunks WHERE image = used.image)"
+            ):
+                if await self._workspaces.images.has(image):
+                    await self._upload(image)
+
+    async def _pinned(self, inputs: str) -> TaskImages | None:
+        # Not waiting for the disk: a time of use that a crash forgets does no harm.
+        rows = await self._pool.fetch(
+            "UPDATE image_pins SET used_at = now() WHERE inputs = $1"
+            " RETURNING agent, verifier, set_config('synchronous_commit', 'off', true)",
+            inputs,
+        )
+        return TaskImages(rows[0][0], rows[0][1]) if rows else None
+
+    async def _obtain(self, pinned: TaskImages) -> bool:
+        for image in filter(None, (pinned.agent, pinned.verifier)):
+            if not await self._workspaces.images.has(image):
+                if not await self._is_coming(image):
+                    return False
+                await self._workspaces.images.load(image, self._download(image))
+        return True
+
+    async def _is_coming(self, image: str) -> bool:
+        """Returns once the image is in the database, or never will be."""
+        give_up_at = time.monotonic() + PATIENCE_SECONDS
+        while not await _is_uploaded(self._pool, image):
+            if not await self._pool.fetchval("SELECT pg_try_advisory_xact_lock($1, 0)", _ANY_UPLOAD):
+                give_up_at = time.monotonic() + PATIENCE_SECONDS
+            if time.monotonic() > give_up_at or not await self._has_other_engines():
+                return False
+            await asyncio.sleep(0.2)
+        return True
+
+    async def _has_other_engines(self) -> bool:
+        return any(
+            offer.engine != self._workspaces.engine_id for offer in await roster.live_offers(self._pool)
+        )
+
+    async def _upload(self, image: str) -> None:
+        async with own_connection(self._url) as connection, connection.transaction():
+            await connection.execute("SELECT pg_advisory_xact_lock_shared($1, 0)", _ANY_UPLOAD)
+            take = "SELECT pg_try_advisory_xact_lock($1, hashtext($2))"
+            if await connection.fetchval(take, _UPLOAD, image) and not await _is_uploaded(connection, image):
+                numbers = itertools.count()
+                async for chunk in _in_chunks(self._workspaces.images.save(image)):
+                    await connection.execute(
+                        "INSERT INTO image_chunks VALUES ($1, $2, $3)", image, next(numbers), chunk
+                    )
+
+    async def _download(self, image: str) -> AsyncIterator[bytes]:
+        for number in itertools.count():
+            query = "SELECT data FROM image_chunks WHERE image = $1 AND number = $2"
+            if (chunk := await self._pool.fetchval(query, image, number)) is None:
+                return
+            yield chunk
+
+
+async def forget_unused_images(database: Queryable) -> None:
+    await database.execute(f"DELETE FROM image_chunks WHERE image NOT IN ({_IN_USE})")
+
+
+async def _is_uploaded(database: Queryable, image: str) -> bool:
+    return bool(await database.fetchval("SELECT EXISTS (SELECT FROM image_chunks WHERE image = $1)", image))
+
+
+async def _in_chunks(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    gathered = bytearray()
+    async for piece in pieces:
+        gathered += piece
+        if len(gathered) >= CHUNK_BYTES:
+            yield bytes(gathered)
+            gathered.clear()
+    if gathered:
+        yield bytes(gathered)
