@@ -41,6 +41,10 @@ def import_(
     lists: Lists | None = None,
     judge_model: str | None = None,
     seed: int = 0,
+    few_shot: Path | None = None,
+    shots: int | None = None,
+    match_tag: str | None = None,
+    public_tag: tuple[str, ...] = (),
     skip_unreadable: bool = False,
     force: bool = False,
     as_json: AsJson = False,
@@ -99,6 +103,14 @@ def import_(
         Have this model, PROVIDER:NAME, compare each reply with the expected answer.
     seed
         Orders the choices where the source lists the right one apart.
+    few_shot
+        A second file, laid out as the source is, whose rows the model is shown as worked examples.
+    shots
+        How many of those examples each case gets. By default, the first 5.
+    match_tag
+        A tag, such as subject, whose value a case's examples must share.
+    public_tag
+        A tag by which anyone may see scores of private cases. May be repeated.
     skip_unreadable
         Leave out the rows that cannot be read, and list them.
     force
@@ -133,6 +145,10 @@ def import_(
         judge_model=judge_model,
         seed=seed,
         skip_unreadable=skip_unreadable,
+        few_shot=few_shot,
+        shots=shots,
+        match_tag=match_tag,
+        public_tags=public_tag,
     )
     imports = import_source(source, out, options)
     write_folders(imports, overwrite=force)

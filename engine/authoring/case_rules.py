@@ -12,8 +12,13 @@ MAX_TAGS = 50
 
 
 def case_faults(definition: Definition, case: Case) -> Iterator[str]:
-    judge = definition.judge
     yield from label_faults("id", case.id)
+    yield from question_faults(definition, case)
+    yield from definition.judge.case_faults(case)
+
+
+def question_faults(definition: Definition, case: Case) -> Iterator[str]:
+    judge = definition.judge
     asks = case.prompt or (case.input and not definition.sandboxed)
     if not (asks or case.messages or definition.instructions):
         yield "there is nothing to ask the model: give the case a prompt, or the challenge instructions"
@@ -28,7 +33,6 @@ def case_faults(definition: Definition, case: Case) -> Iterator[str]:
     for name, value in case.tags.items():
         yield from label_faults("a tag's name", name)
         yield from label_faults(f"the tag {quoted(name)}", value)
-    yield from judge.case_faults(case)
 
 
 def _choice_faults(choices: tuple[str, ...]) -> Iterator[str]:

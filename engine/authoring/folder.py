@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from runstone.engine.authoring.case_file import read_cases
+from runstone.engine.authoring.case_file import read_cases, read_examples
 from runstone.engine.authoring.files import read_text
 from runstone.engine.authoring.problems import Problems, suggestion
 from runstone.engine.authoring.rows import ROW_FORMATS, column_name
 from runstone.engine.authoring.validation import MAX_TEXT_BYTES, examined
 from runstone.engine.domain.case import Blueprint
 from runstone.engine.domain.challenge import Challenge, Definition
+from runstone.engine.domain.few_shot import FewShot
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted, shortened
 from runstone.engine.judging.judges import JUDGES, RubricJudge
@@ -67,7 +68,19 @@ def examine_folder(path: Path, problems: Problems) -> Folder | None:
     with problems.at(MANIFEST):
         cases_file = _file(root, "cases", settings.get("cases") or _usual_cases_file(root))
     cases, places = read_cases(cases_file, definition, problems) if cases_file else ([], [])
-    challenge = examined(definition, cases, problems, place=MANIFEST, place_of_case=places.__getitem__)
+    example_places: list[str] = []
+    if "few_shot" in settings:
+        with problems.at(MANIFEST):
+            few_shot, example_places = _few_shot(root, settings["few_shot"], definition, problems)
+            definition = msgspec.structs.replace(definition, few_shot=few_shot)
+    challenge = examined(
+        definition,
+        cases,
+        problems,
+        place=MANIFEST,
+        place_of_case=places.__getitem__,
+        place_of_example=example_places.__getitem__,
+    )
     return None if problems.count else Folder(challenge, places, solution)
 
 
@@ -100,7 +113,7 @@ def _definition(root: Path, settings: dict[str, Any], problems: Problems) -> Def
     values = {}
     for field in msgspec.structs.fields(Definition):
         name = field.name
-        if name not in settings and not field.required:
+        if name == "few_shot" or (name not in settings and not field.required):
             continue
         if name in _STAND_INS:
             values[name] = _STAND_INS[name]
@@ -112,12 +125,29 @@ def _definition(root: Path, settings: dict[str, Any], problems: Problems) -> Def
                 value = _judge_table(root, value, problems)
             elif name == "blueprint" and isinstance(value, dict):
                 value = _check_keys(value, Blueprint.__struct_fields__, "blueprint.", problems)
-            try:
-                values[name] = msgspec.convert(value, field.type, strict=False)
-            except msgspec.ValidationError as error:
-                fault, _, inner = str(error).partition(" - at `$")
-                raise InvalidInput(f"{name}{inner.rstrip('`')}: {shortened(fault)}") from None
+            values[name] = _converted(name, value, field.type)
     return Definition(**values)  # type: ignore[arg-type]
+
+
+def _converted(name: str, value: object, shape: Any) -> Any:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError as error:
+        fault, _, inner = str(error).partition(" - at `$")
+        raise InvalidInput(f"{name}{inner.rstrip('`')}: {shortened(fault)}") from None
+
+
+def _few_shot(
+    root: Path, given: object, definition: Definition, problems: Problems
+) -> tuple[FewShot, list[str]]:
+    if not isinstance(given, dict) or "examples" not in given:
+        raise InvalidInput('[few_shot] needs a file of its own, as in examples = "examples.jsonl"')
+    table = _check_keys(given, FewShot.__struct_fields__, "few_shot.", problems)
+    examples, places = read_examples(
+        _file(root, "few_shot.examples", table["examples"]), definition, problems
+    )
+    few_shot = _converted("few_shot", table | {"examples": ()}, FewShot)
+    return msgspec.structs.replace(few_shot, examples=tuple(examples)), places
 
 
 def _judge_table(root: Path, given: object, problems: Problems) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, Challenge
 from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.verdict import Verdict
+from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import Candidate, InvalidJudgment, last_line, quoted
 from runstone.engine.judging.instruments import AskRubric
 from runstone.engine.judging.step import Evaluator
@@ -75,6 +76,7 @@ class _Tryout:
         if folder.solution:
             with problems.at(folder.solution.name):
                 self._solutions = solutions_in(folder.solution, challenge, problems)
+        await self._try_examples()
         waiting, faults = enumerate(challenge.cases), dict[int, str]()
 
         async def lane() -> None:
@@ -98,6 +100,20 @@ class _Tryout:
 
     async def ask_judge(self, ask: AskRubric) -> Reply:
         raise InvalidJudgment("A trial calls no judge model.")
+
+    async def _try_examples(self) -> None:
+        """A reply that the judge would fail teaches the model to fail."""
+        few_shot = None if self._challenge.needs_runtime else self._challenge.few_shot
+        for example in few_shot.examples if few_shot else ():
+            if example.expected is None or any(self._challenge.judge.case_faults(example)):
+                continue
+            with self._problems.at(f"the example {quoted(example.id or example.prompt or '')}"):
+                try:
+                    verdict = await self._verdict_on(Reply(example.reply or ""), example)
+                except InvalidJudgment as failure:
+                    raise InvalidInput(f"its reply could not be judged. {failure}") from None
+                if not verdict.passed:
+                    raise InvalidInput(f"its reply fails. {verdict.reason}")
 
     async def _look_for_modules(self) -> None:
         for module, place, execution in import_probes(self._folder):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from runstone.engine.authoring.case_rules import case_faults
+from runstone.engine.authoring.few_shot_rules import examined_few_shot
 from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES, MAX_IO_BYTES
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.domain.challenge import Case, Challenge, Definition
@@ -38,6 +39,7 @@ def examined(
     *,
     place: str = "challenge",
     place_of_case: Callable[[int], str] = lambda index: f"cases row {index + 1}",
+    place_of_example: Callable[[int], str] = lambda index: f"few_shot.examples row {index + 1}",
 ) -> Challenge:
     """As `validated`, for a caller that knows the files and has problems of its own to add."""
     try:
@@ -79,6 +81,12 @@ def examined(
             break
     if not cases and not problems.count:
         problems.add(place, "there are no cases")
+    for fault in _public_tag_faults(definition, normal_cases):
+        problems.add(place, fault)
+    few_shot = examined_few_shot(definition, normal_cases, problems, place, place_of_example)
+    definition = replace(
+        definition, few_shot=few_shot, public_tags=tuple(sorted(set(definition.public_tags)))
+    )
     return Challenge(**asdict(definition), cases=tuple(normal_cases))
 
 
@@ -96,6 +104,13 @@ def _definition_faults(definition: Definition) -> Iterator[str]:
         if isinstance(value, float) and not math.isfinite(value):
             yield f"judge.{name} must be a finite number"
     yield from judge.faults(definition.blueprint)
+
+
+def _public_tag_faults(definition: Definition, cases: Sequence[Case]) -> Iterator[str]:
+    names = {name for case in cases for name in case.tags} if definition.public_tags else set()
+    for name in definition.public_tags:
+        if name not in names:
+            yield f"public_tags names {quoted(name)}, and no case has that tag"
 
 
 def _text_limits(definition: Definition) -> dict[str, int]:

@@ -72,6 +72,7 @@ async def _stored(log: EventLog, challenge: Challenge, by: str, *, operator: boo
             public_cases=sum(case.visibility == "public" for case in challenge.cases),
             tasks=len(await asyncio.to_thread(group_into_tasks, challenge)),
             in_process=challenge.judge.checks_in_process,
+            tagged=any(case.tags for case in challenge.cases),
         )
         pending.append(Entry(last))
     if checked and not any(isinstance(e, ChallengeChecked) and e.version == last.version for e in history):

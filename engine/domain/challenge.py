@@ -8,6 +8,7 @@ from runstone.engine.domain.case import Blueprint as Blueprint
 from runstone.engine.domain.case import Case as Case
 from runstone.engine.domain.case import SandboxType as SandboxType
 from runstone.engine.domain.case import Visibility as Visibility
+from runstone.engine.domain.few_shot import FewShot
 from runstone.engine.judging.judges import Judge as Judge
 
 Scoring = Literal["case", "task"]
@@ -25,6 +26,9 @@ class Definition(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     scoring: Scoring = "case"
     blueprint: Blueprint = Blueprint()
     judge: Judge
+    few_shot: FewShot | None = None
+    # The tags by whose values anyone may see scores of private cases.
+    public_tags: tuple[str, ...] = ()
 
     @property
     def sandboxed(self) -> bool:

@@ -19,19 +19,28 @@ _ASK_FOR: dict[ProgramForm, str] = {
 
 
 def task_messages(definition: Definition, cases: Sequence[Case]) -> tuple[Message, ...]:
-    """In a chat the instructions open the user's first turn, and the question closes the last."""
-    case = cases[0]
-    question = _question(definition, case)
-    if not case.messages:
-        return (Message("user", _paragraphs(definition.instructions, question)),)
-    chat = list(case.messages)
-    if chat[-1].role == "user":
-        chat[-1] = Message("user", _paragraphs(chat[-1].content, question))
-    else:
-        chat.append(Message("user", question))
+    """In a chat the instructions open the user's first turn, and the question closes the last.
+
+    Worked examples come after the case's system turns, and before its others.
+    """
+    chat = _turns(definition, cases[0])
+    if definition.few_shot:
+        start = next(index for index, message in enumerate(chat) if message.role != "system")
+        chat[start:start] = (
+            turn
+            for example in definition.few_shot.examples_for(cases[0])
+            for turn in (*_turns(definition, example), Message("assistant", example.reply or ""))
+            if turn.role != "system"
+        )
     first = next(index for index, message in enumerate(chat) if message.role == "user")
     chat[first] = Message("user", _paragraphs(definition.instructions, chat[first].content))
     return tuple(chat)
+
+
+def _turns(definition: Definition, case: Case) -> list[Message]:
+    chat = list(case.messages)
+    begun = chat.pop().content if chat and chat[-1].role == "user" else None
+    return [*chat, Message("user", _paragraphs(begun, _question(definition, case)))]
 
 
 def _question(definition: Definition, case: Case) -> str:

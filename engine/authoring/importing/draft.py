@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from runstone.engine.domain.case import Blueprint, Case, Visibility
@@ -41,6 +42,10 @@ class ImportOptions:
     judge_model: str | None = None
     seed: int = 0
     skip_unreadable: bool = False
+    few_shot: Path | None = None
+    shots: int | None = None
+    match_tag: str | None = None
+    public_tags: tuple[str, ...] = ()
 
 
 class Notes:

@@ -1,5 +1,6 @@
 """From a source to valid challenges. Nothing is written here."""
 
+import dataclasses
 import re
 import zipfile
 from pathlib import Path
@@ -7,13 +8,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from runstone.engine.authoring.few_shot_rules import examined_few_shot
 from runstone.engine.authoring.importing import bfcl, icpc
 from runstone.engine.authoring.importing.data_set import read_data_set
 from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
 from runstone.engine.authoring.importing.sources import Source, sources_in
+from runstone.engine.authoring.importing.worked_examples import few_shot_from
 from runstone.engine.authoring.limits import MAX_IO_BYTES
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.validation import examined
+from runstone.engine.authoring.validation import examined, validated
 from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.domain.challenge import Challenge, Definition
 from runstone.engine.domain.digests import digest_of
@@ -36,16 +39,21 @@ class Imported(NamedTuple):
     draft: Draft
     notes: list[str]
     skipped: Problems
+    examples_file: Path | None
 
 
 def import_source(source: Path, out: Path, options: ImportOptions) -> list[Imported]:
     """A folder of several data sets gives a challenge for each, in folders under `out`."""
+    if options.few_shot is None and (options.shots is not None or options.match_tag):
+        raise InvalidInput("--shots and --match-tag go with --few-shot, which names the file of examples.")
     notes = Notes()
     parts = sources_in(source, notes)
     if len(parts) == 1:
         return [_imported(parts[0], out, options, notes)]
-    if options.slug or options.title:
-        raise InvalidInput(f"{source} holds {len(parts)} data sets; --slug and --title need one of them")
+    if options.slug or options.title or options.few_shot:
+        raise InvalidInput(
+            f"{source} holds {len(parts)} data sets; --slug, --title and --few-shot need one of them"
+        )
     names = [_slug(part.path.name.partition(".")[0]) for part in parts]
     folders = [n if names.count(n) == 1 else _slug(p.path.name) for n, p in zip(names, parts, strict=True)]
     return [_imported(part, out / name, options, Notes()) for name, part in zip(folders, parts, strict=True)]
@@ -68,6 +76,7 @@ def _imported(source: Source, folder: Path, options: ImportOptions, notes: Notes
         scoring=draft.scoring,
         blueprint=_with_room_for(draft.cases, draft.blueprint),
         judge=_judge(draft, options),
+        public_tags=options.public_tags,
     )
     place = source.path.name
     challenge = examined(
@@ -87,7 +96,29 @@ def _imported(source: Source, folder: Path, options: ImportOptions, notes: Notes
         challenge = replace(challenge, cases=tuple(case for case, _ in kept))
         ids = {case.id for case in challenge.cases}
         draft.solutions = {id: answer for id, answer in draft.solutions.items() if id.strip(" ") in ids}
-    return Imported(folder, source, challenge, draft, notes.lines(), unreadable)
+    if options.few_shot:
+        challenge = _with_examples(challenge, options.few_shot, options, notes)
+    return Imported(folder, source, challenge, draft, notes.lines(), unreadable, options.few_shot)
+
+
+def _with_examples(challenge: Challenge, path: Path, options: ImportOptions, notes: Notes) -> Challenge:
+    sources, problems = sources_in(path, notes), Problems()
+    if len(sources) != 1:
+        raise InvalidInput(f"{path} holds {len(sources)} data sets; --few-shot needs one of them")
+    # A few rows could pass for another kind of data set than the cases are.
+    kind = challenge.judge.type_name()
+    if kind in ("numeric", "math", "json") and not challenge.sandboxed:
+        options = dataclasses.replace(options, judge=kind)
+    unreadable = Problems() if options.skip_unreadable else problems
+    pool = _draft(sources[0], options, Notes(), unreadable)
+    if unreadable.count and options.skip_unreadable:
+        notes.add("Left out of the examples, since they cannot be read", *sorted(unreadable.places))
+    drafted, places = few_shot_from(pool, challenge, options, notes)
+    few_shot = examined_few_shot(
+        replace(challenge, few_shot=drafted), challenge.cases, problems, path.name, places.__getitem__
+    )
+    problems.refuse_if_any("To leave out examples that are cases or cannot be read, add --skip-unreadable.")
+    return validated(replace(challenge, few_shot=few_shot))
 
 
 def _advice(draft: Draft) -> str:

@@ -13,12 +13,14 @@ from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.text import without_surrogates
 
 _CASES = "cases.jsonl"
+_EXAMPLES = "examples.jsonl"
 
 
 def write_folders(imports: Sequence[Imported], *, overwrite: bool) -> None:
     """Looks at every file before it writes any, and touches no other file in the folder."""
     files = {one.folder / name: data for one in imports for name, data in _files(one).items()}
     sources = {file.resolve() for one in imports for file in one.source.files}
+    sources |= {one.examples_file.resolve() for one in imports if one.examples_file}
     try:
         for path in files:
             if path.resolve() in sources:
@@ -48,6 +50,10 @@ def _files(imported: Imported) -> dict[str, bytes]:
     settings["blueprint"] = {
         name: value for name, value in settings["blueprint"].items() if value is not None
     }
+    settings = {name: value for name, value in settings.items() if value not in (None, (), [])}
+    if challenge.few_shot:
+        files[_EXAMPLES] = encoder.encode_lines(challenge.few_shot.examples)
+        settings["few_shot"]["examples"] = _EXAMPLES
     if "program" in settings["judge"]:
         files["checker.py"] = settings["judge"]["program"].encode()
         settings["judge"]["program"] = "checker.py"

@@ -39,6 +39,8 @@ class ChallengePublished(Event, frozen=True):
     public_cases: int
     tasks: int
     in_process: bool = False
+    # Whether any case has a tag.
+    tagged: bool = False
 
 
 class ChallengeChecked(Event, frozen=True):

@@ -87,6 +87,10 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
             return []
         return [Reply(form.replace("X", case.expected)) for form in ("X", "Answer: X", r"\boxed{X}")]
 
+    def example_reply(self, case: Case) -> str | None:
+        """The expected answer in the form that `answer_request` asks for. None where it is no reply."""
+        return next((reply.text for reply in self.expected_replies(case)), None)
+
     def execution(self, source: bytes, case: Case, blueprint: Blueprint) -> Execution:
         """How the reply's program is run."""
         stdin = (case.input or "").encode()

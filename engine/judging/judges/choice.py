@@ -24,6 +24,9 @@ class ChoiceJudge(ComparingJudge, frozen=True, tag="choice"):
     def answer_request(self, case: Case) -> str:
         return 'End your reply with the line "Answer: X", where X is the letter of the one option you choose.'
 
+    def example_reply(self, case: Case) -> str | None:
+        return case.expected and f"Answer: {case.expected.strip().strip('().').upper()}"
+
     def read(self, reply: str, question: Case) -> Answer:
         from runstone.engine.judging.reading.choices import choice_in
 

@@ -33,6 +33,11 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
             return 'End your reply with the line "Answer: X", where X is the answer alone.'
         return None
 
+    def example_reply(self, case: Case) -> str | None:
+        if self.answer_request(case):
+            return case.expected and f"Answer: {case.expected}"
+        return super().example_reply(case)
+
     def read(self, reply: str, question: Case) -> Answer:
         from runstone.engine.judging.reading.short_text import marked_text, short_text_in
 

@@ -21,6 +21,9 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
     def answer_request(self, case: Case) -> str:
         return r"Put your final answer in \boxed{}."
 
+    def example_reply(self, case: Case) -> str | None:
+        return case.expected and rf"\boxed{{{case.expected}}}"
+
     def case_faults(self, case: Case) -> Iterator[str]:
         if len(case.also_accepted) > _MOST_ALSO_ACCEPTED:
             yield f"also_accepted has over {_MOST_ALSO_ACCEPTED} values, the most that the math judge takes"
