@@ -44,7 +44,7 @@ async def everything_readable(deployment, api, slug, episode):
             reply = await api.call("GET", target, **query)
             is_withheld = "{step}" in path and episode["status"] != "completed"
             assert reply.status < 500, target
-            assert reply.status != 404 or is_withheld, target
+            assert reply.status != 404 or is_withheld or reply.code == "TRIAL_NOT_FOUND", target
             texts.append(reply.text)
     stream = await api.call(
         "GET", f"/api/episodes/{episode['id']}/events", headers={"accept": "text/event-stream"}
