@@ -3,6 +3,7 @@
 Those run in `.venv-peers` and print their result last. To move the pins on, run in this folder:
 uv pip compile requirements.in --universal --python-version 3.11 --no-header --no-annotate \\
     -o requirements.lock
+and the same for litellm.in.
 """
 
 import asyncio
@@ -38,11 +39,20 @@ def versions() -> list[str]:
 
 @cache
 def python() -> Path:
-    uv, interpreter = Path(sys.executable).with_name("uv"), _VENV / "bin/python"
+    return _installed(_VENV, _LOCK)
+
+
+def litellm() -> Path:
+    """Its proxy pins libraries that the other peers also use, so it has an environment to itself."""
+    return _installed(_VENV.with_name(".venv-peers-litellm"), _HERE / "litellm.lock").with_name("litellm")
+
+
+def _installed(venv: Path, lock: Path) -> Path:
+    uv, interpreter = Path(sys.executable).with_name("uv"), venv / "bin/python"
     if not interpreter.exists():
-        print(f"Installing the peers in {_VENV.name}.", file=sys.stderr)
-        run(uv, "venv", "--python", sys.executable, _VENV)
-    run(uv, "pip", "sync", "--python", interpreter, "--compile-bytecode", _LOCK)
+        print(f"Installing the peers in {venv.name}.", file=sys.stderr)
+        run(uv, "venv", "--python", sys.executable, venv)
+    run(uv, "pip", "sync", "--python", interpreter, "--compile-bytecode", lock)
     return interpreter
 
 
