@@ -56,9 +56,12 @@ class Runner:
         unanswered = [
             draw for draw, at in enumerate(state.answered_at) if not at and state.unsettled_steps(draw)
         ]
+        # An own-machine run may have an attempt for each answer, so none reads those that are judged.
+        unjudged = (at for draw, at in enumerate(state.answered_at) if at and state.unsettled_steps(draw))
+        read = min(unjudged, default=state.version + 1) - 1
         async with asyncio.TaskGroup() as group:
             judging = [group.create_task(self._judge_each()) for _ in range(self._judging_lanes)]
-            read = await self._take_recorded(after=0) if len(unanswered) < state.layout.draws else 0
+            read = await self._take_recorded(after=read)
             async with self._solver.working(), asyncio.TaskGroup() as answering:
                 under_way = self._solver.under_way
                 draws = chain(sorted(under_way), filterfalse(under_way.__contains__, unanswered))

@@ -1,6 +1,8 @@
 import asyncio
 
-from tests.support.deployment import echo, program, quiz
+from runstone.engine.running.journal import Journal
+from runstone.engine.solving import own_machine
+from tests.support.deployment import echo, eventually, program, quiz
 
 RUN = {"challenge": "quiz", "provider": "ollama", "model": "tiny"}
 
@@ -113,3 +115,23 @@ async def test_only_the_runs_owner_or_an_operator_can_claim_release_or_answer(de
     for action, body in (("claim", None), ("release", None), ("answers", answer)):
         assert (await other.call("POST", f"{path}/{action}", body)).status == 403
     assert (await deployment.operator.post(f"{path}/answers", answer))["steps"][0]["passed"]
+
+
+async def test_a_slow_runners_answers_are_each_read_once(deployment, monkeypatch):
+    answers, read = Journal.answers, []
+
+    async def noted(*arguments):
+        async for responded, exchange in answers(*arguments):
+            read.append(responded.draw)
+            yield responded, exchange
+
+    async def is_idle():
+        return (await runner.events(run))[-1]["type"] == "attempt_released"
+
+    monkeypatch.setattr(Journal, "answers", noted)
+    monkeypatch.setattr(own_machine, "LINGER_SECONDS", 0)
+    runner, run, path = await opened(deployment, public=5)
+    for _ in range(4):
+        await runner.post(f"{path}/answers", right(await runner.post(f"{path}/claim")))
+        await eventually(is_idle)
+    assert read == [0, 1, 2, 3]
