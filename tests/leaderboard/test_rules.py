@@ -3,6 +3,7 @@ from itertools import permutations
 import pytest
 
 from runstone.engine.domain import events
+from runstone.engine.domain.episode import decider
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.domain.ranking.rows import explain
 from runstone.engine.domain.ranking.statistics import mean_interval
@@ -208,3 +209,18 @@ def test_boards_are_the_same_with_every_step_event_withheld():
         == [standings_of(sealed, each) for each in whole.boards]
         != []
     )
+
+
+def test_resuming_a_run_whose_answers_landed_late_does_not_take_them_out_of_its_entry():
+    def landed(mark):
+        script = Script(Suite(tasks=("x",)), settings=GenerationSettings(max_tokens=5)).ask()
+        return script.record(decider.expire(script.state, script.state.deadline_us, 60)).land(mark)
+
+    right, wrong = landed("+"), landed("-")
+    assert only_row(right, wrong).score == 50
+    assert only_row(right, wrong.resume().start().finish()).score == 50
+
+
+def test_a_run_that_is_cancelled_after_its_last_verdict_keeps_its_tally_private():
+    tallies = (Script().play("+-+-").cancel().events[-2], completed("+-+-").events[-2])
+    assert [each.private for each in tallies] == [True, False]

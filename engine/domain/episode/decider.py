@@ -26,7 +26,8 @@ def with_tally(state: EpisodeState, event: events.Event) -> Iterator[events.Even
             isinstance(event, events.Failed) and event.stop_reason in _STOPS_FROM_OUTSIDE
         )
         may_land = from_outside and state.settled < state.layout.steps
-        yield tallied(state, landing=may_land and (state.attempt_is_live or state.has_work_to_land))
+        landing = may_land and (state.attempt_is_live or state.has_work_to_land)
+        yield tallied(state, landing=landing, stops=not isinstance(event, events.Completed))
     yield event
     if isinstance(event, events.AttemptReleased) and state.landing:
         yield tallied(state, landing=not event.idle)

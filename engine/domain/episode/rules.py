@@ -11,9 +11,9 @@ from runstone.engine.errors import WrongState
 from runstone.engine.judging.versions import gives_part_marks
 
 
-def tallied(state: EpisodeState, *, landing: bool) -> events.Tallied:
+def tallied(state: EpisodeState, *, landing: bool, stops: bool = False) -> events.Tallied:
     """A tally shows each task's verdicts and marks, so it is private wherever any of those are."""
-    completes = state.is_open and not landing and min(state.phases) in (WRONG, PASSED)
+    completes = state.is_open and not (landing or stops) and min(state.phases) in (WRONG, PASSED)
     reveals = not completes or gives_part_marks(state.spec.judge)
     return events.Tallied(tally(state, landing=landing), state.has_private_steps and reveals, landing)
 
@@ -50,7 +50,7 @@ def admit(state: EpisodeState, event: events.Event) -> None:
         case events.AttemptReleased():
             require_attempt(state, event.attempt)
         case events.Tallied():
-            follows = event == tallied(state, landing=event.landing)
+            follows = event == tallied(state, landing=event.landing, stops=event.private)
             require(follows, "The tally does not follow from the verdicts.")
         case events.Completed() | events.Failed() | events.Cancelled():
             _admit_ending(state, event)

@@ -133,6 +133,8 @@ def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> Non
             state.claims.pop(event.draw, None)
             state.begun.pop(event.draw, None)
             state.runner_seen_us, state.fruitless_attempts = time_us, 0
+            # A late answer joins the entry that the ending chose, and a resume must not take it out again.
+            state.is_placed |= not state.is_open
             _note_cutoff(state, event.usage)
             if event.copied:
                 state.copied_spending = state.copied_spending.plus(event.usage)
