@@ -3,13 +3,25 @@
 import re
 from collections.abc import Iterator
 
-IMAGE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(:\d+)?(/[\w.-]+)*(:[\w.-]+)?(@sha256:[0-9a-f]{64})?", re.ASCII)
+# Where Runstone keeps what it builds.
+BUILDS = "runstone-build"
 
+_IMAGE_ID = re.compile(r"sha256:.*|[0-9a-f]{12,}")
+_IMAGE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(:\d+)?(/[\w.-]+)*(:[\w.-]+)?(@sha256:[0-9a-f]{64})?", re.ASCII)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::-([^}]*))?\})")
 _ARGUMENT = re.compile(r"""(\w+)(?:=(?:"([^"\\]*)"|'([^'$]*)'|([^\s"'\\]*)))?(?:\s+|$)""")
 _NEEDS_BUILDKIT = re.compile(r"""--(mount|network|security|chmod|link|parents|exclude|checksum)\b""")
 _HEREDOC = re.compile(r"""(?<!\S)<<-?["']?[A-Za-z_]""")
 _QUOTED = re.compile(r"""(?<!<<)(?<!<<-)("(?:[^"\\]|\\.)*"|'[^']*')""")
+
+
+def image_name_fault(name: str) -> str | None:
+    """A build may hold another user's private files, so none can be named."""
+    if len(name) > 500 or ".." in name or not _IMAGE_NAME.fullmatch(name):
+        return f"{name[:200]!r} is not the name of an image"
+    if BUILDS in name or _IMAGE_ID.fullmatch(name):
+        return f"{name} is an image's id, or a build of Runstone's; name an image by its own tag"
+    return None
 
 
 def _instructions(text: str) -> Iterator[tuple[str, list[str], str]]:
@@ -56,9 +68,8 @@ def base_images(text: str) -> list[str]:
         images += [source for source in sources if source.lower() not in earlier]
     if not stages:
         raise ValueError("it has no FROM")
-    for image in images:
-        if not IMAGE_NAME.fullmatch(image):
-            raise ValueError(f"{image[:100]!r} is not the name of an image")
+    if fault := next(filter(None, map(image_name_fault, images)), None):
+        raise ValueError(fault)
     return list(dict.fromkeys(images))
 
 

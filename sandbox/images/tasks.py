@@ -13,7 +13,7 @@ from aiodocker import DockerError
 from aiohttp import ClientResponse
 from msgspec.structs import replace
 
-from runstone.sandbox.images.dockerfile import IMAGE_NAME, base_images, downloads
+from runstone.sandbox.images.dockerfile import BUILDS, base_images, downloads, image_name_fault
 from runstone.sandbox.images.shell import SHELL_IMAGE, SHELL_IMAGE_SETTINGS, ShellImage, shell_image
 from runstone.sandbox.python.profile import SandboxUnavailable
 from runstone.sandbox.workspace.archives import packed
@@ -23,7 +23,6 @@ from runstone.sandbox.workspace.results import BadImage
 from runstone.sandbox.workspace.task import Setup
 
 BUILD_LABEL = "runstone.build"
-_BUILDS = "runstone-build"
 _NO_CONNECTION = 900
 _BUILDS_AT_ONCE = 2
 _COLOUR = re.compile(r"\x1b\[\d+m")
@@ -94,13 +93,8 @@ class ImageStore:
             return None
 
     async def _named(self, name: str, seconds: float) -> str:
-        if not IMAGE_NAME.fullmatch(name) or ".." in name:
-            raise BadImage(f"{name[:200]!r} is not the name of an image.")
-        refusal = BadImage(
-            f"{name} is an image's id, or a build of Runstone's. Name an image by its own tag."
-        )
-        if _BUILDS in name:
-            raise refusal
+        if fault := image_name_fault(name):
+            raise BadImage(f"{fault}.")
         async with self._getting[name]:
             if name.removesuffix(":latest") == SHELL_IMAGE:
                 return await self._from_host()
@@ -110,13 +104,11 @@ class ImageStore:
                 await self._carry_out(doing, "images/create", {"fromImage": name} | tag, None, seconds)
                 found = dict(await self._client.images.inspect(name))
         # A build's intermediate images have neither a label nor a name, so no image is taken by its id.
-        by_id = found["Id"].removeprefix("sha256:").startswith(name.removeprefix("sha256:"))
-        if (
-            by_id
-            or "sha256:" in name.partition("@")[0]
-            or BUILD_LABEL in ((found.get("Config") or {}).get("Labels") or {})
-        ):
-            raise refusal
+        by_id = found["Id"].startswith(f"sha256:{name}") or "sha256:" in name.partition("@")[0]
+        if by_id or BUILD_LABEL in ((found.get("Config") or {}).get("Labels") or {}):
+            raise BadImage(
+                f"{name} is an image's id, or a build of Runstone's; name an image by its own tag."
+            )
         return str(found["Id"])
 
     async def _from_host(self) -> str:
@@ -155,7 +147,7 @@ class ImageStore:
         key = await asyncio.to_thread(
             lambda: hashlib.sha256(msgspec.msgpack.encode((bases, setup.files))).hexdigest()
         )
-        name = f"{_BUILDS}:{key}"
+        name = f"{BUILDS}:{key}"
         async with self._getting[name]:
             if not await self._find(name):
                 options = {
