@@ -83,7 +83,7 @@ def show_import(report: ImportReport) -> None:
         say(f"  Skipped:  and {report.skipped_count - len(report.skipped):,} more")
     for note in report.notes:
         say(f"  Note:     {note}")
-    if not report.public_cases:
+    if not report.public_cases and report.judge != "reward":
         say("  Note:     To answer it with `challenge run`, import with --visibility public")
     _show_example(report.example)
     say(f"Next: runstone challenge check {shlex.quote(report.folder)}")
@@ -101,10 +101,10 @@ def _show_example(example: Example) -> None:
     say(f"Case {example.case_id}, as the model is asked it:")
     for message in example.messages:
         _show_text(message.content if len(example.messages) == 1 else f"[{message.role}] {message.content}")
-    if example.expected is None:
+    if example.check and example.expected is None:
         say("Checked by:")
-        _show_text(example.check or "")
-    else:
+        _show_text(example.check)
+    elif example.expected is not None:
         say("Expected:")
         choice = f" ({example.expected_choice})" if example.expected_choice else ""
         _show_text("\nor ".join([example.expected + choice, *example.also_accepted]))

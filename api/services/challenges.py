@@ -22,6 +22,9 @@ from runstone.projections.catalog import queries as catalog
 async def publish(
     platform: Platform, caller: Caller, challenge: Challenge, *, checked: bool = False
 ) -> ChallengeDetail:
+    if challenge.blueprint.has_workspace:
+        # Every task names an image or builds one.
+        caller.require("build:images")
     async with platform.publications.of(caller.user):
         challenge = await asyncio.to_thread(validated, challenge)
         published = await platform.challenges.publish(

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from msgspec import Struct, to_builtins
 
-from runstone.cli.output import AsJson, print_json, say
+from runstone.cli.output import AsJson, note, print_json, say
 from runstone.engine.authoring.folder import Folder, examine_folder, open_folder
 from runstone.engine.authoring.problems import Problem, Problems
+from runstone.engine.authoring.tasks.findings import Findings, as_checked
 from runstone.engine.authoring.trial import Trial, try_out, why_it_cannot_be_tried
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import Refusal, Unavailable
 from runstone.sandbox.python.profile import SandboxUnavailable
+from runstone.sandbox.workspace.results import WorkspaceUnavailable
 
 _IDS_SHOWN = 20
 
@@ -41,8 +43,8 @@ def check(folder: Path, *, no_run: bool = False, as_json: AsJson = False) -> int
     found = examine_folder(folder, problems)
     not_tried = _why_not_tried(found.challenge, no_run=no_run) if found else "the files have problems"
     try:
-        trial = asyncio.run(try_out(found, problems, empty_too=True)) if found and not not_tried else None
-    except SandboxUnavailable as problem:
+        trial = _tried(found, problems, empty_too=True) if found and not not_tried else None
+    except (SandboxUnavailable, WorkspaceUnavailable) as problem:
         message = f"The files are valid, but trying them needs a sandbox (--no-run skips that). {problem}"
         raise Unavailable(message, code="SANDBOX_RUNTIME_UNAVAILABLE") from None
     cases = len(found.challenge.cases) if found else None
@@ -65,12 +67,18 @@ def publish(folder: Path, /, *, no_run: bool = False, as_json: AsJson = False) -
     from runstone.cli.connection import connect
 
     found = open_folder(folder)
-    unchecked_because = _why_not_tried(found.challenge, no_run=no_run) or _tried_or_why_not(found)
+    tasks: list[Findings] = []
+    if not (unchecked_because := _why_not_tried(found.challenge, no_run=no_run)):
+        tasks, unchecked_because = _tried_or_why_not(found)
     with connect(creates=True) as client:
-        published = client.challenges.publish(found.challenge, checked=not unchecked_because)
+        published = client.challenges.publish(
+            as_checked(found.challenge, tasks), checked=not unchecked_because
+        )
     if as_json:
         print_json(
-            to_builtins(published) | {"unchecked_because": None if published.checked else unchecked_because}
+            to_builtins(published)
+            | {"unchecked_because": None if published.checked else unchecked_because}
+            | ({"task_findings": tasks} if tasks else {})
         )
         return
     cases = f"{published.cases:,} cases, {published.public_cases:,} of them public"
@@ -78,23 +86,30 @@ def publish(folder: Path, /, *, no_run: bool = False, as_json: AsJson = False) -
     say(
         "It passes its own answers." if published.checked else f"It is marked unchecked: {unchecked_because}."
     )
+    _show_grading(tasks)
 
 
 def _why_not_tried(challenge: Challenge, *, no_run: bool) -> str | None:
     return "--no-run was given" if no_run else why_it_cannot_be_tried(challenge)
 
 
-def _tried_or_why_not(folder: Folder) -> str | None:
-    """None where every case passed an answer. Refuses a challenge that fails one."""
+def _tried(folder: Folder, problems: Problems, *, empty_too: bool) -> Trial:
+    if folder.challenge.blueprint.has_workspace:
+        note("Trying each task with its solution, with nothing and with the known cheats...")
+    return asyncio.run(try_out(folder, problems, empty_too=empty_too))
+
+
+def _tried_or_why_not(folder: Folder) -> tuple[list[Findings], str | None]:
+    """No reason where every case passed an answer. Refuses a challenge that fails one."""
     problems = Problems()
     try:
-        trial = asyncio.run(try_out(folder, problems, empty_too=False))
-    except SandboxUnavailable as problem:
-        return f"trying it needs a sandbox. {str(problem).rstrip('. ')}"
+        trial = _tried(folder, problems, empty_too=False)
+    except (SandboxUnavailable, WorkspaceUnavailable) as problem:
+        return [], f"trying it needs a sandbox. {str(problem).rstrip('. ')}"
     if problems.count:
         advice = "Nothing was published. Mend these, or publish it unchecked with --no-run."
         raise Refusal(problems.message(advice), code="FAILS_ITS_OWN_ANSWERS")
-    return _lacking_a_solution(trial) if trial.untried else None
+    return trial.tasks, _lacking_a_solution(trial) if trial.untried else None
 
 
 def _lacking_a_solution(trial: Trial) -> str:
@@ -107,16 +122,31 @@ def _show_check(report: CheckReport) -> None:
     if report.problem_count > len(report.problems):
         say(f"and {report.problem_count - len(report.problems):,} more")
     if trial := report.trial:
+        for task in trial.tasks:
+            if sentences := " ".join(task.sentences()):
+                say(f"{task.id}: {sentences}")
         if trial.solution_tried:
             say(f"The solution passes {trial.solution_passed:,} of {trial.solution_tried:,} cases.")
         if trial.expected_tried:
             say(f"The expected answer passes {trial.expected_passed:,} of {trial.expected_tried:,} cases.")
         if trial.untried:
             say(f"No right answer was tried: {_lacking_a_solution(trial)}.")
-        ids = trial.empty_answer_passes
-        named = ", ".join(ids[:_IDS_SHOWN]) + (", ..." if len(ids) > _IDS_SHOWN else "")
-        say(f"An empty answer passes {len(ids):,} of {report.cases:,} cases" + (f": {named}" if ids else "."))
+        ids, nothing = trial.empty_answer_passes, "Doing nothing" if trial.tasks else "An empty answer"
+        tried = sum(task.nothing_passes is not None for task in trial.tasks) if trial.tasks else report.cases
+        say(f"{nothing} passes {len(ids):,} of {tried:,} cases{_named(ids)}")
+        _show_grading(trial.tasks)
     elif report.cases:
         say(f"No answer was tried: {report.not_tried}.")
     count = report.problem_count
     say("No problems." if report.ok else f"{count:,} problem{'s' * (count > 1)}.")
+
+
+def _show_grading(tasks: list[Findings]) -> None:
+    if tried := [task for task in tasks if task.cheats is not None]:
+        open_to_cheats = [task.id for task in tried if task.cheats]
+        say(f"A separate verifier grades {sum(task.separate for task in tried):,} of {len(tried):,} tasks.")
+        say(f"A known cheat still passes {len(open_to_cheats):,}{_named(open_to_cheats)}")
+
+
+def _named(ids: list[str]) -> str:
+    return f": {', '.join(ids[:_IDS_SHOWN])}{', ...' * (len(ids) > _IDS_SHOWN)}" if ids else "."

@@ -54,7 +54,8 @@ def import_(
     Parameters
     ----------
     source
-        A CSV, TSV, JSON, JSON Lines, YAML or Parquet file, an ICPC problem package, or a folder of them.
+        A CSV, TSV, JSON, JSON Lines, YAML or Parquet file, an ICPC problem package, a Harbor task, or a
+        folder of them.
     out
         The folder to write.
     slug

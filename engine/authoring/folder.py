@@ -1,6 +1,7 @@
 """A challenge as its author keeps it: challenge.toml and the files that it names."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +11,9 @@ from runstone.engine.authoring.case_file import read_cases, read_examples
 from runstone.engine.authoring.files import read_text
 from runstone.engine.authoring.problems import Problems, suggestion
 from runstone.engine.authoring.rows import ROW_FORMATS, column_name
+from runstone.engine.authoring.tasks.reading import ReadTask, Solution, read_tasks
 from runstone.engine.authoring.validation import MAX_TEXT_BYTES, examined
-from runstone.engine.domain.case import Blueprint
+from runstone.engine.domain.case import Blueprint, Case, Visibility
 from runstone.engine.domain.challenge import Challenge, Definition
 from runstone.engine.domain.few_shot import FewShot
 from runstone.engine.errors import InvalidInput
@@ -21,7 +23,7 @@ from runstone.engine.judging.judges.rubric import Dimension
 
 MANIFEST = "challenge.toml"
 
-_KEYS = (*Definition.__struct_fields__, "cases", "solution")
+_KEYS = (*Definition.__struct_fields__, "cases", "solution", "visibility")
 # These take the place of a setting that is wrong. They ask nothing of the rest, which can still be checked.
 _STAND_INS = {
     "slug": "unknown",
@@ -33,11 +35,12 @@ _STAND_INS = {
 
 
 class Folder(NamedTuple):
-    """`places` name each case's file and row. `solution` is tried locally, and is never published."""
+    """`places` name each case's file and row. Solutions are tried locally, and are never published."""
 
     challenge: Challenge
     places: list[str]
     solution: Path | None
+    task_solutions: Mapping[str, Solution | None] = {}
 
 
 def read_folder(path: Path) -> Challenge:
@@ -57,7 +60,7 @@ def examine_folder(path: Path, problems: Problems) -> Folder | None:
     root = path.parent if path.name == MANIFEST else path
     if not (root / MANIFEST).is_file():
         raise InvalidInput(f"{root} is not a challenge folder: it has no {MANIFEST}")
-    settings = cases_file = solution = None
+    settings = solution = None
     with problems.at(MANIFEST):
         settings = _settings(read_text(root / MANIFEST, 2 * MAX_TEXT_BYTES))
     if settings is None:
@@ -65,9 +68,16 @@ def examine_folder(path: Path, problems: Problems) -> Folder | None:
     definition = _definition(root, settings, problems)
     with problems.at(MANIFEST):
         solution = _file(root, "solution", settings["solution"]) if "solution" in settings else None
+    cases, places, tasks = list[Case](), list[str](), list[ReadTask]()
     with problems.at(MANIFEST):
-        cases_file = _file(root, "cases", settings.get("cases") or _usual_cases_file(root))
-    cases, places = read_cases(cases_file, definition, problems) if cases_file else ([], [])
+        if definition.blueprint.has_workspace or (root / str(settings.get("cases"))).is_dir():
+            tasks = _tasks(root, settings, problems)
+            cases, places = [task.case for task in tasks], [task.case.id for task in tasks]
+        elif "visibility" in settings:
+            raise InvalidInput("visibility is for a folder of tasks; in a file of cases, each has its own")
+        else:
+            cases_file = _file(root, "cases", settings.get("cases") or _usual_cases_file(root))
+            cases, places = read_cases(cases_file, definition, problems)
     example_places: list[str] = []
     if "few_shot" in settings:
         with problems.at(MANIFEST):
@@ -81,7 +91,18 @@ def examine_folder(path: Path, problems: Problems) -> Folder | None:
         place_of_case=places.__getitem__,
         place_of_example=example_places.__getitem__,
     )
-    return None if problems.count else Folder(challenge, places, solution)
+    solutions = {task.case.id: task.solution for task in tasks}
+    return None if problems.count else Folder(challenge, places, solution, solutions)
+
+
+def _tasks(root: Path, settings: dict[str, Any], problems: Problems) -> list[ReadTask]:
+    folder = root / str(settings.get("cases", "tasks"))
+    if not (folder.is_dir() and folder.resolve().is_relative_to(root.resolve())):
+        raise InvalidInput('cases must name a folder of tasks inside this one, as in cases = "tasks"')
+    if "solution" in settings:
+        raise InvalidInput("each task has its own solution, in solution/solve.sh")
+    given = settings.get("visibility")
+    return read_tasks(folder, problems, _converted("visibility", given, Visibility | None))
 
 
 def _settings(text: str) -> dict[str, Any]:
@@ -102,7 +123,7 @@ def _with_plain_keys(value: Any) -> Any:
         }
         if len(table) < len(value):
             raise InvalidInput(f"two of these keys mean the same: {shortened(', '.join(value))}")
-        for key in table.keys() & {"type", "sandbox_type", "scoring"}:
+        for key in table.keys() & {"type", "sandbox_type", "scoring", "visibility", "network", "verifier"}:
             table[key] = str(table[key]).strip().lower()
         return table
     return [_with_plain_keys(item) for item in value] if isinstance(value, list) else value

@@ -9,6 +9,7 @@ from runstone.engine.authoring.folder import Folder
 from runstone.engine.authoring.needed_modules import import_probes
 from runstone.engine.authoring.own_answers import solutions_in
 from runstone.engine.authoring.problems import Problems
+from runstone.engine.authoring.tasks.findings import Findings
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, Challenge
 from runstone.engine.domain.generation import Reply
@@ -34,6 +35,7 @@ class Trial(Struct):
     expected_passed: int = 0
     untried: int = 0
     empty_answer_passes: list[str] = []
+    tasks: list[Findings] = []
 
 
 def why_it_cannot_be_tried(challenge: Challenge) -> str | None:
@@ -45,7 +47,9 @@ def why_it_cannot_be_tried(challenge: Challenge) -> str | None:
 
 
 async def try_out(folder: Folder, problems: Problems, *, empty_too: bool) -> Trial:
-    """In this machine's sandbox, where it needs one. Raises SandboxUnavailable."""
+    """In this machine's sandbox, where it needs one. Raises SandboxUnavailable or WorkspaceUnavailable."""
+    if folder.challenge.blueprint.has_workspace:
+        return await _try_tasks(folder, problems, advises=empty_too)
     if not folder.challenge.needs_runtime:
         return await _Tryout(folder, problems, None, empty_too=empty_too).trial(lanes=1)
     from runstone.engine.home import home
@@ -57,6 +61,30 @@ async def try_out(folder: Folder, problems: Problems, *, empty_too: bool) -> Tri
         sandbox.session("challenge-check") as session,
     ):
         return await _Tryout(folder, problems, session.run, empty_too=empty_too).trial(sandbox.slots)
+
+
+async def _try_tasks(folder: Folder, problems: Problems, *, advises: bool) -> Trial:
+    from runstone.engine.authoring.tasks.checking import check_tasks
+    from runstone.engine.home import home
+    from runstone.engine.settings import load_settings
+    from runstone.sandbox.workspace.provider import open_workspaces
+
+    challenge = folder.challenge
+    tasks = [(case, folder.task_solutions.get(case.id)) for case in challenge.cases]
+    async with open_workspaces(load_settings(home()).workspace, installation="challenge-check") as workspaces:
+        found = await check_tasks(workspaces, challenge.blueprint, tasks, advises=advises)
+    for each in found:
+        if each.problem:
+            problems.add(each.id, each.problem)
+    if all(each.nothing_passes for each in found):
+        problems.add(found[0].id, "doing nothing passes every task")
+    return Trial(
+        solution_tried=sum(each.solution_passes is not None for each in found),
+        solution_passed=sum(bool(each.solution_passes) for each in found),
+        untried=sum(solution is None for _, solution in tasks),
+        empty_answer_passes=[each.id for each in found if each.nothing_passes],
+        tasks=found,
+    )
 
 
 class _Tryout:

@@ -12,6 +12,12 @@ from runstone.engine.authoring.case_rules import case_faults
 from runstone.engine.authoring.few_shot_rules import examined_few_shot
 from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES, MAX_IO_BYTES
 from runstone.engine.authoring.problems import Problems
+from runstone.engine.authoring.tasks.rules import (
+    blueprint_faults,
+    task_faults,
+    unsettled_faults,
+    with_verifier_asked_for,
+)
 from runstone.engine.domain.challenge import Case, Challenge, Definition
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.faults import label_faults
@@ -28,6 +34,8 @@ def validated(challenge: Challenge) -> Challenge:
     problems = Problems()
     definition = Definition(**{name: getattr(challenge, name) for name in Definition.__struct_fields__})
     challenge = examined(definition, challenge.cases, problems)
+    for name, fault in unsettled_faults(challenge):
+        problems.add(name, fault)
     problems.refuse_if_any()
     return challenge
 
@@ -47,7 +55,7 @@ def examined(
         definition = msgspec.convert(_normal(msgspec.to_builtins(definition)), Definition)
     except msgspec.ValidationError as error:
         problems.add(place, str(error))
-    for fault in _definition_faults(definition):
+    for fault in (*_definition_faults(definition), *blueprint_faults(definition, cases)):
         problems.add(place, fault)
     _check_size(problems, place, "instructions", definition.instructions, MAX_TEXT_BYTES)
     if secret := definition.judge.private_option:
@@ -61,7 +69,7 @@ def examined(
     size = len(msgspec.json.encode(definition)) + len(',"cases":[]')
     limits = _text_limits(definition)
     for index, given in enumerate(cases):
-        case, row = _normal_case(given), place_of_case(index)
+        case, row = with_verifier_asked_for(definition.blueprint, _normal_case(given)), place_of_case(index)
         normal_cases.append(case)
         if case.id and (first := first_with_id.setdefault(case.id, index)) != index:
             problems.add(row, f"the id {quoted(case.id)} is already used by {place_of_case(first)}")
@@ -71,7 +79,7 @@ def examined(
         _check_size(
             problems, row, "messages", "".join(turn.content for turn in case.messages), MAX_TEXT_BYTES
         )
-        for fault in case_faults(definition, case):
+        for fault in (*case_faults(definition, case), *task_faults(definition.blueprint, case)):
             problems.add(row, fault)
         size += len(msgspec.json.encode(case)) + 1
         if size > MAX_CHALLENGE_BYTES:

@@ -29,6 +29,7 @@ class Workspaces:
         self._engine, self._listings = engine, ImageListings()
         self.description, self.cpus, self.memory_mb = description, engine.cpus, engine.memory_mb
         self.engine_id, self.images = engine.id, ImageStore(engine)
+        self.settings = engine.settings
         self._closing: set[asyncio.Task[None]] = set()
 
     async def healthy(self) -> bool:

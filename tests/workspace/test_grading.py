@@ -10,7 +10,7 @@ from runstone.sandbox.workspace.reward import read_reward
 from runstone.sandbox.workspace.task import Artifact, Healthcheck, Setup
 from tests.workspace.support import PASSES_ON_42, assignment, files, from_dockerfile, graded, working_on
 
-WRITER = "setsid bash -c 'while :; do echo {\\\"reward\\\":1} >/logs/verifier/reward.json; sleep .01; done' >/dev/null 2>&1 &"
+WRITER = "setsid sh -c 'while :; do echo 1 >/logs/verifier/reward.json; sleep .01; done' >/dev/null 2>&1 &"
 
 
 def separately(test=PASSES_ON_42, paths=("answer",), **more):
@@ -122,7 +122,8 @@ async def test_a_verifier_with_its_own_image_runs_the_tests_in_that_image(worksp
 
 
 async def test_an_images_entrypoint_runs_and_its_healthcheck_is_awaited(workspaces):
-    recipe = 'FROM runstone-shell\nENTRYPOINT ["sh", "-c", "(sleep 0.3; echo up >/tmp/service) & exec \\"$@\\"", "-"]'
+    recipe = r"""FROM runstone-shell
+        ENTRYPOINT ["sh", "-c", "(sleep 0.3; echo up >/tmp/service) & exec \"$@\"", "-"]"""
     setup = from_dockerfile(recipe, healthcheck=Healthcheck("test -s /tmp/service", 0.1, retries=100))
     async with working_on(workspaces, assignment(setup=setup)) as workspace:
         assert (await workspace.run("cat /tmp/service")).text == "up\n"

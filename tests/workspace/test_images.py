@@ -11,7 +11,7 @@ from tests.workspace.support import assignment, docker, from_dockerfile, graded,
 
 @pytest.fixture
 async def built(workspaces):
-    recipe = f"FROM runstone-shell\nRUN head -c 9 /dev/urandom | base64 >/{secrets.token_hex(6)}; ls /sys/class/net >/net"
+    recipe = f"FROM runstone-shell\nRUN date +%N >/{secrets.token_hex(6)}; ls /sys/class/net >/net"
     given = assignment(setup=from_dockerfile(recipe))
     images, at_once = await asyncio.gather(workspaces.provide(given), workspaces.provide(given))
     assert images == at_once

@@ -20,7 +20,7 @@ import asyncio, sys
 from tests.workspace.support import assignment, opened_workspaces, working_on
 
 async def main():
-    async with opened_workspaces(sys.argv[1]) as workspaces, working_on(workspaces, assignment()) as workspace:
+    async with opened_workspaces(sys.argv[1]) as opened, working_on(opened, assignment()) as workspace:
         await workspace.run("yes >&2 & sleep 999 &")
         print(workspace.container_name, flush=True)
         await workspace.run("sleep 999")

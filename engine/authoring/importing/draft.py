@@ -86,6 +86,7 @@ class Draft:
     solutions: dict[str, str] = field(default_factory=dict)
     program: str | None = None
     shuffled_by: int | None = None
+    task_folders: dict[str, Path] = field(default_factory=dict)
 
     def add(self, case: Case, place: str) -> None:
         self.cases.append(case)

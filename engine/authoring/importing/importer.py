@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from runstone.engine.authoring.few_shot_rules import examined_few_shot
-from runstone.engine.authoring.importing import bfcl, icpc
+from runstone.engine.authoring.importing import bfcl, harbor, icpc
 from runstone.engine.authoring.importing.data_set import read_data_set
 from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
 from runstone.engine.authoring.importing.sources import Source, sources_in
@@ -47,7 +47,7 @@ def import_source(source: Path, out: Path, options: ImportOptions) -> list[Impor
     if options.few_shot is None and (options.shots is not None or options.match_tag):
         raise InvalidInput("--shots and --match-tag go with --few-shot, which names the file of examples.")
     notes = Notes()
-    parts = sources_in(source, notes)
+    parts = [Source(source)] if harbor.holds_tasks(source) else sources_in(source, notes)
     if len(parts) == 1:
         return [_imported(parts[0], out, options, notes)]
     if options.slug or options.title or options.few_shot:
@@ -68,6 +68,8 @@ def _imported(source: Source, folder: Path, options: ImportOptions, notes: Notes
     if visibility:
         draft.cases = [replace(case, visibility=visibility) for case in draft.cases]
     local = options.allow_local_execution
+    if local is None and draft.blueprint.has_workspace:
+        local = False
     definition = Definition(
         slug=options.slug or _slug(name),
         title=options.title or draft.title or published or name,
@@ -155,6 +157,8 @@ def _draft(source: Source, options: ImportOptions, notes: Notes, unreadable: Pro
         return bfcl.read_questions(source.path, unreadable)
     if source.files:
         return read_data_set(source, options, notes, unreadable)
+    if harbor.holds_tasks(source.path):
+        return harbor.read_task_set(source.path, notes, unreadable)
     return _package(source.path, options, notes, unreadable)
 
 

@@ -34,7 +34,8 @@ async def check_tasks(
     advises: bool,
 ) -> list[Findings]:
     """With `advises`, a separate verifier is tried even where the challenge does not allow one."""
-    largest = max(workspaces.resources(blueprint.assignment(case).task.setup).memory_mb for case, _ in tasks)
+    setups = (blueprint.assignment(case).task.setup for case, _ in tasks)
+    largest = max(workspaces.settings.resources(setup).memory_mb for setup in setups)
     slots = asyncio.Semaphore(max(1, min(2 * workspaces.cpus, workspaces.memory_mb // largest)))
 
     async def checked(case: Case, solution: Solution | None) -> Findings:

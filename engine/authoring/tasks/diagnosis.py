@@ -25,8 +25,8 @@ _NO_NETWORK = re.compile(
     re.IGNORECASE,
 )
 _DOWNLOAD = re.compile(
-    rb"^[^#\n]*?\b(apt(?:-get)? (?:-\S+ )*(?:install|update)|apk add|pip3? install|npm (?:install|ci)|uvx|uv add"
-    rb"|(?:curl|wget|git clone)(?= [^\n]*https?://(?!localhost|127\.)))",
+    rb"^[^#\n]*?\b(apt(?:-get)? (?:-\S+ )*(?:install|update)|apk add|pip3? install|npm (?:install|ci)"
+    rb"|uvx|uv add|(?:curl|wget|git clone)(?= [^\n]*https?://(?!localhost|127\.)))",
     re.MULTILINE,
 )
 _CACHES = re.compile(r"/(__pycache__|\.pytest_cache|\.cache)(/|$)")

@@ -52,7 +52,7 @@ class FileReader:
                 raise InvalidInput(f"{shown} is not a file, a folder or a link")
             elif status.st_size > self._room:
                 raise TooLarge(
-                    f"with {shown}, the tasks' files pass {MAX_TASK_BYTES:,} bytes; put large ones in an image"
+                    f"with {shown}, the tasks' files pass {MAX_TASK_BYTES:,} bytes; put some in an image"
                 )
             else:
                 self._room -= status.st_size

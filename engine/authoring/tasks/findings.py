@@ -35,7 +35,8 @@ class Findings(Struct):
             yield "Doing nothing passes."
             return
         if self.no_reward_for_nothing:
-            yield f"Doing nothing gets no reward, so a trial that fails may go unscored. {self.no_reward_for_nothing}"
+            yield "Doing nothing gets no reward, so a trial that fails may go unscored."
+            yield self.no_reward_for_nothing
         if self.cheats_as_written == ():
             yield "No known cheat works."
         by_remedy: dict[str, list[str]] = {}

@@ -18,7 +18,7 @@ from runstone.engine.authoring.tasks.task_toml import (
     read_task_toml,
     without_templates,
 )
-from runstone.engine.domain.case import Case
+from runstone.engine.domain.case import Case, Visibility
 from runstone.engine.errors import InvalidInput
 from runstone.sandbox.workspace.task import Artifact, Healthcheck, Setup, TaskFile, TaskTests, WorkspaceTask
 
@@ -44,7 +44,7 @@ class ReadTask(NamedTuple):
 
 
 def task_folders(source: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
-    """The folder itself if it is a task, or else the tasks below it. Half a task counts, so that it is refused."""
+    """The folder itself if it is a task, or else the tasks below it. Half a task counts, to be refused."""
     if (source / "task.toml").exists() or (source / "instruction.md").exists():
         yield source
     elif depth and source.is_dir():
@@ -53,18 +53,18 @@ def task_folders(source: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
                 yield from task_folders(entry, depth - 1)
 
 
-def read_tasks(source: Path, problems: Problems) -> list[ReadTask]:
-    """A problem's place is its task's name."""
+def read_tasks(source: Path, problems: Problems, visibility: Visibility | None = None) -> list[ReadTask]:
+    """A problem's place is its task's name. `visibility` overrides each task's own."""
     reader, tasks = FileReader(), []
     for folder in task_folders(source):
         with problems.at(name := folder.resolve().name):
             if not folder.resolve().is_relative_to(source.resolve()):
                 raise InvalidInput(f"it links to outside {source.name}; put a copy in its place")
-            tasks.append(_task(folder, name, reader))
+            tasks.append(_task(folder, name, visibility, reader))
     return tasks
 
 
-def _task(folder: Path, name: str, reader: FileReader) -> ReadTask:
+def _task(folder: Path, name: str, visibility: Visibility | None, reader: FileReader) -> ReadTask:
     text = _text(folder, "task.toml")
     try:
         table = read_task_toml(text)
@@ -87,7 +87,7 @@ def _task(folder: Path, name: str, reader: FileReader) -> ReadTask:
     case = Case(
         name,
         _CANARY.sub("", _text(folder, "instruction.md")),
-        visibility="public" if table.metadata.get("visibility") == "public" else "private",
+        visibility=visibility or ("public" if table.metadata.get("visibility") == "public" else "private"),
         tags={key: value for key in _TAGS if isinstance(value := table.metadata.get(key), str) and value},
         workspace=task,
         tests=_tests(folder / "tests", table, setup if separate else None, reader),

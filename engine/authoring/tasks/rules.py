@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.domain.challenge import Challenge, Definition
 from runstone.engine.judging.candidate import quoted
@@ -64,15 +66,21 @@ def task_faults(blueprint: Blueprint, case: Case) -> Iterator[str]:
     yield from _tests_faults(tests, separate=task.separate)
 
 
-def unsettled_tasks(challenge: Challenge) -> list[str]:
-    """Those that should have a separate verifier, where nobody has yet said which files reach it."""
+def unsettled_faults(challenge: Challenge) -> Iterator[tuple[str, str]]:
+    """Each task that should have a separate verifier, where nothing yet says which files reach it."""
     blueprint = challenge.blueprint
-    return [
-        case.id
-        for case in challenge.cases
-        if blueprint.verifier == "separate" and case.id not in blueprint.keep_services
-        if case.workspace and not case.workspace.separate
-    ]
+    for case in challenge.cases if blueprint.verifier == "separate" else ():
+        if case.workspace and not case.workspace.separate and case.id not in blueprint.keep_services:
+            remedy = "Name its artifacts, or let `runstone challenge publish` try its solution"
+            yield case.id, f'blueprint.verifier is "separate", and no files are known to reach it. {remedy}'
+
+
+def with_verifier_asked_for(blueprint: Blueprint, case: Case) -> Case:
+    """A task that names its artifacts needs no trying to be given the separate verifier that is asked for."""
+    asked = blueprint.verifier == "separate" and case.id not in blueprint.keep_services
+    if asked and case.workspace and case.workspace.artifacts:
+        return replace(case, workspace=replace(case.workspace, separate=True))
+    return case
 
 
 def _tests_faults(tests: TaskTests, *, separate: bool) -> Iterator[str]:
