@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
 from litestar import Request
+from litestar.exceptions import ClientException
 from litestar.params import QueryParameter
 from litestar.types import ASGIApp, Receive, Scope, Send
 
@@ -21,6 +22,8 @@ T = TypeVar("T")
 # Damaged JSON is scanned in Python, which for a larger body would hold up every other request.
 BYTES_DECODED_INLINE = 100_000
 LARGE_BODY_BYTES = 1_000_000
+# A sender that has lost its network closes nothing, and would keep its user's turn for good.
+SILENT_BODY_SECONDS = 60
 # On average. It keeps what a body decodes to within a small multiple of its size.
 BYTES_FOR_EACH_VALUE = 8
 
@@ -44,12 +47,19 @@ class ApiRequest(Request[Any, Any, Any]):
     async def stream(self) -> AsyncGenerator[bytes, None]:
         """A user's large requests take turns. One that waits is read no further."""
         received, held = io.BytesIO(), self.scope["state"][_TURNS]
-        async for chunk in super().stream():
-            received.write(chunk)
-            if received.tell() > LARGE_BODY_BYTES and not held:
-                turn = self.platform.large_bodies.of(self._sender)
-                await turn.acquire()
-                held.append(turn)
+        try:
+            async with asyncio.timeout(None) as silence:
+                async for chunk in super().stream():
+                    received.write(chunk)
+                    if received.tell() > LARGE_BODY_BYTES and not held:
+                        turn = self.platform.large_bodies.of(self._sender)
+                        await turn.acquire()
+                        held.append(turn)
+                    if held:
+                        silence.reschedule(asyncio.get_running_loop().time() + SILENT_BODY_SECONDS)
+        except TimeoutError:
+            message = f"No more of the request's body came for {SILENT_BODY_SECONDS} s. Send it again."
+            raise ClientException(message, status_code=408, headers={"connection": "close"}) from None
         # In one piece, since joining the chunks would hold the body twice.
         yield received.getvalue()
 

@@ -1,18 +1,20 @@
 import asyncio
 import json
 import tracemalloc
+from urllib.parse import urlsplit
 
 import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from runstone.api import request
 from runstone.engine import json_text
 from runstone.engine.catalog import publishing
 from runstone.engine.domain.challenge import Case, Challenge
 from runstone.engine.json_text import decode_json, has_more_values_than
 from runstone.engine.judging.judges import ExactJudge
-from tests.support.deployment import quiz
+from tests.support.deployment import eventually, quiz
 
 
 def large(slug="large", last="x"):
@@ -60,6 +62,21 @@ async def test_a_users_large_bodies_take_turns_and_hold_up_no_other_user(deploy)
         await one.publish(quiz())
         assert not waiting.done()
     assert (await waiting)["cases"] == 10
+
+
+async def test_an_upload_that_goes_silent_gives_up_its_users_turn(deploy, monkeypatch):
+    monkeypatch.setattr(request, "SILENT_BODY_SECONDS", 0.5)
+    deployment = await deploy(worker=False)
+    api, address = await deployment.user("one"), urlsplit(deployment.url)
+    reader, writer = await asyncio.open_connection(address.hostname, address.port)
+    head = f"POST /api/challenges HTTP/1.1\r\nhost: h\r\nx-api-key: {api.key}\r\ncontent-length: 9000000"
+    writer.write(f"{head}\r\n\r\n".encode() + bytes(2_000_000))
+    await eventually(lambda: deployment.platform.large_bodies.of("one").locked())
+
+    async with asyncio.timeout(20):
+        assert (await api.publish(large()))["cases"] == 10
+        assert b"408" in await reader.readline()
+    writer.close()
 
 
 async def test_a_large_challenge_is_stored_in_pieces_and_an_interrupted_one_publishes_nothing(
