@@ -46,7 +46,7 @@ class Platform:
 
     async def workers(self) -> list[availability.Worker]:
         """Those whose sandboxes count for an episode that is started here."""
-        live = await roster.live_workers(self.pool, self.worker.id if self.worker else None)
+        live = await roster.live_workers(self.pool, [self.worker.id] if self.worker else [])
         return [worker for worker in live if self.holder in (None, worker.id)]
 
     async def self_tested(self) -> None:

@@ -66,7 +66,8 @@ async def present(platform: Platform, accesses: list[Access]) -> list[Episode]:
         # Created since the projections were last known to be level.
         await platform.projector.caught_up("provenance")
         labels = await provenance(platform.pool, ids)
-    waiting = [each.summary.id for each in accesses if each.summary.is_open and each.summary.needs_worker]
+    summaries = [access.summary for access in accesses]
+    waiting = {each.id: each.spec for each in summaries if each.is_open and each.needs_worker}
     held_up = await holdups.of(platform.pool, waiting) if waiting else {}
     return [_episode(each, labels[each.summary.id], held_up.get(each.summary.id)) for each in accesses]
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from runstone.engine.domain.episode.causes import NO_WORKER, Holdup
+from runstone.engine.domain.availability import Worker
+from runstone.engine.domain.episode.causes import NO_WORKER, Holdup, no_environment
+from runstone.engine.domain.events import EpisodeSpec
 from runstone.engine.log.database import Queryable
-from runstone.engine.worker.roster import ANNOUNCE_SECONDS, is_anyone_alive
+from runstone.engine.worker.roster import ANNOUNCE_SECONDS, live_workers
 
 # A holdup lapses unless its worker goes on noting it.
 _LASTS_SECONDS = 1.5 * ANNOUNCE_SECONDS
@@ -22,14 +24,34 @@ async def note(database: Queryable, holdups: Mapping[str, Holdup]) -> None:
     )
 
 
-async def of(database: Queryable, episodes: Sequence[str]) -> dict[str, Holdup]:
+async def of(database: Queryable, episodes: Mapping[str, EpisodeSpec]) -> dict[str, Holdup]:
     """Of episodes that need a worker, those that are held up."""
-    if not await is_anyone_alive(database):
-        return dict.fromkeys(episodes, NO_WORKER)
+    ids = list(episodes)
     rows = await database.fetch(
         "SELECT episode, code, message FROM holdups"
         " WHERE episode = ANY($1) AND abs(extract(epoch FROM now() - noted_at)) < $2::float8",
-        episodes,
+        ids,
         _LASTS_SECONDS,
     )
-    return {episode: Holdup(code, message) for episode, code, message in rows}
+    held_up = {episode: Holdup(code, message) for episode, code, message in rows}
+    holds = await database.fetch("SELECT episode, worker FROM holds WHERE episode = ANY($1)", ids)
+    holders = {row["episode"]: row["worker"] for row in holds}
+    commands = set(holders.values())
+    live = await live_workers(database, commands)
+    shared = [worker for worker in live if worker.id not in commands]
+    for episode, spec in episodes.items():
+        takers = [each for each in live if each.id == holders[episode]] if episode in holders else shared
+        if lacking := _lacking(spec, takers):
+            held_up[episode] = lacking
+    return held_up
+
+
+def _lacking(spec: EpisodeSpec, workers: Sequence[Worker]) -> Holdup | None:
+    if not workers:
+        return NO_WORKER
+    runtime = spec.environment.runtime
+    if runtime and all(worker.runtime != runtime for worker in workers):
+        return no_environment("has the sandbox that this run began with", workers[0].problem)
+    if spec.runs_trials and not any(worker.workspaces for worker in workers):
+        return no_environment("can open a workspace", workers[0].workspace_problem)
+    return None

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections.abc import Collection
 
 import msgspec
 
@@ -84,19 +85,13 @@ async def may_be_alive(database: Queryable, worker: str, seconds: float) -> bool
     return bool(await database.fetchval(query, worker, seconds))
 
 
-async def is_anyone_alive(database: Queryable) -> bool:
-    """Commands' own workers count."""
-    query = f"SELECT true FROM workers WHERE {_IS_RECENT.format('seen_at')} LIMIT $1"
-    return bool(await database.fetchval(query, 1, SILENT_SECONDS))
-
-
-async def live_workers(database: Queryable, own: str | None = None) -> list[Worker]:
-    """Newest first. The only private one among them is `own`."""
+async def live_workers(database: Queryable, private: Collection[str] = ()) -> list[Worker]:
+    """Newest first. Of commands' own workers, only those named in `private`."""
     rows = await database.fetch(
         "SELECT id, runtime, problem, episodes, started_at, seen_at, workspaces, workspace_problem"
         " FROM workers"
-        f" WHERE (NOT private OR id = $1) AND {_IS_RECENT.format('seen_at')} ORDER BY started_at DESC",
-        own,
+        f" WHERE (NOT private OR id = ANY($1)) AND {_IS_RECENT.format('seen_at')} ORDER BY started_at DESC",
+        list(private),
         SILENT_SECONDS,
     )
     return [

@@ -11,7 +11,7 @@ from playwright.async_api import expect
 from runstone.engine.gateway import waits
 from runstone.engine.worker import roster
 from tests.pages.browsing import button, link, stat, text_of
-from tests.support.deployment import echo, eventually, program, quiz
+from tests.support.deployment import echo, eventually, open_deployment, program, quiz
 
 
 def failing(status, message, *last_words):
@@ -80,6 +80,23 @@ async def test_with_no_worker_the_card_warns_and_the_run_says_so(deploy):
 
     assert "a run would wait in the queue" in await text_of(api, "/challenges/quiz")
     assert "No worker is running" in await text_of(api, f"/episodes/{(await api.start('quiz'))['id']}")
+
+
+async def test_a_run_whose_sandbox_no_worker_has_says_so_and_a_model_only_one_does_not(databases, tmp_path):
+    never = asyncio.Event()
+    async with databases.fresh() as url:
+        async with open_deployment(tmp_path, url, sandbox={}) as earlier:
+            earlier.model.answer = lambda model, prompt: never.wait()
+            await earlier.operator.publish(echo())
+            stranded = await earlier.operator.start("echo")
+        async with open_deployment(tmp_path, url) as later:
+            api = later.operator
+            await api.publish(quiz())
+
+            holdup = (await api.get(f"/api/episodes/{stranded['id']}"))["holdup"]
+            assert (holdup["code"], "switched off" in holdup["message"]) == ("no_environment", True)
+            assert "No worker has the sandbox" in await text_of(api, f"/episodes/{stranded['id']}")
+            assert (await api.start("quiz"))["holdup"] is None
 
 
 async def test_steps_are_filtered_and_searched_but_never_by_a_private_cases_text(deployment):

@@ -44,13 +44,19 @@ class Cause(Struct, frozen=True):
 
 
 class Holdup(Struct, frozen=True):
-    """`code` is `no_worker`, `busy`, `slow`, or the provider's fault that calls are waiting out."""
+    """`code` is `no_worker`, `no_environment`, `busy`, `slow`, or the provider's fault that is waited out."""
 
     code: str
     message: str
 
 
 NO_WORKER = Holdup("no_worker", "No worker is running. It goes on once an operator starts `runstone worker`.")
+
+
+def no_environment(need: str, problem: str | None) -> Holdup:
+    """`problem` is that of the newest worker, if it has one."""
+    message = f"No worker {need}. The run goes on once an operator starts or mends one."
+    return Holdup("no_environment", f"{message} The newest reports: {problem}" if problem else message)
 
 
 def cause(code: str, steps: int) -> Cause:
