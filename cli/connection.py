@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,8 +12,10 @@ from runstone.cli.client import Client
 from runstone.cli.client.transport import Transport
 from runstone.cli.home_server import HomeServer, running_server
 from runstone.cli.output import note
-from runstone.engine.errors import Unavailable
+from runstone.engine.errors import Refusal, Unavailable
 from runstone.engine.home import home
+
+ANSWERS_KEPT_SECONDS = 3_600
 
 _OUTAGES = ("STORAGE_FULL", "DATABASE_UNAVAILABLE", "SERVER_UNREACHABLE")
 
@@ -25,7 +28,10 @@ class HomeClient(Client):
 
 
 class BorrowedClient(HomeClient):
-    """Its server ends with the command."""
+    """Its server ends with the command, so a request waits while that has answers to record."""
+
+    def __init__(self, find: Callable[[], HomeServer]) -> None:
+        self.http = _BorrowedTransport(find)
 
 
 @contextlib.contextmanager
@@ -44,10 +50,14 @@ def connect(*, worker: bool = False, idle: bool = False, creates: bool = False) 
     else:
         from runstone.cli.hosting import own_server
 
-        # No key can belong to an installation that has yet to be made.
-        hosting = own_server(folder, worker=worker, idle=idle, creates=creates and not _given_key())
+        hosting = own_server(folder, worker=worker, idle=idle, creates=creates and may_create())
         with hosting as find, BorrowedClient(find) as client:
             yield client
+
+
+def may_create() -> bool:
+    """No key can belong to an installation that has yet to be made."""
+    return not _given_key()
 
 
 def _given_key() -> str:
@@ -62,13 +72,33 @@ class _HomeTransport(Transport):
 
     def send(self, *arguments: Any, **options: Any) -> urllib3.BaseHTTPResponse:
         try:
-            server = self._find()
+            server = self._server()
             self.aim(server.url, _given_key() or server.key)
             return super().send(*arguments, **options)
         except Unavailable as outage:
-            if outage.code in _OUTAGES:
-                self._outages_met += 1
-                # A command that gives up at the first says why itself.
-                if self._outages_met == 2:
-                    note(f"Waiting. {outage.message}")
+            self._meet(outage)
             raise
+
+    def _server(self) -> HomeServer:
+        return self._find()
+
+    def _meet(self, outage: Unavailable) -> None:
+        if outage.code in _OUTAGES:
+            self._outages_met += 1
+            # A command that gives up at the first says why itself.
+            if self._outages_met == 2:
+                note(f"Waiting. {outage.message}")
+
+
+class _BorrowedTransport(_HomeTransport):
+    def _server(self) -> HomeServer:
+        give_up_at = time.monotonic() + ANSWERS_KEPT_SECONDS
+        while True:
+            try:
+                return self._find()
+            except Unavailable as outage:
+                if time.monotonic() > give_up_at:
+                    # Not as Unavailable, which callers would wait out once more.
+                    raise Refusal(outage.message, code=outage.code) from None
+                self._meet(outage)
+            time.sleep(0.5)

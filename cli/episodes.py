@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from runstone.api.views.episodes import Episode
 from runstone.api.views.steps import EpisodeEvent, Step
 from runstone.cli.client import Client
+from runstone.cli.client.following import outlasting
 from runstone.cli.connection import BorrowedClient
 from runstone.cli.output import note, print_json, print_table, say
 from runstone.engine.domain.episode.causes import NO_WORKER
@@ -48,7 +49,7 @@ def watch(client: Client, episode: Episode) -> Episode:
                 show(now)
         if is_own and now.landing:
             note("Recording the calls that were in flight. Ctrl-C drops them.")
-            while (now := client.episodes.get(episode.id)).landing:
+            while (now := outlasting(lambda: client.episodes.get(episode.id))).landing:
                 time.sleep(BAR_SECONDS)
     except KeyboardInterrupt:
         if is_own and now.is_open:

@@ -5,6 +5,7 @@ import time
 
 from runstone.api.views.regrading import RegradedRun, Regrading
 from runstone.cli.client import Client
+from runstone.cli.client.following import outlasting
 from runstone.cli.episodes import score_text
 from runstone.cli.output import note, print_json, print_table, say
 from runstone.engine.errors import InvalidInput
@@ -23,7 +24,7 @@ def regrade(client: Client, slug: str, *, yes: bool, as_json: bool) -> int:
         note(f"Runs to regrade: {moving:,}. If this is interrupted, the same command goes on.")
     while now.counts["moving"]:
         time.sleep(pause := min(pause * 1.5, LONGEST_POLL_SECONDS))
-        now = client.leaderboards.regrading(slug, limit=1)
+        now = outlasting(lambda: client.leaderboards.regrading(slug, limit=1))
     done = client.leaderboards.regrading(slug)
     print_json(done) if as_json else _print_report(done)
     return 1 if done.counts["stopped"] else 0

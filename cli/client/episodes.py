@@ -46,7 +46,7 @@ class Episodes(Topic):
 
     def follow(self, episode_id: str, *, every: float = 30) -> Iterator[Episode]:
         """The episode at least every so many seconds, ending with its last state."""
-        return follow(lambda: self.get(episode_id, wait=every), every)
+        return follow(lambda: self.get(episode_id, wait=every))
 
     def wait(self, episode_id: str) -> Episode:
         return next(episode for episode in self.follow(episode_id) if not episode.is_open)

@@ -1,5 +1,6 @@
 """Following work that outlives its server, and so outlasting a restart."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
@@ -14,21 +15,26 @@ class _Ends(Protocol):
     def is_open(self) -> bool: ...
 
 
-T = TypeVar("T", bound=_Ends)
+T = TypeVar("T")
+Work = TypeVar("Work", bound=_Ends)
 
 
-def follow(read: Callable[[], T], every: float) -> Iterator[T]:
-    """Each reading, up to the first that is not open. `read` waits for up to `every` seconds."""
-    answered_at = time.monotonic()
+def outlasting(read: Callable[[], T]) -> T:
+    """Tries again for `OUTAGE_SECONDS` from its first failure."""
+    give_up_at = math.inf
     while True:
         try:
-            now = read()
+            return read()
         except (Unavailable, LimitReached):
-            if time.monotonic() > answered_at + every + OUTAGE_SECONDS:
+            give_up_at = min(give_up_at, time.monotonic() + OUTAGE_SECONDS)
+            if time.monotonic() > give_up_at:
                 raise
-            time.sleep(0.5)
-            continue
-        answered_at = time.monotonic()
-        yield now
+        time.sleep(0.5)
+
+
+def follow(read: Callable[[], Work]) -> Iterator[Work]:
+    """Each reading, up to the first that is not open. `read` must do its own waiting."""
+    while True:
+        yield (now := outlasting(read))
         if not now.is_open:
             return
