@@ -83,7 +83,7 @@ def revoke_key(key_id: str, /, *, as_json: AsJson = False) -> None:
     # Checked here, since a secret given by mistake would go into the path that the server logs.
     if not key_id.startswith("key_"):
         raise InvalidInput("Give the key's id, which starts with key_. `runstone keys list` shows it.")
-    with connect(creates=True) as client:
+    with connect() as client:
         key = client.accounts.revoke_key(key_id)
     print_json(key) if as_json else say(f"Revoked {key.id}, a key of {key.user}.")
 

@@ -9,7 +9,7 @@ import msgspec
 
 from runstone.cli.client import Client
 from runstone.cli.commands.serve import DEFAULT_PORT, announce
-from runstone.cli.connection import connect
+from runstone.cli.connection import HomeClient, connect
 from runstone.cli.demo.models import MODELS
 from runstone.cli.demo.stage import examples, real_stage, scripted_stage
 from runstone.cli.demo.tour import tour
@@ -43,7 +43,9 @@ def demo(
             return _show(client, challenges, model, as_json)
     configure_logging(logging.ERROR)
     with in_thread(real_stage(port) if model else scripted_stage(challenges, port if serve else 0)) as stage:
-        with Client(stage.server.url, stage.server.key) as client:
+        # A key that is given belongs to the user's own home, and never to the scripted one.
+        client = HomeClient(lambda: stage.server) if model else Client(stage.server.url, stage.server.key)
+        with client:
             exit_code = _show(client, challenges, model, as_json)
         if serve:
             with (

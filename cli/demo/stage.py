@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runstone.api.server import listen
+from runstone.cli.connection import may_create
 from runstone.cli.demo.models import PROVIDER, ScriptedModels
 from runstone.cli.home_server import HomeServer, advertised
 from runstone.cli.hosting import hosted
@@ -45,18 +46,15 @@ async def scripted_stage(challenges: Sequence[Challenge], port: int) -> AsyncIte
 
 
 def real_stage(port: int) -> contextlib.AbstractAsyncContextManager[Stage]:
-    return _stage(home(), load_settings(home()), outside_database(), port)
+    return _stage(home(), load_settings(home()), outside_database(), port, creates=may_create())
 
 
 @contextlib.asynccontextmanager
 async def _stage(
-    folder: Path, settings: Settings, database_url: str | None, port: int
+    folder: Path, settings: Settings, database_url: str | None, port: int, *, creates: bool = True
 ) -> AsyncIterator[Stage]:
-    async with hosted(
-        folder, settings, database_url, listen("127.0.0.1", port), worker=True, takes="its_own"
-    ) as (
-        platform,
-        server,
-    ):
+    listener = listen("127.0.0.1", port)
+    hosting = hosted(folder, settings, database_url, listener, worker=True, takes="its_own", creates=creates)
+    async with hosting as (platform, server):
         with advertised(folder, server):
             yield Stage(folder, server, await invitations.first_operator(platform.pool))

@@ -59,6 +59,7 @@ async def test_a_server_leaves_a_living_command_s_episode_and_fails_a_killed_one
         command.kill()
         await eventually(lambda: statuses() == [("failed", "interrupted"), ("completed", None)])
     assert (queued["status"], len(ours.asked), len(theirs.asked)) == ("queued", 2 * LANES, CASES)
+    assert queued["holdup"]["code"] == "no_worker"
 
 
 async def test_a_killed_command_s_episode_is_resumed_and_rejudged_only_by_asking(home, terminals):
@@ -139,6 +140,21 @@ async def test_a_key_that_is_given_is_used(terminals, is_served):
         ]
 
     assert [each["error"]["code"][:4] for each in codes] == ["FORB", "UNAU"]
+
+
+async def test_a_demo_that_serves_uses_the_key_that_is_given(terminals):
+    terminal = terminals[1]
+    env = terminal.variables | {"RUNSTONE_API_KEY": "rsk_unknown"}
+
+    ran = await run_command("demo", "--model", "openai:m", "--serve", "--port=0", "--json", env=env)
+
+    assert (ran.json["error"]["code"], terminal.asked) == ("UNAUTHENTICATED", [])
+
+
+async def test_revoking_a_key_on_the_wrong_home_makes_no_installation(tmp_path):
+    ran = await run_command("keys", "revoke", "key_" + "0" * 20, env={"RUNSTONE_HOME": str(tmp_path / "new")})
+
+    assert ("holds no Runstone installation" in ran.stderr, (tmp_path / "new").exists()) == (True, False)
 
 
 async def test_no_reading_command_makes_an_installation(tmp_path, databases):
