@@ -26,6 +26,8 @@ def print_board(board: Leaderboard) -> None:
         say("\nOther boards:")
         for other in others:
             say(f"  --board {other.board} --version {other.version} --environment {_short(other)}")
+    if board.shown is None and any(other.version < board.version for other in others):
+        say(f"\nIts owner can bring earlier runs over: runstone leaderboard {board.challenge} --regrade")
 
 
 def _describe(board: BoardFacts) -> str:

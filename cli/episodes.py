@@ -111,7 +111,15 @@ def print_summary(episode: Episode) -> None:
         if value:
             say(f"{name:<12} {value}")
     if episode.status == "failed":
-        note(f"To run the unscored steps: runstone episode resume {episode.id}")
+        note(_way_on(episode))
+
+
+def _way_on(failed: Episode) -> str:
+    if failed.regraded_by:
+        return f"A regrade is resumed as a whole: runstone leaderboard {failed.challenge.slug} --regrade"
+    if failed.rejudges and any(cause.code == "no_answer" for cause in failed.causes):
+        return f"{failed.rejudges} lacks those answers. Rejudge it again once it has completed."
+    return f"To run the unscored steps: runstone episode resume {failed.id}"
 
 
 def print_steps(steps: Iterable[Step]) -> None:

@@ -61,6 +61,7 @@ async def test_a_mended_answer_key_moves_every_run_and_leaves_the_old_board_as_i
     before, calls = await runner.items(BOARD), len(deployment.model.asked)
     await owner.publish(version("0123", order=(3, 2, 1, 0)))
     assert (await runner.call("POST", REGRADE)).status == 403
+    assert "leaderboard quiz --regrade" in (await runner.command("leaderboard", "quiz")).stdout
 
     ran = await owner.command("leaderboard", "quiz", "--regrade", "--json")
 
