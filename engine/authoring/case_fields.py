@@ -1,5 +1,6 @@
 """The fields of a case that are more than one text, read from a row of any file."""
 
+import re
 from typing import Any, Literal
 
 import msgspec
@@ -25,6 +26,18 @@ def visibility_in(row: Row, column: str | None) -> Visibility | None:
     if value not in ("", "public", "private"):
         raise InvalidInput(f"visibility is {quoted(value)}; use public or private")
     return "public" if value == "public" else "private" if value else None
+
+
+def tolerance_in(row: Row, column: str | None) -> float | None:
+    """Of several, one for each part of the answer as OlympiadBench has them, the strictest."""
+    text = (text_in(row, column) or "").strip()
+    try:
+        parts = [float(part.strip() or 0) for part in text.split(",")]
+    except ValueError:
+        raise InvalidInput(f"{column} is {quoted(text)}; write a tolerance such as 0.01") from None
+    if re.fullmatch(r"[0-9]+,[0-9]+", text):
+        raise InvalidInput(f"{column} is {quoted(text)}; write decimals with a point")
+    return min(parts) or None
 
 
 def chat_in(value: Any) -> tuple[Message, ...] | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from runstone.engine.authoring.case_fields import chat_in, tags_in, tools_in, visibility_in
+from runstone.engine.authoring.case_fields import chat_in, tags_in, tolerance_in, tools_in, visibility_in
 from runstone.engine.authoring.cells import as_json, as_text, unpacked
 from runstone.engine.authoring.problems import Problems, closest, suggestion
 from runstone.engine.authoring.rows import Row, read_rows, text_in, texts_in
@@ -81,4 +81,5 @@ def _case(row: Row) -> Case:
         messages=messages or (),
         tools=tools_in(fields["tools"]) if "tools" in fields else (),
         tags=tags_in(fields.get("tags", {})) | tags,
+        tolerance=tolerance_in(row, "tolerance"),
     )

@@ -1,5 +1,6 @@
 """What a case must be under any judge. Each judge adds its own needs."""
 
+import math
 from collections.abc import Iterator
 
 from runstone.engine.domain.case import CHOICE_LETTERS, Case
@@ -24,6 +25,10 @@ def question_faults(definition: Definition, case: Case) -> Iterator[str]:
         yield "there is nothing to ask the model: give the case a prompt, or the challenge instructions"
     if case.check and not judge.reads_check:
         yield f'the {judge_type(judge)} judge would ignore check; remove it, or set judge.type = "check"'
+    if case.tolerance is not None and not judge.reads_tolerance:
+        yield f'the {judge_type(judge)} judge would ignore tolerance; remove it, or set judge.type = "math"'
+    if case.tolerance is not None and not 0 <= case.tolerance < math.inf:
+        yield "tolerance must be a number, 0 or more"
     if case.choices:
         yield from _choice_faults(case.choices)
     if case.messages:

@@ -33,6 +33,8 @@ class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     workspace: WorkspaceTask | None = None
     # Private even in a public case.
     tests: TaskTests | None = None
+    # How far a number may be from the expected one.
+    tolerance: float | None = None
 
 
 class Blueprint(Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,6 +74,10 @@ class Blueprint(Struct, frozen=True, forbid_unknown_fields=True):
         assert case.tests
         keeps_services = case.id in self.keep_services
         return Assignment(case.workspace, case.tests, self.network, keeps_services, self.timeout_seconds)
+
+
+def accepted_by(case: Case) -> tuple[str, ...]:
+    return () if case.expected is None else (case.expected, *case.also_accepted)
 
 
 def lettered(choices: tuple[str, ...]) -> str:

@@ -51,6 +51,11 @@ LAYOUTS = {
         r"\boxed{2^n}",
         r"\boxed{2n}",
     ),
+    "OlympiadBench with a tolerance.jsonl": (
+        lines({"question": Q, "final_answer": ["3.14"], "is_multiple_answer": False, "error": "1e-2"}),
+        r"\boxed{\pi}",
+        r"\boxed{3.16}",
+    ),
     "algebra.csv": (f"question,answer\n{Q},2y-4\nb,3", r"\boxed{2(y - 2)}", r"\boxed{2y}"),
     "Greek.csv": (f"question,answer\n{Q},2\\theta", r"\boxed{\theta + \theta}", r"\boxed{2}"),
     "several answers.jsonl": (
@@ -144,6 +149,17 @@ def test_a_model_that_knows_the_answer_passes_and_one_that_does_not_fails(
     assert (passes(quiz, right), passes(quiz, wrong)) == (True, False)
     assert getattr(quiz.judge, "extract", None) is None
     assert challenge("check", tmp_path / "Quiz")[0] == 0
+
+
+def test_spans_that_may_be_parts_of_one_answer_are_not_each_taken_for_it(challenge, tmp_path):
+    def status(spans, *flags):
+        answer = {"spans": spans, "types": ["span"] * len(spans)}
+        (source := tmp_path / "drop.jsonl").write_text(lines({"question": Q, "answers_spans": answer}))
+        return challenge("import", source, "--out", tmp_path / "drop", "--force", *flags)[0]
+
+    assert status(["Ana", "Ola"]) != 0
+    assert status(["Ana", "Ola"], "--lists", "any") == 0
+    assert status(["Ana", "Ana Berg", "Ana"]) == 0
 
 
 def test_replies_are_read_as_models_write_them(imported):

@@ -1,7 +1,7 @@
 """The answers that a row accepts."""
 
 import re
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import Any
 
 from runstone.engine.authoring.cells import as_json, as_text, unpacked
@@ -22,6 +22,7 @@ _MAX_SPANS_IN_ANY_ORDER = 4
 class AnswerReader:
     def __init__(self, rows: list[Row], column: str, lists: Lists | None) -> None:
         self._column = column
+        self._is_told = lists is not None
         self._lists = lists or ("any" if column in _COLUMNS_OF_ALTERNATIVES else None)
         values = [row.fields[column] for row in rows if column in row.fields]
         # Among printed values, as when a program's result is asked for, ['a'] may be one too.
@@ -49,6 +50,11 @@ class AnswerReader:
                 f"{quoted(self._column)} holds the list {quoted(as_json(value))}; add --lists any "
                 "if each item is a right answer, --lists whole if the list is the answer, or --lists text "
                 "to keep it as text"
+            )
+        if isinstance(value, dict) and not self._is_told and _may_be_parts(value):
+            raise InvalidInput(
+                f"the spans {quoted(as_json(named_fields(value)['spans']))} could be parts of one answer, or "
+                "each be right. Import DROP's own JSON file, which tells, or add --lists any if each is right"
             )
         items = value if isinstance(value, list) else [value]
         texts = [text for item in items for text in self._texts(item)]
@@ -91,6 +97,16 @@ def _spans(answer: dict[str, Any]) -> list[Any] | None:
         case {"text": list(texts), **others} if not others:
             return texts
     return None
+
+
+def _may_be_parts(answer: dict[str, Any]) -> bool:
+    """DROP's flat form runs every annotator's spans together. One wording of a thing holds another."""
+    match named_fields(answer):
+        case {"spans": list(texts), "types": list(types)}:
+            spans = (str(text) for text, kind in zip(texts, types, strict=False) if kind == "span")
+            words = [set(re.findall(r"\w+", span.casefold())) - {"the", "a", "of"} for span in spans]
+            return len(words) > 1 and not all(one <= other or other <= one for one, other in pairwise(words))
+    return False
 
 
 def _all_of(spans: list[Any]) -> list[str]:

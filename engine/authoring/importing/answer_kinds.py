@@ -7,7 +7,7 @@ from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Note
 from runstone.engine.authoring.importing.keys import letter_in
 from runstone.engine.authoring.json_records import decoded
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.domain.case import Case
+from runstone.engine.domain.case import Case, accepted_by
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.judges import ComparingJudgeName
@@ -38,6 +38,8 @@ def kind_of_answers(
     draft: Draft, unknown_columns: list[str], options: ImportOptions, notes: Notes, unreadable: Problems
 ) -> ComparingJudgeName:
     answers = [case.expected for case in draft.cases if case.expected is not None]
+    if any(case.tolerance for case in draft.cases):
+        return "math"
     if 2 * sum(map(_names_an_option, draft.cases)) > len(answers):
         return "choice"
     _refuse_keys_without_choices(draft, answers, unknown_columns, options)
@@ -68,10 +70,6 @@ def kind_of_answers(
     if len(others) < len(every) / 2:
         notes.add("Answers are compared as text, since these are not plain numbers", *(p for p, _ in others))
     return "exact"
-
-
-def accepted_by(case: Case) -> tuple[str, ...]:
-    return () if case.expected is None else (case.expected, *case.also_accepted)
 
 
 def plain_number(answer: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from runstone.engine.authoring.case_fields import tolerance_in
 from runstone.engine.authoring.cells import as_text
 from runstone.engine.authoring.importing import keys, programs, promptfoo
 from runstone.engine.authoring.importing.accepted import AnswerReader
@@ -176,7 +177,9 @@ def _add_questions(
     for row, case in asked:
         with unreadable.at(row.place):
             accepted = [*answers.read(row), *texts_in(row, columns.parts.get("also_accepted", ""))]
-            draft.add(_expecting(case, [text for answer in accepted if (text := answer.strip())]), row.place)
+            texts = [text for answer in accepted if (text := answer.strip())]
+            tolerance = tolerance_in(row, columns.parts.get("tolerance"))
+            draft.add(replace(_expecting(case, texts), tolerance=tolerance), row.place)
             worked = row.fields.get(columns.parts.get("solution", ""))
             if isinstance(worked := worked[0] if isinstance(worked, list) and worked else worked, str):
                 draft.solutions[case.id] = worked

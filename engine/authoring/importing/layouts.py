@@ -79,9 +79,9 @@ _LAYOUTS = (
     Layout(
         "OlympiadBench",
         "question final_answer is_multiple_answer",
-        {"unit": "unit"},
+        {"unit": "unit", "tolerance": "error"},
         tags=("subfield", "subject", "answer_type"),
-        remarks="is_multiple_answer|error|modality|question_type|language|difficulty",
+        remarks="is_multiple_answer|modality|question_type|language|difficulty",
     ),
     Layout("TriviaQA", "question answer entity_pages", remarks="entity_pages|search_results|question_source"),
     Layout(

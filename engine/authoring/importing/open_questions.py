@@ -6,10 +6,11 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from runstone.engine.authoring.importing.accepted import UNANSWERABLE
-from runstone.engine.authoring.importing.answer_kinds import accepted_by, kind_of_answers, plain_number
+from runstone.engine.authoring.importing.answer_kinds import kind_of_answers, plain_number
 from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
 from runstone.engine.authoring.importing.keys import letter_in
 from runstone.engine.authoring.problems import Problems
+from runstone.engine.domain.case import accepted_by
 from runstone.engine.judging.judges import ChoiceJudge, ExactJudge, JsonJudge, MathJudge, NumericJudge
 from runstone.engine.judging.maths import boxed_answer
 
@@ -44,6 +45,9 @@ def as_questions(
             instructions = _answers_on_offer(draft)
         case str():
             instructions = "Reply with the answer alone."
+    if kind != "math" and any(case.tolerance for case in draft.cases):
+        draft.cases = [replace(case, tolerance=None) for case in draft.cases]
+        notes.add("The rows' tolerances were left out, since only the math judge takes them")
     # A chat that was written for another tool already says how to answer.
     draft.instructions = "" if draft.columns.get("expected") == "ideal" else instructions
     if draft.columns.get("expected") in ("target", "ideal") and options.judge is None:

@@ -37,6 +37,7 @@ class BaseJudge(Struct, frozen=True, tag_field="type", forbid_unknown_fields=Tru
     # Whether it needs a sandbox for code of its own, even where the answer is no program.
     runs_code: ClassVar[bool] = False
     reads_check: ClassVar[bool] = False
+    reads_tolerance: ClassVar[bool] = False
     reads_tool_calls: ClassVar[bool] = False
     # Whether an answer is a whole trial in a workspace, and not one reply.
     grades_trials: ClassVar[bool] = False

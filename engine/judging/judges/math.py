@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from runstone.engine.domain.case import Case
+from runstone.engine.domain.case import Case, accepted_by
 from runstone.engine.domain.verdict import Verdict
 from runstone.engine.judging.candidate import Answer, shortened
 from runstone.engine.judging.judges.base import Evidence
@@ -17,6 +17,7 @@ _MOST_ALSO_ACCEPTED = 30
 
 class MathJudge(ComparingJudge, frozen=True, tag="math"):
     version: ClassVar[int] = 2
+    reads_tolerance: ClassVar[bool] = True
 
     def answer_request(self, case: Case) -> str:
         return r"Put your final answer in \boxed{}."
@@ -56,14 +57,21 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
             return replace(verdict, kind="no_answer", reason=reason)
         return verdict
 
+    def difference_from_all(self, answer: str, case: Case) -> str | None:
+        reason = super().difference_from_all(answer, case)
+        if reason and case.tolerance:
+            is_near = any(_equivalent(each, answer, case.tolerance) for each in accepted_by(case))
+            return None if is_near else reason
+        return reason
+
     def difference(self, answer: str, expected: str) -> str | None:
         if _equivalent(expected, answer):
             return None
         return f"Expected {shortened(expected.strip())}, got {shortened(answer)}."
 
 
-def _equivalent(expected: str, answer: str) -> bool:
+def _equivalent(expected: str, answer: str, tolerance: float | None = None) -> bool:
     from runstone.engine.judging.maths import equivalent
     from runstone.engine.judging.side_process import require_side_process
 
-    return equivalent(expected, answer, before_long_work=require_side_process)
+    return equivalent(expected, answer, require_side_process, tolerance)

@@ -33,15 +33,16 @@ from runstone.engine.judging.maths.syntax import (
 
 
 class Comparer:
-    def __init__(self, calculator: Calculator) -> None:
+    def __init__(self, calculator: Calculator, tolerance: float | None = None) -> None:
         self._calculator = calculator
+        self._tolerance = Fraction(repr(tolerance or 0))
 
     def same(self, expected: Node, answer: Node) -> bool:
         self._calculator.spend(1)
         if expected == answer:
             return True
         if isinstance(expected, Fraction) and isinstance(answer, Fraction):
-            return False
+            return abs(expected - answer) <= self._tolerance
         if (speaks_of_a_region(expected) or speaks_of_a_region(answer)) and self._same_region(
             expected, answer
         ):
@@ -56,7 +57,13 @@ class Comparer:
             return self._same_ratio(expected, answer)
         if isinstance(expected, Word) and isinstance(answer, Word) and (expected.spelled or answer.spelled):
             return expected.letters.casefold() == answer.letters.casefold()
-        return same_function(expected, answer, self._calculator)
+        if same_function(expected, answer, self._calculator):
+            return True
+        if not self._tolerance or variables_of(expected) or variables_of(answer):
+            return False
+        with suppress(Undefined):
+            return self._is_at_most(operation("abs", minus(expected, answer)), self._tolerance)
+        return False
 
     def _in_order(self, expected: Sequence[Node], answers: Sequence[Node]) -> bool:
         return len(expected) == len(answers) and all(map(self.same, expected, answers))
@@ -139,9 +146,11 @@ class Comparer:
     def _is_near(self, left: Node, right: Node) -> bool:
         with suppress(Undefined):
             gap = operation("product", Fraction(20), operation("abs", minus(left, right)))
-            slack = self._calculator.value(minus(operation("abs", left), gap), {})
-            return bool(self._calculator.arithmetic.real(slack) >= 0)
+            return self._is_at_most(gap, operation("abs", left))
         return self.same(left, right)
+
+    def _is_at_most(self, value: Node, bound: Node) -> bool:
+        return bool(self._calculator.arithmetic.real(self._calculator.value(minus(bound, value), {})) >= 0)
 
     def _same_relation(self, expected: Relation, answer: Relation) -> bool:
         mirrored = tuple(MIRRORED.get(sign) for sign in reversed(answer.signs))

@@ -15,10 +15,16 @@ _QUICK_CHARACTERS = 400
 _ONE_CALCULATOR = threading.Lock()
 
 
-def equivalent(expected: str, answer: str, before_long_work: Callable[[], None] = lambda: None) -> bool:
+def equivalent(
+    expected: str,
+    answer: str,
+    before_long_work: Callable[[], None] = lambda: None,
+    tolerance: float | None = None,
+) -> bool:
     """What cannot be parsed, or is past a limit of size or work, equals only its own spelling.
 
     `before_long_work` is called once the comparison needs more than a few milliseconds, and may raise.
+    Each number of the answer may be as far as `tolerance` from the expected one.
     """
     if max(len(expected), len(answer)) > MAX_CHARACTERS:
         return expected.split() == answer.split()
@@ -32,7 +38,7 @@ def equivalent(expected: str, answer: str, before_long_work: Callable[[], None] 
         for wanted, given in pairs:
             if wanted.units <= given.units or given.units <= wanted.units:
                 for calculator.conventions in _conventions_that_matter(wanted, given):
-                    if Comparer(calculator).same(wanted.node, given.node):
+                    if Comparer(calculator, tolerance).same(wanted.node, given.node):
                         return True
     return False
 
