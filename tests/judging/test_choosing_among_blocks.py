@@ -50,6 +50,10 @@ def checked(reply, check=CHECK, prompt=None, finish_reason="stop"):
         "Alternatively, you can triple it:" + py(WRONG),
         "A common mistake is:" + py(WRONG),
         "This would be wrong:" + py(WRONG),
+        "❌ **Wrong:**" + py(WRONG),
+        "If you meant three times:" + py(WRONG),
+        "If the input is a list, use:" + py(WRONG),
+        "With NumPy:" + py(WRONG),
         "### Optional: with checks\n\nIt refuses more."
         + py("def twice(x):\n    assert x > 9\n    return 2 * x"),
         "In JavaScript:\n<F>javascript\nfunction twice(x) { return 3 * x }\n<F>",

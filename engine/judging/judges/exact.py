@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import ClassVar
 
-from runstone.engine.domain.case import Blueprint, Case
+from runstone.engine.domain.case import Blueprint, Case, accepted_by
 from runstone.engine.judging.candidate import Answer
 from runstone.engine.judging.judges.comparing import ComparingJudge, asked, extract_faults, mismatch
 from runstone.engine.judging.text import composed
@@ -64,6 +64,14 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
             if got != wanted and (None in (got, wanted) or self._plain(got) != self._plain(wanted)):
                 return mismatch(f"Line {number}", got, wanted)
         return None
+
+    def difference_from_all(self, answer: str, case: Case) -> str | None:
+        reason = super().difference_from_all(answer, case)
+        if reason and self.normalize:
+            from runstone.engine.judging.reading.short_text import is_an_accepted_count
+
+            return None if is_an_accepted_count(answer, accepted_by(case), asked(case)) else reason
+        return reason
 
     def _plain(self, line: str) -> str:
         return composed(line if self.case_sensitive else line.casefold()).rstrip(_SPACE)

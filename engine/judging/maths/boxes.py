@@ -12,7 +12,9 @@ _MOST_BETWEEN_BOXES = 80
 _NEW_THOUGHT = re.compile(
     r"(?i)\n|[.!?]\W*\s|\b(?:wait|actually|sorry|oops|instead|mean|not|answer|so|thus)\b"
 )
-_NEXT_ITEM = re.compile(r"(?i)(?:\\text|\\q?quad|\W|\band\b|\bor\b)*+(?:\w(?:_\w)?\W*+)?")
+_NEXT_ITEM = re.compile(
+    r"(?i)(?:\\text|\\q?quad|\W|\band\b|\bor\b)*+(?:\w(?:_\w)?\W*+|(?:if|otherwise)\b[^.\n]*+)?"
+)
 _ROUNDS = re.compile(r"\\approx|≈|approximately|about")
 
 

@@ -53,6 +53,8 @@ def intervals_of(node: Node) -> list[Bracketed] | None:
         whole, removed = node.parts[0], node.parts[-1]
         if len(node.parts) == 2 and whole == REAL_LINE and isinstance(removed, Listing) and removed.parts:
             return _all_but(removed.parts)
+        if len(node.parts) == 2 and whole == REAL_LINE and isinstance(removed, Bracketed):
+            return _outside(removed)
     return None
 
 
@@ -83,6 +85,15 @@ def _united(parts: tuple[Node, ...]) -> list[Bracketed] | None:
 def _all_but(points: tuple[Node, ...]) -> list[Bracketed]:
     """Right for points in rising order. In any other, the intervals match nothing that is well formed."""
     return [Bracketed("()", ends) for ends in pairwise((MINUS_INFINITY, *points, INFINITY))]
+
+
+def _outside(interval: Bracketed) -> list[Bracketed] | None:
+    if len(interval.parts) != 2:
+        return None
+    low, high = interval.parts
+    below = Bracketed("()" if interval.ends[0] == "[" else "(]", (MINUS_INFINITY, low))
+    above = Bracketed("()" if interval.ends[1] == "]" else "[)", (high, INFINITY))
+    return [side for side in (below, above) if side.parts[0] != side.parts[1]]
 
 
 def _place_of_subject(relation: Relation) -> int:

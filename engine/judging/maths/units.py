@@ -28,7 +28,8 @@ _NEVER_PRODUCTS = frozenset({"cm", "mm", "km", "kg", "ft", "am", "pm"})
 _MEANINGFUL_WORDS = (
     "or and not no never nor but except unless if otherwise maybe perhaps possibly either than "
     "least most over under above below plus minus negative pi half halves third thirds quarter "
-    "quarters fourths fifths tenths hundredths dozen factorial root twice infinity wrong incorrect"
+    "quarters fourths fifths tenths hundredths dozen factorial root twice infinity wrong incorrect "
+    "impossible"
 )
 _MEANINGFUL = frozenset(_MEANINGFUL_WORDS.split())
 _VAGUE = frozenset({"unit", "square", "sq", "cubic", "per", "of", "the", "in", "total"})

@@ -8,6 +8,7 @@ from runstone.engine.judging.candidate import Answer, NoAnswer
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
 from runstone.engine.judging.reading.options import NEGATION, OPTION_LINE, Options, starts_with_a_letter
 from runstone.engine.judging.reading.overrun import own_turn
+from runstone.engine.judging.reading.retractions import after_admission, with_replacement
 from runstone.engine.judging.reading.sentences import (
     closing_sentences,
     concludes,
@@ -22,7 +23,7 @@ _LINE = 600
 _RIGHT = r"(?:correct|right|best|closest|most \w++)"
 _ENDORSES = re.compile(
     rf"\b(?:(?:{_RIGHT}|true) (?:option|choice|statement|response|one|letter|match)\b"
-    r"[^.\n:]{0,60}?(?: is| would be|:)|I(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)"
+    r"[^.\n:]{0,60}?(?: is| would be|:| →)|I(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)"
     r'|(?<=")(?:choice|option)":'
     r"|(?:correspond(?:s|ing) to|match(?:es|ing))(?= \**(?:option|choice|answer|\()))[*_:\s]*+",
     re.IGNORECASE,
@@ -32,7 +33,8 @@ _IS_RIGHT = re.compile(
     r"|^[ *#-]*+\(?([A-Z])[.):].{0,300}?(?:[✅✓✔]|[-–—:.(] ?\**[Cc]orrect\b)",
     re.MULTILINE,
 )
-_STATES = re.compile(r"\b(?:is|are|was|were|be)\b|[=:]")
+_DISCUSSES = re.compile(r".{1,12} is |(?:Options|Choices) [A-Z]\b.{1,30} are ")
+_STATES = re.compile(r"\b(?:is|are|was|were|be|[Ii]t['’]s)\b|[=:]")
 _IS_THE_ANSWER = re.compile(r"(?:(?:Hence|Thus|So|Therefore),? )?(.+) is the (?:\w+ )?answer\.?")
 
 
@@ -41,7 +43,8 @@ def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> Answer:
     options, reply = Options(choices, question), own_turn(reply, question).strip().strip("`\n")
     found, by_letter = declarations(reply), partial(_by_letter, options)
     answer = (
-        declared_answer(reply, found, by_letter, first_phrase_stands=True)
+        after_admission(reply, found, partial(_corrected, options))
+        or declared_answer(reply, with_replacement(reply, found), by_letter, first_phrase_stands=True)
         or declared_answer(reply, [*_endorsements(reply)], by_letter)
         or declared_answer(reply, found, partial(_by_text, options))
         or _opening(options, reply)
@@ -53,10 +56,19 @@ def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> Answer:
     return answer
 
 
+def _corrected(options: Options, rest: str) -> Answer:
+    endorsed = declared_answer(rest, [*_endorsements(rest)], partial(_by_letter, options))
+    if answer := endorsed or _called_right(options, rest) or _conclusion(options, rest):
+        return answer
+    raise NoAnswer("The reply takes its answer back.")
+
+
 def _by_letter(options: Options, declaration: Declaration) -> str | None:
     text = without_markup(declaration.text[:_LINE])
     if letter := options.leading(text):
         return letter
+    if declaration.rule == "correction":
+        return _by_text(options, declaration)
     if letter := _by_text(options, declaration):
         # In passing, "the answer is 12" is often the result of a sum, and no choice yet.
         return letter if declaration.firm else None
@@ -84,7 +96,7 @@ def _opening(options: Options, reply: str) -> Answer | None:
     """A reply that starts with its choice, and is not going through the options one by one."""
     first, _, rest = reply[:_WINDOW].partition("\n")
     line = without_markup(first[:_LINE].lstrip("# "))
-    if (line.startswith("(a) ") and not options.with_text(line[4:])) or re.match(r".{1,12} is ", line):
+    if (line.startswith("(a) ") and not options.with_text(line[4:])) or _DISCUSSES.match(line):
         return None
     letter = options.leading(line) or options.with_text(line)
     later = [each for each, _ in OPTION_LINE.findall(rest)]

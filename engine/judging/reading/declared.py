@@ -46,7 +46,8 @@ _LABEL = re.compile(
     r"|(?:final|correct) a$|\*\*a$|\\text(?:bf)?\{a$"
 )
 _SUPPOSED = re.compile(
-    r"\b(?:if|unless|whether|suppose|otherwise|might|may|could|wrong|incorrect|tempting|mistaken|naive|common)\b"
+    r"\b(?:if|unless|whether|suppose|otherwise|might|may|could|wrong|incorrect|tempting|mistaken|naive|common"
+    r"|(?:friend|people|many|some|others|they) (?:would )?(?:say|think|claim|believe|guess)s?)\b"
     r"(?![^,]*+, (?:so|thus|therefore|hence|but)\b)"
 )
 _CORRECTION = re.compile(

@@ -7,6 +7,7 @@ from runstone.engine.judging.maths.boxes import Equivalence, last_boxes
 from runstone.engine.judging.maths.units import changes_the_value
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
 from runstone.engine.judging.reading.overrun import own_turn
+from runstone.engine.judging.reading.retractions import after_admission
 from runstone.engine.judging.reading.sentences import (
     bold_parts,
     closing_sentences,
@@ -49,7 +50,8 @@ def formula_in(reply: str, question: str, equivalent: Equivalence) -> Answer:
         # A box is the answer in its exact form, so what restates it in words needs a correction to count.
         others = (one._replace(firm=False) for one in found if one.start >= boxes[-1].end)
         found = [last_boxes(boxes, reply, equivalent), *others]
-    return declared_answer(reply, found, _declared) or _undeclared(reply)
+    corrected = after_admission(reply, found, _undeclared)
+    return corrected or declared_answer(reply, found, _declared) or _undeclared(reply)
 
 
 def _stated_value(sentence: str) -> str:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from runstone.engine.judging.candidate import Answer, NoAnswer
@@ -11,9 +12,11 @@ from runstone.engine.judging.reading.declared import declarations, require_one
 from runstone.engine.judging.reading.fences import fenced_blocks
 
 MAX_DEPTH = 100
+_MOST = 10
 
 _OPENING = re.compile(r"\{(?=\s*+[\"'}]|\s*+\w++\s*+:)|\[(?=\s*+(?:[-\"'{\[\]0-9]|true|false|null))")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_SUPPOSES = re.compile(r"(?:^|\n|\. )\W{0,5}If [^.\n]{1,200}(?:\W|json)*+\Z")
 _ALTERNATIVE = re.compile(r"(?:\W|json)*+(?:(?:or|alternatively)\b(?:\W|json)*+)?", re.IGNORECASE)
 
 
@@ -29,7 +32,7 @@ def json_in(reply: str) -> Answer:
     ]
     if blocks:
         return _last_of(
-            [(block.start, block.end, block.code(text)) for block in blocks[-2:]], text, "code_block"
+            [(block.start, block.end, block.code(text)) for block in blocks[-_MOST:]], text, "code_block"
         )
     marked = [each for each in declarations(text) if each.rule in ("tag", "answer_line")]
     if marked and json_fault(marked[-1].text) is None:
@@ -37,11 +40,18 @@ def json_in(reply: str) -> Answer:
     values = [(start, end, text[start:end]) for start, end in _bracketed(text)]
     # A short array in prose is more often a citation, such as [1], than the answer.
     if values := [value for value in values if "{" in value[2]] or values:
-        return _last_of(values[-2:], text, "json_value")
+        return _last_of(values[-_MOST:], text, "json_value")
     raise NoAnswer("The reply holds no JSON.")
 
 
 def _last_of(values: list[tuple[int, int, str]], reply: str, rule: str) -> Answer:
+    """Less any later one that the reply only supposes, as in "If it had no age, I would give"."""
+    later = (
+        value
+        for before, value in pairwise(values)
+        if not _SUPPOSES.search(reply[before[1] : value[0]][-300:])
+    )
+    values = [values[0], *later][-2:]
     if len(values) > 1 and _ALTERNATIVE.fullmatch(reply, values[0][1], values[1][0]):
         require_one(*("".join(value[2].split()) for value in values))
     return Answer(values[-1][2].strip(), rule)

@@ -4,11 +4,13 @@ import re
 from decimal import Decimal
 
 from runstone.engine.judging.candidate import Answer, NoAnswer
-from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
+from runstone.engine.judging.reading.asking import echo, request_in, stems
+from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
 from runstone.engine.judging.reading.notation import is_same_number, plain, value_of
 from runstone.engine.judging.reading.number_words import with_digits
 from runstone.engine.judging.reading.overrun import own_turn
 from runstone.engine.judging.reading.quantities import quantities_in, stated_quantity
+from runstone.engine.judging.reading.retractions import after_admission, with_replacement
 from runstone.engine.judging.reading.sentences import (
     bold_parts,
     closing_sentences,
@@ -25,29 +27,50 @@ _FACTORIAL = re.compile(r"[0-9]++!")
 _VALUE_FIRST = re.compile(r"\W*+[0-9][^=]*+")
 # Unlike "the answer must be a multiple of 3".
 _NUMBER_SOON = re.compile(r"\s*+(?:[^\W\d]{2,}+,?\s++){0,2}+(?:[^\w\\]|\\[a-zA-Z]*+|[^\W\d]\b)*+\w*?\d")
-_RETRACTION = re.compile(
-    r"\b(?:no,? wait|wait,? no),|\b(?:correction|actually|sorry|oops)\b.{0,80}?"
-    r"\b(?:should be|it is|it's|I mean)",
+_SHORT_REPLY = 1_500
+_GOES_ON = re.compile(
+    r"\*\*|\b(?:total|altogether|in all|then|now|so|but|however|wait|actually|or|more|plus|minus|another"
+    r"|(?:add|subtract|multiply|divid|giv|end)(?:e?s|ing)|(?:that|this|which) (?:makes|leaves))\b",
     re.IGNORECASE,
 )
+_SUMS_UP = re.compile(r"\W*+(?:tl;?dr|in short|I get)\b", re.IGNORECASE)
+_LISTED_NUMBERS = re.compile(r"\n[-*•] \$?(-?[0-9.,]++)\n[-*•] \$?(-?[0-9.,]++)\Z")
+_LARGE_SCALE = re.compile(r"(?i)-?[0-9.,]{1,30} (?:thousand|[mb]illion|trillion)")
+_CENTS = re.compile(r"-?[0-9.]{1,30} ?(?:cents|¢)")
+_HAS_A_SCALE = re.compile(r"(?i)thousand|illion|[0-9] ?(?:[kmb]|[mb]n)\b|10\^|000s\b")
 _PROSE = re.compile(r"[^\W\d]{2}")
 _BROKEN_OFF = re.compile(r"(?:[-+×/=,:(\\^{]|<<[^>]*+|\b(?:the|a|of|and|is|to|we|that))\Z")
 
 
 def number_in(reply: str, question: str = "") -> Answer:
     """In plain spelling. It may be an expression such as `5√2`, which equals no number. Raises NoAnswer."""
-    reply = own_turn(reply, question).strip()
+    answer = _as_written(own_turn(reply, question).strip(), question)
+    if question and _scale_must_count(answer.text, question) and (value := value_of(answer.text)):
+        return Answer(f"{value[1]:f}", answer.rule)
+    return answer
+
+
+def _scale_must_count(spelling: str, question: str) -> bool:
+    """`18 million` can stand for 18 only where the question counts in millions."""
+    if _CENTS.fullmatch(spelling):
+        return re.search(r"(?i)\b(?:in|many) dollars\b(?! and)", request_in(question)) is not None
+    return bool(_LARGE_SCALE.fullmatch(spelling) and not _HAS_A_SCALE.search(question))
+
+
+def _as_written(reply: str, question: str) -> Answer:
     if _BARE.fullmatch(reply):
         return Answer(reply, "whole_reply")
     found = declarations(reply)
     start = reply.rfind("\n") + 1
     if reply.startswith("A:", start):
         found.append(Declaration(start, len(reply), "answer_line", reply[start + 2 : start + 500].strip()))
-    if found and (retraction := _RETRACTION.search(reply, found[-1].start, found[-1].end + 1_000)):
-        text = reply[retraction.end() : retraction.end() + 200].partition("\n")[0]
-        found.append(Declaration(retraction.end(), retraction.end(), "correction", text, firm=False))
+    if corrected := after_admission(reply, found, lambda rest: _conclusion(rest, question)):
+        return corrected
+    found = with_replacement(reply, found)
     answer = declared_answer(reply, found, lambda each: _declared(each, reply, question), same=is_same_number)
-    return answer or _opening(reply, question) or _conclusion(reply, question)
+    return (
+        answer or _opening(reply, question) or _direct_answer(reply, question) or _conclusion(reply, question)
+    )
 
 
 def lone_number(text: str) -> tuple[Decimal, Decimal] | None:
@@ -120,9 +143,33 @@ def _opening(reply: str, question: str) -> Answer | None:
     return None if ends_on_a_result else Answer(bold[0], "opening")
 
 
+def _direct_answer(reply: str, question: str) -> Answer | None:
+    """A first sentence that answers in the question's words, with a number that nothing later works on."""
+    first, *others = (sentences(reply) if len(reply) <= _SHORT_REPLY else None) or [""]
+    found = quantities_in(first)
+    if not others or len(found) != 1 or "=" in first or not first.rstrip("*").endswith((".", "!")):
+        return None
+    words = stems(first)
+    is_bare = first.lstrip("*$€£")[:1].isdigit() and words and words <= stems(request_in(question))
+    if not (echo(first, question) >= 0.75 or is_bare or _SUMS_UP.match(first)) or not value_of(found[0]):
+        return None
+    if found[0] in quantities_in(with_digits(question[-2_000:])):
+        return None
+    rest = [sentence for sentence in closing_sentences(reply) if sentence != first]
+    uses_it = re.compile(rf"(?<![0-9.]){re.escape(found[0])}(?![0-9])")
+    for sentence in rest:
+        is_a_rival = echo(sentence, question) >= 0.5 and " would " not in sentence and quantities_in(sentence)
+        if is_a_rival or _GOES_ON.search(sentence) or concludes(sentence) or uses_it.search(plain(sentence)):
+            return None
+    quantity = stated_quantity(first, question, is_working=False)
+    return Answer(quantity, "opening") if quantity else None
+
+
 def _conclusion(reply: str, question: str) -> Answer:
     if is_looping(reply) or _BROKEN_OFF.search(reply[-200:]):
         raise NoAnswer("The reply breaks off before it gives an answer.")
+    if listed := _LISTED_NUMBERS.search(reply[-200:]):
+        require_one(*listed.groups())
     closing = closing_sentences(reply)
     for sentence in closing[:_SENTENCES_TRIED]:
         if declines(sentence):

@@ -34,9 +34,10 @@ _NEW_CLAUSE = re.compile(
 _NAMED = re.compile(
     rf"(?<![\w)])\(([A-Z])\)|\b{_NOUN} \(?([A-Z])\b(?!['’])"
     r"|(?:\bis|\bbe|['’]s|:|i\.e\.,?|^(?:So|Thus|Hence|Therefore),?) ([A-Z])(?=[).]?$|[).:,] )"
+    r"|(?:^|\bleav(?:es|ing)(?: only)?) ([A-Z])\.?$"
     r"|^([A-Z])[.)](?: |$)"
 )
-_LAST_CLAUSE = re.compile(r"\bbut\b|, so\b")
+_LAST_CLAUSE = re.compile(r"\bbut\b(?! (?:\w+ ){0,2}also\b)|, so\b|,(?= leaving\b)")
 _LONGEST_TEXT = 2_000
 
 
@@ -74,6 +75,9 @@ class Options:
             return None
         elif set(others := rest.rstrip(".").split()) <= set(self.letters):
             require_one(letter, *others)
+        elif len(rest) > 3 and (other := self.with_text(rest.strip("(). "))):
+            # The letter of one option with the text of another.
+            require_one(letter, other)
         elif found["bracketed"] and text.startswith(". ", found.end()):
             return letter
         require_one(letter, *self._further(_NEW_CLAUSE.split(rest, maxsplit=1)[0]))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
+from runstone.engine.judging.candidate import NoAnswer
+from runstone.engine.judging.reading.asking import echo
 from runstone.engine.judging.reading.declared import require_one
 from runstone.engine.judging.reading.notation import NUMBER, is_same_number, plain, value_of
 from runstone.engine.judging.reading.sentences import bold_parts
@@ -30,14 +32,15 @@ _CLAUSE = re.compile(
     r"|, (?:as|with|leaving|where|but|i\.e)\b| — |—| - (?=[a-z]{2})"
 )
 _RESULT = re.compile(
-    r"(?:[,;]|\band) (?:so|thus|therefore|hence|or rather)\b|\b(?:a total of|totall?ing|giving)\b"
+    r"(?:[,;]|\band) (?:so|thus|therefore|hence|or rather)\b"
+    r"|\b(?:a total of|totall?ing|ending up with|(?<!after )giving)\b"
     r"|\band (?=(?:the|their) (?:sum|total))"
 )
 _OPENING_CLAUSE = re.compile(
     r"(?:\w+, )?(?:to|after|if|when|since|because|in|for|with|given|at|by|out of|over|on)\b.{1,200}?, ", re.I
 )
 _ALTERNATIVE = re.compile(
-    r"(?: [^\W\d]++){0,3}?[,.]? \(?(?:[Oo]r|and/or|maybe|possibly|perhaps)\b(?:,? [^\W\d]++){0,4}+ (?:= )?"
+    r"(?: [^\W\d]++){0,3}?[,.?]? \(?(?:[Oo]r|and/or|maybe|possibly|perhaps)\b(?:,? [^\W\d]++){0,4}+ (?:= )?"
     r"| ?(?:或者?|to) ?"
 )
 _LISTED = re.compile(
@@ -46,12 +49,17 @@ _LISTED = re.compile(
 _EXCLUDED = re.compile(r"(?:\bnot|n['’]t(?: be)?|\bthan|\b[Ss]tep|\bnot (?:be|equal to)) $")
 _CIRCUMSTANCE = re.compile(
     r"\b(?:in|over|after|before|for|per|every|each|at|on|from|within|during|across|among|with|into|out of|all"
-    r"|the|these|those|his|her|their|first|last|next|day|week|year|case|part|base|age) $",
+    r"|the|these|those|his|her|their|first|last|next|day|week|year|case|part|base|age"
+    r"|the (?:remaining|original|other)|after \w+ing(?: away)?) $",
     re.IGNORECASE,
 )
 _UNIT = re.compile(r"(?: (?!or\b)[a-z]++){1,3}")
 _MODIFIER = re.compile(r"-[a-z]{2}|(?:st|nd|rd|th)\b")
 _STATED = re.compile(r"(?:\b(?:is|are|was|were|be|equals?)|[:是为])(?: (?:about|approximately|exactly))? ?$")
+_EITHER_CASE = re.compile(
+    r"[0-9][^0-9,=]{0,30},? if [^=]{1,150}?(?:[,;]| and| or| but) "
+    r"(?:otherwise\b[^0-9=]{0,30}[0-9]|(?:\w+ )?[0-9][^=]{0,30}? (?:otherwise|if)\b)"
+)
 _PURPOSE = re.compile(r" to [a-z]{2,} ")
 
 Quantity = re.Match[str]
@@ -62,7 +70,10 @@ def stated_quantity(sentence: str, question: str, *, is_working: bool) -> str | 
 
     Where nothing else tells, a line of working ends with its result, and a statement starts with it.
     """
-    text = _last_result(_without_asides(plain(sentence)))
+    text = plain(sentence)
+    if " if " in text and _EITHER_CASE.search(text):
+        raise NoAnswer("The reply gives one answer for each of several cases.")
+    text = _last_result(_without_asides(text, question))
     if "=" in text:
         _refuse_alternatives(text, _quantities(text))
         text = text.rpartition("=")[2].strip()
@@ -88,7 +99,7 @@ def _narrowed(text: str, found: list[Quantity], sentence: str, question: str) ->
         lambda each: not (opening and each.end() < opening.end()),
         lambda each: _spelling(each) in bold,
         lambda each: not _MODIFIER.match(text, each.end()),
-        lambda each: not _CIRCUMSTANCE.search(text, max(0, each.start() - 10), each.start()),
+        lambda each: not _CIRCUMSTANCE.search(text, max(0, each.start() - 30), each.start()),
         lambda each: not (purpose and each.start() > purpose.start() and not _is_stated(text, each)),
     )
     if _is_converted(text, found[0], found[1]):
@@ -137,19 +148,23 @@ def _spelling(quantity: Quantity) -> str:
     return bare.replace("- ", "-") if value_of(bare) else quantity[0]
 
 
-def _without_asides(text: str) -> str:
+def _without_asides(text: str, question: str) -> str:
     """Brackets and clauses that explain a number already given."""
     if "(" in text and _DIGIT.search(shorter := _ASIDE.sub("", text)):
         text = shorter
     for clause in _CLAUSE.finditer(text):
         before, after = text[: clause.start()], text[clause.end() :]
-        if (
-            _DIGIT.search(before)
-            and not _OPENING_CLAUSE.match(text)
-            and not re.search(r"\bis -?[0-9]|, so ", after)
-        ):
-            return before
+        if _DIGIT.search(before) and not _OPENING_CLAUSE.match(text):
+            goes_on = re.search(r"\bis -?[0-9]|, so ", after)
+            if not goes_on or _only_restates(before, after, question):
+                return before
     return text
+
+
+def _only_restates(before: str, after: str, question: str) -> bool:
+    """As in "She makes $18 a day, which is $126 a week", where the day was asked for."""
+    is_a_statement = len(quantities_in(before)) == 1 and "=" not in before + after
+    return is_a_statement and echo(before, question) == 1 and not echo(after, question)
 
 
 def _last_result(text: str) -> str:

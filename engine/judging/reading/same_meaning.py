@@ -2,12 +2,22 @@
 
 import re
 
+from runstone.engine.judging.reading.asking import request_in, stems
+
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _MONTH = r"(january|february|march|april|may|june|july|august|september|october|november|december)"
 _DAY = r"0?([0-9]{1,2})(?:st|nd|rd|th)?"
 _DAY_FIRST = re.compile(rf"{_DAY} (?:of )?{_MONTH},?( [0-9]{{4}})?")
 _MONTH_FIRST = re.compile(rf"{_MONTH} {_DAY},?( [0-9]{{4}})?")
 _NUMBER = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.0)?")
+_COUNT = re.compile(
+    rf"(-?[0-9][0-9,.]*+|{'|'.join(_NUMBER_WORDS)})(%|[ -][a-z]{{3,}}(?: [a-z]{{3,}}){{0,2}})"
+)
+_CHANGES_A_COUNT = re.compile(
+    r"\b(?:hundred|thousand|\w+illion|dozen|hal[fv]|third|quarter|and|not|than|plus)"
+)
+_ASKS_A_COUNT = re.compile(r"(?i)(?:how (?:many|much|long|far|old|tall|high)|what percent)")
+_SUFFIX = re.compile(r",(?= (?:jr|sr|inc|ltd)$)")
 _PLACE_OR_TIME = re.compile(r"(?:in|at|on) (?:the )?")
 
 
@@ -22,7 +32,25 @@ def in_one_spelling(text: str) -> str:
         return f"{date[2]} {date[1]}{date[3] or ''}"
     if date := _MONTH_FIRST.fullmatch(text):
         return f"{date[1]} {date[2]}{date[3] or ''}"
-    return text.replace(" ", "") if not text.strip("()[]{}<> ") else text
+    return text.replace(" ", "") if not text.strip("()[]{}<> ") else _SUFFIX.sub("", text)
+
+
+def count_alone(text: str, question: str, *, unit_asked_for: bool = False) -> str | None:
+    """The 3 of `3 yards`, if it answers "how many yards", or "how long" about something told in yards.
+
+    With `unit_asked_for`, only the first will do.
+    """
+    count = _COUNT.fullmatch(text)
+    if not count or not _ASKS_A_COUNT.match(request := request_in(question)):
+        return None
+    unit = count[2].replace("%", "percent")
+    names_a_unit = request.lower().startswith(("how many", "what percent"))
+    if unit_asked_for and (not names_a_unit or " or " in request):
+        return None
+    source = request if names_a_unit else question
+    known = stems(source.lower().replace("percentage", "percent"))
+    words = stems(unit)
+    return count[1] if words and words <= known and not _CHANGES_A_COUNT.search(unit) else None
 
 
 def without_preposition(text: str) -> str:

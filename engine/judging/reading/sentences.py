@@ -17,6 +17,8 @@ _REMARK = re.compile(
     r"|here(?:['’]s| is) (?:how|why|the breakdown)|for (?:reference|comparison)"
     r"|(?:this|that|which) (?:matches|confirms|checks|is because|assumes|makes sense)"
     r"|indeed|confidence|let me know|(?:i )?hope\b|feel free|would you"
+    r"|an? (?:common|typical) (?:mistake|error|pitfall)|for (?:example|instance),? if"
+    r"|if \w+ (?:instead|also \w+ed|(?:did|had)n['’]t)\b[^=]{1,200}(?:would|['’]d)\b"
     r"|if (?:you(?:['’]d| would| want| need| meant)|\w+ (?:had|were))\b)",
     re.IGNORECASE,
 )

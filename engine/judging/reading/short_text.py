@@ -1,12 +1,14 @@
 """A short answer in words, such as a name: where it stands in a reply, and which spellings are the same."""
 
 import re
+from collections.abc import Iterable
 
 from runstone.engine.judging.candidate import Answer, NoAnswer
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
 from runstone.engine.judging.reading.fences import fenced_blocks
 from runstone.engine.judging.reading.overrun import own_turn
-from runstone.engine.judging.reading.same_meaning import in_one_spelling, without_preposition
+from runstone.engine.judging.reading.retractions import after_admission
+from runstone.engine.judging.reading.same_meaning import count_alone, in_one_spelling, without_preposition
 from runstone.engine.judging.reading.sentences import (
     bold_parts,
     closing_sentences,
@@ -25,6 +27,9 @@ _REASON = re.compile(r",? (?:because|since)\b|, (?:as|which|who)\b| [-–—] (?
 _VERDICT_WORD = re.compile(r"\W*+(yes|no|true|false)\**(?:[.,!:;]| [-–—]|\n)(?! or\b)", re.IGNORECASE)
 _COPULA = re.compile(r" (?:is|are|was|were)(?: (?:called|known as|named|\w+ (?:by|in|on)))?:? |^It['’]s ")
 _HEDGE = re.compile(r"\b(?:or|not|either|neither|maybe|perhaps)\b|n['’]t\b")
+_DOUBT = re.compile(r"\b(?:incorrect|wrong|possibly|actually|alternatively|otherwise|unless)\b")
+_CONTRAST = re.compile(r"(?<=\*\*),? not\b|, (?:al)?though\b|, whereas\b")
+_EMOJI = re.compile(r"(?<=\w)[.!]? [\U0001F1E6-\U0001FAFF✅✓✔\uFE0F]{1,8}$")
 _WORD = re.compile(r"\w{3,}")
 
 
@@ -50,9 +55,18 @@ def is_same_text(answer: str, expected: str) -> bool:
     """The answer may add a gloss in brackets, as in "Oslo (Norway)", but no second guess."""
     got, wanted = normalized(answer), normalized(expected)
     bare, bracket, gloss = got.rpartition(" (")
-    is_glossed = bracket and gloss.endswith(")") and not _HEDGE.search(gloss)
-    readings = (got, without_preposition(got), normalized(bare) if is_glossed else got)
+    is_glossed = bracket and gloss.endswith(")") and not (_HEDGE.search(gloss) or _DOUBT.search(gloss))
+    readings = got, without_preposition(got), _EMOJI.sub("", got), normalized(bare) if is_glossed else got
     return in_one_spelling(wanted) in map(in_one_spelling, readings)
+
+
+def is_an_accepted_count(answer: str, accepted: Iterable[str], question: str) -> bool:
+    """`3 yards` for `3`, or `3` for `3 yards`, where the question supplies the unit."""
+    got, wanted = normalized(answer), map(normalized, accepted)
+    if count := count_alone(got, question):
+        return in_one_spelling(count) in map(in_one_spelling, wanted)
+    counts = (count_alone(each, question, unit_asked_for=True) for each in wanted)
+    return in_one_spelling(got) in map(in_one_spelling, filter(None, counts))
 
 
 def marked_text(reply: str, question: str) -> Answer:
@@ -77,8 +91,12 @@ def _as_marked(declaration: Declaration, reply: str) -> str | None:
 
 def short_text_in(reply: str, question: str) -> Answer:
     reply = own_turn(reply, question).strip()
-    if answer := declared_answer(reply, declarations(reply), _declared):
-        return answer
+    found = declarations(reply)
+    corrected = after_admission(reply, found, lambda rest: _undeclared(rest, question))
+    return corrected or declared_answer(reply, found, _declared) or _undeclared(reply, question)
+
+
+def _undeclared(reply: str, question: str) -> Answer:
     if word := _VERDICT_WORD.match(reply):
         return Answer(word[1], "opening")
     closing = closing_sentences(reply)
@@ -102,6 +120,7 @@ def _declared(declaration: Declaration) -> str | None:
 
 def _new_part(sentence: str, question: str) -> str:
     """Of "The capital is Oslo" or "Oslo is the capital", the side that does not repeat the question."""
+    sentence = _CONTRAST.split(sentence, maxsplit=1)[0]
     if _HEDGE.search(sentence):
         return sentence
     asked = question.casefold()

@@ -40,7 +40,9 @@ _DIGRESSES = re.compile(
     r"\b(?:alternativ|optional|bonus|for (?:comparison|reference|testing)|(?:can|could|may|might) also"
     r"|if you(?:'d| would)? (?:want|prefer|need|like|wish)|another (?:way|approach|option|version|method)"
     r"|common (?:mistake|pitfall|error)|what not to|(?:do not|don't) (?:do|write))"
-    r"|\b(?:this|the following) would be (?:wrong|incorrect)[*_]*+:\W*+\Z",
+    r"|\b(?:this|the following) would be (?:wrong|incorrect)[*_]*+:\W*+\Z"
+    r"|\bif you mean|(?:^|\n|\. )if [^.\n]{1,120}(?:instead|, use)\W*+\Z"
+    r"|(?:^|\n)[^\w\n]*+(?:wrong|incorrect|bad|(?:with|using) (?:numpy|pandas|scipy|sympy))\W*+\Z",
     re.IGNORECASE,
 )
 _LEAD_IN_CHARACTERS = 300

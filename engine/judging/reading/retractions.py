@@ -1,0 +1,43 @@
+"""A reply that takes back the last answer it declared, and declares no other."""
+
+import re
+from collections.abc import Callable
+
+from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.reading.declared import Declaration
+
+_REACH = 1_000
+_REPLACES = re.compile(
+    r"\b(?:no,? wait|wait,? no),|\b(?:correction|actually|sorry|oops)\b.{0,80}?"
+    r"\b(?:should be|it is|it's|I mean)",
+    re.IGNORECASE,
+)
+# "Wait, let me check for a mistake" admits nothing, and "but that is wrong" may be said of another option.
+_ADMITS = re.compile(
+    r"(?:^|(?<=[.!] ))\W{0,8}(?:(?:but |oh,? )?(?:wait|hmm+|actually|oops|sorry|hold on|no)\b\W{1,4}){1,3}"
+    r"(?:I (?:mis(?:read|counted|calculated|understood)|forgot|was wrong|made an? (?:\w+ )?(?:mistake|error))"
+    r"|(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct))"
+    r"|(?:I|that|this) (?:double[- ]|over|under)count(?:s|ed)|scratch that)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+# With no "wait" or "actually", it is said of the answer only where it comes straight after it.
+_DENIES = re.compile(r"(?i)\W*+no\W++(?:that|this)")
+
+
+def with_replacement(reply: str, found: list[Declaration]) -> list[Declaration]:
+    """Adds the 18 of "Answer: 16. Sorry, it should be 18."."""
+    if not found or not (words := _REPLACES.search(reply, found[-1].start, found[-1].end + _REACH)):
+        return found
+    text = reply[words.end() : words.end() + 200].partition("\n")[0]
+    return [*found, Declaration(words.end(), words.end(), "correction", text, firm=False)]
+
+
+def after_admission(reply: str, found: list[Declaration], read: Callable[[str], Answer]) -> Answer | None:
+    """What `read` makes of the text after "Wait, that is wrong". Raises NoAnswer if nothing follows."""
+    if not found or not (words := _ADMITS.search(reply, found[-1].start, found[-1].end + _REACH)):
+        return None
+    if _DENIES.match(words[0]) and reply[found[-1].end : words.start()].strip():
+        return None
+    if not (rest := reply[words.end() :].lstrip(" .,:;!—–\n")):
+        raise NoAnswer("The reply takes its answer back.")
+    return Answer(read(rest).text, "correction")
