@@ -116,7 +116,7 @@ def print_summary(episode: Episode) -> None:
 
 def _way_on(failed: Episode) -> str:
     if failed.regraded_by:
-        return f"A regrade is resumed as a whole: runstone leaderboard {failed.challenge.slug} --regrade"
+        return f"To regrade any answers that are left: runstone leaderboard {failed.challenge.slug} --regrade"
     if failed.rejudges and any(cause.code == "no_answer" for cause in failed.causes):
         return f"{failed.rejudges} lacks those answers. Rejudge it again once it has completed."
     return f"To run the unscored steps: runstone episode resume {failed.id}"
