@@ -4,12 +4,12 @@ import math
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from cyclopts import Parameter
 
-from runstone.api.views.episodes import SkillText
+from runstone.api.views.episodes import SkillText, tags_from
 from runstone.engine.authoring.files import read_named_text
 from runstone.engine.domain.generation import GenerationSettings, ReasoningEffort
 from runstone.engine.errors import InvalidInput
@@ -34,6 +34,25 @@ class Generation:
 
 
 NO_SETTINGS = Generation()
+
+
+@Parameter(name="*", group="A subset of the cases (it is on no board)")
+@dataclass(frozen=True)
+class Selection:
+    limit: Annotated[int | None, Parameter(help="Only the first so many cases.")] = None
+    case: Annotated[tuple[str, ...], Parameter(help="A case's id. May be repeated.")] = ()
+    tag: Annotated[tuple[str, ...], Parameter(help="NAME=VALUE. May be repeated.")] = ()
+    failed_in: Annotated[str | None, Parameter(help="Only the cases that failed in this episode.")] = None
+
+    def fields(self) -> dict[str, Any]:
+        """As a request to start an episode names them."""
+        if self.limit is not None and self.limit < 1:
+            raise InvalidInput("--limit must be at least 1.")
+        cases, tags = self.case or None, tags_from(self.tag)
+        return {"limit": self.limit, "cases": cases, "tags": tags, "failed_in": self.failed_in}
+
+
+EVERY_CASE = Selection()
 
 
 def cap_from(max_cost: float | None) -> float | None:

@@ -12,7 +12,7 @@ from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.paging import MAX_LIMIT
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.services import challenges, episodes, recipes, skills, starting
-from runstone.api.views.episodes import NewEpisode
+from runstone.api.views.episodes import NewEpisode, tags_from
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.errors import InvalidInput, Refusal
 
@@ -38,7 +38,8 @@ async def challenges_address() -> Html:
 async def challenge_page(
     request: ApiRequest, id: FromPath[str], version: FromQuery[int | None] = None
 ) -> Html:
-    return await _challenge(request, id, version, {})
+    given = {name: text for name in ("model", "failed_in") if (text := request.query_params.get(name))}
+    return await _challenge(request, id, version, given)
 
 
 @post("/challenges/{id:str}", scope=("read:challenges", "read:episodes", "run:episodes"))
@@ -54,6 +55,11 @@ async def start_run(request: ApiRequest, id: FromPath[str]) -> Html:
 def _new_episode(challenge: str, form: dict[str, str]) -> NewEpisode:
     fields = {**form, "challenge": challenge, "model": form.get("model", "").strip()}
     asked: dict[str, object] = {**fields, "settings": as_request(GenerationSettings, form)}
+    asked |= {
+        "cases": _lines(form, "cases") or None,
+        "tags": tags_from(_lines(form, "tags")),
+        "failed_in": form.get("failed_in", "").strip() or None,
+    }
     if "instructions" in form or "skill_name" in form:
         if "skill" in form:
             raise InvalidInput("Choose a skill or write a new one, not both.")
@@ -61,6 +67,10 @@ def _new_episode(challenge: str, form: dict[str, str]) -> NewEpisode:
             raise InvalidInput("A new skill needs both a name and instructions.")
         asked["skill"] = {"name": form["skill_name"], "instructions": form["instructions"]}
     return as_request(NewEpisode, asked)
+
+
+def _lines(form: dict[str, str], name: str) -> list[str]:
+    return [line.strip() for line in form.get(name, "").split("\n") if line.strip()]
 
 
 async def _challenge(

@@ -93,6 +93,9 @@ async def _detail(platform: Platform, challenge: PublishedVersion) -> ChallengeD
         checked=challenge.checked,
         instructions=definition.instructions,
         judge=definition.judge,
+        few_shot=definition.few_shot,
+        tagged=challenge.published.tagged,
+        public_tags=definition.public_tags,
         binding=binding_of(challenge, challenge.binding) if challenge.binding else None,
     )
 

@@ -7,15 +7,13 @@ from msgspec.structs import replace
 from runstone.api.platform import Platform
 from runstone.api.services.episodes import present
 from runstone.api.services.reading import read_episode
+from runstone.api.services.verdicts import seen_verdicts
 from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain import events
-from runstone.engine.domain.events import wire
+from runstone.engine.catalog.assignment import creation_of, load_tasks
 from runstone.engine.domain.privacy import Access
 from runstone.engine.domain.ranking.comparison import Side, compare, parse_aspects, unlike_cases
-from runstone.engine.log.store import PAGE_EVENTS
 
-_READ = wire.wire_types(events.Created, events.Judged)
 _UNRELATED = "They are of different challenges, with no judged case in common that you may read."
 
 
@@ -73,12 +71,10 @@ async def _unlike(platform: Platform, baseline: Access, candidate: Access) -> se
 
 
 async def _side(platform: Platform, access: Access) -> Side:
-    """Read a page at a time, so that only the verdicts stay in memory."""
-    found: list[events.Event] = []
-    summary, after = access.summary, 0
-    while page := await platform.log.read_stream(summary.id, after=after, limit=PAGE_EVENTS, types=_READ):
-        found += (row.decoded().event for row in page if row.version <= (summary.ended_at or summary.version))
-        after = page[-1].version
-    (created,) = (event for event in found if isinstance(event, events.Created))
-    verdicts = [event for event in found if isinstance(event, events.Judged) and access.sees_score(event)]
-    return Side(created, verdicts)
+    summary, chosen = access.summary, None
+    if summary.spec.subset:
+        suite = await platform.challenges.suite(summary.spec.challenge)
+        tasks = await load_tasks(platform.log, suite, summary.id, summary.spec)
+        chosen = sorted(case.id for task in tasks for case in task if access.sees_case(case))
+    verdicts = list(filter(access.sees_score, await seen_verdicts(platform, access)))
+    return Side(await creation_of(platform.log, summary.id), verdicts, chosen)

@@ -76,7 +76,7 @@ async def plan(platform: Platform, caller: Caller, id_or_slug: str) -> Plan:
     sources: dict[object, Source] = {}
     for original in episodes:
         spec = original.spec
-        if spec.rejudges is None and not is_current(spec):
+        if spec.is_on_a_board and not spec.regrade and not is_current(spec):
             key = spec.challenge, spec.environment.evaluator, spec.runner
             if key not in sources:
                 sources[key] = await _source(platform, spec, found.asking(spec.runner))

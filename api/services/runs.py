@@ -84,9 +84,7 @@ async def answer(
     draw = int(named[1])
     assignment = await load_assignment(platform.log, platform.challenges, episode_id, journal.state)
     usage = Usage(given.finish_reason, None, given.input_tokens, given.output_tokens, None, given.latency_ms)
-    exchange = Exchange(
-        assignment.request(draw).messages[-1].content, Reply(given.answer, usage, tool_calls=given.tool_calls)
-    )
+    exchange = assignment.exchange(draw, Reply(given.answer, usage, tool_calls=given.tool_calls))
     responded = events.ModelResponded(draw, False, usage, claim=int(named[2]))
     recorded = await decide_and_queue(
         platform, journal, lambda state: decider.answer(state, responded, now_us()), exchange

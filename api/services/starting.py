@@ -9,10 +9,11 @@ from runstone.api.services import episodes, usage
 from runstone.api.services.admission import admit
 from runstone.api.services.reading import is_keeper, read_episode
 from runstone.api.services.runtimes import require_environment
+from runstone.api.services.subsets import places_asked
 from runstone.api.views.episodes import Episode, NewEpisode, Rejudging, SkillText
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.authoring.validation import validated
-from runstone.engine.catalog.assignment import tasks_of
+from runstone.engine.catalog.assignment import creation_of, load_tasks, tasks_of
 from runstone.engine.catalog.challenges import PublishedVersion, Suite
 from runstone.engine.catalog.skills import find_skill, publish_skill
 from runstone.engine.domain import events
@@ -21,6 +22,7 @@ from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode import layout
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.domain.subset import Places, tasks_at
 from runstone.engine.errors import Forbidden, InvalidInput, WrongState
 from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.appending import Blob, Entry
@@ -37,7 +39,7 @@ async def start(
 
 async def planned(
     platform: Platform, caller: Caller, asked: NewEpisode, environment: Environment | None = None
-) -> events.Created:
+) -> Entry:
     """The first event of the platform run that is asked for. A skill that comes as text is published."""
     challenge = await platform.challenges.find(asked.challenge, asked.challenge_version)
     provider_name, _ = split_model(asked.model)
@@ -58,8 +60,8 @@ async def start_as(
     runner: events.Runner,
     environment: Environment | None = None,
 ) -> Episode:
-    created = await _planned_as(platform, caller, asked, challenge, runner, environment)
-    return await create(platform, caller, f"ep_{token}", created)
+    first = await _planned_as(platform, caller, asked, challenge, runner, environment)
+    return await create(platform, caller, f"ep_{token}", first)
 
 
 async def _planned_as(
@@ -69,9 +71,10 @@ async def _planned_as(
     challenge: PublishedVersion,
     runner: events.Runner,
     environment: Environment | None,
-) -> events.Created:
+) -> Entry:
     suite = await platform.challenges.suite(challenge.ref)
-    task_sizes = await task_sizes_of(suite, runner)
+    places = await places_asked(platform, caller, asked, challenge.ref, suite, runner)
+    task_sizes = await task_sizes_of(suite, runner, places)
     if (steps := layout.case_count(task_sizes) * asked.repeats) > layout.MAX_STEPS:
         raise InvalidInput(f"That makes {steps:,} steps, and an episode may have {layout.MAX_STEPS:,}.")
     environment = await require_environment(platform, challenge, environment)
@@ -88,6 +91,7 @@ async def _planned_as(
         repeats=asked.repeats,
         deadline_seconds=asked.deadline_seconds or platform.settings.episodes.deadline_seconds,
         settings=(asked.settings or GenerationSettings()).normalised(),
+        subset=events.Subset(len(places.public), len(places.private)) if places else None,
     )
     cap = usage.cost_cap(platform.settings, asked.max_cost_usd, spec, judge.judge_model)
     spec = replace(
@@ -95,7 +99,8 @@ async def _planned_as(
         max_cost_nanodollars=cap,
         skill=await _skill(platform, caller, asked.skill),
     )
-    return events.Created(spec, task_sizes)
+    public, private = places or ((), ())
+    return Entry(events.Created(spec, task_sizes, public), Blob.of(private) if private else None)
 
 
 async def rejudge(
@@ -129,20 +134,24 @@ async def rejudge(
     environment = await require_environment(platform, challenge, judge_type=judge_type(judge))
     require_judge(platform, judge, suite, environment)
     spec = replace(judged_again(platform, original, judge, challenge, environment), owner=caller.user)
-    task_sizes = await task_sizes_of(suite, spec.runner)
-    return await create(platform, caller, f"ep_{token}", events.Created(spec, task_sizes), Blob.of(judge))
+    # This refuses a subset whose list of cases was erased.
+    await load_tasks(platform.log, suite, original.id, original.spec)
+    created = replace(await creation_of(platform.log, original.id), spec=spec)
+    return await create(platform, caller, f"ep_{token}", Entry(created, Blob.of(judge)))
 
 
 def judged_again(
     platform: Platform, original: Summary, judge: Judge, challenge: PublishedVersion, environment: Environment
 ) -> events.EpisodeSpec:
     """That of an episode which copies the original's answers."""
+    subset = original.spec.subset
     return replace(
         _judged_by(original.spec, judge, challenge),
         environment=environment,
         deadline_seconds=platform.settings.episodes.deadline_seconds,
         rejudges=original.id,
         regrade=None,
+        subset=subset and replace(subset, listed_in=subset.listed_in or original.id),
         max_cost_nanodollars=None,
     )
 
@@ -158,15 +167,19 @@ def _judged_by(spec: events.EpisodeSpec, judge: Judge, challenge: PublishedVersi
     )
 
 
-async def create(
-    platform: Platform, caller: Caller, episode_id: str, created: events.Created, judge: Blob | None = None
-) -> Episode:
-    await admit(platform, caller.user, {episode_id: Entry(created, judge)})
+async def create(platform: Platform, caller: Caller, episode_id: str, first: Entry) -> Episode:
+    await admit(platform, caller.user, {episode_id: first})
     return await episodes.show(platform, caller, episode_id)
 
 
-async def task_sizes_of(suite: Suite, runner: events.Runner) -> layout.TaskSizes:
-    return await asyncio.to_thread(lambda: layout.compress(map(len, tasks_of(suite, runner))))
+async def task_sizes_of(
+    suite: Suite, runner: events.Runner, places: Places | None = None
+) -> layout.TaskSizes:
+    def sizes() -> layout.TaskSizes:
+        tasks = tasks_at(suite.challenge, suite.ordinals, places) if places else tasks_of(suite, runner)
+        return layout.compress(map(len, tasks))
+
+    return await asyncio.to_thread(sizes)
 
 
 def require_judge(platform: Platform, judge: Judge, suite: Suite, environment: Environment) -> None:

@@ -8,7 +8,7 @@ from runstone.api.platform import Platform
 from runstone.api.services.reading import read_episode
 from runstone.api.views.steps import StepFilter
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.catalog.assignment import tasks_of
+from runstone.engine.catalog.assignment import load_tasks
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.privacy import Access
 from runstone.projections.history import queries as history
@@ -27,9 +27,10 @@ async def choose_steps(platform: Platform, access: Access, wanted: StepFilter) -
     cases = None
     if text := (wanted.search or "").strip().casefold():
         suite = await platform.challenges.suite(access.summary.spec.challenge)
+        tasks = await load_tasks(platform.log, suite, access.summary.id, access.summary.spec)
 
         def matching() -> list[int]:
-            in_order = chain.from_iterable(tasks_of(suite, access.summary.spec.runner))
+            in_order = chain.from_iterable(tasks)
             return [
                 index for index, case in enumerate(in_order) if text in _searched(access, case).casefold()
             ]

@@ -11,7 +11,7 @@ from runstone.api.services.step_choice import choose_steps
 from runstone.api.views.common import Page, Problem
 from runstone.api.views.steps import EVERY_STEP, SandboxRun, Step, StepDetail, StepFilter
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.catalog.assignment import load_evaluator, tasks_of
+from runstone.engine.catalog.assignment import load_evaluator, load_tasks
 from runstone.engine.domain import events
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.episode.scoring import step_score
@@ -20,6 +20,7 @@ from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.privacy import Access
 from runstone.engine.domain.verdict import Verdict
 from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.store import StoredEvent
 from runstone.projections.history import queries as history
 from runstone.sandbox.python.profile import Outcome
@@ -77,14 +78,16 @@ async def show(platform: Platform, caller: Caller, episode_id: str, number: int)
     case, program, source = suite.by_id[step.case_id], None, None
     if step.answer is not None and suite.challenge.sandboxed:
         evaluator = await load_evaluator(platform.log, suite, episode_id, access.summary.spec)
-        task = next(
-            task for task in tasks_of(suite, access.summary.spec.runner) if any(each is case for each in task)
-        )
+        tasks = await load_tasks(platform.log, suite, episode_id, access.summary.spec)
+        task = next(task for task in tasks if any(each is case for each in task))
         candidate = await evaluator.read_aside(Reply(step.answer), task)
         program, execution = candidate.program, evaluator.execution_for(case, candidate)
         if program and execution and execution.source.strip() != program.encode().strip():
             source = execution.source.decode()
-    return StepDetail(step, program, case.input, case.expected, case.check, case.also_accepted, source)
+    earlier = Evaluator(suite.challenge, access.summary.spec.environment.evaluator).messages([case])[:-1]
+    return StepDetail(
+        step, program, case.input, case.expected, case.check, case.also_accepted, source, earlier
+    )
 
 
 async def _settled(

@@ -7,6 +7,7 @@ from msgspec import Struct
 from runstone.engine.domain.availability import Availability
 from runstone.engine.domain.case import ExecutionMode
 from runstone.engine.domain.challenge import Blueprint, Judge, Scoring
+from runstone.engine.domain.few_shot import FewShot
 
 
 class ChallengeEntry(Struct, frozen=True, kw_only=True):
@@ -48,6 +49,9 @@ class ChallengeDetail(ChallengeEntry, frozen=True, kw_only=True):
     checked: bool
     instructions: str
     judge: Judge
+    few_shot: FewShot | None
+    tagged: bool
+    public_tags: tuple[str, ...]
     binding: Binding | None
 
 

@@ -1,5 +1,6 @@
 """Episodes, and the calls that start and stop them."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated
 
@@ -15,8 +16,10 @@ from runstone.engine.domain.episode.lifecycle import OPEN_STATUSES, EpisodeStatu
 from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
 from runstone.engine.domain.events import ChallengeRef, SkillRef
 from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.errors import InvalidInput
 
 Dollars = Annotated[float, Meta(ge=0.000001, le=10**9)]
+SomeTexts = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 
 class SkillText(Request, frozen=True):
@@ -29,6 +32,9 @@ class NewEpisode(Request, frozen=True):
 
     `max_cost_usd` stops the episode, resumably, once it has cost that much. The default
     `challenge_version` is the latest.
+
+    `cases` (ids), `tags`, `failed_in` (an episode) and `limit` make a subset: the first `limit` cases that
+    meet the other three. A tag may have one value, or a list of which any will do.
     """
 
     challenge: str
@@ -39,6 +45,20 @@ class NewEpisode(Request, frozen=True):
     deadline_seconds: Annotated[int, Meta(ge=1, le=10**8)] | None = None
     max_cost_usd: Dollars | None = None
     challenge_version: Annotated[int, Meta(ge=1)] | None = None
+    limit: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+    cases: SomeTexts | None = None
+    tags: Annotated[dict[str, str | SomeTexts], Meta(min_length=1, max_length=50)] | None = None
+    failed_in: str | None = None
+
+
+def tags_from(pairs: Iterable[str]) -> dict[str, tuple[str, ...]] | None:
+    """A subset's `tags`, from texts such as `subject=law`."""
+    tags: dict[str, list[str]] = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise InvalidInput(f"Give a tag as NAME=VALUE, not as {name[:100]!r}.")
+        tags.setdefault(name, []).append(value)
+    return {name: tuple(values) for name, values in tags.items()} or None
 
 
 class Cancellation(Request, frozen=True):
@@ -136,7 +156,7 @@ class Episode(Struct, frozen=True, kw_only=True):
 
     @property
     def is_on_a_board(self) -> bool:
-        return self.rejudges is None or self.regraded_by is not None
+        return self.evaluation_scope != "subset" and (self.rejudges is None or self.regraded_by is not None)
 
     @property
     def is_open(self) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from runstone.api.views.common import Problem
 from runstone.engine.domain.challenge import Visibility
-from runstone.engine.domain.generation import ToolCall, Usage
+from runstone.engine.domain.generation import Message, ToolCall, Usage
 from runstone.engine.domain.verdict import DimensionMark, VerdictKind
 from runstone.sandbox.python.profile import Status
 
@@ -70,6 +70,7 @@ class StepDetail(Struct, frozen=True):
     """One step, with its case and the program that was found in its answer.
 
     `source` is what ran, where that is more than the program: its lines are those that a traceback cites.
+    `earlier_turns` came before the step's `prompt`: worked examples, and the case's own chat.
     """
 
     step: Step
@@ -79,6 +80,7 @@ class StepDetail(Struct, frozen=True):
     check: str | None = None
     also_accepted: tuple[str, ...] = ()
     source: str | None = None
+    earlier_turns: tuple[Message, ...] = ()
 
 
 class EpisodeEvent(Struct, frozen=True):

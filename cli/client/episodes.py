@@ -1,6 +1,7 @@
 """Starting, following and stopping episodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from runstone.api.views.common import Status
 from runstone.api.views.episodes import (
@@ -35,9 +36,17 @@ class Episodes(Topic):
         repeats: int = 1,
         deadline_seconds: int | None = None,
         max_cost_usd: float | None = None,
+        limit: int | None = None,
+        cases: Sequence[str] | None = None,
+        tags: Mapping[str, str | Sequence[str]] | None = None,
+        failed_in: str | None = None,
         idempotency_key: str | None = None,
     ) -> Episode:
-        asked = NewEpisode(challenge, model, skill, settings, repeats, deadline_seconds, max_cost_usd)
+        """`limit`, `cases`, `tags` and `failed_in` choose a subset."""
+        subset: dict[str, Any] = {"limit": limit, "cases": cases, "tags": tags, "failed_in": failed_in}
+        asked = NewEpisode(
+            challenge, model, skill, settings, repeats, deadline_seconds, max_cost_usd, **subset
+        )
         return self._http.post("/api/episodes", Episode, asked, key=idempotency_key)
 
     def get(self, episode_id: str, *, wait: float = 0) -> Episode:

@@ -11,7 +11,7 @@ from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, watch
 from runstone.cli.judge_file import judge_in
-from runstone.cli.options import NO_SETTINGS, Generation, cap_from, skill_from
+from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
@@ -30,6 +30,7 @@ def start(
     deadline: int | None = None,
     max_cost: float | None = None,
     no_wait: bool = False,
+    selection: Selection = EVERY_CASE,
     generation: Generation = NO_SETTINGS,
     as_json: AsJson = False,
 ) -> int:
@@ -50,7 +51,7 @@ def start(
     no_wait
         Return as soon as it is queued.
     """
-    text, settings = skill_from(skill), generation.settings()
+    text, settings, subset = skill_from(skill), generation.settings(), selection.fields()
     with connect(worker=True, idle=no_wait) as client:
         episode = client.episodes.start(
             slug,
@@ -60,6 +61,7 @@ def start(
             repeats=repeats,
             deadline_seconds=deadline,
             max_cost_usd=cap_from(max_cost),
+            **subset,
         )
         return _follow(client, episode, no_wait=no_wait, as_json=as_json)
 
@@ -145,7 +147,7 @@ def list_(
                 each.status,
                 score_text(each.score),
                 f"{each.counts.passed:,}/{each.counts.total:,}",
-                each.provenance_level,
+                each.provenance_level + (", subset" if each.evaluation_scope == "subset" else ""),
             )
             for each in page.items
         ]

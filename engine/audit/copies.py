@@ -39,4 +39,6 @@ class Answers:
 def _hash(content: bytes) -> str:
     exchange = opened(content, Exchange)
     reply = exchange.reply
-    return digest_of((exchange.prompt, reply.text, reply.tool_calls, reply.usage.finish_reason))
+    return digest_of(
+        (exchange.earlier_turns, exchange.prompt, reply.text, reply.tool_calls, reply.usage.finish_reason)
+    )

@@ -46,7 +46,7 @@ class EpisodeReplay:
             findings.mismatch(first.stream, first.position, objection)
         else:
             self.state = initial_state(created, first.time_us)
-            self._public_steps = library.public_cases(created.spec.challenge) * created.spec.repeats
+            self._public_steps = library.public_cases(created.spec) * created.spec.repeats
 
     def recompute_verdicts(self, line: EventLine, created: events.Created, rerun: Rerun | None) -> None:
         if self.state:

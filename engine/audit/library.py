@@ -5,13 +5,14 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from runstone.engine.audit import subsets
 from runstone.engine.audit.findings import Findings, Gap, Missing
 from runstone.engine.audit.records import EventLine
 from runstone.engine.domain import privacy
 from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks
 from runstone.engine.domain.digests import digest_of
 from runstone.engine.domain.episode import layout
-from runstone.engine.domain.events import ChallengeRef, Created, Event, SkillRef, parts
+from runstone.engine.domain.events import ChallengeRef, Created, EpisodeSpec, Event, SkillRef, parts
 from runstone.engine.domain.events.catalog import (
     ChallengePartStored,
     ChallengePublished,
@@ -83,8 +84,8 @@ class Library:
                 if line.content and digest_of(msgspec.json.decode(line.content)) != event.digest:
                     self._findings.mismatch(stream, line.position, "The digest is not that of its text.")
 
-    def public_cases(self, ref: ChallengeRef) -> int:
-        return self._versions[ref].public_cases
+    def public_cases(self, spec: EpisodeSpec) -> int:
+        return (spec.subset or self._versions[spec.challenge]).public_cases
 
     def objection_to(self, created: Created) -> str | None:
         """Why an episode could not have begun like this."""
@@ -99,10 +100,13 @@ class Library:
             return "It is a regrade of no episode."
         on_platform = spec.runner == "platform"
         cases = published.cases if on_platform else published.public_cases
+        if spec.subset:
+            cases = spec.subset.public_cases + spec.subset.private_cases
         tasks = sum(count for _, count in created.task_sizes)
         if (
             layout.case_count(created.task_sizes) != cases
-            or (on_platform and tasks != published.tasks)
+            or not subsets.is_possible(created, published)
+            or (on_platform and not spec.subset and tasks != published.tasks)
             or any(min(run) < 1 for run in created.task_sizes)
             or not 1 <= cases * spec.repeats <= layout.MAX_STEPS
         ):

@@ -21,9 +21,9 @@ class Regrades:
     def note_creation(
         self, line: EventLine, spec: events.EpisodeSpec, original: events.EpisodeSpec | None
     ) -> None:
-        if spec.rejudges is None:
+        if spec.is_on_a_board and not spec.regrade:
             self._originals[_board(spec)].append((line.stream, line.position))
-        elif spec.regrade and original:
+        elif spec.regrade and spec.rejudges and original:
             route = _board(original), _board(spec)
             if original.rejudges or route[0] == route[1] or spec.rejudges in self._moved[route]:
                 self._findings.mismatch(line.stream, line.position, f"It counts {spec.rejudges} twice.")

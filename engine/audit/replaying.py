@@ -199,4 +199,5 @@ def _shared(created: events.Created) -> events.Created:
 def _asked(spec: events.EpisodeSpec, copy: events.EpisodeSpec) -> tuple[object, ...]:
     """What a rejudging keeps of its original. A regrade keeps its owner, and may change its version."""
     kept = (spec.challenge.id, spec.owner) if copy.regrade else spec.challenge
-    return kept, spec.runner, spec.model, spec.settings, spec.skill, spec.repeats
+    size = spec.subset and (spec.subset.public_cases, spec.subset.private_cases)
+    return kept, size, spec.runner, spec.model, spec.settings, spec.skill, spec.repeats

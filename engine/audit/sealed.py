@@ -2,6 +2,7 @@
 
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import scoring
+from runstone.engine.domain.episode.rules import hides_final_tally
 from runstone.engine.domain.episode.state import WRONG, EpisodeState
 from runstone.engine.domain.events import released, wire
 from runstone.engine.domain.verdict import FULL_POINTS
@@ -46,7 +47,7 @@ def admit_partly_seen(
     elif isinstance(event, events.Completed):
         possible = state.tallied_at == state.version and _is_complete(state, event.totals)
         possible &= _totals_are_possible(state, event.totals, sealed_verdicts, private_steps)
-        possible &= sum(tally.points) == event.totals.points if tally else gives_part_marks(state.spec.judge)
+        possible &= sum(tally.points) == event.totals.points if tally else hides_final_tally(state.spec)
     else:
         possible = state.tallied_at == state.version
     if not possible:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from runstone.engine.audit.findings import Findings, Missing
 from runstone.engine.audit.library import Content, Library, content_of, opened
 from runstone.engine.audit.records import EventLine
+from runstone.engine.audit.subsets import chosen_ids
 from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Case, Definition, Judge
 from runstone.engine.domain.episode.scoring import step_score
@@ -35,17 +36,24 @@ class Verdicts:
     ) -> None:
         self._state, self._library, self._findings, self._rerun = state, library, findings, rerun
         self._judge: Content | None = None
+        self._created: events.Created | None = None
+        self._private_places: bytes | None = None
+        self._subset: set[str] | None = None
         self._answers: dict[int, Content] = {}
         self._steps_left: dict[int, int] = {}
         self._evidence: dict[int, dict[type[events.Event], Content]] = {}
-        self._last_read: tuple[int, str, Candidate] | None = None
+        self._last_read: tuple[int, Exchange, Candidate] | None = None
         self._task_size = 0
         self.checker_is_sealed = False
 
     def keep(self, line: EventLine, event: events.Event) -> None:
         match event:
-            case events.Created() if event.spec.has_own_judge:
-                self._judge = content_of(line, event)
+            case events.Created():
+                self._created, content = event, content_of(line, event)
+                if event.spec.has_own_judge:
+                    self._judge = content
+                elif isinstance(content, bytes):
+                    self._private_places = content
             case events.ModelResponded():
                 steps = self._state.layout.steps_of(event.draw)
                 self._answers[event.draw] = content_of(line, event)
@@ -69,12 +77,17 @@ class Verdicts:
             raise Missing(gap)
         if case is None or (case.visibility == "private") != judged.private:
             raise Contradiction("the challenge has no such case")
+        if self._created and self._created.spec.subset and self._subset is None:
+            private = opened(self._private_places, tuple[int, ...]) if self._private_places else None
+            self._subset = chosen_ids(suite.challenge, self._created, private)
+        if not self._runs(case):
+            raise Contradiction("it is not among the cases that the episode was to run")
         definition: Definition = suite.challenge
         if self._judge is not None:
             definition = replace(definition, judge=opened(self._judge, Judge))
         evaluator = Evaluator(definition, self._state.spec.environment.evaluator)
-        prompt, candidate = self._read(draw, answer, evaluator, suite.tasks[case.id])
-        if self._judge is None and prompt != evaluator.messages([case])[-1].content:
+        exchange, candidate = self._read(draw, answer, evaluator, suite.tasks[case.id])
+        if self._judge is None and not exchange.is_to(evaluator.messages([case])):
             raise Contradiction("the recorded prompt is not the one that this case gives")
 
         verdict, outcome = await _judge(evaluator, case, candidate, record)
@@ -92,15 +105,19 @@ class Verdicts:
             again = _Rerun(record, self._rerun, outcome, has_checker)
             await self._compare_rerun(line, judged, _judge(evaluator, case, candidate, again), outcome)
 
+    def _runs(self, case: Case) -> bool:
+        if self._subset is not None and case.id not in self._subset:
+            return False
+        return self._state.spec.runner == "platform" or case.visibility == "public"
+
     def _read(
         self, draw: int, answer: Content, evaluator: Evaluator, task: list[Case]
-    ) -> tuple[str, Candidate]:
+    ) -> tuple[Exchange, Candidate]:
         # One program serves all of a task's cases, and finding it costs a parse.
         if self._last_read is None or self._last_read[0] != draw:
             exchange = opened(answer, Exchange)
-            if self._state.spec.runner != "platform":
-                task = [case for case in task if case.visibility == "public"]
-            self._last_read = (draw, exchange.prompt, evaluator.read(exchange.reply, task))
+            task = list(filter(self._runs, task))
+            self._last_read = (draw, exchange, evaluator.read(exchange.reply, task))
             self._task_size = len(task)
         return self._last_read[1:]
 

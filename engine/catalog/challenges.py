@@ -18,6 +18,7 @@ from runstone.engine.domain.events.catalog import (
     ChallengePublished,
     EnvironmentBound,
 )
+from runstone.engine.domain.subset import Ordinals, ordinals_of
 from runstone.engine.errors import NotFound, WrongState
 from runstone.engine.judging.judges import JUDGES
 from runstone.engine.log.store import EventLog
@@ -65,6 +66,10 @@ class Suite:
     @cached_property
     def public_cases(self) -> list[Case]:
         return [parts.without_tests(case) for case in self.challenge.cases if case.visibility == "public"]
+
+    @cached_property
+    def ordinals(self) -> Ordinals:
+        return ordinals_of(self.challenge)
 
     @cached_property
     def by_id(self) -> dict[str, Case]:

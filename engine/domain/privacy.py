@@ -48,13 +48,18 @@ class Access(NamedTuple):
 
     @property
     def sees_private_verdicts(self) -> bool:
-        """A private step's case id, verdict and sandbox status, which anyone has once it completes."""
-        return self.sees_everything or self.summary.status == "completed"
+        """A private step's case id, verdict and sandbox status, which anyone has once it completes.
+
+        Not in a subset, where they would tell which private cases share a tag with its public ones.
+        """
+        return self.sees_everything or (self.summary.status == "completed" and not self.summary.spec.subset)
 
     @property
     def sees_totals(self) -> bool:
         """Running totals would give away private verdicts, and private answers' sizes, one at a time."""
-        return self.sees_private_verdicts or scope_of(self.summary.spec) == "public_suite"
+        spec = self.summary.spec
+        is_public = not spec.subset.private_cases if spec.subset else scope_of(spec) == "public_suite"
+        return self.sees_everything or self.summary.status == "completed" or is_public
 
     def sees_whole(self, event: Event) -> bool:
         return self.sees_everything or not has_private_facts(event)

@@ -5,7 +5,6 @@ import time
 
 from runstone.engine.catalog.assignment import Assignment
 from runstone.engine.domain import events
-from runstone.engine.domain.events.content import Exchange
 from runstone.engine.gateway.channel import Channel, in_full
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.solving.solver import Answer, Solver, Unanswerable
@@ -29,5 +28,5 @@ class OneReply(Solver):
         except ProviderFailure as failure:
             failed = events.ModelFailed(draw, private, failure.code, round((time.monotonic() - began) * 1000))
             raise Unanswerable(failure.code, in_full(failure), failed) from failure
-        exchange = Exchange(request.messages[-1].content, reply)
+        exchange = self._assignment.exchange(draw, reply)
         return Answer(events.ModelResponded(draw, private, reply.usage), exchange)

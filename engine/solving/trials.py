@@ -6,12 +6,13 @@ import time
 from collections.abc import AsyncIterator
 from functools import partial
 
+from msgspec.structs import replace
+
 from runstone.engine.background import in_background
 from runstone.engine.catalog.assignment import Assignment
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.causes import cause
 from runstone.engine.domain.episode.lifecycle import Spending
-from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.events.trial import TrialOpened, Turn
 from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.trial import rules
@@ -75,8 +76,8 @@ class Trials(Solver):
         cited = events.TrialCitation(
             trial.head.hash.hex(), state.images, trial.id, state.turns, state.restores, state.ending
         )
-        prompt = self._assignment.request(draw).messages[-1].content
-        exchange = Exchange(prompt, Reply(last.reply.text if last else "", state.usage), reward=state.reward)
+        reply = Reply(last.reply.text if last else "", state.usage)
+        exchange = replace(self._assignment.exchange(draw, reply), reward=state.reward)
         return Answer(events.ModelResponded(draw, state.private, state.usage, trial=cited), exchange)
 
     @property

@@ -16,6 +16,7 @@ from runstone.engine.authoring.validation import validated
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.step import Evaluator
+from tests.audit.exports import export, replay, said
 from tests.authoring.folders import write
 from tests.support.deployment import echo, quiz
 from tests.support.shared_data import shared_data
@@ -121,8 +122,17 @@ def test_an_import_shows_a_completion_as_the_whole_function(tmp_path):
     assert reply == f"```python\n{first['prompt']}{first['canonical_solution']}```"
 
 
-async def test_a_run_sends_the_examples(deployment):
+async def test_a_run_sends_the_examples_and_a_replay_checks_that_it_did(deployment, monkeypatch):
     few_shot = {"examples": [{"prompt": "Say 9", "expected": "9"}]}
     await deployment.operator.publish(quiz(public=1, private=0, few_shot=few_shot))
     assert (await deployment.operator.run("quiz"))["score"] == 100
     assert [turn["content"] for turn in deployment.model.asked[0][1]] == ["Say 9", "9", "Say 0"]
+    page = await (await deployment.signed_in("reader")).call("GET", "/challenges/quiz")
+    assert "Say 9" in page.text
+    assert said(await replay(await export(deployment.operator))) == ""
+
+    whole = Evaluator.messages
+    with monkeypatch.context() as dishonest:
+        dishonest.setattr(Evaluator, "messages", lambda self, cases: whole(self, cases)[1:])
+        await deployment.operator.run("quiz")
+    assert "the recorded prompt is not the one" in said(await replay(await export(deployment.operator)))

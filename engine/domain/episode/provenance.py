@@ -8,7 +8,7 @@ from runstone.engine.domain import events
 from runstone.engine.judging.judges import JUDGES
 
 ProvenanceLevel = Literal["platform_verified", "self_reported"]
-Scope = Literal["full_suite", "public_suite"]
+Scope = Literal["full_suite", "public_suite", "subset"]
 
 MAX_NAMES_KEPT = 20
 
@@ -31,6 +31,8 @@ def level_of(spec: events.EpisodeSpec) -> ProvenanceLevel:
 
 
 def scope_of(spec: events.EpisodeSpec) -> Scope:
+    if spec.subset:
+        return "subset"
     return "full_suite" if spec.runner == "platform" else "public_suite"
 
 

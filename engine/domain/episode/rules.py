@@ -11,10 +11,15 @@ from runstone.engine.errors import WrongState
 from runstone.engine.judging.versions import gives_part_marks
 
 
+def hides_final_tally(spec: events.EpisodeSpec) -> bool:
+    """It would give away private part marks, or which private cases were chosen for a subset."""
+    return gives_part_marks(spec.judge) or spec.subset is not None
+
+
 def tallied(state: EpisodeState, *, landing: bool, stops: bool = False) -> events.Tallied:
     """A tally shows each task's verdicts and marks, so it is private wherever any of those are."""
     completes = state.is_open and not (landing or stops) and min(state.phases) in (WRONG, PASSED)
-    reveals = not completes or gives_part_marks(state.spec.judge)
+    reveals = not completes or hides_final_tally(state.spec)
     return events.Tallied(tally(state, landing=landing), state.has_private_steps and reveals, landing)
 
 

@@ -63,6 +63,17 @@ class Regrade(Struct, frozen=True):
     as_of: int
 
 
+class Subset(Struct, frozen=True, omit_defaults=True):
+    """How many cases it holds. What was asked for is not kept: a tag or an id could be private.
+
+    A rejudging's `listed_in` is the episode whose `created` has the places of the private cases.
+    """
+
+    public_cases: int
+    private_cases: int
+    listed_in: str | None = None
+
+
 class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
     """What an episode runs, fixed when it is created. `runner` is who calls the model."""
 
@@ -85,11 +96,16 @@ class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
     model_only: bool = False
     # Set where `rejudges` is a run on an earlier board, whose draws this episode brings onto its own.
     regrade: Regrade | None = None
+    subset: Subset | None = None
 
     @property
     def has_own_judge(self) -> bool:
         """A plain rejudging is judged as its `created` event's content says, and so is on no board."""
         return self.rejudges is not None and self.regrade is None
+
+    @property
+    def is_on_a_board(self) -> bool:
+        return not (self.has_own_judge or self.subset)
 
     @property
     def runs_trials(self) -> bool:
@@ -132,10 +148,14 @@ class Tally(Struct, frozen=True, gc=False):
 
 
 class Created(Event, frozen=True):
-    """`task_sizes` is (cases in a task, how many such tasks in a row). Content: a rejudging's judge."""
+    """`task_sizes` is (cases in a task, how many such tasks in a row). `public_places` are a subset's.
+
+    Content: a rejudging's judge, or else the places of a subset's private cases.
+    """
 
     spec: EpisodeSpec
     task_sizes: tuple[tuple[int, int], ...]
+    public_places: tuple[int, ...] = ()
 
 
 class AttemptStarted(Event, frozen=True):

@@ -23,7 +23,7 @@ class EventType(NamedTuple):
 
 
 EVENT_TYPES = (
-    # The content of `created` is a rejudging's judge, which may be a checker's program.
+    # The content of `created` is a rejudging's judge, which may be a checker's program, or private cases.
     EventType("created/1", events.Created, "episode", "public"),
     EventType("attempt_started/1", events.AttemptStarted, "episode", "public"),
     EventType("attempt_released/1", events.AttemptReleased, "episode", "public"),

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from runstone.engine.domain import events
 from runstone.engine.domain.case import Case
-from runstone.engine.domain.episode.layout import Layout
+from runstone.engine.domain.digests import digest_of
+from runstone.engine.domain.episode.layout import Layout, case_count
 from runstone.engine.domain.episode.provenance import level_of, scope_of
 from runstone.engine.domain.ranking.pairing import CaseResult, Pairing, pair_results
 from runstone.engine.domain.verdict import FULL_POINTS
@@ -35,10 +36,14 @@ MUST_MATCH = ("environment", "cases", "scope", "model", "settings")
 
 
 class Side(Struct, frozen=True):
-    """An episode's verdicts so far, less those whose scores the reader may not see."""
+    """An episode's verdicts so far, less those whose scores the reader may not see.
+
+    `chosen` are the ids of a subset's cases, as far as the reader may see them.
+    """
 
     created: events.Created
     verdicts: Sequence[events.Judged]
+    chosen: Sequence[str] | None = None
 
 
 class Difference(Struct, frozen=True):
@@ -75,6 +80,8 @@ def compare(
     """`unlike` holds the ids under which the two sides have different cases. Those are never paired."""
     old, new = baseline.created.spec, candidate.created.spec
     before, after = _aspects(old), _aspects(new)
+    if old.subset and new.subset:
+        before["cases"], after["cases"] = _subset_of(baseline), _subset_of(candidate)
     differences = [
         Difference(aspect, before[aspect], after[aspect], aspect in MUST_MATCH and aspect not in vary)
         for aspect in ASPECTS
@@ -128,6 +135,12 @@ def _aspects(spec: events.EpisodeSpec) -> dict[Aspect, str | None]:
         "provenance": level_of(spec),
         "rejudges": spec.rejudges,
     }
+
+
+def _subset_of(side: Side) -> str:
+    created = side.created
+    digest = digest_of((created.spec.challenge.cases_digest, side.chosen))
+    return f"a subset of {case_count(created.task_sizes):,} ({digest[:19]})"
 
 
 def _results(side: Side) -> Iterator[CaseResult]:

@@ -67,7 +67,7 @@ class Ranking:
     def feed(self, recorded: Recorded) -> tuple[Entry, ...]:
         """Returns the entries that the event changed, the episode's own last."""
         event = recorded.event
-        if isinstance(event, events.Created) and not event.spec.has_own_judge:
+        if isinstance(event, events.Created) and event.spec.is_on_a_board:
             episode = self.episodes[recorded.stream] = RankedEpisode(event, self._enter(event))
             self._count(episode, +1)
             return (episode.entry,)
