@@ -10,6 +10,10 @@ from runstone.engine.log.database import Connection, Pool, Queryable
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 _COLUMNS = "name, operator, disabled, password_hash IS NOT NULL, created_at, builds_images"
 _GRANTED_IN: dict[Grant, str] = {"admin": "operator", "build:images": "builds_images"}
+_TAKE_FROM_KEYS = (
+    "UPDATE api_keys SET scopes = coalesce($3, array_remove(scopes, $2))"
+    " WHERE user_name = $1 AND $2 = ANY(scopes) AND revoked_at IS NULL"
+)
 
 
 def is_name(text: str) -> bool:
@@ -80,14 +84,13 @@ async def withdraw(pool: Pool, name: str, scope: Grant) -> User:
         elif (await get(connection, name)).operator:
             raise WrongState(f"{name} is an operator, and so has every scope. Withdraw admin first.")
         await connection.execute(f"UPDATE users SET {_GRANTED_IN[scope]} = false WHERE name = $1", name)
-        await connection.execute(
-            "UPDATE api_keys SET scopes = coalesce($3, array_remove(scopes, $2))"
-            " WHERE user_name = $1 AND $2 = ANY(scopes) AND revoked_at IS NULL",
-            name,
-            scope,
-            SIGN_IN_SCOPES if scope == "admin" else None,
-        )
-        return await get(connection, name)
+        user = await get(connection, name)
+        if scope == "admin":
+            await connection.execute(_TAKE_FROM_KEYS, name, "admin", SIGN_IN_SCOPES)
+        # An operator can put this scope on a key with no grant of it.
+        if not user.builds_images:
+            await connection.execute(_TAKE_FROM_KEYS, name, "build:images", None)
+        return user
 
 
 async def _require_another_operator(connection: Connection, name: str) -> None:

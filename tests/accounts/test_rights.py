@@ -133,3 +133,25 @@ async def test_an_operator_invites_promotes_and_disables_on_the_pages(deployment
     for action, shown in (("scopes/build:images/grant", "Builds images"), ("disable", "Disabled")):
         done = await submit(operator, f"/users/guest/{action}")
         assert f">{shown}<" in (await operator.call("GET", done.headers["location"])).text
+
+
+async def test_a_former_operators_keys_build_images_only_if_that_was_granted_too(deployment):
+    api, held = deployment.operator, {}
+    await deployment.signed_in("stays", operator=True)
+    for name in ("plain", "builder"):
+        await deployment.signed_in(name, operator=True)
+        held[name] = await deployment.user(name, ["audit", "build:images"])
+    await api.call("PUT", "/api/users/builder/scopes/build:images")
+
+    for name in held:
+        assert (await api.call("DELETE", f"/api/users/{name}/scopes/admin")).status == 200
+
+    assert [await scopes(key) for key in held.values()] == [["audit"], ["audit", "build:images"]]
+
+
+async def test_a_users_page_offers_to_withdraw_what_only_a_key_of_theirs_holds(deployment):
+    await deployment.user("bot", ["build:images"])
+
+    page = await deployment.operator.call("GET", "/users/bot")
+
+    assert "/scopes/build:images/withdraw" in page.text
