@@ -21,6 +21,9 @@ _COUNTS = {
     "verdicts": "verdicts recomputed from the recorded answers",
     "verdicts_from_judge_replies": "of them from a judge model's recorded reply, without asking it again",
     "programs_run_again": "programs run again",
+    "trials": "trials checked against their rules, and against what their episodes cite",
+    "trials_run_again": "trials' commands run again",
+    "trials_graded_again": "trials graded again, which needs their tests",
     "scores": "episode scores recomputed from their verdicts",
     "scores_bounded": "episode scores only checked to be possible, since private verdicts are sealed",
     "published_episodes": "episodes in run history compared, with their provenance labels",
@@ -97,7 +100,9 @@ def show_report(report: "Report", *, key_checked: bool, reexecuted: bool) -> Non
     for gap, count in report.not_recomputed.items():
         say(f"{count:>9,} verdicts {_GAPS[gap]}")
     if not reexecuted:
-        say(f"{'':>9} any program's output: it is taken as recorded, unless you give --reexecute")
+        say(
+            f"{'':>9} any program's or test's output: it is taken as recorded, unless you give --reexecute"
+        )
     for difference in report.runtime_differences:
         say(f"This machine's sandbox is not the recorded one: {difference}.")
     _show_findings("Remark", report.remarks, report.counts["remarks"])

@@ -54,6 +54,7 @@ def replay(
     episode: str | None = None,
     at: int | None = None,
     reexecute: bool = False,
+    trust_tasks: bool = False,
     as_json: AsJson = False,
 ) -> int:
     """Recompute an export's verdicts, scores and ranks.
@@ -69,7 +70,9 @@ def replay(
     at
         Show the episode's state after its event of this number, counted from 1.
     reexecute
-        Run the recorded programs again, in a sandbox on this machine.
+        Run the recorded programs, and trials' commands and tests, again in a sandbox on this machine.
+    trust_tasks
+        Let the tasks that are run again pull and build images, and use a network that you allow.
     """
     from runstone.engine.audit import replaying
 
@@ -85,7 +88,8 @@ def replay(
             from runstone.engine.home import home
             from runstone.engine.settings import load_settings
 
-            async with Sandboxes(load_settings(home()).sandbox) as sandboxes:
+            own = load_settings(home())
+            async with Sandboxes(own.sandbox, own.workspace, trusted=trust_tasks) as sandboxes:
                 return await replaying.replay(opened, trusted, episode=episode, at=at, reruns=sandboxes)
 
     report = asyncio.run(run())

@@ -4,6 +4,7 @@ from runstone.engine.audit.hashing import Damaged
 from runstone.engine.audit.records import EventLine, Subject
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.catalog import ChallengePublished
+from runstone.engine.domain.trial.state import episode_of
 from runstone.engine.proof import leaves
 from runstone.engine.proof.statements import NotProved
 
@@ -24,7 +25,8 @@ class Completeness:
 
     def take_shown(self, line: EventLine, hashed: bytes) -> None:
         stream = line.stream
-        if not (stream in self._heads or stream == self._root or leaves.opens_episode(line.type)):
+        is_part = stream == self._root or leaves.opens_episode(line.type) or episode_of(stream)
+        if not (stream in self._heads or is_part):
             return
         if line.previous:
             raise Damaged("an earlier event of its stream is hidden")

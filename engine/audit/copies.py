@@ -5,6 +5,7 @@ from collections import Counter
 from runstone.engine.audit.library import opened
 from runstone.engine.audit.records import EventLine
 from runstone.engine.domain.digests import digest_of
+from runstone.engine.domain.events import ModelResponded
 from runstone.engine.domain.events.content import Exchange
 
 
@@ -21,9 +22,10 @@ class Answers:
         """A regrade's tasks may be in another order, so its copies may stand `anywhere`, once each."""
         self._original, self._anywhere = original, anywhere
 
-    def is_faithful(self, line: EventLine, draw: int) -> bool:
+    def is_faithful(self, line: EventLine, answer: ModelResponded) -> bool:
         """Takes note of the answer too."""
-        own = self._hashes[draw] = _hash(bytes(line.content)) if line.content else None
+        draw = answer.draw
+        own = self._hashes[draw] = _hash(answer, bytes(line.content)) if line.content else None
         self._held[own] += 1
         if (original := self._original) is None:
             return True
@@ -36,9 +38,8 @@ class Answers:
         return draw in original._hashes and (own is None or original._hashes[draw] in (own, None))
 
 
-def _hash(content: bytes) -> str:
+def _hash(answer: ModelResponded, content: bytes) -> str:
     exchange = opened(content, Exchange)
-    reply = exchange.reply
-    return digest_of(
-        (exchange.earlier_turns, exchange.prompt, reply.text, reply.tool_calls, reply.usage.finish_reason)
-    )
+    reply, work = exchange.reply, answer.trial and answer.trial.worked_in
+    asked = exchange.earlier_turns, exchange.prompt
+    return digest_of((asked, reply.text, reply.tool_calls, reply.usage.finish_reason, work))

@@ -4,7 +4,9 @@ from runstone.engine.audit.records import Subject
 from runstone.engine.domain import privacy
 from runstone.engine.domain.events import Created, Event
 from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased, ChallengePublished, Submitted
+from runstone.engine.domain.events.trial import TrialOpened
 from runstone.engine.domain.events.wire import Recorded
+from runstone.engine.domain.trial.state import episode_of
 
 
 class Disclosure:
@@ -14,6 +16,9 @@ class Disclosure:
         self.subject, self._user, self._operator = subject, user, operator
         self._kept_streams: set[str] = set()
         self._whole_streams = {subject.episode or subject.challenge}
+        # Those of the subject's challenge, and the trials of theirs that the reader may see.
+        self._episodes: set[str] = set()
+        self._readable_trials: set[str] = set()
         self._single_events: set[tuple[str, int]] = set()
         # For each version of the challenge, the events that publish it.
         self._publications: dict[int, tuple[int, ...]] = {}
@@ -22,19 +27,27 @@ class Disclosure:
     @property
     def learns_from(self) -> tuple[type[Event], ...]:
         has_everything = self._operator and self.subject.challenge is None
-        return () if has_everything else (Created, ChallengePublished, Submitted, BlobErased)
+        return () if has_everything else (Created, TrialOpened, ChallengePublished, Submitted, BlobErased)
 
     def learn(self, recorded: Recorded) -> None:
         stream = recorded.stream
         match event := recorded.event:
             case Created(spec=spec):
                 self._note_keeper(stream, spec.challenge.owner)
+                if spec.challenge.id == self.subject.challenge:
+                    self._episodes.add(stream)
                 if self.subject.challenge and self.subject.covers_episode(stream, spec.challenge.id):
                     self._whole_streams.add(stream)
                     versions = self._publications.pop(spec.challenge.version, ())
                     self._single_events.update((spec.challenge.id, version) for version in versions)
                     if spec.skill:
                         self._single_events.add((spec.skill.id, spec.skill.version))
+            case TrialOpened() if event.episode in self._episodes:
+                # A private trial is hidden and not sealed, since sealed events can be counted.
+                if self.reads_everything(stream) or not privacy.has_private_facts(event):
+                    self._readable_trials.add(stream)
+                if event.episode in self._whole_streams:
+                    self._whole_streams.update(self._readable_trials & {stream, event.regrades})
             case ChallengePublished():
                 self._note_keeper(stream, event.owner)
                 if stream == self.subject.challenge:
@@ -45,7 +58,7 @@ class Disclosure:
                 self._erasures_by_position[event.position] = recorded.version
 
     def reads_everything(self, stream: str) -> bool:
-        return self._operator or stream in self._kept_streams
+        return self._operator or (episode_of(stream) or stream) in self._kept_streams
 
     def shows_whole(self, stream: str) -> bool:
         return self.subject.challenge is None or stream in self._whole_streams

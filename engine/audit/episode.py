@@ -4,11 +4,13 @@ from msgspec import DecodeError
 from msgspec.structs import replace
 
 from runstone.engine.audit.copies import Answers
-from runstone.engine.audit.findings import Findings, Missing
+from runstone.engine.audit.findings import Contradiction, Findings, Missing
 from runstone.engine.audit.library import Library
 from runstone.engine.audit.records import EventLine, PublishedEpisode
 from runstone.engine.audit.sealed import admit_partly_seen, released_ending
-from runstone.engine.audit.verdicts import Contradiction, Rerun, Verdicts
+from runstone.engine.audit.trial_verdicts import RunAgain
+from runstone.engine.audit.trials import ReplayedTrials
+from runstone.engine.audit.verdicts import Rerun, Verdicts
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import provenance, rules, summary
 from runstone.engine.domain.episode.state import EpisodeState, evolve, initial_state
@@ -30,13 +32,18 @@ class EpisodeReplay:
     """
 
     def __init__(
-        self, first: Recorded, created: events.Created, library: Library, findings: Findings
+        self,
+        first: Recorded,
+        created: events.Created,
+        library: Library,
+        trials: ReplayedTrials,
+        findings: Findings,
     ) -> None:
         self.summary, self._provenance = summary.begin(first, created), provenance.begin(created)
         self.state: EpisodeState | None = None
         self.sealed = self._sealed_verdicts = self._public_steps = 0
         self.score_is_sealed = self._has_hidden_steps = False
-        self._library, self._findings = library, findings
+        self._library, self._trials, self._findings = library, trials, findings
         self._verdicts: Verdicts | None = None
         self._cases_judged: set[tuple[int, str]] = set()
         self._passed: int | None = None
@@ -48,9 +55,11 @@ class EpisodeReplay:
             self.state = initial_state(created, first.time_us)
             self._public_steps = library.public_cases(created.spec) * created.spec.repeats
 
-    def recompute_verdicts(self, line: EventLine, created: events.Created, rerun: Rerun | None) -> None:
+    def recompute_verdicts(
+        self, line: EventLine, created: events.Created, rerun: Rerun | None, again: RunAgain | None
+    ) -> None:
         if self.state:
-            self._verdicts = Verdicts(self.state, self._library, self._findings, rerun)
+            self._verdicts = Verdicts(self.state, self._library, self._findings, rerun, again)
             self._verdicts.keep(line, created)
 
     def as_published(self) -> PublishedEpisode:
@@ -100,9 +109,11 @@ class EpisodeReplay:
         if self.state:
             try:
                 self._admit(self.state, event, is_sealed=not line.body)
+                if self.state.spec.runs_trials:
+                    self._trials.admit(line, event, self.state)
             except WrongState as refusal:
                 self._refuse(line, event, refusal.message)
-        if isinstance(event, events.ModelResponded) and not self.answers.is_faithful(line, event.draw):
+        if isinstance(event, events.ModelResponded) and not self.answers.is_faithful(line, event):
             message = f"Draw {event.draw}: this is not an answer that {self.summary.spec.rejudges} gave."
             self._findings.mismatch(line.stream, line.position, message)
         if isinstance(event, events.Judged):

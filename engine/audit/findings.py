@@ -18,6 +18,10 @@ class Missing(Exception):
         self.gap = gap
 
 
+class Contradiction(Exception):
+    """The evidence is all there, and it does not bear the verdict out."""
+
+
 class Finding(Struct, frozen=True):
     """`about` is a stream or a board, and `position` the event, where there is one."""
 

@@ -25,6 +25,9 @@ class Outlook:
         """Whether no later event goes on with this one's stream, or copies its answers."""
         return self._last_positions.get(line.stream) == line.position and line.stream not in self._rejudged
 
+    def is_rejudged(self, episode_id: str) -> bool:
+        return episode_id in self._rejudged
+
     def _note_rejudging(self, line: EventLine) -> None:
         # The replay reports an event that cannot be read.
         with contextlib.suppress(wire.UnreadableEvent, ValueError):

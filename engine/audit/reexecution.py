@@ -5,11 +5,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from runstone.engine.audit.trial_reruns import TrialReruns
 from runstone.engine.audit.verdicts import Rerun
 from runstone.engine.errors import Unavailable
 from runstone.sandbox.python.pool import Sandbox, Session, open_sandbox
 from runstone.sandbox.python.profile import Execution, Outcome, Runtime, SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
+from runstone.sandbox.workspace.settings import WorkspaceSettings
 
 # An export is someone else's file, so it cannot ask for more than this, unless the auditor's settings do.
 CEILINGS = {"memory_mb": 4_096, "processes": 512, "disk_mb": 2_048}
@@ -20,12 +22,16 @@ INSTALLATION = "audit-replay"
 class Sandboxes(contextlib.AsyncExitStack):
     """`differences` says, for each recorded runtime that was needed, how this machine's is unlike it."""
 
-    def __init__(self, own: SandboxSettings) -> None:
+    def __init__(
+        self, own: SandboxSettings, workspace: WorkspaceSettings | None = None, *, trusted: bool = False
+    ) -> None:
         super().__init__()
         self._own = own
         self._sandboxes: dict[Runtime, Sandbox] = {}
         self._sessions: dict[str, Session] = {}
         self.differences: list[str] = []
+        self.trials = TrialReruns(workspace or WorkspaceSettings(), INSTALLATION, trusted=trusted)
+        self.push_async_exit(self.trials)
 
     def for_episode(self, episode: str, runtime: Runtime) -> Rerun:
         return partial(self._run, episode, runtime)

@@ -1,7 +1,7 @@
 """Recomputes an export's verdicts, scores, labels and boards, and compares them with what was published."""
 
 from functools import lru_cache
-from typing import BinaryIO, Protocol
+from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 from msgspec import Struct
 
@@ -14,21 +14,30 @@ from runstone.engine.audit.publications import Publications
 from runstone.engine.audit.records import EventLine, PublishedBoard, PublishedEpisode, Subject
 from runstone.engine.audit.regrades import Regrades
 from runstone.engine.audit.timeline import Timeline
+from runstone.engine.audit.trial_verdicts import RunAgain
+from runstone.engine.audit.trials import ReplayedTrials
 from runstone.engine.audit.verdicts import Rerun
 from runstone.engine.audit.verifying import Reader, Verified
 from runstone.engine.domain import events
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.wire import Recorded
+from runstone.engine.domain.trial.state import episode_of
 from runstone.engine.errors import InvalidInput, NotFound
 from runstone.engine.proof.notes import PublicKey
 from runstone.engine.proof.statements import NotProved
 from runstone.sandbox.python.profile import Runtime
+
+if TYPE_CHECKING:
+    from runstone.engine.audit.trial_reruns import TrialReruns
 
 COUNTED = (
     "episodes",
     "verdicts",
     "verdicts_from_judge_replies",
     "programs_run_again",
+    "trials",
+    "trials_run_again",
+    "trials_graded_again",
     "scores",
     "scores_bounded",
     "published_episodes",
@@ -41,6 +50,7 @@ COUNTED = (
 
 class Reruns(Protocol):
     differences: list[str]
+    trials: "TrialReruns"
 
     def for_episode(self, episode: str, runtime: Runtime) -> Rerun: ...
 
@@ -87,6 +97,7 @@ class _Replay:
         self._findings = Findings()
         self._boards = Boards(reader.header.ranking, self._findings)
         self._library, self._regrades = Library(self._findings), Regrades(self._findings)
+        self._trials = ReplayedTrials(self._findings, self._runs_trials_again)
         self._episodes: dict[str, EpisodeReplay] = {}
         self._subject, published = reader.header.subject, list(reader.results())
         if episode:
@@ -128,7 +139,9 @@ class _Replay:
             not_recomputed=+findings.gaps,
             mismatches=findings.mismatches,
             remarks=findings.remarks,
-            runtime_differences=self._reruns.differences if self._reruns else [],
+            runtime_differences=[*self._reruns.differences, *self._reruns.trials.differences]
+            if self._reruns
+            else [],
             boards=boards,
             timeline=self._finished_timeline(),
         )
@@ -138,6 +151,9 @@ class _Replay:
         if replay is None and line.version > 1 and stream.startswith("ep_"):
             return
         event = wire.decode(line.type, line.body) if line.body else None
+        if episode_id := episode_of(stream):
+            self._trials.take(line, event, episode_id)
+            return
         if isinstance(event, events.Created):
             event = _shared(event)
         is_due = line.position < self._reader.header.results_size
@@ -162,9 +178,17 @@ class _Replay:
                     self._timeline.stop_at(replay)
         if replay and stream != self._subject.episode and self._outlook.is_last_mention(line):
             del self._episodes[stream]
+            self._trials.forget(stream)
+
+    def _runs_trials_again(self, episode_id: str) -> bool:
+        is_wanted = self._subject.episode in (None, episode_id) or self._outlook.is_rejudged(episode_id)
+        return self._reruns is not None and is_wanted
 
     def _begin(self, line: EventLine, recorded: Recorded, created: events.Created) -> EpisodeReplay:
-        spec, replay = created.spec, EpisodeReplay(recorded, created, self._library, self._findings)
+        spec, replay = (
+            created.spec,
+            EpisodeReplay(recorded, created, self._library, self._trials, self._findings),
+        )
         self._findings.counts["episodes"] += 1
         original = None
         if spec.rejudges and not self._reader.header.has_one_episode:
@@ -178,7 +202,8 @@ class _Replay:
         if self._subject.episode in (None, line.stream):
             runtime = spec.environment.runtime
             rerun = self._reruns.for_episode(line.stream, runtime) if self._reruns and runtime else None
-            replay.recompute_verdicts(line, created, rerun)
+            again = RunAgain(self._trials, self._reruns.trials, self._findings) if self._reruns else None
+            replay.recompute_verdicts(line, created, rerun, again if spec.runs_trials else None)
         return replay
 
     def _finished_timeline(self) -> Timeline | None:

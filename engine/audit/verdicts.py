@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
-from runstone.engine.audit.findings import Findings, Missing
+from runstone.engine.audit.findings import Contradiction, Findings, Missing
 from runstone.engine.audit.library import Content, Library, content_of, opened
 from runstone.engine.audit.records import EventLine
 from runstone.engine.audit.subsets import chosen_ids
+from runstone.engine.audit.trial_verdicts import RunAgain
 from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Case, Definition, Judge
 from runstone.engine.domain.episode.scoring import step_score
@@ -24,17 +25,19 @@ from runstone.sandbox.python.profile import Execution, Outcome
 Rerun = Callable[[Execution], Awaitable[Outcome]]
 
 
-class Contradiction(Exception):
-    """The evidence is all there, and it does not bear the verdict out."""
-
-
 class Verdicts:
     """Holds evidence only until the steps that rest on it are scored."""
 
     def __init__(
-        self, state: EpisodeState, library: Library, findings: Findings, rerun: Rerun | None
+        self,
+        state: EpisodeState,
+        library: Library,
+        findings: Findings,
+        rerun: Rerun | None,
+        again: RunAgain | None,
     ) -> None:
         self._state, self._library, self._findings, self._rerun = state, library, findings, rerun
+        self._run_trial_again = again
         self._judge: Content | None = None
         self._created: events.Created | None = None
         self._private_places: bytes | None = None
@@ -96,6 +99,8 @@ class Verdicts:
                 f"it is recorded as {_worded(judged)}, and the evidence gives {_worded(verdict)}"
             )
         self._findings.counts["verdicts_from_judge_replies"] += record.asked_judge
+        if self._run_trial_again:
+            await self._run_trial_again(line, judged, definition.blueprint, case)
         has_checker = self._judge is not None or ("checker", True) not in suite.gaps
         # A task's checks say which block is the program, so with one withheld another block might be run.
         knows_task = (
@@ -117,7 +122,7 @@ class Verdicts:
         if self._last_read is None or self._last_read[0] != draw:
             exchange = opened(answer, Exchange)
             task = list(filter(self._runs, task))
-            self._last_read = (draw, exchange, evaluator.read(exchange.reply, task))
+            self._last_read = (draw, exchange, evaluator.read(exchange.reply, task, exchange.reward))
             self._task_size = len(task)
         return self._last_read[1:]
 

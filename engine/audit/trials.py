@@ -1,0 +1,163 @@
+"""Replays each trial through its rules, and holds its episode to what it cites."""
+
+from collections import deque
+from collections.abc import Callable
+
+from msgspec import DecodeError
+
+from runstone.engine.audit.findings import Findings, Gap, Missing
+from runstone.engine.audit.library import Content, content_of, opened
+from runstone.engine.audit.records import EventLine
+from runstone.engine.domain import events
+from runstone.engine.domain.attempts import require
+from runstone.engine.domain.episode.state import EpisodeState
+from runstone.engine.domain.events import chain, trial
+from runstone.engine.domain.events.content import Exchange
+from runstone.engine.domain.generation import ToolCall
+from runstone.engine.domain.trial.rules import admit_to_trial
+from runstone.engine.domain.trial.state import TrialState, episode_of, evolve_trial, trial_id
+from runstone.engine.errors import WrongState
+from runstone.sandbox.workspace.results import Grading
+
+# Endings that come only once the worker has heard from every trial.
+_ORDERLY_STOPS = ("unscored_steps", "provider_failure", "cost_limit", "token_limit")
+
+
+class ReplayedTrial:
+    """`commands` and `files` are kept only to be run again. `gap` is why some of the commands are missing."""
+
+    def __init__(self, opening: trial.TrialOpened, *, keeps_work: bool) -> None:
+        self.state, self.hash, self._keeps_work = TrialState(opening), chain.NO_HASH, keeps_work
+        self.prompt: str | None = None
+        self.commands: list[trial.CallResult] = []
+        self.files: Content = "left_out"
+        self.gap: Gap | None = None
+        self._calls: deque[ToolCall] = deque()
+
+    def chain_on(self, line: EventLine) -> None:
+        body = chain.commitment(line.salt or b"", line.body)
+        self.hash = chain.event_hash(
+            self.hash, line.stream, line.version, line.type, body, line.content_commitment
+        )
+
+    def take(self, line: EventLine, event: events.Event) -> None:
+        """Raises WrongState."""
+        admit_to_trial(self.state, event)
+        evolve_trial(self.state, event)
+        try:
+            self._check_content(event, content_of(line, event))
+        except Missing as missing:
+            require(missing.gap != "left_out", "Its content is left out, though neither private nor erased.")
+            if isinstance(event, trial.CallAnswered):
+                self.gap = missing.gap
+
+    def _check_content(self, event: events.Event, content: Content) -> None:
+        match event:
+            case trial.TurnTaken():
+                self._calls.clear()
+                turn = opened(content, trial.Turn)
+                described = turn.reply.usage, len(turn.reply.tool_calls)
+                require(described == (event.usage, event.calls), "Its facts are not those of its reply.")
+                self._calls.extend(turn.reply.tool_calls)
+                if self.state.turns == 1 and turn.sent:
+                    self.prompt = turn.sent[-1].content
+            case trial.CallAnswered():
+                call = self._calls.popleft() if self._calls else None
+                result = opened(content, trial.CallResult)
+                if call and result.command is not None:
+                    asked = (call.parsed_arguments() or {}).get("command")
+                    require(result.command == asked, "The command is not the one that the model asked for.")
+                if self._keeps_work and result.command is not None:
+                    self.commands.append(result)
+            case trial.FilesKept():
+                require(content != "left_out", "Its content is left out, though neither private nor erased.")
+                self.files = content if self._keeps_work else "left_out"
+            case trial.TrialGraded():
+                grading, reward = opened(content, Grading), event.reward
+                agree = (grading.reward, grading.problem) == (reward.value, reward.problem)
+                require(agree, "Its reward is not what the tests gave.")
+
+
+class ReplayedTrials:
+    """`keeps_work` says, of an episode, whether its trials are to be run again."""
+
+    def __init__(self, findings: Findings, keeps_work: Callable[[str], bool]) -> None:
+        self._findings, self._keeps_work = findings, keeps_work
+        self._by_episode: dict[str, dict[str, ReplayedTrial]] = {}
+
+    def find(self, stream: str) -> ReplayedTrial | None:
+        """None for a trial that is hidden or sealed, or that broke a rule."""
+        return self._by_episode.get(episode_of(stream) or "", {}).get(stream)
+
+    def forget(self, episode_id: str) -> None:
+        self._by_episode.pop(episode_id, None)
+
+    def take(self, line: EventLine, event: events.Event | None, episode_id: str) -> None:
+        """`event` is None where the line is sealed."""
+        trials = self._by_episode.setdefault(episode_id, {})
+        try:
+            if isinstance(event, trial.TrialOpened) and line.version == 1:
+                require(line.stream == trial_id(event.episode, event.draw), "It is another draw's trial.")
+                trials[line.stream] = ReplayedTrial(event, keeps_work=self._keeps_work(episode_id))
+            elif known := trials.get(line.stream):
+                require(event is not None, "It is sealed, though the start of its trial is not.")
+                known.take(line, event or events.Event())
+            else:
+                require(event is None or line.version > 1, "A trial begins with its opening.")
+                return
+            trials[line.stream].chain_on(line)
+        except (WrongState, DecodeError) as problem:
+            trials.pop(line.stream, None)
+            self._findings.mismatch(
+                line.stream, line.position, f"This event could not have happened. {problem}"
+            )
+
+    def admit(self, line: EventLine, event: events.Event, episode: EpisodeState) -> None:
+        """For an event of the episode's own. Raises WrongState unless its trials bear it out."""
+        match event:
+            case events.TrialAdvanced() if not episode.spec.rejudges:
+                turns = self._of_draw(line, event.draw, private=event.private).state.turns
+                require(0 < event.turns <= turns, "Its trial has not had those turns.")
+            case events.ModelResponded() if event.trial:
+                self._admit_answer(line, event, event.trial)
+            case events.Failed() if event.stop_reason in _ORDERLY_STOPS:
+                self._require_all_counted(line, episode)
+            case events.AttemptReleased() if event.idle:
+                self._require_all_counted(line, episode)
+
+    def _admit_answer(
+        self, line: EventLine, answer: events.ModelResponded, cited: events.TrialCitation
+    ) -> None:
+        own = self._of_draw(line, answer.draw, private=answer.private)
+        is_cited = own.state.reward is not None and (own.hash.hex(), own.state.images) == (
+            cited.hash,
+            cited.images,
+        )
+        require(is_cited, "It does not cite the end of its trial.")
+        regrades = own.state.opened.regrades
+        is_source = cited.worked_in == (regrades or trial_id(line.stream, answer.draw))
+        require(is_source and answer.copied == bool(regrades), "It cites other work than was graded.")
+        # The original of a public copy may have been private.
+        if work := self.find(cited.worked_in):
+            state = work.state
+            told = answer.usage, cited.turns, cited.restores, cited.ending
+            require(
+                told == (state.usage, state.turns, state.restores, state.ending), "It misreports its trial."
+            )
+        if line.content:
+            exchange = opened(bytes(line.content), Exchange)
+            require(exchange.reward == own.state.reward, "Its reward is not its trial's.")
+            require(not work or work.prompt in (None, exchange.prompt), "Its trial was asked something else.")
+        self._findings.counts["trials"] += 1
+
+    def _of_draw(self, line: EventLine, draw: int, *, private: bool) -> ReplayedTrial:
+        found = self.find(trial_id(line.stream, draw))
+        if found is None or found.state.private != private:
+            raise WrongState("Its trial is not in the export, or is not in order.")
+        return found
+
+    def _require_all_counted(self, line: EventLine, episode: EpisodeState) -> None:
+        for each in self._by_episode.get(line.stream, {}).values():
+            draw = each.state.opened.draw
+            is_counted = not each.state.turns or draw in episode.begun or episode.answered_at[draw] > 0
+            require(is_counted, f"The trial of draw {draw} has replies on record, and is not counted.")
