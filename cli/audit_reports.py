@@ -100,9 +100,7 @@ def show_report(report: "Report", *, key_checked: bool, reexecuted: bool) -> Non
     for gap, count in report.not_recomputed.items():
         say(f"{count:>9,} verdicts {_GAPS[gap]}")
     if not reexecuted:
-        say(
-            f"{'':>9} any program's or test's output: it is taken as recorded, unless you give --reexecute"
-        )
+        say(f"{'':>9} any program's or test's output: it is taken as recorded, unless you give --reexecute")
     for difference in report.runtime_differences:
         say(f"This machine's sandbox is not the recorded one: {difference}.")
     _show_findings("Remark", report.remarks, report.counts["remarks"])

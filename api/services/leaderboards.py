@@ -9,11 +9,13 @@ from runstone.api.services.leaderboard_choice import choose, kind_of, position_o
 from runstone.api.services.reading import access_to
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Episode
-from runstone.api.views.leaderboards import BoardChoice, BoardFacts, Leaderboard, RankChange
+from runstone.api.views.leaderboards import BoardChoice, BoardFacts, Leaderboard, RankChange, TaskMarks
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.layout import case_count
+from runstone.engine.domain.ranking.entries import Board
 from runstone.engine.domain.ranking.rows import Table
-from runstone.engine.errors import NotFound
+from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.judging.judges import JUDGES
 from runstone.projections.leaderboard import timeline
 from runstone.projections.leaderboard.boards import Revision, remembered_table
 from runstone.projections.rows import END_OF_LOG, as_key
@@ -45,6 +47,7 @@ async def show(
         unranked_entries=table.unranked,
         next_cursor=f"{chosen.as_of}-{stop}" if stop < max(table.ranked, table.unranked) else None,
         boards=[_facts(each) for each in chosen.all_revisions],
+        task_marks=await _task_marks(platform, chosen.revision.board) if chosen.revision else None,
     )
 
 
@@ -123,6 +126,22 @@ def _facts(revision: Revision) -> BoardFacts:
         cases=case_count(board.task_sizes),
         position=revision.position,
         changed_at=as_time(revision.time_us),
+    )
+
+
+async def _task_marks(platform: Platform, board: Board) -> TaskMarks | None:
+    """None for a board of any other kind, or one whose cases were erased."""
+    if not JUDGES[board.judge].grades_trials:
+        return None
+    try:
+        challenge = (await platform.challenges.suite(board.challenge)).challenge
+    except WrongState:
+        return None
+    cheats = {case.id: case.workspace.cheats for case in challenge.cases if case.workspace}
+    return TaskMarks(
+        cheatable=[task for task, working in cheats.items() if working],
+        cheats_untried=[task for task, working in cheats.items() if working is None],
+        keep_services=list(challenge.blueprint.keep_services),
     )
 
 

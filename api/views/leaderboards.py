@@ -42,6 +42,17 @@ class BoardFacts(Struct, frozen=True, kw_only=True):
     changed_at: datetime
 
 
+class TaskMarks(Struct, frozen=True):
+    """Ids of a workspace board's tasks whose grading is open to doubt.
+
+    A known cheat still passes the `cheatable`. In `keep_services` the agent's processes outlive its work.
+    """
+
+    cheatable: list[str]
+    cheats_untried: list[str]
+    keep_services: list[str]
+
+
 class Leaderboard(Struct, frozen=True, kw_only=True):
     """`shown` is null where nothing has run. `items` and `unranked` are paged together.
 
@@ -59,6 +70,7 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
     unranked_entries: int
     next_cursor: str | None
     boards: list[BoardFacts]
+    task_marks: TaskMarks | None = None
 
 
 class RankChange(Struct, frozen=True, kw_only=True):

@@ -81,5 +81,18 @@ async def containers(pool):
         return [each.id for each in await client.containers.list(all=True, filters={"label": labels})]
 
 
+async def kill_containers(pool):
+    client, _ = await connect()
+    async with client:
+        for name in await containers(pool):
+            await client.containers.container(name).kill()
+
+
+async def remove_image(image):
+    client, _ = await connect()
+    async with client:
+        await client.images.delete(image, force=True)
+
+
 def step_path(episode, step, part):
     return f"/api/episodes/{episode['id']}/steps/{step}/{part}"
