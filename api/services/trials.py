@@ -83,7 +83,7 @@ async def grading(platform: Platform, caller: Caller, episode_id: str, step: int
         duration_ms=graded.duration_ms,
         files=[_file(change) for change in changes.files] if changes else None,
         unlisted_files=changes.unlisted if changes else 0,
-        can_be_regraded=changes is not None and changes.complete,
+        can_be_regraded=changes is not None and work.state.has_all_files,
         tests=TestRun(tests.output, tests.exit_code, tests.rewards, tests.message) if tests else None,
     )
 

@@ -11,7 +11,7 @@ from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.domain.events.trial import CallResult
 from runstone.engine.domain.verdict import Reward
 from runstone.engine.errors import Unavailable
-from runstone.sandbox.images.dockerfile import IMAGE_NAME
+from runstone.sandbox.images.dockerfile import image_name_fault
 from runstone.sandbox.images.shell import SHELL_IMAGE
 from runstone.sandbox.workspace.provider import Workspaces, open_workspaces
 from runstone.sandbox.workspace.results import BadImage, Changes, WorkspaceLost, WorkspaceUnavailable
@@ -82,8 +82,7 @@ class TrialReruns(contextlib.AsyncExitStack):
         if re.fullmatch("sha256:[0-9a-f]{64}", recorded) and await workspaces.images.has(recorded):
             return recorded
         name = setup.image or ""
-        is_a_name = IMAGE_NAME.fullmatch(name) and ".." not in name
-        is_here = is_a_name and (name == SHELL_IMAGE or await workspaces.images.has(name))
+        is_here = not image_name_fault(name) and (name == SHELL_IMAGE or await workspaces.images.has(name))
         if not (is_here or self._trusted):
             raise BadImage(
                 f"Its image is not in this Docker engine, and would have to be pulled or built. {_REMEDY}"

@@ -45,7 +45,13 @@ def _given(blueprint: Blueprint, case: Case) -> object:
         blueprint.timeout_seconds,
         blueprint.trial_seconds(task),
     )
-    return task.setup, task.user, blueprint.network == "always" and not task.offline, limits
+    return (
+        task.setup,
+        task.user,
+        case.id in blueprint.keep_services,
+        blueprint.network == "always" and not task.offline,
+        limits,
+    )
 
 
 def matching_tasks(earlier: Asking, later: Asking) -> list[int] | None:

@@ -107,7 +107,9 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
             self._pause("content_erased", refusal.message)
         else:
             if not self._state.opened.regrades:
-                self._record(trial.FilesKept(self._state.private, grading.changes.complete), grading.changes)
+                # Services that the tests may call are part of the work, and no file holds them.
+                complete = grading.changes.complete and not self._task.keep_services
+                self._record(trial.FilesKept(self._state.private, complete), grading.changes)
             reward, duration_ms = Reward(grading.reward, grading.problem), round(grading.seconds * 1000)
             graded = trial.TrialGraded(self._state.private, reward, duration_ms)
             self._record(graded, replace(grading, changes=Changes()))

@@ -27,7 +27,7 @@ OF_THE_PLATFORM = {
     "invalid_judgment": "The judge gave no valid verdict.",
     "sandbox_failure": "The sandbox broke, through no fault of the program.",
     "bad_image": "The task's image could not be built, pulled or started. The challenge's owner can see why.",
-    "files_not_kept": "The agent's files were too large to keep, so they cannot be graded again.",
+    "files_not_kept": "The work cannot be graded again: its files were too large, or it ran services.",
     "content_erased": "The recorded answer was erased.",
     "no_answer": "There was no recorded answer to judge.",
 }
