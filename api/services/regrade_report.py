@@ -9,13 +9,12 @@ from runstone.api.services.leaderboard_choice import kind_of
 from runstone.api.services.regrade_plan import Move, Plan
 from runstone.api.views.regrading import ChangedVerdicts, RankMove, RegradedRun, Regrading, RunState
 from runstone.engine.catalog.matching import Asking
-from runstone.engine.domain import events
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.ranking.entries import Board
 from runstone.engine.domain.ranking.rows import Row
-from runstone.engine.domain.ranking.v2 import entry_of
 from runstone.projections.history import queries as history
 from runstone.projections.leaderboard.boards import remembered_table, revisions
+from runstone.projections.leaderboard.timeline import entries_of
 
 CASES_NAMED = 10
 
@@ -91,12 +90,12 @@ async def _changed(
 
 
 async def _ranks(platform: Platform, plan: Plan) -> list[RankMove]:
-    pairs = {
-        (_entry(move.original), _entry(move.regrade))
-        for move in plan.moves
-        if move.regrade and not move.regrade.is_open
-    }
-    rows: dict[str, tuple[Board, Row]] = {}
+    ended = [
+        (move.original, move.regrade) for move in plan.moves if move.regrade and not move.regrade.is_open
+    ]
+    entries = await entries_of(platform.pool, [episode for pair in ended for episode in pair])
+    pairs = {(entries.get(old.position), entries.get(new.position)) for old, new in ended}
+    rows: dict[str | None, tuple[Board, Row]] = {}
     for revision in await revisions(platform.pool, plan.challenge.id) if pairs else ():
         standings = (await remembered_table(platform.pool, revision)).standings()
         rows |= {row.entry: (revision.board, row) for row in standings.rows + standings.unranked}
@@ -110,10 +109,6 @@ async def _ranks(platform: Platform, plan: Plan) -> list[RankMove]:
             each.entry_before,
         ),
     )
-
-
-def _entry(episode: Summary) -> str:
-    return entry_of(events.Created(episode.spec, ()), episode.took_effect)[1].id
 
 
 def _rank_move(board: Board, old: Row, new: Row) -> RankMove:

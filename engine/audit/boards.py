@@ -105,7 +105,7 @@ class Boards:
         known, weights = self._ranking.drawn[entry], task_weights(board)
         more, full = sum(each.created.spec.repeats for each in sealed), FULL_POINTS * sum(weights)
         completions = [each.ending.totals for each in sealed if isinstance(each.ending, events.Completed)]
-        must_rank = bool(completions) or all(known.draws)
+        must_rank = not known.regrading and (bool(completions) or all(known.draws))
         if len(set(known.draws)) == 1 and sum(not totals.unscored for totals in completions) == len(sealed):
             # Every task has as many draws as any other, so the totals are enough.
             points = sum(known.points) + sum(totals.points for totals in completions)

@@ -23,10 +23,21 @@ class RegradeCopy(Copy):
         super().__init__(node.log, node.journals, original)
         self._challenges, self._assignment = node.challenges, assignment
         self._cancelled: events.Cancelled | None = None
+        self._version_copied: int | None = None
 
     async def answer(self, draw: int) -> Answer:
         responded, exchange = await super().answer(draw)
         return Answer(replace(responded, draw=draw, private=self._assignment.is_private(draw)), exchange)
+
+    async def more_on_record(self) -> bool:
+        """There never is. But this is the last chance to learn how the original ended."""
+        original = await (await self._journals.of(self._original)).refresh()
+        is_all_copied = not original.landing and self._version_copied in (None, original.version)
+        if original.status == "cancelled" and is_all_copied:
+            (ending,) = await self._log.read_stream(self._original, types=wire.wire_types(events.Cancelled))
+            cancelled = ending.decoded().event
+            self._cancelled = cancelled if isinstance(cancelled, events.Cancelled) else None
+        return False
 
     def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
         """A run that was cancelled stays so, once every answer that it gave has a verdict."""
@@ -43,6 +54,7 @@ class RegradeCopy(Copy):
         return replace(usual, message=message) if isinstance(usual, events.Failed) else usual
 
     async def _original_draws(self, original: EpisodeState) -> Sequence[int | None]:
+        self._version_copied = original.version
         earlier, later = original.spec, self._assignment.spec
         try:
             askings = [
@@ -54,9 +66,5 @@ class RegradeCopy(Copy):
             return [None] * self._assignment.layout.draws
         tasks = await asyncio.to_thread(matching_tasks, *askings)
         assert tasks
-        if original.status == "cancelled" and not original.landing:
-            (ending,) = await self._log.read_stream(self._original, types=wire.wire_types(events.Cancelled))
-            cancelled = ending.decoded().event
-            self._cancelled = cancelled if isinstance(cancelled, events.Cancelled) else None
         per_repeat = original.layout.tasks
         return [repeat * per_repeat + task for repeat in range(later.repeats) for task in tasks]

@@ -3,14 +3,14 @@
 Ranks and intervals are left to readers, so an event costs the same however long the history is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from runstone.engine.domain import events
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.ranking.draws import EntryDraws
-from runstone.engine.domain.ranking.v2 import RANKED_EVENTS, Ranking, entry_of
+from runstone.engine.domain.ranking.v2 import RANKED_EVENTS, Ranking, Variant, entry_of, variant_of
 from runstone.engine.log.database import Connection
 from runstone.projections.leaderboard.episodes import earlier_events, with_released_tallies
 from runstone.projections.projection import Projection
@@ -39,6 +39,11 @@ CREATE TABLE {schema}.tallies (
     tally bytea NOT NULL,
     PRIMARY KEY (entry, position)
 );
+CREATE TABLE {schema}.variants (
+    id text COLLATE "C" PRIMARY KEY,
+    position bigint NOT NULL,
+    took_effect text[] NOT NULL
+);
 -- An episode, by the position of its first event, joins (+1) or leaves (-1) an entry.
 CREATE TABLE {schema}.members (
     entry bigint NOT NULL,
@@ -51,6 +56,7 @@ CREATE INDEX ON {schema}.boards (challenge);
 CREATE INDEX ON {schema}.entries (board, number);
 CREATE INDEX ON {schema}.tallies (board, position);
 CREATE INDEX ON {schema}.members (entry, episode);
+CREATE INDEX ON {schema}.members (episode);
 """
 
 _encode = msgspec.json.Encoder().encode
@@ -60,10 +66,12 @@ decode_draws = msgspec.json.Decoder(EntryDraws).decode
 async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) -> None:
     ranking = Ranking()
     earlier = await with_released_tallies(connection, await earlier_events(connection, batch))
-    for recorded in earlier:
-        ranking.feed(recorded)
     batch = await with_released_tallies(connection, batch)
     created = {each.stream: each for each in (*earlier, *batch) if each.version == 1}
+    stored_variants = await _variants(connection, schema, created.values())
+    ranking.variants = stored_variants.copy()
+    for recorded in earlier:
+        ranking.feed(recorded)
     numbers = await _restore(connection, schema, ranking, created, batch)
     boards, entries, tallies, members = [], [], [], []
     for recorded in batch:
@@ -87,8 +95,19 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
         ("entries", entries),
         ("tallies", tallies),
         ("members", members),
+        (
+            "variants",
+            [(name, *each) for name, each in ranking.variants.items() if name not in stored_variants],
+        ),
     ):
         await copy(connection, schema, table, records)
+
+
+async def _variants(connection: Connection, schema: str, created: Iterable[Recorded]) -> dict[str, Variant]:
+    names = {variant_of(each.event) for each in created if isinstance(each.event, events.Created)} - {None}
+    query = f"SELECT id, position, took_effect FROM {schema}.variants WHERE id = ANY($1::text[])"
+    rows = await connection.fetch(query, list(names)) if names else []
+    return {name: Variant(position, tuple(took_effect)) for name, position, took_effect in rows}
 
 
 async def _restore(
@@ -108,6 +127,8 @@ async def _restore(
         if isinstance(first, events.Created) and (event is first or isinstance(event, events.Ending)):
             _, entry = entry_of(first, event.took_effect if isinstance(event, events.Ending) else ())
             board_of[entry.id] = entry.board
+            if event is not first and (variant := ranking.variants.get(variant_of(first) or "")):
+                board_of[entry_of(first, variant.took_effect)[1].id] = entry.board
     rows = await connection.fetch(
         f"SELECT id, number, NULL FROM {schema}.boards WHERE id = ANY($1::text[]) UNION ALL"
         f" SELECT id, number, (SELECT tally FROM {schema}.tallies WHERE entry = number"

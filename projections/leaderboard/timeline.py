@@ -1,5 +1,7 @@
 """A board's past, newest first: the events that moved its ranks, and each entry's episodes."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from runstone.engine.domain.episode.summary import Summary
@@ -67,3 +69,15 @@ async def episodes_of(
         limit,
     )
     return [decode_summary(document) for (document,) in rows]
+
+
+async def entries_of(database: Queryable, episodes: Sequence[Summary]) -> dict[int, str]:
+    """The id of each one's entry, by the episode's position."""
+    schema = LEADERBOARD.name
+    rows = await database.fetch(
+        f"SELECT episode, id FROM (SELECT episode, entry FROM {schema}.members"
+        f" WHERE episode = ANY($1::bigint[]) GROUP BY 1, 2 HAVING sum(sign) > 0) m"
+        f" JOIN {schema}.entries ON number = entry",
+        [each.position for each in episodes],
+    )
+    return dict(map(tuple, rows))

@@ -4,7 +4,7 @@ import pytest
 
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider
-from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.domain.generation import GenerationSettings, Usage
 from runstone.engine.domain.ranking.rows import explain
 from runstone.engine.domain.ranking.statistics import mean_interval
 from tests.leaderboard.given import (
@@ -224,3 +224,28 @@ def test_resuming_a_run_whose_answers_landed_late_does_not_take_them_out_of_its_
 def test_a_run_that_is_cancelled_after_its_last_verdict_keeps_its_tally_private():
     tallies = (Script().play("+-+-").cancel().events[-2], completed("+-+-").events[-2])
     assert [each.private for each in tallies] == [True, False]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_runs_with_the_same_limit_share_an_entry_whichever_of_them_were_cut_off(first):
+    tight, runs = GenerationSettings(max_tokens=50), []
+    for number in range(first, first + 4):
+        script = Script(Suite(tasks=("o",)), settings=tight).ask()
+        usage = Usage("length" if number % 2 else "stop")
+        runs.append(script.report(events.ModelResponded(0, False, usage)).play("+-"[number % 2]).finish())
+    row = only_row(*runs)
+    assert (row.score, row.attempts, row.cut_off, row.settings.max_tokens) == (
+        50,
+        4,
+        2,
+        50 if first else None,
+    )
+
+
+def test_an_entry_has_no_rank_while_its_regrade_is_stopped_halfway():
+    moving = Script(rejudges="ep_9", regrade=events.Regrade("owner", 0)).play("+").ask()
+    moving.answer(1)
+    moving.record(decider.fail(moving.state, "interrupted", "Stopped."))
+    (row,) = standings(completed("++++"), moving).unranked
+    assert (row.score, row.regrading, "regrade" in explain(row)) == (None, 1, True)
+    assert only_row(completed("++++"), moving.resume().play("+++").finish()).score == 100

@@ -55,10 +55,9 @@ class Summary(Lifecycle, kw_only=True):
     resumed_at: int = 0
     ended_at: int = 0
     disqualified_at: int = 0
-    # As of its latest tally and ending.
+    # As of its latest tally.
     tallied_us: int = 0
     unjudged: int = 0
-    took_effect: tuple[events.Cutoff, ...] = ()
 
     @property
     def shown_version(self) -> int:
@@ -103,9 +102,7 @@ def fold(summary: Summary, recorded: Recorded) -> None:
 
 def _fold_whole(summary: Summary, recorded: Recorded) -> None:
     """Events that are about no one step. `summary` has its status from before the event."""
-    if isinstance(event := recorded.event, events.Ending):
-        summary.took_effect = event.took_effect
-    match event:
+    match event := recorded.event:
         case events.AttemptStarted() | events.TaskClaimed():
             summary.interrupted |= summary.attempt_is_live and isinstance(event, events.AttemptStarted)
             summary.started_us = summary.started_us or recorded.time_us

@@ -33,6 +33,8 @@ class EntryDraws(Struct, array_like=True, gc=False):
     output_tokens: int = 0
     priced_draws: int = 0
     cost_nanodollars: int = 0
+    # Episodes whose regrade has yet to finish.
+    regrading: int = 0
 
     def count(self, tally: Tally, sign: int, *, completed: bool) -> None:
         """Adds an episode's tally, or with a `sign` of -1 takes it back."""
@@ -55,7 +57,7 @@ class EntryDraws(Struct, array_like=True, gc=False):
 
     def score(self, board: Board) -> Fraction | None:
         """From 0 to 1: the mean over tasks of each one's mean over its draws. None until all are drawn."""
-        if not (self.draws and all(self.draws)):
+        if self.regrading or not (self.draws and all(self.draws)):
             return None
         points_by_draws: Counter[int] = Counter()
         for draws, points in zip(self.draws, self.points, strict=True):
@@ -71,6 +73,7 @@ def assess(board: Board, entry: Entry, drawn: EntryDraws) -> Assessment:
         draws=draws,
         stopped_draws=draws - drawn.completed_draws,
         unjudged_draws=drawn.unjudged,
+        regrading=drawn.regrading,
         tasks_undrawn=drawn.draws.count(0) if drawn.draws else tasks,
         cut_off=drawn.cut_off if described else None,
         no_answer=drawn.no_answer if described else None,

@@ -66,10 +66,13 @@ class Row(Struct, frozen=True, kw_only=True):
     tasks_undrawn: int = 0
     cut_off: int | None = None
     no_answer: int | None = None
+    regrading: int = 0
 
 
 def explain(row: Row) -> str | None:
     """Why a row has no rank, or a score other than that of its completed episodes."""
+    if row.regrading:
+        return "Unranked until the regrade of its runs has finished."
     if row.tasks_undrawn:
         return (
             f"Unranked until every task has been drawn, with {row.tasks_undrawn:,} to go."

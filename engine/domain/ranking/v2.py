@@ -6,6 +6,7 @@ through a resume. Only an operator's disqualification takes it back. docs/leader
 """
 
 from functools import lru_cache
+from typing import NamedTuple, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -37,6 +38,31 @@ class RankedEpisode(Struct, gc=False):
     ending: events.Ending | None = None
     tally: Tally | None = None
     next_tally: Tally | None = None
+    is_disqualified: bool = False
+    # As its latest ending gave it. That no longer changes once the episode has put answers on the board.
+    took_effect: tuple[events.Cutoff, ...] | None = None
+
+    @property
+    def is_half_regraded(self) -> bool:
+        """How far a regrade has come is chance, or its keeper's choice, so it must decide no score."""
+        if not self.created.spec.regrade or self.is_disqualified:
+            return False
+        if isinstance(self.ending, events.Failed):
+            return self.ending.stop_reason not in ("unscored_steps", "erased")
+        return self.ending is None
+
+
+class Variant(NamedTuple):
+    """What the first run with certain limits and stop strings found them to do, and at which position."""
+
+    position: int
+    took_effect: tuple[events.Cutoff, ...]
+
+
+def variant_of(created: events.Created) -> str | None:
+    """None for an episode with no limit and no stop string."""
+    variant, plain = entry_of(created, get_args(events.Cutoff))[1].id, entry_of(created)[1].id
+    return None if variant == plain else variant
 
 
 @lru_cache(maxsize=4096)
@@ -56,6 +82,7 @@ class Ranking:
     ROW_FIELDS = (
         *RankingV1.ROW_FIELDS,
         *("draws", "stopped_draws", "unjudged_draws", "tasks_undrawn", "cut_off", "no_answer"),
+        "regrading",
     )
 
     def __init__(self) -> None:
@@ -63,6 +90,7 @@ class Ranking:
         self.entries: dict[str, dict[str, Entry]] = {}
         self.drawn: dict[str, EntryDraws] = {}
         self.episodes: dict[str, RankedEpisode] = {}
+        self.variants: dict[str, Variant] = {}
 
     def feed(self, recorded: Recorded) -> tuple[Entry, ...]:
         """Returns the entries that the event changed, the episode's own last."""
@@ -84,14 +112,18 @@ class Ranking:
             case events.Completed() | events.Failed() | events.Cancelled():
                 known.tally = _tally_in(event, known.created) or known.next_tally
                 known.ending, known.next_tally = event, None
-                known.entry = self._enter(known.created, event.took_effect)
+                if event.took_effect != known.took_effect:
+                    known.took_effect = event.took_effect
+                    known.entry = self._enter(
+                        known.created, self._settled(known.created, event, recorded.position)
+                    )
             case events.Tallied():
                 known.tally = event.tally
             case events.Resumed():
                 known.ending = None
             case events.Disqualified():
                 self.drawn[before.id].attempts.disqualify(recorded.stream, event)
-                known.ending = known.tally = None
+                known.ending, known.tally, known.is_disqualified = None, None, True
                 del self.episodes[recorded.stream]
         self._count(known, +1)
         return (known.entry,) if before is known.entry else (before, known.entry)
@@ -100,6 +132,18 @@ class Ranking:
         return [
             assess(self.boards[board], each, self.drawn[each.id]) for each in self.entries[board].values()
         ]
+
+    def _settled(
+        self, created: events.Created, ending: events.Ending, position: int
+    ) -> tuple[events.Cutoff, ...]:
+        """Runs with equal settings share an entry: sorting them by their cut-offs would flatter it."""
+        if (name := variant_of(created)) is None:
+            return ()
+        if (variant := self.variants.get(name)) and variant.position <= position:
+            return variant.took_effect
+        if ending.took_effect or isinstance(ending, events.Completed):
+            self.variants[name] = Variant(position, ending.took_effect)
+        return ending.took_effect
 
     def _enter(self, created: events.Created, took_effect: tuple[events.Cutoff, ...] = ()) -> Entry:
         board, entry = entry_of(created, took_effect)
@@ -111,6 +155,7 @@ class Ranking:
     def _count(self, episode: RankedEpisode, sign: int) -> None:
         drawn = self.drawn[episode.entry.id]
         drawn.attempts.total += sign
+        drawn.regrading += sign * episode.is_half_regraded
         if episode.ending:
             drawn.attempts.count(episode.ending, sign)
         if episode.tally:
