@@ -37,6 +37,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "NewRollback": {"names": ["leaderboard"]},
     "NewRun": {"challenge": "sums", "provider": "ollama", "model": "llama3.2"},
     "NewSubmission": {"url": "https://example.org/my-solution", "title": "My solution"},
+    "NewSuiteRun": {"challenges": ["sums"], "models": [_RUN["model"]], "name": "nightly"},
     "PasswordChange": {"current_password": "YOUR_PASSWORD", "new_password": "YOUR_NEW_PASSWORD"},
     "Rejudging": {"judge": {"type": "numeric", "float_absolute_tolerance": 0.01}},
     "Resumption": {"max_cost_usd": 5},

@@ -48,12 +48,20 @@ async def _expire(node: Node, summary: Summary) -> None:
     earliest = min(summary.spec.deadline_seconds, timeout if summary.spec.runner == "own_machine" else 10**9)
     if not summary.is_open or now_us() < summary.opened_us + earliest * 1_000_000:
         return
+    if not (summary.takes_answers or await _is_in_hand(node, summary)):
+        return
     journal = await node.journals.of(summary.id)
     if journal.state.is_open and not decider.expire(journal.state, now_us(), timeout):
         return
     failed, _ = await journal.decide(lambda state: decider.expire(state, now_us(), timeout))
     if failed:
         logger.info("episode expired", episode=summary.id, reason=failed.stop_reason)
+
+
+async def _is_in_hand(node: Node, summary: Summary) -> bool:
+    """The stream cannot tell that a worker has died, which puts its episode back in the queue."""
+    lease = node.settings.worker.lease_seconds
+    return summary.attempt_is_live and summary.id in await dispatch.episodes_in_hand(node.log.pool, lease)
 
 
 async def _offer_again(node: Node, episodes: list[Summary], jobless_before: set[str]) -> set[str]:

@@ -3,12 +3,15 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 from cyclopts import Parameter
 
 from runstone.engine.errors import Refusal
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON alone on stdout.")]
 
@@ -46,9 +49,11 @@ def print_error(refusal: Refusal, *, as_json: bool) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [["-" if cell is None else printable(str(cell)) for cell in row] for row in (headers, *rows)]
+    lines = _as_text((headers, *rows))
     if sys.stdout.isatty() and len(lines) <= _FOLDED_ROWS:
-        return _print_folded(lines)
+        from rich.console import Console
+
+        return Console().print(as_rich_table(lines))
     # A pipe has no width, and folding an id there would break whatever reads it.
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
@@ -56,16 +61,21 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     return None
 
 
-def _print_folded(lines: list[list[str]]) -> None:
+def _as_text(rows: Iterable[Sequence[object]]) -> list[list[str]]:
+    return [["-" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+
+
+def as_rich_table(rows: Sequence[Sequence[object]]) -> "Table":
+    """The first row holds the headers. Cells fold to the terminal's width."""
     from rich import box
-    from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
+    lines = _as_text(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header, *cells in zip(*lines, strict=True):
         # A folded id cannot be copied.
         table.add_column(Text(header), overflow="fold", no_wrap=any(map(_ID.fullmatch, cells)))
     for line in lines[1:]:
         table.add_row(*map(Text, line))
-    Console().print(table)
+    return table

@@ -15,6 +15,7 @@ from runstone.api.pages import (
     regrading,
     run,
     signing_in,
+    suite_runs,
     users,
 )
 from runstone.api.pages.failures import error_page
@@ -22,7 +23,7 @@ from runstone.api.pages.rendering import STATIC
 
 _TOPICS = (
     *(signing_in, account, users, operations, reference),
-    *(challenges, history, run, leaderboards, regrading, environments),
+    *(challenges, history, run, suite_runs, leaderboards, regrading, environments),
 )
 _YEAR_SECONDS = 365 * 86_400
 

@@ -40,9 +40,10 @@ async def cancel(platform: Platform, caller: Caller, episode_id: str, *, force: 
     return Status("cancelled")
 
 
-async def resume(
-    platform: Platform, caller: Caller, episode_id: str, max_cost_usd: float | None = None
-) -> Episode:
+async def require_resumable(
+    platform: Platform, caller: Caller, episode_id: str, max_cost_usd: float | None
+) -> tuple[Journal, int | None]:
+    """Gives its journal, and the new cap in nanodollars."""
     journal = await own_journal(platform, caller, episode_id)
     spec, cap = journal.state.spec, None
     if max_cost_usd is not None:
@@ -52,6 +53,14 @@ async def resume(
     rules.admit(await journal.refresh(), events.Resumed(caller.user))
     challenge = await platform.challenges.find(spec.challenge.id, spec.challenge.version)
     await require_environment(platform, challenge, spec.environment, judge_type=spec.judge)
+    return journal, cap
+
+
+async def resume(
+    platform: Platform, caller: Caller, episode_id: str, max_cost_usd: float | None = None
+) -> Episode:
+    journal, cap = await require_resumable(platform, caller, episode_id, max_cost_usd)
+    spec = journal.state.spec
     # Until history has read this resumption, the owner's next start or resumption would not count it.
     async with platform.admissions.setdefault(spec.owner, asyncio.Lock()):
         await platform.projector.caught_up("history")

@@ -72,13 +72,17 @@ async def show(platform: Platform, caller: Caller, episode_id: str, number: int)
     if not found or found[0][0] != number:
         raise NotFound(f"Step {number} has no result that you can see.", code="STEP_NOT_FOUND")
     ((step, _),) = await _read(platform, access, [found[0][1]], content=True)
+    return await detail_of(platform, access, step)
+
+
+async def detail_of(platform: Platform, access: Access, step: Step) -> StepDetail:
     if step.visibility == "private" and not access.sees_everything:
         return StepDetail(step)
     suite = await platform.challenges.suite(access.summary.spec.challenge)
     case, program, source = suite.by_id[step.case_id], None, None
     if step.answer is not None and suite.challenge.sandboxed:
-        evaluator = await load_evaluator(platform.log, suite, episode_id, access.summary.spec)
-        tasks = await load_tasks(platform.log, suite, episode_id, access.summary.spec)
+        evaluator = await load_evaluator(platform.log, suite, access.summary.id, access.summary.spec)
+        tasks = await load_tasks(platform.log, suite, access.summary.id, access.summary.spec)
         task = next(task for task in tasks if any(each is case for each in task))
         candidate = await evaluator.read_aside(Reply(step.answer), task)
         program, execution = candidate.program, evaluator.execution_for(case, candidate)

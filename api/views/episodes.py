@@ -20,6 +20,8 @@ from runstone.engine.errors import InvalidInput
 
 Dollars = Annotated[float, Meta(ge=0.000001, le=10**9)]
 SomeTexts = Annotated[tuple[str, ...], Meta(min_length=1)]
+CaseLimit = Annotated[int, Meta(ge=1, le=10**9)]
+WantedTags = Annotated[dict[str, str | SomeTexts], Meta(min_length=1, max_length=50)]
 
 
 class SkillText(Request, frozen=True):
@@ -45,9 +47,9 @@ class NewEpisode(Request, frozen=True):
     deadline_seconds: Annotated[int, Meta(ge=1, le=10**8)] | None = None
     max_cost_usd: Dollars | None = None
     challenge_version: Annotated[int, Meta(ge=1)] | None = None
-    limit: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+    limit: CaseLimit | None = None
     cases: SomeTexts | None = None
-    tags: Annotated[dict[str, str | SomeTexts], Meta(min_length=1, max_length=50)] | None = None
+    tags: WantedTags | None = None
     failed_in: str | None = None
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from runstone.cli.client.projections import Projections
     from runstone.cli.client.runs import Runs
     from runstone.cli.client.submissions import Submissions
+    from runstone.cli.client.suites import Suites
 
 
 class Client:
@@ -33,6 +34,7 @@ class Client:
     projections: Projections
     runs: Runs
     submissions: Submissions
+    suites: Suites
 
     def __init__(self, url: str | None = None, api_key: str | None = None) -> None:
         """The defaults are RUNSTONE_URL and RUNSTONE_API_KEY."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -14,6 +15,7 @@ from runstone.engine.domain.generation import ModelRequest, Reply
 from runstone.engine.domain.trial.state import TrialState
 from runstone.engine.errors import InvalidInput
 from runstone.engine.gateway.budget import Budget, OverBudget
+from runstone.engine.gateway.shared_cap import SharedCap, shared_cap_of
 from runstone.engine.gateway.spending import Account
 from runstone.engine.gateway.trial_budget import TrialBudget
 from runstone.engine.gateway.waits import Waits
@@ -42,6 +44,7 @@ class Gateway:
     def __init__(self, models: ModelClient, log: EventLog, limits: Limits) -> None:
         self._models, self._log, self._limits = models, log, limits
         self._accounts: dict[str, Account] = {}
+        self._shared_caps: WeakValueDictionary[str, SharedCap] = WeakValueDictionary()
         self._places: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
 
     def budget(self, episode: Lifecycle) -> Budget:
@@ -55,7 +58,12 @@ class Gateway:
             self._accounts[owner] = Account(self._log.pool, self._limits, owner)
         return self._accounts[owner]
 
-    def channel(self, owner: str, model: str, budget: Budget) -> "Channel":
+    async def _shared_cap(self, episode_id: str, spec: events.EpisodeSpec) -> SharedCap | None:
+        """Every episode that shares a cap has one of its own too, which spares the rest this query."""
+        cap_id = spec.max_cost_nanodollars and await shared_cap_of(self._log.pool, episode_id)
+        return self._shared_caps.setdefault(cap_id, SharedCap(self._log.pool, cap_id)) if cap_id else None
+
+    def channel(self, episode_id: str, spec: events.EpisodeSpec, model: str, budget: Budget) -> "Channel":
         try:
             concurrency = self._models.concurrency(model)
         except InvalidInput:
@@ -63,9 +71,10 @@ class Gateway:
         # However many episodes a user has, they hold one provider's worth of places in its queue.
         queues = [
             self._places.setdefault((whose, model.partition(":")[0]), asyncio.Semaphore(concurrency))
-            for whose in (owner, None)
+            for whose in (spec.payer, None)
         ]
-        return Channel(self._models, model, concurrency, queues, budget, self._log.outages)
+        shared_cap = partial(self._shared_cap, episode_id, spec)
+        return Channel(self._models, model, concurrency, queues, budget, shared_cap, self._log.outages)
 
 
 class Channel:
@@ -81,10 +90,13 @@ class Channel:
         concurrency: int,
         queues: list[asyncio.Semaphore],
         budget: Budget,
+        find_shared_cap: Callable[[], Awaitable[SharedCap | None]],
         outages: Outages,
     ) -> None:
         self.model, self.concurrency, self.halt = model, concurrency, Halt()
         self._models, self._queues, self._budget, self._outages = models, queues, budget, outages
+        self._find_shared_cap = find_shared_cap
+        self._shared_cap: SharedCap | None = None
         self._provider = model.partition(":")[0]
         self.stopped_by: Stop | None = None
         self.waits = Waits(self._provider)
@@ -100,9 +112,12 @@ class Channel:
                 # An outage's error here would cancel the episode's other calls, which are paid for.
                 await self._outages.outlast(self._reserve)
                 held.callback(self._budget.free)
+                if shared_cap := self._shared_cap:
+                    await self._outages.outlast(partial(shared_cap.reserve, self.halt))
+                    held.callback(shared_cap.free)
                 # Places come second, so that a call which waits for its budget keeps nobody from one.
                 if await self._take_places(held):
-                    await self._outages.outlast(self._budget.confirm)
+                    await self._outages.outlast(self._confirm)
                     self.halt.check()
             except OverBudget as over:
                 self.stop(over.reason, over.message)
@@ -115,7 +130,13 @@ class Channel:
 
     async def _reserve(self) -> None:
         self.halt.check()
+        self._shared_cap = self._shared_cap or await self._find_shared_cap()
         await self._budget.reserve(self.model, self.halt)
+
+    async def _confirm(self) -> None:
+        if self._shared_cap:
+            await self._shared_cap.confirm()
+        await self._budget.confirm()
 
     async def _take_places(self, held: contextlib.ExitStack) -> bool:
         """Returns whether it had to wait."""
@@ -140,6 +161,8 @@ class Channel:
                 self._fail_for_good(failure.code, failure.message)
             raise
         self._budget.charge(self.model, request, reply, self._models.price(self.model))
+        if self._shared_cap and reply.usage.cost_nanodollars is not None:
+            self._shared_cap.charge(reply.usage.cost_nanodollars)
         metrics.MODEL_SECONDS.labels(self._provider).observe(reply.usage.latency_ms / 1000)
         return reply
 

@@ -1,5 +1,7 @@
 """One worker's attempt at an episode: it starts the runner, stops it when it must, and says how it ended."""
 
+from functools import partial
+
 from runstone.engine.catalog.assignment import Assignment
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider
@@ -33,8 +35,9 @@ class Attempt(BaseAttempt[Journal]):
         self._executor = executor
         spec, judge_model = assignment.spec, assignment.evaluator.judge_model
         self._budget = gateway.budget(recorder.journal.state)
-        self._model = gateway.channel(spec.payer, spec.model, self._budget)
-        self._judge = gateway.channel(spec.payer, judge_model, self._budget) if judge_model else None
+        channel_to = partial(gateway.channel, recorder.journal.id, spec)
+        self._model = channel_to(spec.model, self._budget)
+        self._judge = channel_to(judge_model, self._budget) if judge_model else None
         self._solver = _solver_for(node, assignment, recorder, self._model)
         self._runner = Runner(assignment, recorder, self._solver, executor, self._judge)
         super().__init__(recorder, recorder.journal.id, self._solver.halt)

@@ -46,7 +46,7 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
     ) -> None:
         state, spec = recorder.journal.state, assignment.spec
         self._budget = equipment.gateway.trial_budget(episode.state, state)
-        self._model = equipment.gateway.channel(spec.payer, spec.model, self._budget)
+        self._model = equipment.gateway.channel(episode.id, spec, spec.model, self._budget)
         super().__init__(recorder, episode.id, self._model.halt)
         self._equipment, self._episode, self._state = equipment, episode, state
         self._opening = assignment.request(state.opened.draw)

@@ -1,1 +1,1 @@
-"""Lists of challenges, skills, environments and submissions."""
+"""Lists of challenges, skills, environments, suite runs and submissions."""

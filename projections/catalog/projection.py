@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from runstone.engine.domain.events import catalog, wire
+from runstone.engine.domain.events.suite_run import SuiteRunStarted
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
 from runstone.projections.projection import Projection
-from runstone.projections.rows import as_key, copy, for_each
+from runstone.projections.rows import END_OF_LOG, as_key, copy, for_each
 
 TABLES = """
 CREATE TABLE {schema}.listings (
@@ -31,6 +32,11 @@ CREATE INDEX ON {schema}.submissions (owner, position);
 """
 
 
+def newest_first(position: int) -> str:
+    """A key that sorts a later event before an earlier one."""
+    return f"{END_OF_LOG - position:019d}"
+
+
 async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) -> None:
     listings, submissions = [], []
     for recorded in batch:
@@ -46,6 +52,8 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
                 listings.append(("environment", event.name, event.owner, "", *stored))
             case catalog.EnvironmentBound():
                 listings.append(("binding", recorded.stream, event.name, "", *stored))
+            case SuiteRunStarted():
+                listings.append(("suite_run", newest_first(recorded.position), event.owner, "", *stored))
             case catalog.Submitted():
                 submissions.append((recorded.position, event.owner, document))
     await for_each(
@@ -66,6 +74,7 @@ CATALOG = Projection(
         catalog.EnvironmentDefined,
         catalog.EnvironmentBound,
         catalog.Submitted,
+        SuiteRunStarted,
     ),
     tables=TABLES,
     apply=apply,

@@ -5,7 +5,9 @@ from typing import Generic, TypeVar
 import msgspec
 
 from runstone.engine.domain.events import catalog
+from runstone.engine.domain.events.suite_run import SuiteRunStarted
 from runstone.engine.log.database import Queryable
+from runstone.projections.catalog.projection import newest_first
 from runstone.projections.rows import END_OF_LOG, as_key, matching
 
 E = TypeVar("E")
@@ -82,6 +84,16 @@ async def submissions(
         *values,
     )
     return [msgspec.json.decode(row[0], type=Listed[catalog.Submitted]) for row in rows]
+
+
+async def suite_runs(
+    db: Queryable, *, before: int | None = None, limit: int
+) -> list[Listed[SuiteRunStarted]]:
+    """Newest first. `before` is a position."""
+    documents = await _listings(
+        db, "suite_run", None, None if before is None else newest_first(before), limit
+    )
+    return [msgspec.json.decode(each, type=Listed[SuiteRunStarted]) for each in documents]
 
 
 async def _listings(

@@ -18,6 +18,16 @@ async def episode(db: Queryable, episode_id: str) -> Summary | None:
     return None if document is None else decode_summary(document)
 
 
+async def episodes_by_id(db: Queryable, ids: Sequence[str]) -> list[Summary]:
+    """In the order given."""
+    rows = await db.fetch(
+        "SELECT document FROM unnest($1::text[]) WITH ORDINALITY wanted (id, place),"
+        " LATERAL (SELECT document FROM history.episodes WHERE id = wanted.id LIMIT 1) found ORDER BY place",
+        ids,
+    )
+    return [decode_summary(row[0]) for row in rows]
+
+
 async def episodes(
     db: Queryable,
     *,

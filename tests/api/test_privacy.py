@@ -14,7 +14,7 @@ MARKER = "PRIVATE7MARKER"
 # However it is aligned in base64, one of these shows.
 SPELLINGS = [MARKER, *(base64.b64encode(MARKER[shift:].encode())[:12].decode() for shift in range(3))]
 OF_SOMETHING_ELSE = re.compile(
-    r"/static/|/users/|/schema/openapi.json/|/api/(skills|v1/environments|projections/jobs)/"
+    r"/static/|/users/|/suites/|/schema/openapi.json/|/api/(skills|suites|v1/environments|projections/jobs)/"
 )
 ECHOING = program(
     "import sys\ntext = input()\nprint(text)\nprint(text, file=sys.stderr)\nraise ValueError(text)"

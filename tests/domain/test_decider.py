@@ -181,12 +181,27 @@ class TestEndings:
         refused(script, replace(tallied, tally=replace(tallied.tally, passes=(0, 1, 1, 0))), "follow")
         refused(script.record(tallied), replace(honest, took_effect=("length",)), "took effect")
 
-    def test_the_deadline_counts_from_creation_and_again_from_a_resume(self):
-        script, due = Script(deadline_seconds=10), START_US + 10 * SECOND
+    def test_the_deadline_counts_from_the_start_and_again_from_a_resume(self):
+        script, due = Script(deadline_seconds=10).start(), START_US + 10 * SECOND
         assert decider.expire(script.state, due - 1, 1) is None
         assert script.record(decider.expire(script.state, due, 1)).events[-1].stop_reason == "deadline"
         evolve(script.state, events.Resumed("owner"), due)
         assert decider.expire(script.state, due + 9 * SECOND, 1) is None
+
+    def test_waits_for_a_worker_do_not_count_against_the_deadline(self):
+        state = Script(deadline_seconds=10).state
+
+        def is_overdue_at(second):
+            return decider.expire(state, START_US + second * SECOND, 1) is not None
+
+        assert not is_overdue_at(100)
+        evolve(state, events.AttemptStarted(1, "first"), START_US + 100 * SECOND)
+        evolve(state, events.AttemptReleased(1), START_US + 104 * SECOND)
+        assert not is_overdue_at(200)
+        evolve(state, events.AttemptStarted(2, "killed"), START_US + 200 * SECOND)
+        evolve(state, events.ModelResponded(0, False, Usage()), START_US + 203 * SECOND)
+        evolve(state, events.AttemptStarted(3, "last"), START_US + 300 * SECOND)
+        assert [is_overdue_at(302), is_overdue_at(303)] == [False, True]
 
 
 class TestClaims:

@@ -72,7 +72,7 @@ class Run:
         if state.status == "failed" and is_good:
             script.resume()
         elif state.is_open and self.rng.random() < 0.5:
-            script.record(decider.expire(state, state.deadline_us, 60))
+            script.record(decider.fail(state, "deadline", "It is overdue."))
         elif state.is_open:
             script.record(decider.cancel(state, "runner", force=self.rng.random() < 0.3))
             if state.forced and state.attempt_is_live:

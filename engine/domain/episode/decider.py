@@ -94,7 +94,7 @@ def expire(state: EpisodeState, now_us: int, runner_timeout_seconds: float) -> e
     """Ends an episode that is past its deadline, or whose runner has gone silent with work left."""
     if not state.is_open:
         return None
-    if now_us >= state.deadline_us:
+    if state.clock_runs and now_us >= state.deadline_us:
         message = f"The episode did not finish within its deadline of {state.spec.deadline_seconds} s."
         return fail(state, "deadline", message)
     silent = now_us - state.runner_seen_us >= runner_timeout_seconds * 1_000_000

@@ -33,6 +33,9 @@ class EpisodeState(Lifecycle, kw_only=True):
     forced: bool = False
     disqualified: bool = False
     runner_seen_us: int
+    # The deadline's clock stands still while the episode waits for a worker. It has counted `ran_us` so far.
+    clock_started_us: int
+    ran_us: int = 0
     # Unanswered draws that were claimed: the claim's version, and when it expires.
     claims: dict[int, tuple[int, int]]
     # Unanswered draws whose trials have a reply on record, and what each has spent.
@@ -49,8 +52,14 @@ class EpisodeState(Lifecycle, kw_only=True):
     is_placed: bool = False
 
     @property
+    def clock_runs(self) -> bool:
+        """An own-machine run goes at its runner's pace, and so is never in the queue."""
+        return self.attempt_is_live or self.takes_answers
+
+    @property
     def deadline_us(self) -> int:
-        return self.opened_us + self.spec.deadline_seconds * 1_000_000
+        """If the clock runs on."""
+        return self.clock_started_us + self.spec.deadline_seconds * 1_000_000 - self.ran_us
 
     @property
     def has_answers_to_judge(self) -> bool:
@@ -93,6 +102,7 @@ def initial_state(created: events.Created, time_us: int) -> EpisodeState:
         spec=created.spec,
         opened_us=time_us,
         runner_seen_us=time_us,
+        clock_started_us=time_us,
         layout=layout,
         phases=bytearray(layout.steps),
         points=zero * layout.steps,
@@ -150,8 +160,11 @@ def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> Non
         case events.AttemptStarted():
             state.attempt = event.attempt
             state.fruitless_attempts += 1
+            # An attempt that died counts up to its last answer.
+            _wind_clock(state, until_us=state.runner_seen_us, again_us=time_us)
         case events.AttemptReleased():
             state.fruitless_attempts = 0
+            _wind_clock(state, until_us=time_us, again_us=time_us)
         case events.Tallied():
             state.tallied_at = state.version
         case events.Completed() | events.Failed() | events.Cancelled():
@@ -161,12 +174,18 @@ def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> Non
         case events.LandingForced():
             state.forced = True
         case events.Resumed():
-            state.fruitless_attempts = 0
+            state.fruitless_attempts, state.ran_us, state.clock_started_us = 0, 0, time_us
             state.settled -= state.phases.count(UNSCORED)
             state.phases = state.phases.replace(bytes([UNSCORED]), bytes([PENDING]))
             _expire_claims(state, time_us)
         case events.Disqualified():
             state.disqualified = True
+
+
+def _wind_clock(state: EpisodeState, until_us: int, again_us: int) -> None:
+    if not state.takes_answers:
+        state.ran_us += max(0, until_us - state.clock_started_us)
+        state.clock_started_us = again_us
 
 
 def _settle(state: EpisodeState, step: int, phase: int) -> None:

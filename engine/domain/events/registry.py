@@ -3,9 +3,11 @@
 from typing import Literal, NamedTuple
 
 from runstone.engine.domain import events
-from runstone.engine.domain.events import Event, catalog, released, trial
+from runstone.engine.domain.events import Event, catalog, released, suite_run, trial
 
-StreamKind = Literal["episode", "trial", "challenge", "skill", "environment", "submission", "log"]
+StreamKind = Literal[
+    "episode", "trial", "challenge", "skill", "environment", "submission", "suite_run", "log"
+]
 # `as_flagged` goes by the event's field `private`. `with_marks` is private if it shows a part mark.
 Privacy = Literal["private", "public", "as_flagged", "with_marks"]
 TraceKind = Literal["model", "judge", "sandbox", "checker"]
@@ -68,6 +70,9 @@ EVENT_TYPES = (
     EventType("environment_defined/1", catalog.EnvironmentDefined, "environment", "public"),
     EventType("environment_published/1", catalog.EnvironmentPublished, "environment", "public"),
     EventType("submitted/1", catalog.Submitted, "submission", "public"),
+    EventType("suite_run_started/1", suite_run.SuiteRunStarted, "suite_run", "public"),
+    EventType("suite_run_recapped/1", suite_run.SuiteRunRecapped, "suite_run", "public"),
+    EventType("suite_run_cancelled/1", suite_run.SuiteRunCancelled, "suite_run", "public"),
     EventType("blob_erased/1", catalog.BlobErased, "log", "public"),
 )
 

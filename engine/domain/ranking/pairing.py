@@ -84,7 +84,7 @@ def pair_results(
         only_in_baseline=tuple(case_id for case_id in before if case_id not in after),
         only_in_candidate=tuple(case_id for case_id in after if case_id not in before),
         tasks=len(weights),
-        difference=_in_points(paired_difference(differences, weights)) if weights else None,
+        difference=in_points(paired_difference(differences, weights)) if weights else None,
     )
 
 
@@ -113,6 +113,6 @@ def _solved(results: dict[str, list[CaseResult]], case_ids: list[str]) -> Fracti
     return Fraction(sum(decided), len(decided)) if decided else None
 
 
-def _in_points(difference: PairedDifference) -> PairedDifference:
+def in_points(difference: PairedDifference) -> PairedDifference:
     mean, low, high = (round(share * 100, 4) for share in (difference.mean, difference.low, difference.high))
     return replace(difference, mean=mean, low=low, high=high)

@@ -1,0 +1,116 @@
+"""Starting a suite run, going on with it, and cancelling it."""
+
+import asyncio
+import contextlib
+
+from runstone.api.platform import Platform
+from runstone.api.services import control, usage
+from runstone.api.services.admission import admit
+from runstone.api.services.episodes import dollars
+from runstone.api.services.reading import is_keeper
+from runstone.api.services.suite_runs import table
+from runstone.api.services.suite_runs.planning import plan_cells
+from runstone.api.services.suite_runs.record import SuiteRecord, read_suite_run
+from runstone.api.views.common import Status
+from runstone.api.views.suite_runs import NewSuiteRun, SuiteRun
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.events.suite_run import SuiteRunCancelled, SuiteRunRecapped
+from runstone.engine.errors import Forbidden, WrongState
+from runstone.engine.gateway.shared_cap import set_shared_cap
+from runstone.engine.log.appending import Entry
+from runstone.engine.log.database import Connection
+from runstone.engine.worker.dispatch import holder_of
+
+
+async def start(platform: Platform, caller: Caller, asked: NewSuiteRun, token: str) -> SuiteRun:
+    """The record and all its episodes are one commit."""
+    suite_run_id, (started, episodes) = f"su_{token}", await plan_cells(platform, caller, asked, token)
+
+    async def share_cap(connection: Connection) -> None:
+        if cap := started.max_cost_nanodollars:
+            await set_shared_cap(connection, suite_run_id, list(episodes), cap, spent=0)
+
+    await admit(platform, caller.user, {suite_run_id: Entry(started), **episodes}, share_cap)
+    return await table.show(platform, caller, suite_run_id)
+
+
+async def own_record(platform: Platform, caller: Caller, suite_run_id: str) -> SuiteRecord:
+    record = await read_suite_run(platform, caller, suite_run_id)
+    if not is_keeper(caller, record.started.owner):
+        raise Forbidden("Only the suite run's owner or an operator can do this.")
+    return record
+
+
+async def resume(
+    platform: Platform, caller: Caller, suite_run_id: str, max_cost_usd: float | None = None
+) -> SuiteRun:
+    """Reopens the failed cells. With none, it only gives the table, so it is always safe to send."""
+    async with platform.admissions.setdefault(suite_run_id, asyncio.Lock()):
+        record = await own_record(platform, caller, suite_run_id)
+        if record.cancelled:
+            raise WrongState("The suite run was cancelled, which is final. Start a new one.")
+        failed = [each for each in record.episodes if each.status == "failed" and not each.disqualified_at]
+        cap = _next_cap(record, max_cost_usd)
+        new_cap = dollars(cap) if cap != record.max_cost_nanodollars else None
+        for summary in failed:
+            await control.require_resumable(platform, caller, summary.id, new_cap)
+        if failed:
+            limits, owner = platform.settings.limits, record.started.owner
+            await usage.require_room(platform.pool, limits, owner, episodes=len(failed), new_episode=False)
+        if cap:
+            await _keep_cap(platform, caller, record, cap)
+        for summary in failed:
+            await control.resume(platform, caller, summary.id, new_cap)
+        await _take_over(platform, record)
+    return await table.show(platform, caller, suite_run_id)
+
+
+async def cancel(platform: Platform, caller: Caller, suite_run_id: str, *, force: bool = False) -> Status:
+    """Sent again, it stops whatever a crash left running."""
+    async with platform.admissions.setdefault(suite_run_id, asyncio.Lock()):
+        record = await own_record(platform, caller, suite_run_id)
+        stoppable = [each for each in record.episodes if each.is_open or (force and each.landing)]
+        if not stoppable and record.status != "failed":
+            raise WrongState("The suite run is not running.", code="SUITE_RUN_NOT_RUNNING")
+        if not record.cancelled:
+            await platform.log.update(suite_run_id, lambda _: [Entry(SuiteRunCancelled(caller.user))])
+        # Those that wait go first, or each would start as a running one made room for it.
+        for summary in sorted(stoppable, key=lambda each: each.status != "queued"):
+            with contextlib.suppress(WrongState):
+                await control.cancel(platform, caller, summary.id, force=force)
+    return Status("cancelled")
+
+
+def _next_cap(record: SuiteRecord, max_cost_usd: float | None) -> int | None:
+    """As with an episode, one that was stopped by its cap is allowed as much again as it began with."""
+    first, cap, spent = (
+        record.started.max_cost_nanodollars,
+        record.max_cost_nanodollars,
+        record.cost_nanodollars,
+    )
+    if first is None or cap is None:
+        if max_cost_usd is not None:
+            raise WrongState("The suite run began with no cap on its cost, so it has none to change.")
+        return None
+    if max_cost_usd is None:
+        was_stopped = spent >= cap and any(each.stop_reason == "cost_limit" for each in record.episodes)
+        return spent + first if was_stopped else cap
+    if (given := round(max_cost_usd * 1e9)) <= spent:
+        raise WrongState("The suite run has already cost that much. A cap covers what it has spent so far.")
+    return given
+
+
+async def _keep_cap(platform: Platform, caller: Caller, record: SuiteRecord, cap: int) -> None:
+    if cap != record.max_cost_nanodollars:
+        await platform.log.update(record.id, lambda _: [Entry(SuiteRunRecapped(caller.user, cap))])
+    episodes = [each.id for each in record.episodes]
+    await set_shared_cap(platform.pool, record.id, episodes, cap, spent=record.cost_nanodollars)
+
+
+async def _take_over(platform: Platform, record: SuiteRecord) -> None:
+    """A command with no server runs the cells that were left for one, or it would wait for ever."""
+    for summary in record.episodes:
+        if platform.holder and summary.needs_worker and not await holder_of(platform.pool, summary.id):
+            journal = await platform.journals.of(summary.id)
+            await journal.refresh()
+            await control.hand_to(platform, journal, platform.holder)

@@ -1,0 +1,144 @@
+"""A suite run's table and its gate, as one caller may read them."""
+
+import time
+
+from runstone.api.paging import cut, number_in, page_size
+from runstone.api.platform import Platform
+from runstone.api.services import episodes
+from runstone.api.services.reading import access_to
+from runstone.api.services.suite_runs.figures import Figures, figures_of
+from runstone.api.services.suite_runs.record import SuiteRecord, read_suite_run
+from runstone.api.views.common import Page, as_time
+from runstone.api.views.episodes import Episode
+from runstone.api.views.suite_runs import Cell, Contrast, Gate, SuiteRun, SuiteRunEntry
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.events.suite_run import CellRef
+from runstone.engine.domain.privacy import Access
+from runstone.engine.domain.ranking.task_scores import SIGNIFICANCE, holm_adjusted
+from runstone.projections.catalog import queries as catalog
+
+
+async def show(platform: Platform, caller: Caller, suite_run_id: str, *, wait: float = 0) -> SuiteRun:
+    """With `wait`, returns as soon as every cell has ended, or after that many seconds."""
+    record, until = await read_suite_run(platform, caller, suite_run_id), time.monotonic() + wait
+    if wait and (waited_for := [each.id for each in record.episodes if each.is_open]):
+        for episode_id in waited_for:
+            if (left := until - time.monotonic()) > 0:
+                await episodes.show(platform, caller, episode_id, wait=left)
+        record = await read_suite_run(platform, caller, suite_run_id)
+    accesses, started = [access_to(caller, summary) for summary in record.episodes], record.started
+    figures = await _figures(platform, record, accesses)
+    contrasts = _contrasts([cell.episode for cell in started.cells if cell.baseline], figures)
+    cells = [
+        _cell(ref, episode, figures.get(ref.episode), contrasts.get(ref.episode))
+        for ref, episode in zip(started.cells, await episodes.present(platform, accesses), strict=True)
+    ]
+    costs = [cell.cost_usd for cell in cells if cell.cost_usd is not None]
+    sees_totals = all(access.sees_totals for access in accesses)
+    return SuiteRun(
+        id=record.id,
+        name=started.name,
+        owner=started.owner,
+        status=record.status,
+        baseline=started.baseline,
+        fail_on_regression=started.fail_on_regression,
+        gate=_gate(cells) if any(cell.baseline for cell in cells) else None,
+        cost_usd=round(sum(costs), 9) if costs else None,
+        cost_is_whole=all(cell.cost_usd is not None for cell in cells if cell.settled),
+        # A later cap may be what was spent plus the first one.
+        max_cost_usd=episodes.dollars((record if sees_totals else started).max_cost_nanodollars),
+        created_at=as_time(record.created_us),
+        cells=cells,
+    )
+
+
+async def list_(
+    platform: Platform, caller: Caller, *, limit: int, cursor: str | None = None
+) -> Page[SuiteRunEntry]:
+    """Newest first."""
+    await platform.projector.caught_up("catalog")
+    found = await catalog.suite_runs(platform.pool, before=number_in(cursor), limit=page_size(limit) + 1)
+    listed, next_cursor = cut(found, limit, lambda each: each.position)
+    entries = [
+        SuiteRunEntry(
+            id=each.id,
+            name=each.event.name,
+            owner=each.event.owner,
+            status=(await read_suite_run(platform, caller, each.id)).status,
+            rows=list(dict.fromkeys(cell.row for cell in each.event.cells)),
+            contenders=list(dict.fromkeys(cell.contender for cell in each.event.cells)),
+            created_at=as_time(each.time_us),
+        )
+        for each in listed
+    ]
+    return Page(entries, next_cursor)
+
+
+async def _figures(platform: Platform, record: SuiteRecord, accesses: list[Access]) -> dict[str, Figures]:
+    completed = {each.id: each for each in record.episodes if each.status == "completed"}
+    return {
+        ref.episode: await figures_of(platform, access, completed.get(ref.baseline or ""))
+        for ref, access in zip(record.started.cells, accesses, strict=True)
+        if ref.episode in completed
+    }
+
+
+def _contrasts(compared: list[str], figures: dict[str, Figures]) -> dict[str, Contrast]:
+    """A comparison that cannot be made yet counts among the tests, so a finding is never taken back."""
+    differences = [figures[each].difference if each in figures else None for each in compared]
+    adjusted = holm_adjusted([each.p_value if each else 1.0 for each in differences])
+    return {
+        episode_id: Contrast(
+            mean=difference.mean,
+            low=difference.low,
+            high=difference.high,
+            p_value=difference.p_value,
+            adjusted_p_value=p_value,
+            significant=difference.significant and p_value <= SIGNIFICANCE,
+            of="pass_rate" if figures[episode_id].by_verdicts else "score",
+        )
+        for episode_id, difference, p_value in zip(compared, differences, adjusted, strict=True)
+        if difference
+    }
+
+
+def _cell(ref: CellRef, episode: Episode, figures: Figures | None, contrast: Contrast | None) -> Cell:
+    spent = filter(None, (episode.usage, episode.judge_usage))
+    costs = [each.cost_usd for each in spent if each.cost_usd is not None]
+    return Cell(
+        challenge=episode.challenge.slug,
+        model=episode.model,
+        episode=episode.id,
+        score=episode.score,
+        row=ref.row,
+        contender=ref.contender,
+        version=episode.challenge.version,
+        status=episode.status,
+        interval=figures.interval if figures else None,
+        baseline=ref.baseline,
+        difference=contrast,
+        settled=episode.settled,
+        total=episode.counts.total,
+        cost_usd=round(sum(costs), 9) if costs else None,
+        landing=episode.landing,
+        disqualified=episode.disqualified_for is not None,
+        stop_reason=episode.stop_reason,
+        stop_message=episode.stop_message,
+        holdup=episode.holdup,
+    )
+
+
+def _gate(cells: list[Cell]) -> Gate:
+    objections = [f"{cell.contender} on {cell.row} {why}." for cell in cells if (why := _objection_to(cell))]
+    return Gate(not objections, sum(cell.baseline is not None for cell in cells), objections)
+
+
+def _objection_to(cell: Cell) -> str | None:
+    if cell.score is None:
+        return "has no score yet" if cell.is_open else "has no score"
+    if cell.disqualified:
+        return "was disqualified"
+    if (difference := cell.difference) and difference.is_regression:
+        below = f"{-difference.mean:.2f} points below its baseline"
+        return f"is {below} (adjusted p = {difference.adjusted_p_value:.2g})"
+    return None

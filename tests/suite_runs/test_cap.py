@@ -1,0 +1,72 @@
+"""One cap on the cost of all cells, and deadlines that wait for a worker."""
+
+import asyncio
+
+import pytest
+
+from tests.episodes.test_budgets import costly
+from tests.suite_runs.support import ended, run_suite
+from tests.support.deployment import eventually, quiz
+
+# A call costs a cent.
+PRICES = {name: {"input": 10, "output": 10} for name in "abcd"}
+MODELS = [f"lab:{name}" for name in PRICES]
+
+
+async def test_the_cap_holds_across_cells_and_workers_and_a_resume_buys_only_the_rest(deploy):
+    tables = {"lab": {"concurrency": 2, "prices": PRICES}, "worker": {"episodes": 2}}
+    first = await deploy(**tables)
+    second = await deploy(database_url=first.platform.url, home=first.platform.home, **tables)
+    api, started = first.operator, asyncio.Event()
+
+    async def answer(*asked):
+        await started.wait()
+        return costly(*asked)
+
+    def calls():
+        return len(first.model.asked) + len(second.model.asked)
+
+    first.model.answer = second.model.answer = answer
+    await api.publish(quiz(public=15, private=0))
+    suite_run = await api.post(
+        "/api/suites", {"challenges": ["quiz"], "models": MODELS, "max_cost_usd": 0.16}
+    )
+    resume = f"/api/suites/{suite_run['id']}/resume"
+    await eventually(lambda: first.model.asked and second.model.asked)
+    started.set()
+
+    stopped, bought = await ended(api, suite_run), calls()
+    assert 16 <= bought < 16 + 4
+    assert (stopped["status"], stopped["cost_usd"]) == ("failed", pytest.approx(bought / 100))
+    one = next(cell for cell in stopped["cells"] if cell["stop_reason"] == "cost_limit")
+    assert (await api.wait(await api.post(f"/api/episodes/{one['episode']}/resume")))["status"] == "failed"
+    assert (await api.call("POST", resume, {"max_cost_usd": 0.1})).status == 409
+    assert calls() == bought
+
+    again = await ended(api, await api.post(resume))
+    assert again["max_cost_usd"] == pytest.approx(bought / 100 + 0.16)
+    assert bought + 16 <= calls() < bought + 16 + 4
+    finished = await ended(api, await api.post(resume, {"max_cost_usd": 5}))
+    assert (finished["status"], finished["cost_usd"], calls()) == ("completed", 0.6, 60)
+
+
+async def test_a_stranger_sees_no_cost_of_an_unfinished_cell_with_private_cases(deploy):
+    deployment = await deploy(lab={"prices": PRICES})
+    deployment.model.answer = costly
+    await deployment.operator.publish(quiz(public=0, private=20))
+
+    theirs = await run_suite(await deployment.user("runner"), ["quiz"], MODELS[:2], max_cost_usd=0.05)
+
+    assert (theirs["cost_usd"], theirs["cost_is_whole"]) == (None, False)
+    assert 0.05 <= (await ended(deployment.operator, theirs))["cost_usd"] <= 0.06
+
+
+async def test_an_episode_that_waits_past_its_deadline_for_a_worker_still_runs(deploy):
+    idle = await deploy(worker=False)
+    await idle.operator.publish(quiz())
+    queued = await idle.operator.start("quiz", deadline_seconds=2)
+    assert (await idle.operator.get(f"/api/episodes/{queued['id']}", wait=3.2))["status"] == "queued"
+
+    await deploy(database_url=idle.platform.url, home=idle.platform.home)
+
+    assert (await idle.operator.wait(queued))["score"] == 100
