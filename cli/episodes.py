@@ -11,6 +11,7 @@ from runstone.cli.client import Client
 from runstone.cli.client.following import outlasting
 from runstone.cli.connection import BorrowedClient
 from runstone.cli.output import note, print_json, print_table, say
+from runstone.cli.tags import print_scores_by_tag
 from runstone.engine.domain.episode.causes import NO_WORKER
 
 BAR_SECONDS = 0.2
@@ -110,6 +111,7 @@ def print_summary(episode: Episode) -> None:
     for name, value in lines.items():
         if value:
             say(f"{name:<12} {value}")
+    print_scores_by_tag(episode.by_tag or {})
     if episode.status == "failed":
         note(_way_on(episode))
 

@@ -2,7 +2,7 @@
 
 from litestar import get
 from litestar.di import Provide
-from litestar.params import FromPath
+from litestar.params import FromPath, FromQuery
 from msgspec.structs import replace
 
 from runstone.api.pages.charts import RankChart, rank_chart, rank_line
@@ -13,6 +13,7 @@ from runstone.api.platform import Platform
 from runstone.api.request import ApiRequest, Cursor
 from runstone.api.routes.leaderboards import AsOf, Choice, board_choice
 from runstone.api.services import challenges, leaderboards
+from runstone.api.services.board_tags import board_by_tag
 from runstone.api.services.reading import is_keeper
 from runstone.api.services.regrade_plan import has_earlier_boards
 from runstone.api.views.leaderboards import BoardChoice, Leaderboard, RankChange
@@ -20,6 +21,7 @@ from runstone.api.views.leaderboards import BoardChoice, Leaderboard, RankChange
 ROWS_SHOWN = 50
 CHANGES_CHARTED = 40
 ENTRIES_CHARTED = 6
+ENTRIES_SIDE_BY_SIDE = 8
 
 
 @get(
@@ -70,6 +72,26 @@ async def charted_changes(
     return changes, rank_chart(lines)
 
 
+@get("/challenges/{id:str}/tags", scope="read:challenges", dependencies={"choice": Provide(board_choice)})
+async def board_tags_page(
+    request: ApiRequest, id: FromPath[str], choice: Choice, tag: FromQuery[str] = "", cursor: Cursor = None
+) -> Html:
+    platform = request.platform
+    board = await board_by_tag(
+        platform, request.caller, id, choice, limit=ENTRIES_SIDE_BY_SIDE, cursor=cursor
+    )
+    names = list(board.items[0].by_tag) if board.items else []
+    return render(
+        request,
+        "board_tags",
+        challenge=await challenges.show(platform, id, board.version),
+        choice=choice,
+        board=board,
+        names=names,
+        tag=tag if tag in names else next(iter(names), None),
+    )
+
+
 @get("/challenges/{id:str}/leaderboard/{entry:str}", scope=("read:challenges", "read:episodes"))
 async def entry_page(
     request: ApiRequest, id: FromPath[str], entry: FromPath[str], as_of: AsOf = None, cursor: Cursor = None
@@ -90,4 +112,4 @@ async def entry_page(
     )
 
 
-HANDLERS = [leaderboard_page, entry_page]
+HANDLERS = [leaderboard_page, board_tags_page, entry_page]

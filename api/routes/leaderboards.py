@@ -9,10 +9,12 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from runstone.api.paging import DEFAULT_LIMIT
 from runstone.api.request import ApiRequest, Cursor, Limit
 from runstone.api.services import leaderboards
+from runstone.api.services.board_tags import board_by_tag
 from runstone.api.services.leaderboard_csv import as_csv
 from runstone.api.views.common import Page
 from runstone.api.views.episodes import Episode
 from runstone.api.views.leaderboards import BoardChoice, BoardKind, Leaderboard, RankChange
+from runstone.api.views.tags import BoardByTag
 
 Choice = NamedDependency[BoardChoice]
 AsOf = Annotated[str | None, QueryParameter(description="A log position, or an ISO 8601 time.")]
@@ -49,6 +51,18 @@ async def export_leaderboard(request: ApiRequest, id: FromPath[str], choice: Cho
     return Response(as_csv(board), media_type="text/csv", headers={"content-disposition": saved_as})
 
 
+@get("/leaderboard/tags")
+async def show_board_by_tag(
+    request: ApiRequest,
+    id: FromPath[str],
+    choice: Choice,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> BoardByTag:
+    """One board's rows, each with its scores by tag."""
+    return await board_by_tag(request.platform, request.caller, id, choice, limit=limit, cursor=cursor)
+
+
 @get("/leaderboard/history")
 async def list_rank_changes(
     request: ApiRequest,
@@ -80,7 +94,13 @@ async def list_entry_episodes(
 HANDLERS = [
     Router(
         "/api/challenges/{id:str}",
-        route_handlers=[show_leaderboard, export_leaderboard, list_rank_changes, list_entry_episodes],
+        route_handlers=[
+            show_leaderboard,
+            show_board_by_tag,
+            export_leaderboard,
+            list_rank_changes,
+            list_entry_episodes,
+        ],
         dependencies={"choice": Provide(board_choice)},
         tags=["Leaderboards"],
         opt={"scope": "read:challenges"},

@@ -5,7 +5,8 @@ import asyncio
 from msgspec.structs import replace
 
 from runstone.api.platform import Platform
-from runstone.api.services.episodes import present
+from runstone.api.services.episode_tags import differences_by_tag
+from runstone.api.services.episodes import present_whole
 from runstone.api.services.reading import read_episode
 from runstone.api.services.verdicts import seen_verdicts
 from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
@@ -32,7 +33,7 @@ async def diff(
     before, after = [await _side(platform, access) for access in accesses]
     unlike = await _unlike(platform, *accesses)
     comparison = await asyncio.to_thread(compare, before, after, aspects, unlike)
-    old, new = await present(platform, accesses)
+    old, new = [await present_whole(platform, access) for access in accesses]
     blocking = ", ".join(each.aspect for each in comparison.differences if each.blocks)
     view = EpisodeDiff(
         comparable=comparison.comparable,
@@ -58,6 +59,9 @@ async def diff(
         ),
         difference=pairing.difference if comparison.comparable else None,
         paired_tasks=pairing.tasks,
+        by_tag=await differences_by_tag(platform, accesses, before, after, unlike)
+        if comparison.comparable
+        else {},
     )
 
 

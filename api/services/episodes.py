@@ -1,7 +1,10 @@
 """Run history."""
 
+from msgspec.structs import replace
+
 from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
+from runstone.api.services.episode_tags import scores_by_tag
 from runstone.api.services.reading import access_to, read_episode
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Counts, Episode, Grounds, Spent
@@ -29,7 +32,13 @@ async def show(platform: Platform, caller: Caller, episode_id: str, *, wait: flo
         if wait and access.summary.is_open:
             await platform.wait_for_event(watch, access.summary.version, wait, ENDINGS)
             access = await read_episode(platform, caller, episode_id, "provenance")
-    return (await present(platform, [access]))[0]
+    return await present_whole(platform, access)
+
+
+async def present_whole(platform: Platform, access: Access) -> Episode:
+    """With its scores by tag, for which a list would have to read the cases of every challenge in it."""
+    (episode,) = await present(platform, [access])
+    return replace(episode, by_tag=await scores_by_tag(platform, access))
 
 
 async def list_(

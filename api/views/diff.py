@@ -6,6 +6,7 @@ from runstone.api.views.episodes import Episode
 from runstone.engine.domain.ranking.comparison import Aspect, Difference
 from runstone.engine.domain.ranking.pairing import CaseChange
 from runstone.engine.domain.ranking.statistics import PairedDifference
+from runstone.engine.domain.ranking.tag_comparison import TagDifferences
 
 DEFAULT_CHANGES = 100
 
@@ -38,5 +39,6 @@ class EpisodeDiff(Struct, frozen=True, kw_only=True):
     counts: CaseCounts = CaseCounts()
     difference: PairedDifference | None = None
     paired_tasks: int = 0
+    by_tag: TagDifferences = {}
     baseline: Episode
     candidate: Episode

@@ -16,6 +16,7 @@ from runstone.engine.domain.episode.lifecycle import OPEN_STATUSES, EpisodeStatu
 from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
 from runstone.engine.domain.events import ChallengeRef, SkillRef
 from runstone.engine.domain.generation import GenerationSettings
+from runstone.engine.domain.ranking.tags import ByTag
 from runstone.engine.errors import InvalidInput
 
 Dollars = Annotated[float, Meta(ge=0.000001, le=10**9)]
@@ -115,6 +116,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     A stopped episode is `landing` while its draws in flight are still to be judged for its board.
     `causes` say why steps went unscored, private ones too, and `holdup` what an open episode is waiting for.
     `duration_ms` leaves out the waits to start and to be resumed.
+    `by_tag` is empty until the episode ends, and null in a list.
     """
 
     id: str
@@ -123,6 +125,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     model: str
     owner: str
     score: float | None
+    by_tag: ByTag | None = None
     counts: Counts
     outcomes: dict[str, int]
     withheld: int

@@ -5,6 +5,7 @@ from msgspec.structs import asdict, replace
 from runstone.api.views.common import Page
 from runstone.api.views.leaderboards import BoardChoice, Leaderboard, RankChange
 from runstone.api.views.regrading import NewRegrade, Regrading
+from runstone.api.views.tags import BoardByTag
 from runstone.cli.client.transport import PAGE_ITEMS, Topic, segment
 
 DEFAULT_BOARD = BoardChoice()
@@ -24,6 +25,17 @@ class Leaderboards(Topic):
         while limit is None and board.next_cursor:
             page = self._http.get(_path(challenge), Leaderboard, query | {"cursor": board.next_cursor})
             board = replace(page, items=board.items + page.items, unranked=board.unranked + page.unranked)
+        return board
+
+    def by_tag(
+        self, challenge: str, choice: BoardChoice = DEFAULT_BOARD, *, limit: int | None = None
+    ) -> BoardByTag:
+        """Every row's scores by tag, or with `limit` those of the first page."""
+        path, query = _path(challenge, "/tags"), asdict(choice) | {"limit": limit}
+        board = self._http.get(path, BoardByTag, query)
+        while limit is None and board.next_cursor:
+            page = self._http.get(path, BoardByTag, query | {"cursor": board.next_cursor})
+            board = replace(page, items=board.items + page.items)
         return board
 
     def csv(self, challenge: str, choice: BoardChoice = DEFAULT_BOARD) -> str:

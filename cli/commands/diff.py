@@ -6,6 +6,7 @@ from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
 from runstone.cli.connection import connect
 from runstone.cli.episodes import score_text
 from runstone.cli.output import AsJson, print_json, print_table, say
+from runstone.cli.tags import print_differences_by_tag
 from runstone.engine.domain.ranking.pairing import CaseChange
 
 
@@ -42,6 +43,7 @@ def _print_diff(found: EpisodeDiff) -> None:
         say()
         rows = [(each.aspect, each.baseline, each.candidate) for each in found.differences]
         print_table(["Differs in", "Baseline", "Candidate"], rows)
+    print_differences_by_tag(found.by_tag)
     counts = found.counts
     _print_changes("Regressed", found.regressions, counts.regressed)
     _print_changes("Improved", found.improvements, counts.improved)

@@ -4,6 +4,7 @@ from runstone.api.views.leaderboards import BoardChoice, BoardKind
 from runstone.cli.boards import print_board, print_changes
 from runstone.cli.connection import connect
 from runstone.cli.output import AsJson, print_json, say
+from runstone.cli.tags import print_board_by_tag
 from runstone.engine.errors import InvalidInput
 
 CHANGES_SHOWN = 50
@@ -19,6 +20,7 @@ def leaderboard(
     environment: str | None = None,
     limit: int | None = None,
     history: bool = False,
+    by_tag: bool = False,
     csv: bool = False,
     regrade: bool = False,
     yes: bool = False,
@@ -40,6 +42,8 @@ def leaderboard(
         The most rows to show. By default, the whole board or the latest 50 changes.
     history
         Show the events that changed the board, newest first.
+    by_tag
+        Show each row's scores by tag.
     csv
         Print the whole board as CSV.
     regrade
@@ -49,7 +53,7 @@ def leaderboard(
     """
     choice = BoardChoice(board, version, environment, as_of)
     if regrade:
-        if csv or history or limit is not None or choice != BoardChoice():
+        if csv or history or by_tag or limit is not None or choice != BoardChoice():
             raise InvalidInput(
                 "--regrade moves every run onto the current board, so no option can choose among them."
             )
@@ -59,8 +63,13 @@ def leaderboard(
             return regrading.regrade(client, slug, yes=yes, as_json=as_json)
     if csv and (as_json or history or limit is not None):
         raise InvalidInput("--csv prints the whole board, so it cannot go with --json, --history or --limit.")
+    if by_tag and (csv or history):
+        raise InvalidInput("--by-tag cannot go with --csv or --history.")
     with connect() as client:
-        if csv:
+        if by_tag:
+            scores = client.leaderboards.by_tag(slug, choice, limit=limit)
+            print_json(scores) if as_json else print_board_by_tag(scores)
+        elif csv:
             say(client.leaderboards.csv(slug, choice).removesuffix("\n"))
         elif history:
             page = client.leaderboards.history(slug, choice, limit=CHANGES_SHOWN if limit is None else limit)

@@ -20,6 +20,9 @@ from runstone.engine.errors import InvalidInput
 
 MAX_WAIT_SECONDS = 45  # Some agents give up on a tool after 60.
 
+# More would not fit in a reply.
+MAX_TAG_GROUPS = 60
+
 Slug = Annotated[str, Field(description="The challenge's slug or id.")]
 RunId = Annotated[str, Field(description="The id that start_run gave.")]
 Limit = Annotated[int, Field(ge=1, le=100)]
@@ -83,7 +86,9 @@ class Tools:
         self, run_id: RunId, wait_seconds: Annotated[int, Field(ge=0, le=MAX_WAIT_SECONDS)] = 30
     ) -> Episode:
         """Wait for a run to end, and get its counts and score. Call again while it is queued or running."""
-        return self._client.episodes.get(run_id, wait=wait_seconds)
+        episode = self._client.episodes.get(run_id, wait=wait_seconds)
+        fits = sum(map(len, (episode.by_tag or {}).values())) <= MAX_TAG_GROUPS
+        return episode if fits else msgspec.structs.replace(episode, by_tag=None)
 
     def read_run_steps(
         self,

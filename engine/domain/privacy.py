@@ -5,6 +5,7 @@ episodes and their trials, and the submitter for a submission. Others get what a
 """
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, assert_never
 
 import msgspec
@@ -16,6 +17,9 @@ from runstone.engine.domain.episode.provenance import scope_of
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.events import Event, released
 from runstone.engine.domain.events.registry import BY_SHAPE, Privacy
+from runstone.engine.domain.ranking.rows import Row
+from runstone.engine.domain.ranking.tags import Groups, groups_of
+from runstone.engine.domain.small_groups import SMALLEST_GROUP, Cells
 from runstone.engine.domain.verdict import FULL_POINTS
 from runstone.engine.judging.versions import gives_part_marks
 
@@ -38,6 +42,34 @@ def has_private_facts(event: Event) -> bool:
 
 def has_private_content(event: Event) -> bool:
     return _is_private(BY_SHAPE[type(event)].content, event)
+
+
+def tag_groups(
+    cases: Sequence[Case], public_tags: Collection[str], *, sees_everything: bool, part_marks: bool
+) -> Groups:
+    """The groups whose scores a reader may see.
+
+    For others, a group keeps its private cases only under a public tag, and only if they are enough by
+    themselves: anyone can subtract its public ones. Part marks stay private even once verdicts are shown,
+    so then no difference between groups may single out a few cases either.
+    """
+    if sees_everything:
+        return groups_of(cases)
+    is_private = [case.visibility == "private" for case in cases]
+    cells, shown = Cells([index for index, each in enumerate(is_private) if each]), Groups()
+    for name, values in groups_of(cases).items():
+        for value, group in values.items():
+            private = [index for index in group if is_private[index]]
+            is_open = name in public_tags and len(private) >= SMALLEST_GROUP
+            is_whole = is_open and (not part_marks or cells.split(private))
+            if seen := group if is_whole else [index for index in group if not is_private[index]]:
+                shown.setdefault(name, {})[value] = seen
+    return shown
+
+
+def sees_private_groups(row: Row, *, sees_everything: bool) -> bool:
+    """A stopped run may have drawn one task of a group, whose verdict the change in its score would give."""
+    return sees_everything or not row.stopped_draws
 
 
 class Access(NamedTuple):
@@ -79,6 +111,14 @@ class Access(NamedTuple):
         if self.sees_whole(judged):
             return True
         return self.sees_private_verdicts and not gives_part_marks(self.summary.spec.judge)
+
+    def tag_groups(self, cases: Sequence[Case], public_tags: Collection[str]) -> Groups:
+        return tag_groups(
+            cases,
+            public_tags if self.sees_private_verdicts else (),
+            sees_everything=self.sees_everything,
+            part_marks=gives_part_marks(self.summary.spec.judge),
+        )
 
     def failures(self) -> Counter[str]:
         """Unscored steps by cause. Why a provider refused a private prompt would tell of its size."""

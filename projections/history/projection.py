@@ -34,7 +34,8 @@ CREATE TABLE {schema}.steps (
     step integer NOT NULL,
     version integer NOT NULL,
     private boolean NOT NULL,
-    passed boolean
+    passed boolean,
+    points integer
 );
 CREATE TABLE {schema}.starts (
     minute bigint NOT NULL,
@@ -64,7 +65,7 @@ decode_summary = msgspec.json.Decoder(Summary).decode
 async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) -> None:
     summaries = await earlier_episodes(connection, schema, batch, decode_summary)
     earlier = len(summaries)
-    steps: list[tuple[int, int, int, bool, bool | None]] = []
+    steps: list[tuple[int, int, int, bool, bool | None, int | None]] = []
     starts = Starts()
     for recorded in batch:
         event = recorded.event
@@ -76,11 +77,12 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
         summary = summaries[recorded.stream]
         fold(summary, recorded)
         if type(event) is events.Judged:
+            passed = event.kind == "passed"
             steps.append(
-                (summary.position, event.step, recorded.version, event.private, event.kind == "passed")
+                (summary.position, event.step, recorded.version, event.private, passed, event.points)
             )
         elif type(event) is events.StepFailed:
-            steps.append((summary.position, event.step, recorded.version, event.private, None))
+            steps.append((summary.position, event.step, recorded.version, event.private, None, None))
 
     touched = list(summaries.values())
     await for_each(
@@ -114,7 +116,7 @@ def _row(summary: Summary) -> tuple[object, ...]:
 
 HISTORY = Projection(
     name="history",
-    code_version=2,
+    code_version=3,
     reads=shapes_in("episode"),
     tables=TABLES,
     apply=apply,

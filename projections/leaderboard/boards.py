@@ -79,6 +79,17 @@ async def read_draws(
     return [(decode_entry(definition), decode_draws(tally)) for definition, tally in rows]
 
 
+async def stored_draws(database: Queryable, revision: Revision, entries: list[str]) -> dict[str, bytes]:
+    """Of those entries alone, by their ids, and not yet decoded."""
+    rows = await database.fetch(
+        f"SELECT id, (SELECT tally FROM {revision.schema}.tallies WHERE entry = number AND position <= $2"
+        f" ORDER BY position DESC LIMIT 1) FROM {revision.schema}.entries WHERE id = ANY($1::text[])",
+        entries,
+        revision.position,
+    )
+    return dict(map(tuple, rows))
+
+
 async def read_table(database: Queryable, revision: Revision) -> Table:
     """Straight from the stored rows."""
     return await _advance(database, revision, -1, Table(()))

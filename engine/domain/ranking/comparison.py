@@ -90,12 +90,15 @@ def compare(
     related = old.challenge.id == new.challenge.id
     if not (related or "cases" in vary):
         return Comparison(differences, None)
-    task_scoring = old.scoring == new.scoring == "task"
     results = (
-        (each for each in _results(side) if each.case_id not in unlike) for side in (baseline, candidate)
+        (each for each in results_of(side) if each.case_id not in unlike) for side in (baseline, candidate)
     )
-    pairing = pair_results(*results, task_scoring=task_scoring)
+    pairing = pair_results(*results, task_scoring=is_scored_by_task(baseline, candidate))
     return Comparison(differences, pairing if related or pairing.paired_cases else None)
+
+
+def is_scored_by_task(baseline: Side, candidate: Side) -> bool:
+    return baseline.created.spec.scoring == candidate.created.spec.scoring == "task"
 
 
 def unlike_cases(baseline: Iterable[Case], candidate: Iterable[Case], *, public_only: bool) -> set[str]:
@@ -143,7 +146,7 @@ def _subset_of(side: Side) -> str:
     return f"a subset of {case_count(created.task_sizes):,} ({digest[:19]})"
 
 
-def _results(side: Side) -> Iterator[CaseResult]:
+def results_of(side: Side) -> Iterator[CaseResult]:
     """A step with no verdict, or one that the reader may not see, is simply not there."""
     layout = Layout(side.created.task_sizes, side.created.spec.repeats)
     for verdict in sorted(side.verdicts, key=lambda each: each.step):
