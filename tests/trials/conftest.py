@@ -9,7 +9,7 @@ async def server(databases, tmp_path_factory):
     """Shared by a module's tests, so each publishes under a slug of its own."""
     async with (
         databases.fresh() as url,
-        open_deployment(tmp_path_factory.mktemp("home"), url, sandbox={}, lab=PRICES) as shared,
+        open_deployment(tmp_path_factory.mktemp("home"), url, sandbox={}, lab=dict(PRICES)) as shared,
     ):
         yield shared
 
