@@ -72,11 +72,7 @@ class CallFile(CallStore):
     async def keep(self, call: RecordedCall, counted: Tokens) -> None:
         if self._cap:
             self._cap.charge(cost_of(counted, self._price) or 0)
-        try:
-            await self._append(msgspec.json.encode(call) + b"\n")
-        except OSError as error:
-            self.problem = f"A call could not be recorded: {error.strerror}."
-            raise
+        await self._append(msgspec.json.encode(call) + b"\n")
         if not call.free:
             self.summaries.append(_summary(call))
 

@@ -106,6 +106,8 @@ class LocalGateway:
             async with loopback_server(gateway.handle) as origin:
                 yield self._variables(gateway.key) | sdk_variables(origin, gateway.key, name)
                 await gateway.close(_LANDING_SECONDS)
+            if gateway.failure:
+                self._file.problem = f"A call could not be recorded: {gateway.failure}."
 
     def _variables(self, key: str) -> dict[str, str]:
         """The gateway's key takes the place of real ones, and no proxy stands between the harness and it."""

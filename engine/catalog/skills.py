@@ -1,8 +1,8 @@
 """Skills: the instructions under test. Each user has their own names."""
 
-import re
 from collections.abc import Sequence
 
+from runstone.engine.catalog.references import check_name, parse_reference
 from runstone.engine.domain.digests import derived_id, digest_of
 from runstone.engine.domain.events import SkillRef
 from runstone.engine.domain.events.catalog import SkillPublished
@@ -13,14 +13,10 @@ from runstone.engine.log.store import EventLog
 
 MAX_SKILL_BYTES = 1_000_000
 
-_NAME = r"\w[\w.-]{0,99}"
-_REFERENCE = re.compile(rf"(?:(?P<owner>[^/\s]+)/)?(?P<name>{_NAME})(?:@(?P<version>[0-9]{{1,9}}))?")
-
 
 async def publish_skill(log: EventLog, owner: str, name: str, instructions: str) -> SkillRef:
     """Text that was published before keeps its version, so its runs stay one entry on a board."""
-    if not re.fullmatch(_NAME, name):
-        raise InvalidInput("A skill's name may hold up to 100 letters, digits, '.', '_' and '-'.")
+    check_name(name, "skill")
     if not instructions.strip():
         raise InvalidInput("The skill has no instructions.")
     if len(instructions.encode()) > MAX_SKILL_BYTES:
@@ -38,13 +34,12 @@ async def publish_skill(log: EventLog, owner: str, name: str, instructions: str)
 
 
 async def find_skill(log: EventLog, reference: str, user: str) -> SkillRef:
-    """`reference` is NAME or OWNER/NAME, with @VERSION for any but the latest."""
-    if not (named := _REFERENCE.fullmatch(reference)):
+    if not (named := parse_reference(reference, user)):
         raise InvalidInput(
             'Name a skill as NAME, NAME@VERSION or OWNER/NAME, or give {"name", "instructions"}.'
         )
-    refs = _refs(await log.history(derived_id("sk", named["owner"] or user, named["name"])))
-    version = int(named["version"] or len(refs))
+    refs = _refs(await log.history(derived_id("sk", named.owner, named.name)))
+    version = len(refs) if named.version is None else named.version
     if not 1 <= version <= len(refs):
         raise NotFound(f"There is no skill {reference!r}.", code="SKILL_NOT_FOUND")
     return refs[version - 1]

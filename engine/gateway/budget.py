@@ -7,10 +7,8 @@ from runstone.engine.errors import LimitReached
 from runstone.engine.gateway.spending import Account
 from runstone.engine.halting import Halt
 from runstone.engine.log.feed import Signal
+from runstone.engine.providers.adapters.reader import CHARACTERS_PER_TOKEN
 from runstone.engine.providers.settings import Price
-
-# For a provider that does not say how many tokens it used, whose calls would otherwise be free.
-CHARACTERS_PER_TOKEN = 4
 
 
 class OverBudget(Exception):

@@ -7,10 +7,12 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
+from logging import Logger
 from typing import Any
 
 import msgspec
 from aiohttp import web
+from aiohttp.log import server_logger
 
 from runstone.engine.domain.generation import Reply
 from runstone.engine.json_text import decode_json
@@ -98,17 +100,18 @@ def chat_completion(
     return web.Response(body=events.encode(), content_type="text/event-stream")
 
 
+def http_server(handle: Handler, logger: Logger = server_logger) -> web.Server:
+    """It has no socket yet. A handler ends when its client leaves."""
+    factory = partial(web.BaseRequest, loop=asyncio.get_running_loop(), client_max_size=_MAX_REQUEST_BYTES)
+    return web.Server(
+        handle, request_factory=factory, handler_cancellation=True, access_log=None, logger=logger
+    )
+
+
 @asynccontextmanager
 async def loopback_server(handle: Handler, *, port: int = 0) -> AsyncIterator[str]:
-    """Yield the origin of an HTTP server on 127.0.0.1. A handler ends when its client leaves."""
-    loop = asyncio.get_running_loop()
-    server = web.Server(
-        handle,
-        request_factory=partial(web.BaseRequest, loop=loop, client_max_size=_MAX_REQUEST_BYTES),
-        handler_cancellation=True,
-        access_log=None,
-    )
-    runner = web.ServerRunner(server, shutdown_timeout=0.1)
+    """Yield the origin of an HTTP server on 127.0.0.1."""
+    runner = web.ServerRunner(http_server(handle), shutdown_timeout=0.1)
     await runner.setup()
     try:
         await web.TCPSite(runner, "127.0.0.1", port, backlog=1024).start()

@@ -45,6 +45,11 @@ def _instructions(text: str) -> Iterator[tuple[str, list[str], str]]:
 
 def base_images(text: str) -> list[str]:
     """Those of FROM and of COPY --from, apart from its own stages. Raises ValueError."""
+    return _images_in(text)[0]
+
+
+def _images_in(text: str) -> tuple[list[str], str | None]:
+    bases: dict[str, str | None] = {"scratch": None}
     arguments: dict[str, str] = {}
     stages: list[str] = []
     images = []
@@ -63,6 +68,7 @@ def base_images(text: str) -> list[str]:
             if (image := _filled(image, arguments).strip("\"'")) not in ("scratch", *filter(None, stages)):
                 images.append(image)
             stages.append(naming[-1].lower() if naming else "")
+            bases[stages[-1]] = bases.get(image, image)
         earlier = (*stages[:-1], *map(str, range(len(stages) - 1)))
         sources = (flag.removeprefix("--from=") for flag in flags if flag.startswith("--from="))
         images += [source for source in sources if source.lower() not in earlier]
@@ -70,7 +76,12 @@ def base_images(text: str) -> list[str]:
         raise ValueError("it has no FROM")
     if fault := next(filter(None, map(image_name_fault, images)), None):
         raise ValueError(fault)
-    return list(dict.fromkeys(images))
+    return list(dict.fromkeys(images)), bases[stages[-1]]
+
+
+def final_base(text: str) -> str | None:
+    """The image under the last stage, or None if that starts from scratch."""
+    return _images_in(text)[1]
 
 
 def downloads(text: str) -> bool:

@@ -5,26 +5,29 @@ import hashlib
 import io
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterable, AsyncIterator
-from typing import Any, NamedTuple
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import IO, Any, NamedTuple
 
 import msgspec
 from aiodocker import DockerError
 from aiohttp import ClientResponse
 from msgspec.structs import replace
 
+from runstone.sandbox.images.docker import provide_image
 from runstone.sandbox.images.dockerfile import BUILDS, base_images, downloads, image_name_fault
 from runstone.sandbox.images.shell import SHELL_IMAGE, SHELL_IMAGE_SETTINGS, ShellImage, shell_image
 from runstone.sandbox.python.profile import SandboxUnavailable
-from runstone.sandbox.workspace.archives import packed
+from runstone.sandbox.workspace.archives import build_context
 from runstone.sandbox.workspace.engine import Engine, or_lost
 from runstone.sandbox.workspace.output import Excerpt
-from runstone.sandbox.workspace.results import BadImage
+from runstone.sandbox.workspace.results import BadImage, WorkspaceUnavailable
 from runstone.sandbox.workspace.task import Setup
 
 BUILD_LABEL = "runstone.build"
 _NO_CONNECTION = 900
 _BUILDS_AT_ONCE = 2
+_NO_NETWORK = "Builds have no network unless an operator sets build_network = true under [workspace]."
 _COLOUR = re.compile(r"\x1b\[\d+m")
 
 
@@ -33,6 +36,7 @@ class ImageFacts(NamedTuple):
     workdir: str
     entrypoint: tuple[str, ...]
     volumes: tuple[str, ...]
+    layers: int
 
 
 class ImageStore:
@@ -58,12 +62,14 @@ class ImageStore:
     async def facts(self, image_id: str) -> ImageFacts:
         if image_id not in self._facts:
             async with or_lost():
-                config = (await self._client.images.inspect(image_id)).get("Config") or {}
+                found = await self._client.images.inspect(image_id)
+            config = found.get("Config") or {}
             self._facts[image_id] = ImageFacts(
                 config.get("User") or "",
                 config.get("WorkingDir") or "/",
                 tuple(filter(None, config.get("Entrypoint") or ())),
                 tuple(config.get("Volumes") or ()),
+                len(found["RootFS"].get("Layers") or ()),
             )
         return self._facts[image_id]
 
@@ -129,26 +135,24 @@ class ImageStore:
         return str(found["Id"])
 
     async def _built(self, setup: Setup, seconds: float) -> str:
-        settings = self._engine.settings
         dockerfile = next((file.content for file in setup.files if file.path == "Dockerfile"), b"")
-        advice = (
-            ""
-            if settings.build_network
-            else "Builds have no network unless an operator sets build_network = true under [workspace]."
-        )
         try:
             bases = [
                 await self._named(name, seconds) for name in base_images(dockerfile.decode(errors="replace"))
             ]
         except ValueError as error:
             raise BadImage(f"The Dockerfile cannot be built: {error}.") from None
-        if advice and downloads(dockerfile.decode(errors="replace")):
-            raise BadImage(f"The Dockerfile has an ADD that may download. Use COPY. {advice}")
-        key = await asyncio.to_thread(
-            lambda: hashlib.sha256(msgspec.msgpack.encode((bases, setup.files))).hexdigest()
-        )
-        name = f"{BUILDS}:{key}"
-        async with self._getting[name]:
+        if not self._engine.settings.build_network and downloads(dockerfile.decode(errors="replace")):
+            raise BadImage(f"The Dockerfile has an ADD that may download. Use COPY. {_NO_NETWORK}")
+        files = (replace(file, uid=0, gid=0) for file in setup.files)
+        return await self.build((bases, setup.files), partial(build_context, files), seconds)
+
+    async def build(self, inputs: object, context: Callable[[], Awaitable[IO[bytes]]], seconds: float) -> str:
+        """The id of the image that was or is now built from these inputs. Its Dockerfile is trusted."""
+        settings = self._engine.settings
+        key = await asyncio.to_thread(lambda: hashlib.sha256(msgspec.msgpack.encode(inputs)).hexdigest())
+        name, advice = f"{BUILDS}:{key}", "" if settings.build_network else _NO_NETWORK
+        async with self._getting[name], or_lost(None):
             if not await self._find(name):
                 options = {
                     "t": name,
@@ -159,14 +163,18 @@ class ImageStore:
                 }
                 if self._engine.caps_cpus:
                     options |= {"cpuperiod": "100000", "cpuquota": str(int(settings.max_cpus * 100_000))}
-                context = await asyncio.to_thread(
-                    packed, (replace(file, uid=0, gid=0) for file in setup.files)
-                )
                 async with self._building:
-                    await self._carry_out(
-                        "Building the image", "build", options, io.BytesIO(context), seconds, advice
-                    )
+                    with await context() as body:
+                        await self._carry_out("Building the image", "build", options, body, seconds, advice)
             return str((await self._client.images.inspect(name))["Id"])
+
+    async def python(self, name: str | None) -> str:
+        """The Python sandbox's image, which is this host's interpreter unless it is named."""
+        async with self._getting[f"python {name}"], or_lost(None):
+            try:
+                return (await provide_image(self._client, name))[0]
+            except SandboxUnavailable as problem:
+                raise WorkspaceUnavailable(str(problem)) from None
 
     async def _carry_out(
         self,

@@ -1,5 +1,6 @@
 """Files to and from tar archives. An archive is never unpacked on the worker's disk, and is never trusted."""
 
+import asyncio
 import io
 import posixpath
 import tarfile
@@ -44,6 +45,10 @@ def packed(files: Iterable[TaskFile]) -> bytes:
                 member.size = len(file.content)
             tar.addfile(member, io.BytesIO(file.content))
     return archive.getvalue()
+
+
+async def build_context(files: Iterable[TaskFile]) -> io.BytesIO:
+    return io.BytesIO(await asyncio.to_thread(packed, files))
 
 
 def unpacked(archive: bytes, parent: str, limit: int) -> list[TaskFile]:

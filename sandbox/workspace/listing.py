@@ -6,8 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-# The engine's own, and different in every container.
-NOT_THE_AGENTS = ("/proc", "/sys", "/dev", "/.dockerenv", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf")
+from runstone.sandbox.workspace.task import BRIEF_FOLDER
+
+# Different in every container.
+_THE_ENGINES = ("/proc", "/sys", "/dev", "/.dockerenv", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf")
+NOT_THE_AGENTS = (*_THE_ENGINES, BRIEF_FOLDER)
 
 _RECORD = re.compile(r"(\w) (\d+\.\d+) (\d+) (\d+:\d+:\d+) (/[^\0]+)\0")
 

@@ -9,6 +9,7 @@ from aiodocker import DockerError
 from msgspec.structs import replace
 
 from runstone.sandbox.backends.docker_discovery import ENGINE_ERRORS, connect
+from runstone.sandbox.harness.relay import Server, open_relay
 from runstone.sandbox.images.tasks import ImageStore
 from runstone.sandbox.python.profile import SandboxUnavailable
 from runstone.sandbox.workspace.changes import ImageListings
@@ -58,6 +59,15 @@ class Workspaces:
             self._closing.add(closing := asyncio.create_task(workspace.close()))
             closing.add_done_callback(self._closing.discard)
             await asyncio.shield(closing)
+
+    @asynccontextmanager
+    async def relay(
+        self, python_image: str | None, workspace: Workspace, server: Server
+    ) -> AsyncIterator[int]:
+        """Yields a port of the workspace's loopback that leads to the server. The image is the sandbox's."""
+        image = await self.images.python(python_image)
+        async with open_relay(self._engine, image, workspace.container_name, server) as port:
+            yield port
 
     async def regrade(self, assignment: Assignment, images: TaskImages, changes: Changes) -> Grading:
         """Grades stored changes in a fresh container. None of the agent's processes run there."""

@@ -11,6 +11,8 @@ TESTS_FOLDER = "/tests"
 REWARD_FOLDER = "/logs/verifier"
 # Whatever is left here reaches a separate verifier that the task itself asks for.
 ARTIFACTS_FOLDER = "/logs/artifacts"
+# What a harness is told, and the answer that it leaves.
+BRIEF_FOLDER = "/runstone"
 
 _Seconds = Annotated[float, Meta(gt=0, le=10**6)]
 _Megabytes = Annotated[int, Meta(ge=1, le=10**9)]

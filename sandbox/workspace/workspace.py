@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -67,6 +68,19 @@ class Workspace:
     async def put(self, files: Iterable[TaskFile]) -> None:
         """Paths are absolute. They count among the agent's changes."""
         await self._place.container.put(files)
+
+    async def interrupt(self) -> None:
+        """Ends every process, and so the command that is running. It may be called beside `run`."""
+        await self._place.container.stop_processes()
+
+    async def read(self, path: str, limit: int) -> bytes | None:
+        """Ends the agent's work. None where that is no file, or a larger one."""
+        await self.interrupt()
+        files, found = Files(self._place.container, crowded=True), []
+        with suppress(TooMuch):
+            found = await files.read([path], limit)
+        await files.close()
+        return next((file.content for file in found if file.kind == "file"), None)
 
     async def apply(self, changes: Changes) -> bool:
         """Makes another agent's changes. False if the image cannot, for want of `rm`."""

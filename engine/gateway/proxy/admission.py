@@ -17,8 +17,7 @@ from runstone.engine.gateway.proxy.listed import (
 from runstone.engine.gateway.proxy.protocols import RESPONSES, Declined, Route
 from runstone.engine.json_text import decode_json, has_more_values_than
 
-MAX_REQUEST_BYTES = 32_000_000
-MAX_VALUES = 1_000_000
+MAX_VALUES = 300_000
 MAX_CHOICES = 16
 
 _HOLD_CONTENT = ("system", "systemInstruction", "instructions", "tools", "tool_choice")

@@ -1,6 +1,5 @@
 """One call to the provider. Events go on to the harness as they come, but those that end a reply wait."""
 
-import asyncio
 import re
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from runstone.engine.halting import Halt, Halted
 from runstone.engine.json_text import decode_json
 from runstone.engine.providers import framing
 from runstone.engine.providers.adapters.reader import TooLong
+from runstone.engine.providers.call import Pause
 from runstone.engine.providers.client import Line
 from runstone.engine.providers.diagnosis import diagnose
 from runstone.engine.providers.explanation import explain
@@ -59,11 +59,12 @@ class Forwarding:
         headers: dict[str, str],
         settings: GenerationSettings,
         send: Callable[[bytes], None],
+        pause: Pause,
     ) -> None:
         self.traits = line.traits
         self._line, self._request, self._headers, self._settings = line, request, headers, settings
         self._route, self._send, self._secrets = ROUTES[request.route], send, line.endpoint.secrets
-        self._retries = Retries(line.endpoint.provider)
+        self._retries, self._pause = Retries(line.endpoint.provider), pause
         self._sent: list[bytes] = []
         self._begin()
 
@@ -108,7 +109,7 @@ class Forwarding:
         if (wait := self._retries.wait_after(fault)) is not None:
             with suppress(Halted):
                 async with closing.interrupting():
-                    await asyncio.sleep(wait)
+                    await self._pause(wait, fault.code)
                 return True
         return False
 

@@ -66,15 +66,6 @@ def outgoing(request: HarnessRequest, line: Line, settings: GenerationSettings, 
     return Outgoing(adapter, start + route.path, msgspec.json.encode(body), hides_usage)
 
 
-def most_output_tokens(request: HarnessRequest, settings: GenerationSettings) -> int | None:
-    """The longest reply that the request allows, if it says."""
-    fields = request.fields | _object(request.fields.get("generationConfig"))
-    names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
-    limits = [fields[name] for name in names if isinstance(fields.get(name), int) and fields[name] > 0]
-    limit = settings.max_tokens or max(limits, default=None)
-    return limit and limit * max(1, fields.get("n") or fields.get("candidateCount") or 1)
-
-
 def _overlaid(body: Fields, fixed: Fields) -> Fields:
     for name, value in fixed.items():
         for rival in _RIVALS.get(name, ()):

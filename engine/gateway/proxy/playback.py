@@ -23,20 +23,28 @@ class Playback:
 
     def __init__(self, calls: Iterable[RecordedCall]) -> None:
         self.transcript = Transcript()
-        self._waiting: dict[RequestKey, deque[RecordedCall]] = {}
-        keyed = [(self.transcript.read(call.request), call) for call in calls]
+        self._waiting: dict[RequestKey, deque[tuple[int, RecordedCall]]] = {}
+        keyed, turn = [], 0
+        for call in calls:
+            keyed.append((self.transcript.read(call.request), turn + 1, call))
+            turn += not call.free
         # A harness that gave up on a call and asked again went on with the second reply.
-        for key, call in sorted(keyed, key=lambda pair: pair[1].abandoned):
-            self._waiting.setdefault(key, deque()).append(call)
-        self.unused = sum(not call.abandoned for _, call in keyed)
+        for key, turn, call in sorted(keyed, key=lambda each: each[2].abandoned):
+            self._waiting.setdefault(key, deque()).append((turn, call))
+        self.unused = sum(not call.abandoned for *_, call in keyed)
 
     def take(self, request: HarnessRequest) -> RecordedCall | None:
         key = self.transcript.key_of(request) if self._waiting else None
         if key is None or not self._waiting.get(key):
             return None
-        call = self._waiting[key].popleft()
+        _, call = self._waiting[key].popleft()
         self.unused -= not call.abandoned
         return call
+
+    def first_unused_turn(self) -> int | None:
+        """Counting from 1, the first recorded call that has not been made again."""
+        waiting = (each for calls in self._waiting.values() for each in calls)
+        return min((turn for turn, call in waiting if not call.abandoned), default=None)
 
     def difference(self, request: HarnessRequest) -> str:
         """From the most alike of the requests that have not been made again."""

@@ -24,6 +24,10 @@ class CallStore(ABC):
         `counted` is what to charge for it: the provider's counts, or an estimate where it gave none.
         """
 
+    async def pause(self, seconds: float, fault: str) -> None:
+        """The wait before a call that met this fault is tried again. Raising Halted gives the call up."""
+        await asyncio.sleep(seconds)
+
     @abstractmethod
     def provider_failed(self, failure: ProviderFailure) -> None:
         """Unless this raises Declined, the failure is kept as the call's outcome, and the harness goes on."""

@@ -1,0 +1,147 @@
+"""The one way out of a workspace: a port on its loopback, whose connections end in a server of the worker's.
+
+A side container shares the workspace's network and nothing else, so the task's image needs nothing for it and
+a harness cannot touch it. The worker opens no port, and the engine may be on another machine.
+"""
+
+import asyncio
+import socket
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from aiodocker.stream import Stream
+
+from runstone.sandbox.backends.docker_discovery import ENGINE_ERRORS
+from runstone.sandbox.harness import relay_inside
+from runstone.sandbox.harness.relay_inside import HEADER
+from runstone.sandbox.workspace.engine import CALL_SECONDS, EXPIRY_LABEL, Engine, or_lost
+from runstone.sandbox.workspace.results import WorkspaceLost, WorkspaceUnavailable
+
+Server = Callable[[], asyncio.Protocol]
+
+_PROGRAM = Path(relay_inside.__file__).read_text()
+_FRAME_BYTES = 65_536
+_MEMORY_BYTES = 128 * 2**20
+# Others give each container a network stack of its own, which no second container can join.
+_RUNTIMES_THAT_SHARE = (None, "runc", "crun")
+# The client asserts that its connection is still open.
+_CLOSED = (AssertionError, RuntimeError, *ENGINE_ERRORS)
+
+
+class _Relay:
+    def __init__(self, stream: Stream, server: Server) -> None:
+        self._stream, self._server = stream, server
+        self._unread = bytearray()
+        self._writers: dict[int, asyncio.StreamWriter] = {}
+        self._answering: set[asyncio.Task[None]] = set()
+
+    async def serve(self) -> None:
+        """Until it is cancelled. Raises WorkspaceLost."""
+        try:
+            while True:
+                number, data = await self.frame()
+                if data:
+                    writer = self._writers.get(number) or await self._connect(number)
+                    with suppress(ConnectionError, RuntimeError):
+                        writer.write(data)
+                        await writer.drain()
+                elif number in self._writers:
+                    self._writers.pop(number).transport.abort()
+        finally:
+            for writer in self._writers.values():
+                writer.transport.abort()
+            for task in self._answering:
+                task.cancel()
+
+    async def frame(self) -> tuple[int, bytes]:
+        number, size = HEADER.unpack(await self._read(HEADER.size))
+        return number, await self._read(size)
+
+    async def _read(self, size: int) -> bytes:
+        while len(self._unread) < size:
+            message = None
+            with suppress(*_CLOSED):
+                message = await self._stream.read_out()
+            if message is None:
+                raise WorkspaceLost("The container that leads to the gateway has gone.")
+            self._unread += message.data
+        data = bytes(self._unread[:size])
+        del self._unread[:size]
+        return data
+
+    async def _connect(self, number: int) -> asyncio.StreamWriter:
+        ours, servers = socket.socketpair()
+        await asyncio.get_running_loop().connect_accepted_socket(self._server, servers)
+        reader, self._writers[number] = await asyncio.open_connection(sock=ours)
+        self._answering.add(task := asyncio.create_task(self._answer(number, reader)))
+        task.add_done_callback(self._answering.discard)
+        return self._writers[number]
+
+    async def _answer(self, number: int, reader: asyncio.StreamReader) -> None:
+        with suppress(*_CLOSED):
+            with suppress(ConnectionError):
+                while data := await reader.read(_FRAME_BYTES):
+                    await self._stream.write_in(HEADER.pack(number, len(data)) + data)
+            await self._stream.write_in(HEADER.pack(number, 0))
+
+
+@asynccontextmanager
+async def open_relay(engine: Engine, image: str, workspace: str, server: Server) -> AsyncIterator[int]:
+    """Yields the port. `image` has Python. Raises WorkspaceUnavailable or WorkspaceLost."""
+    if (runtime := engine.settings.oci_runtime) not in _RUNTIMES_THAT_SHARE:
+        raise WorkspaceUnavailable(f"A harness cannot reach the gateway under the runtime {runtime}.")
+    name, containers = f"{workspace}-relay", engine.client.containers
+    # Were this cancelled, the container could appear after its removal.
+    creating = asyncio.ensure_future(containers.create(_config(engine, image, workspace), name=name))
+    stream = containers.container(name).attach(stdin=True, stdout=True)
+    try:
+        async with or_lost():
+            container = await asyncio.shield(creating)
+            await stream.__aenter__()
+            await container.start()
+            relay = _Relay(stream, server)
+            port, _ = await relay.frame()
+        serving = asyncio.create_task(relay.serve())
+        try:
+            yield port
+        finally:
+            serving.cancel()
+            (ending,) = await asyncio.gather(serving, return_exceptions=True)
+        if isinstance(ending, Exception):
+            raise ending
+    finally:
+        await asyncio.shield(_remove(engine, name, creating, stream))
+
+
+async def _remove(engine: Engine, name: str, creating: asyncio.Future[Any], stream: Stream) -> None:
+    await asyncio.gather(creating, return_exceptions=True)
+    await engine.remove(name)
+    with suppress(*_CLOSED):
+        await stream.close()
+
+
+def _config(engine: Engine, image: str, workspace: str) -> dict[str, Any]:
+    expiry = int(time.time() + engine.settings.max_seconds + CALL_SECONDS)
+    return {
+        "Image": image,
+        "Entrypoint": ["python3", "-I", "-S", "-c", _PROGRAM],
+        "User": "65534:65534",
+        "Labels": engine.labels | {EXPIRY_LABEL: str(expiry)},
+        "Healthcheck": {"Test": ["NONE"]},
+        "OpenStdin": True,
+        "StdinOnce": True,
+        "HostConfig": {
+            "AutoRemove": True,
+            "Runtime": engine.settings.oci_runtime or "",
+            "NetworkMode": f"container:{workspace}",
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "ReadonlyRootfs": True,
+            "Memory": _MEMORY_BYTES,
+            "MemorySwap": _MEMORY_BYTES,
+            "LogConfig": {"Type": "none"},
+        },
+    }
