@@ -60,9 +60,8 @@ async def claim(platform: Platform, caller: Caller, episode_id: str) -> Claim | 
         return None
     case_ids = [case.id for case in assignment.cases_of(claimed.draw)]
     request, expires_at = assignment.request(claimed.draw), as_time(claimed.expires_us)
-    return Claim(
-        f"{claimed.draw}-{version}", request.messages, request.settings, case_ids, expires_at, request.tools
-    )
+    claim_id, repeat = f"{claimed.draw}-{version}", claimed.draw // assignment.layout.tasks + 1
+    return Claim(claim_id, request.messages, request.settings, case_ids, expires_at, request.tools, repeat)
 
 
 async def release(platform: Platform, caller: Caller, episode_id: str) -> Status:

@@ -33,6 +33,7 @@ class Claim(Struct, frozen=True):
     case_ids: list[str]
     expires_at: datetime
     tools: tuple[Tool, ...] = ()
+    repeat: int = 1
 
 
 class Answer(Request, frozen=True):

@@ -8,7 +8,7 @@ from runstone.api.views.runs import NewRun
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.episodes import progress_bar, report, watch
-from runstone.cli.options import NO_SETTINGS, Generation, skill_from
+from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, skill_from
 from runstone.cli.output import AsJson, note
 from runstone.cli.own_machine.answering import Answering
 from runstone.cli.own_machine.bookmark import run_to_answer
@@ -26,7 +26,8 @@ def run(
     answers: Path | None = None,
     label: str | None = None,
     skill: str | None = None,
-    repeats: int = 1,
+    repeats: int | None = None,
+    selection: Selection = EVERY_CASE,
     generation: Generation = NO_SETTINGS,
     as_json: AsJson = False,
 ) -> int:
@@ -38,6 +39,7 @@ def run(
         PROVIDER:NAME, such as ollama:llama3.2. It is called from here.
     answers
         A file of answers made elsewhere: JSON Lines, JSON, CSV or TSV, with an id and an answer in each row.
+        Several answers for each case are run as repeats.
     label
         The name of the model that made --answers. By default, the file's name.
     skill
@@ -47,19 +49,18 @@ def run(
     """
     if (model is None) == (answers is None):
         raise InvalidInput("Give either --model or --answers.")
-    if (answers and repeats != 1) or (model and label):
-        raise InvalidInput("--repeats goes with --model, and --label with --answers.")
-    settings, text, given = generation.settings(), skill_from(skill), None
-    if answers:
-        from runstone.engine.authoring.answers import read_answers
-
-        given = read_answers(answers)
+    if (answers and selection != EVERY_CASE) or (model and label):
+        raise InvalidInput("A subset goes with --model, and --label with --answers.")
+    settings, text, subset = generation.settings(), skill_from(skill), selection.fields()
 
     async def answer_all(client: Client) -> int:
-        version = None
+        version = given = None
         async with contextlib.AsyncExitStack() as stack:
-            if answers and given:
+            if answers:
+                from runstone.engine.authoring.answers import read_samples
+
                 found = client.challenges.get(slug)
+                given = read_samples(answers, lists=not found.judge.expects_json)
                 cases = list(client.challenges.public_cases(slug, version=found.version))
                 # Where no run can start, the server's own refusal says why.
                 wanted = cases if found.allow_local_execution else []
@@ -71,11 +72,22 @@ def run(
                 source = await stack.enter_async_context(model_source(model or "", settings))
                 with contextlib.suppress(Forbidden):
                     version = client.challenges.get(slug).version
-            asked = NewRun(slug, source.name, text, settings, repeats, provider=source.provider)
+            times = _repeats(repeats, source)
+            asked = NewRun(slug, source.name, text, settings, times, provider=source.provider, **subset)
             return await _answer(client, asked, source, (model, version, given), as_json)
 
     with connect(worker=True) as client:
         return asyncio.run(answer_all(client))
+
+
+def _repeats(asked: int | None, source: Source) -> int:
+    if source.samples is None:
+        return 1 if asked is None else asked
+    if asked not in (None, source.samples):
+        raise InvalidInput(f"--repeats is {asked:,}, and the file's answers make {source.samples:,}.")
+    if source.samples > 1:
+        note(f"The file has {source.samples:,} answers for each task, which are run as repeats.")
+    return source.samples
 
 
 async def _answer(client: Client, asked: NewRun, source: Source, identity: object, as_json: bool) -> int:

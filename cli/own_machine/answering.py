@@ -26,7 +26,7 @@ class Answering:
         self, client: Client, episode_id: str, source: Source, show: Callable[[Episode], None]
     ) -> None:
         self._runs, self._id, self._source, self._show = client.runs, episode_id, source, show
-        self._unsent: dict[str, list[Reply]] = {}
+        self._unsent: dict[tuple[str, int], Reply] = {}
         self._may_have_lost_a_claim = False
         self._failures: list[ProviderFailure] = []
 
@@ -52,9 +52,9 @@ class Answering:
         while not any(failure.fatal for failure in self._failures[-self._source.lanes :]):
             if (claim := await self._call(partial(self._runs.claim, self._id))) is None:
                 return
-            kept = self._unsent.get(claim.case_ids[0])
+            kept = self._unsent.pop((claim.case_ids[0], claim.repeat), None)
             try:
-                reply = kept.pop() if kept else await self._source.answer(claim)
+                reply = kept or await self._source.answer(claim)
             except ProviderFailure as failure:
                 self._failures.append(failure)
             else:
@@ -75,7 +75,7 @@ class Answering:
             self._show((await self._call(partial(self._runs.answer, self._id, answer, wait=0))).episode)
         except WrongState as refusal:
             if refusal.code == "CLAIM_EXPIRED":
-                self._unsent.setdefault(claim.case_ids[0], []).append(reply)
+                self._unsent[claim.case_ids[0], claim.repeat] = reply
             elif refusal.code != "ALREADY_ANSWERED":
                 raise
 

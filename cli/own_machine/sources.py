@@ -24,6 +24,8 @@ class Source(NamedTuple):
     name: str
     lanes: int
     answer: Callable[[Claim], Awaitable[Reply]]
+    # How many answers it holds for each task. None where it can give any number.
+    samples: int | None = None
 
 
 @contextlib.asynccontextmanager
@@ -48,7 +50,7 @@ async def model_source(model: str, settings: GenerationSettings) -> AsyncIterato
 
 
 def file_source(
-    name: str, answers: Mapping[str, str], found: ChallengeDetail, cases: Sequence[Case]
+    name: str, answers: Mapping[str, list[str]], found: ChallengeDetail, cases: Sequence[Case]
 ) -> Source:
     """A task's answer may stand under the id of any of its cases."""
     challenge = Challenge(
@@ -56,7 +58,7 @@ def file_source(
     )
     by_first_case, missing = {}, []
     for task in group_into_tasks(challenge):
-        given = {answers[case.id]: case.id for case in task if case.id in answers}
+        given = {tuple(answers[case.id]): case.id for case in task if case.id in answers}
         if len(given) > 1:
             ids = _some(list(given.values()))
             raise InvalidInput(
@@ -72,13 +74,20 @@ def file_source(
         raise InvalidInput(
             f"The file has no answer for {_some(missing)}. An empty answer counts as wrong.{hint}"
         )
+    counts = {len(samples): case_id for case_id, samples in by_first_case.items()}
+    if len(counts) > 1:
+        most, fewest = max(counts), min(counts)
+        raise InvalidInput(
+            f"The file has {most:,} answers for {counts[most]!r}, and {fewest:,} for {counts[fewest]!r}."
+            " Several answers are run as repeats, so every task needs as many."
+        )
     if strays:
         note(f"Not sent, since they are not public cases: {_some(strays)}.")
 
     async def answer(claim: Claim) -> Reply:
-        return Reply(by_first_case[claim.case_ids[0]])
+        return Reply(by_first_case[claim.case_ids[0]][claim.repeat - 1])
 
-    return Source("openai-compatible", name, FILE_LANES, answer)
+    return Source("openai-compatible", name, FILE_LANES, answer, max(counts, default=1))
 
 
 def _some(ids: Sequence[str]) -> str:

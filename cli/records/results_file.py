@@ -5,6 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
+from runstone.cli.records.inspect_log import logged_results, open_log
 from runstone.cli.records.numbers import parse_number
 from runstone.cli.records.repeats import identified
 from runstone.engine.authoring.problems import Problems
@@ -40,6 +41,8 @@ _SUMMARIES = ("total", "sum", "average", "mean")
 
 
 def read_results(path: Path, max_score: Decimal | None) -> list[CaseResult]:
+    if log := open_log(path):
+        return logged_results(log, path.name, max_score)
     problems = Problems()
     rows = list(read_rows(path, {*_ID_COLUMNS, *_TASK_COLUMNS, *_VERDICT_COLUMNS, *_SCORE_COLUMNS}, problems))
     if not rows:

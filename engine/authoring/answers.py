@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from runstone.engine.authoring.cells import as_text, unpacked
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.rows import Row, read_rows, text_in
 from runstone.engine.errors import InvalidInput
@@ -13,14 +14,28 @@ _ANSWER_COLUMNS = (
     *("answer", "completion", "output", "response", "reply", "solution"),
     *("model_answer", "model_output", "prediction", "generation"),
 )
+# `answers` is not among them: in published data sets it holds the right ones.
+_SAMPLES_COLUMNS = ("samples", "completions", "outputs", "responses", "replies", "predictions", "generations")
+_SOURCE_COLUMNS = ("model", "model_name", "challenge", "dataset", "subset", "subject", "split")
 
 
 def read_answers(path: Path) -> dict[str, str]:
-    """An empty cell or a null is an empty answer, which is judged like any other."""
+    """One for each case."""
+    samples = read_samples(path, lists=False)
+    if repeated := next((case_id for case_id, each in samples.items() if len(each) > 1), None):
+        raise InvalidInput(f"{path.name}: {quoted(repeated)} is answered more than once")
+    return {case_id: answer for case_id, (answer,) in samples.items()}
+
+
+def read_samples(path: Path, *, lists: bool) -> dict[str, list[str]]:
+    """Each case's answers, in order. An empty cell or a null is an empty one, which is judged like any other.
+
+    `lists` is whether a list in the column of answers can only be several samples, and not one answer.
+    """
     problems = Problems()
-    rows = list(read_rows(path, (*_ID_COLUMNS, *_ANSWER_COLUMNS), problems))
-    answers: dict[str, str] = {}
-    places: dict[str, str] = {}
+    rows = list(read_rows(path, (*_ID_COLUMNS, *_ANSWER_COLUMNS, *_SAMPLES_COLUMNS), problems))
+    samples: dict[str, list[str]] = {}
+    firsts: dict[str, Row] = {}
     if rows:
         with problems.at(path.name):
             id_column, answer_column = _columns(rows)
@@ -29,20 +44,39 @@ def read_answers(path: Path) -> dict[str, str]:
                     case_id = without_surrogates(text_in(row, id_column) or "").strip(" ")
                     if not case_id:
                         raise InvalidInput(f"{id_column} is missing")
-                    if case_id in places:
-                        raise InvalidInput(f"{quoted(case_id)} is already answered in {places[case_id]}")
-                    places[case_id] = row.place
-                    answers[case_id] = with_lf(without_surrogates(text_in(row, answer_column) or ""))
+                    _require_one_source(firsts.setdefault(case_id, row), row)
+                    samples.setdefault(case_id, []).extend(_answers_in(row, answer_column, lists))
     elif not problems.count:
         problems.add(path.name, "there are no answers")
     problems.refuse_if_any()
-    return answers
+    return samples
+
+
+def _answers_in(row: Row, column: str, lists: bool) -> list[str]:
+    given = row.fields.get(column, "")
+    if column in _SAMPLES_COLUMNS:
+        if not isinstance(given := unpacked(given), list):
+            raise InvalidInput(f"{column} must be a list of answers")
+    elif not (lists and isinstance(given, list)):
+        given = [given]
+    if not given:
+        raise InvalidInput(f"{column} is an empty list")
+    return [with_lf(without_surrogates("" if each is None else as_text(each, column))) for each in given]
+
+
+def _require_one_source(first: Row, row: Row) -> None:
+    for column in _SOURCE_COLUMNS:
+        if first.fields.get(column) != row.fields.get(column):
+            raise InvalidInput(
+                f"it has the id of {first.place} and another {column}, so they are not samples of one answer"
+            )
 
 
 def _columns(rows: list[Row]) -> tuple[str, str]:
     present = {name for row in rows for name in row.fields}
     ids = [name for name in _ID_COLUMNS if name in present]
     answers = [name for name in _ANSWER_COLUMNS if name in present]
+    answers = answers or [name for name in _SAMPLES_COLUMNS if name in present]
     if not ids:
         raise InvalidInput(f"no column holds the case ids; name it one of: {', '.join(_ID_COLUMNS)}")
     if not answers:

@@ -171,7 +171,9 @@ def test_answers_may_be_one_object_by_id_and_an_empty_one_is_kept(tmp_path):
     ("content", "message"),
     [
         ("id,answer,response\n1,a,b", "could be in answer or response"),
-        ("id,answer\n1,a\n1,b", "row 3: '1' is already answered in a.csv row 2"),
+        ("id,answer\n1,a\n1,b", "'1' is answered more than once"),
+        ("id,answer,model\n1,a,x\n1,b,y", "row 3: it has the id of a.csv row 2 and another model"),
+        ("id,samples\n1,a", "row 2: samples must be a list"),
         ("id,answer\n1,a\n,b", "row 3: id is missing"),
         ("number,answer\n1,a", "no column holds the case ids"),
         ("id,answer\n", "there are no answers"),

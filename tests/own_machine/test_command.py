@@ -118,3 +118,18 @@ async def test_the_owners_refusal_is_what_the_user_is_told(run, deployment, tmp_
     ran = await run("--answers", tmp_path / "a.csv", slug="closed")
 
     assert (ran.exit_code, ran.json["error"]["code"]) == (2, "LOCAL_EXECUTION_NOT_ALLOWED")
+
+
+async def test_several_samples_for_each_case_are_run_as_repeats(run, deployment, tmp_path):
+    rows, lists = tmp_path / "rows.csv", tmp_path / "lists.json"
+    rows.write_text("id,answer\n" + "".join(f"c{n},{n}\nc{n},no\n" for n in range(4)))
+    ran = await run("--answers", rows)
+    assert (ran.json["repeats"], ran.json["score"]) == (2, 50)
+    assert [step["passed"] for step in await deployment.operator.steps(ran.json)] == [True] * 4 + [False] * 4
+
+    lists.write_text('{"c0": ["0", "0"], "c1": ["1", null], "c2": [2, 2], "c3": ["3", "3"]}')
+    assert (await run("--answers", lists)).json["score"] == 87.5
+
+    rows.write_text(rows.read_text() + "c1,1\n")
+    ran = await run("--answers", rows)
+    assert (ran.exit_code, "3 answers for 'c1', and 2" in ran.stderr) == (2, True)
