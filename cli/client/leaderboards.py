@@ -1,5 +1,7 @@
 """Reading and regrading a challenge's boards."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import asdict, replace
 
 from runstone.api.views.common import Page
@@ -40,6 +42,10 @@ class Leaderboards(Topic):
 
     def csv(self, challenge: str, choice: BoardChoice = DEFAULT_BOARD) -> str:
         return self._http.send("GET", _path(challenge, ".csv"), asdict(choice)).data.decode()
+
+    def site(self, challenge: str, choice: BoardChoice = DEFAULT_BOARD) -> Iterator[bytes]:
+        """The present board as a static site: a tar file, which is whole if it ends in index.html."""
+        return self._http.download(_path(challenge, "/site"), asdict(choice))
 
     def regrade(self, challenge: str, *, confirm_judge_calls: bool = False) -> Regrading:
         """Starts to bring the earlier boards' runs onto the current one, or goes on with that."""

@@ -1,5 +1,8 @@
 """Showing a challenge's ranking."""
 
+import shlex
+from pathlib import Path
+
 from runstone.api.views.leaderboards import BoardChoice, BoardKind
 from runstone.cli.boards import print_board, print_changes
 from runstone.cli.connection import connect
@@ -24,6 +27,7 @@ def leaderboard(
     csv: bool = False,
     regrade: bool = False,
     yes: bool = False,
+    publish: Path | None = None,
     as_json: AsJson = False,
 ) -> int:
     """Show a challenge's ranking.
@@ -50,8 +54,17 @@ def leaderboard(
         Bring every run from earlier boards onto the current one, by judging its recorded answers.
     yes
         With --regrade, allow a judge model to be called without asking.
+    publish
+        Write the board to this folder as a static site, with public transcripts and the export to check it.
     """
     choice = BoardChoice(board, version, environment, as_of)
+    if publish:
+        if csv or history or regrade or limit is not None or as_of:
+            raise InvalidInput(
+                "--publish writes a whole present board. Only --board, --version and --environment choose it."
+            )
+        _publish(slug, choice, publish, as_json=as_json)
+        return 0
     if regrade:
         if csv or history or by_tag or limit is not None or choice != BoardChoice():
             raise InvalidInput(
@@ -78,3 +91,21 @@ def leaderboard(
             found = client.leaderboards.get(slug, choice, limit=limit)
             print_json(found) if as_json else print_board(found)
     return 0
+
+
+def _publish(slug: str, choice: BoardChoice, folder: Path, *, as_json: bool) -> None:
+    from runstone.cli.site_folder import earlier_files, write_site
+
+    try:
+        earlier_files(folder)
+        with connect() as client:
+            files = write_site(folder, client.leaderboards.site(slug, choice))
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
+    if as_json:
+        print_json({"folder": str(folder), "files": files})
+        return
+    inside = shlex.quote(str(folder))
+    say(f"Wrote {files:,} files to {folder}. They hold only what any user could read.")
+    say(f"To look:  python -m http.server --bind 127.0.0.1 --directory {inside}")
+    say(f"To check: runstone audit replay {inside}/export.jsonl --key {inside}/key.txt")

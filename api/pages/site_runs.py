@@ -1,0 +1,55 @@
+"""The runs on a published site, and their transcripts, as a stranger may read them."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+from runstone.api.paging import MAX_LIMIT
+from runstone.api.platform import Platform
+from runstone.api.services import leaderboards, steps
+from runstone.api.services.reading import read_episode
+from runstone.api.views.common import Page
+from runstone.api.views.episodes import Episode
+from runstone.api.views.steps import Step, StepDetail
+from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.privacy import Access
+from runstone.engine.errors import WrongState
+
+T = TypeVar("T")
+
+# No user has this name, so it keeps nothing.
+STRANGER = Caller("", frozenset({"read:challenges", "read:episodes", "audit"}))
+STEPS_ON_A_PAGE = 100
+TRIALS_ON_A_PAGE = 10
+
+
+async def runs_of(platform: Platform, challenge_id: str, entry: str, as_of: str | None) -> list[Episode]:
+    return await _all_of(partial(leaderboards.episodes, platform, STRANGER, challenge_id, entry, as_of=as_of))
+
+
+async def run_pages(platform: Platform, episode: Episode) -> AsyncIterator[tuple[int, dict[str, object]]]:
+    """Each page's number and values. A page holds many steps, since file hosts limit a site's files."""
+    access = await read_episode(platform, STRANGER, episode.id)
+    size = TRIALS_ON_A_PAGE if access.summary.spec.runs_trials else STEPS_ON_A_PAGE
+    number, cursor = 0, None
+    while cursor or not number:
+        page = await steps.list_(platform, STRANGER, episode.id, limit=size, cursor=cursor)
+        number, cursor = number + 1, page.next_cursor
+        shown = [await _detail(platform, access, step) for step in page.items]
+        yield number, {"steps": shown, "has_more": cursor is not None}
+
+
+async def _detail(platform: Platform, access: Access, step: Step) -> StepDetail:
+    try:
+        return await steps.detail_of(platform, access, step)
+    except WrongState:
+        return StepDetail(step)  # The cases were erased, and the step is still worth reading.
+
+
+async def _all_of(read: Callable[..., Awaitable[Page[T]]]) -> list[T]:
+    page = await read(limit=MAX_LIMIT)
+    items = list(page.items)
+    while page.next_cursor:
+        page = await read(limit=MAX_LIMIT, cursor=page.next_cursor)
+        items += page.items
+    return items
