@@ -6,8 +6,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
+from runstone.cli.client.local import LocalTransport
 from runstone.cli.client.transport import Transport
-from runstone.engine.errors import InvalidInput
 
 if TYPE_CHECKING:
     from runstone.cli.client.accounts import Accounts
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Client:
-    """A failed call raises a `runstone.engine.errors.Refusal`, with the server's `code` and `message`."""
+    """A failed call raises a `runstone.Refusal`, with the server's `code` and `message`."""
 
     accounts: Accounts
     audit: Audit
@@ -37,10 +37,13 @@ class Client:
     suites: Suites
 
     def __init__(self, url: str | None = None, api_key: str | None = None) -> None:
-        """The defaults are RUNSTONE_URL and RUNSTONE_API_KEY."""
-        if not (url := url or os.environ.get("RUNSTONE_URL")):
-            raise InvalidInput("Give the server's address, or set RUNSTONE_URL.")
-        self.http = Transport(url, api_key or os.environ.get("RUNSTONE_API_KEY"))
+        """The defaults are RUNSTONE_URL and RUNSTONE_API_KEY.
+
+        With no address it uses this home's server, or starts one until it is closed. With no key either,
+        it acts as the operator.
+        """
+        url, api_key = url or os.environ.get("RUNSTONE_URL"), api_key or os.environ.get("RUNSTONE_API_KEY")
+        self.http = Transport(url, api_key) if url else LocalTransport(api_key)
 
     def __enter__(self) -> Self:
         return self

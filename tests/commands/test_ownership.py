@@ -1,8 +1,11 @@
 """With no server, work belongs to the command that starts it."""
 
+import asyncio
 import contextlib
+import os
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -179,3 +182,27 @@ async def test_doctor_tries_out_a_new_home_without_making_an_installation(tmp_pa
 
     assert (ran.exit_code, [path.name for path in tmp_path.iterdir()]) == (0, ["runstone.toml"])
     assert "installation" in {check["name"] for check in ran.json["checks"]}
+
+
+SCRIPT = """
+import signal, sys, runstone
+assert "urllib3" not in sys.modules
+client = runstone.Client()
+episode = client.episodes.start("count", "openai:m", limit=2)
+print(client.episodes.wait(episode.id).status, "runstone.cli.hosting" in sys.modules)
+assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+"""
+
+
+async def test_a_client_with_no_address_uses_the_homes_server_or_starts_one(terminals):
+    _, theirs = terminals
+
+    async def run_script():
+        run, variables = [sys.executable, "-c", SCRIPT], os.environ | theirs.variables
+        ran = await asyncio.to_thread(subprocess.run, run, env=variables, capture_output=True, text=True)
+        return ran.returncode, ran.stdout, ran.stderr
+
+    assert await run_script() == (0, "completed True\n", "")
+    async with serving(theirs):
+        await eventually(lambda: running_server(theirs.home))
+        assert await run_script() == (0, "completed False\n", "")
