@@ -249,3 +249,10 @@ def test_an_entry_has_no_rank_while_its_regrade_is_stopped_halfway():
     (row,) = standings(completed("++++"), moving).unranked
     assert (row.score, row.regrading, "regrade" in explain(row)) == (None, 1, True)
     assert only_row(completed("++++"), moving.resume().play("+++").finish()).score == 100
+
+
+def test_force_ends_a_landing_that_no_worker_has_taken_up():
+    script = Script().ask()
+    script.answer(0)
+    assert script.record(events.AttemptReleased(1)).cancel().state.landing
+    assert not script.record(decider.cancel(script.state, "runner", force=True)).state.needs_worker

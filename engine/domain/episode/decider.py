@@ -31,6 +31,9 @@ def with_tally(state: EpisodeState, event: events.Event) -> Iterator[events.Even
     yield event
     if isinstance(event, events.AttemptReleased) and state.landing:
         yield tallied(state, landing=not event.idle)
+    elif state.forced and state.landing and not state.attempt_is_live:
+        # No worker may ever have this environment again, and force must still end the wait.
+        yield tallied(state, landing=False)
 
 
 def start_attempt(
@@ -113,7 +116,9 @@ def resume(state: EpisodeState, by: str, max_cost_nanodollars: int | None = None
     """An episode that has spent its cap is allowed as much again as it began with, unless given a new one."""
     cap, spent = state.max_cost_nanodollars, state.cost_nanodollars
     if max_cost_nanodollars is None and cap is not None and spent >= cap:
-        max_cost_nanodollars = spent + (state.spec.max_cost_nanodollars or cap)
+        # In whole allowances, since the event is public and what a private run has spent is not.
+        allowance = state.spec.max_cost_nanodollars or cap
+        max_cost_nanodollars = cap + allowance * (1 + (spent - cap) // allowance)
     if max_cost_nanodollars is not None and max_cost_nanodollars <= spent:
         raise WrongState("The episode has already cost that much. A cap covers what it has spent so far.")
     return events.Resumed(by, max_cost_nanodollars)
