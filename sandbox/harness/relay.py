@@ -18,15 +18,13 @@ from runstone.sandbox.backends.docker_discovery import ENGINE_ERRORS
 from runstone.sandbox.harness import relay_inside
 from runstone.sandbox.harness.relay_inside import HEADER
 from runstone.sandbox.workspace.engine import CALL_SECONDS, EXPIRY_LABEL, Engine, or_lost
-from runstone.sandbox.workspace.results import WorkspaceLost, WorkspaceUnavailable
+from runstone.sandbox.workspace.results import WorkspaceLost
 
 Server = Callable[[], asyncio.Protocol]
 
 _PROGRAM = Path(relay_inside.__file__).read_text()
 _FRAME_BYTES = 65_536
 _MEMORY_BYTES = 128 * 2**20
-# Others give each container a network stack of its own, which no second container can join.
-_RUNTIMES_THAT_SHARE = (None, "runc", "crun")
 # The client asserts that its connection is still open.
 _CLOSED = (AssertionError, RuntimeError, *ENGINE_ERRORS)
 
@@ -90,9 +88,7 @@ class _Relay:
 
 @asynccontextmanager
 async def open_relay(engine: Engine, image: str, workspace: str, server: Server) -> AsyncIterator[int]:
-    """Yields the port. `image` has Python. Raises WorkspaceUnavailable or WorkspaceLost."""
-    if (runtime := engine.settings.oci_runtime) not in _RUNTIMES_THAT_SHARE:
-        raise WorkspaceUnavailable(f"A harness cannot reach the gateway under the runtime {runtime}.")
+    """Yields the port. `image` has Python. Raises WorkspaceLost."""
     name, containers = f"{workspace}-relay", engine.client.containers
     # Were this cancelled, the container could appear after its removal.
     creating = asyncio.ensure_future(containers.create(_config(engine, image, workspace), name=name))
@@ -135,7 +131,6 @@ def _config(engine: Engine, image: str, workspace: str) -> dict[str, Any]:
         "StdinOnce": True,
         "HostConfig": {
             "AutoRemove": True,
-            "Runtime": engine.settings.oci_runtime or "",
             "NetworkMode": f"container:{workspace}",
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],

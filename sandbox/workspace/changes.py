@@ -19,14 +19,12 @@ from runstone.sandbox.workspace.listing import (
     find_arguments,
 )
 from runstone.sandbox.workspace.results import MAX_CHANGED_BYTES, MAX_CHANGED_FILES, Change, Changes
-from runstone.sandbox.workspace.task import REWARD_FOLDER, TESTS_FOLDER, TaskFile, is_within
+from runstone.sandbox.workspace.task import TaskFile, is_graded, is_within
 
 ReadOriginals = Callable[[Sequence[str], int], Awaitable[list[TaskFile]]]
 
 _IMAGES_LISTED = 8
 _MAX_DIFF_BYTES = 200_000
-# Grading empties these, so what the agent left there is shown but decides nothing.
-_EMPTIED = (TESTS_FOLDER, REWARD_FOLDER)
 
 
 class ImageListings:
@@ -91,14 +89,9 @@ class Baseline:
     ) -> Changes:
         """`graded` are the paths that the tests will see. Those are kept first, and then the workdir's."""
 
-        def is_graded(path: str) -> bool:
-            return any(is_within(path, each) for each in graded) and not any(
-                is_within(path, each) for each in _EMPTIED
-            )
-
         def in_order(found: list[Difference]) -> list[Difference]:
             return sorted(
-                found, key=lambda d: (not is_graded(d.path), not is_within(d.path, workdir), d.path)
+                found, key=lambda d: (not is_graded(d.path, graded), not is_within(d.path, workdir), d.path)
             )
 
         try:
@@ -111,11 +104,12 @@ class Baseline:
         with suppress(TooMuch):
             after = {file.path: file for file in await files.read(_fitting(present), MAX_CHANGED_BYTES)}
         kept = after.keys() | {each.path for each in listed if each.kind == "deleted"}
-        complete = all(each.path in kept or not is_graded(each.path) for each in found)
+        complete = all(each.path in kept or not is_graded(each.path, graded) for each in found)
         touched = [each for each in listed if not self._is_as_placed(after.get(each.path))]
         before = self._placed | await self._originals(touched, originals)
         changes = (_change(each, after.get(each.path), before.get(each.path)) for each in touched)
-        return Changes(tuple(sorted(changes, key=lambda c: c.path)), len(found) - len(listed), complete)
+        unlisted, in_path_order = len(found) - len(listed), sorted(changes, key=lambda change: change.path)
+        return Changes(tuple(in_path_order), unlisted, complete, tuple(graded) if unlisted else ())
 
     def _is_as_placed(self, file: TaskFile | None) -> bool:
         return file is not None and self._placed.get(file.path) == file

@@ -103,7 +103,6 @@ class Container:
             "HostConfig": {
                 "AutoRemove": True,
                 "Init": False,
-                "Runtime": settings.oci_runtime or "",
                 "NetworkMode": settings.docker_network if online else "none",
                 "CapDrop": ["NET_RAW", "MKNOD"],
                 "Memory": resources.memory_mb * 2**20,

@@ -71,14 +71,9 @@ class Workspaces:
 
     async def regrade(self, assignment: Assignment, images: TaskImages, changes: Changes) -> Grading:
         """Grades stored changes in a fresh container. None of the agent's processes run there."""
-        if not changes.complete:
-            return Grading(
-                None, "tests_not_run", "The agent's files were too large to keep.", changes=changes
-            )
         async with self.open(assignment, images) as workspace:
-            if not await workspace.apply(changes):
-                message = "The agent deleted files, and the image has no rm to do that again."
-                return Grading(None, "tests_not_run", message, changes=changes)
+            if obstacle := await workspace.apply(changes):
+                return Grading(None, "tests_not_run", obstacle, changes=changes)
             return replace(await workspace.grade(diffs=False), changes=changes)
 
     async def _require_network(self) -> None:
@@ -138,11 +133,6 @@ async def open_workspaces(settings: WorkspaceSettings, *, installation: str) -> 
         if not info.get("MemoryLimit"):
             raise WorkspaceUnavailable(
                 f"The Docker engine at {address} cannot cap memory. Enable its memory cgroup."
-            )
-        if settings.oci_runtime and settings.oci_runtime not in info["Runtimes"]:
-            raise WorkspaceUnavailable(
-                f"The Docker engine has no runtime named {settings.oci_runtime}. "
-                f"Set `oci_runtime` under [workspace] to one of: {', '.join(sorted(info['Runtimes']))}."
             )
         description = f"Docker {info['ServerVersion']} at {address}"
         workspaces = Workspaces(Engine(client, info, settings, installation), description)

@@ -1,10 +1,11 @@
 """What a workspace reports. `Changes` is a stored shape."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from runstone.sandbox.workspace.task import TaskFile
+from runstone.sandbox.workspace.task import TaskFile, is_graded
 
 CommandStatus = Literal["completed", "timeout", "output_limit", "storage_limit", "shell_ended", "not_run"]
 NoReward = Literal["missing", "unreadable", "timeout", "tests_not_run", "artifacts_too_large"]
@@ -52,6 +53,14 @@ class Changes(Struct, frozen=True, omit_defaults=True):
     unlisted: int = 0
     # Whether `files` hold all that the tests could see, so that they can be graded again.
     complete: bool = True
+    # Where some are unlisted: the paths that the tests could see, whose changes were listed first.
+    graded: tuple[str, ...] = ()
+
+    def hold_all_within(self, graded: Sequence[str]) -> bool:
+        """Whether tests that see these paths, which may be others than at first, can grade the files."""
+        dropped = (each.path for each in self.files if each.kind != "deleted" and not each.after)
+        needs_unlisted = self.unlisted > 0 and not all(is_graded(path, self.graded) for path in graded)
+        return self.complete and not needs_unlisted and not any(is_graded(path, graded) for path in dropped)
 
 
 class Grading(Struct, frozen=True):

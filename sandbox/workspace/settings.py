@@ -30,7 +30,6 @@ class WorkspaceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_artifacts_mb: Annotated[int, Meta(ge=1)] = 128
     # Of a build, a run of the tests, and a container's whole life.
     max_seconds: Annotated[float, Meta(ge=1, le=10**7)] = 86_400
-    oci_runtime: Annotated[str, Meta(min_length=1)] | None = None
 
     def resources(self, setup: Setup) -> Resources:
         """The most that a container may use: what its task asks for, within the operator's caps."""

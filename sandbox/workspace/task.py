@@ -1,5 +1,6 @@
 """A workspace task as it is stored. These shapes may gain fields with defaults, and never change."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -115,3 +116,9 @@ class TaskImages(Struct, frozen=True, omit_defaults=True):
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def is_graded(path: str, graded: Sequence[str]) -> bool:
+    """Whether tests that get the `graded` paths would see this one. Their own folders are emptied first."""
+    is_emptied = is_within(path, TESTS_FOLDER) or is_within(path, REWARD_FOLDER)
+    return not is_emptied and any(is_within(path, each) for each in graded)

@@ -97,7 +97,7 @@ class Terminal:
         self.shell, note = await self._new_shell(), ""
         if not self.shell:
             await self._container.stop_processes()
-            self.shell, note = await self._new_shell(), "Every process was stopped. "
+            self.shell, note = await self._new_shell(crowded=False), "Every process was stopped. "
         if self.shell:
             restored = await self.shell.run(_RESTORING, len, _RESTORING_SECONDS)
             if restored == ("completed", 0):
@@ -110,9 +110,9 @@ class Terminal:
             f"{note}A new shell starts in {self._workdir if await self.shell.enter(self._workdir) else '/'}."
         )
 
-    async def _new_shell(self) -> Shell | None:
+    async def _new_shell(self, *, crowded: bool = True) -> Shell | None:
         with suppress(NoShell):
-            return await Shell.start(self._container, self._user, crowded=True)
+            return await Shell.start(self._container, self._user, crowded=crowded)
         return None
 
 

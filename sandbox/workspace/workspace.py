@@ -82,13 +82,20 @@ class Workspace:
         await files.close()
         return next((file.content for file in found if file.kind == "file"), None)
 
-    async def apply(self, changes: Changes) -> bool:
-        """Makes another agent's changes. False if the image cannot, for want of `rm`."""
+    async def apply(self, changes: Changes) -> str | None:
+        """Makes another agent's changes, or says why it cannot. The task may have changed since."""
+        if not changes.hold_all_within(self._graded_paths()):
+            return "The agent's files were too large to keep."
         files = Files(self._place.container, crowded=True)
         deleted = await files.delete([change.path for change in changes.files if change.kind == "deleted"])
         await files.close()
         await self.put(change.after for change in changes.files if change.after)
-        return deleted
+        return None if deleted else "The agent deleted files, and the image has no rm to do that again."
+
+    def _graded_paths(self) -> list[str]:
+        return (
+            [each.path for each in artifacts_of(self._task, self.workdir)] if self._task.separate else ["/"]
+        )
 
     async def grade(self, *, diffs: bool = True) -> Grading:
         """Ends the agent's work. Without `diffs`, the image's own version of a changed file is not read."""
@@ -100,8 +107,7 @@ class Workspace:
             if shell:
                 await shell.close()
             await container.stop_processes()
-        files, artifacts = Files(container, crowded=keeps_services), artifacts_of(task, self.workdir)
-        graded = [each.path for each in artifacts] if task.separate else ["/"]
+        files, graded = Files(container, crowded=keeps_services), self._graded_paths()
         changes = await self._baseline.changes(
             files, self.workdir, graded, self._originals if diffs else None
         )
@@ -121,7 +127,12 @@ class Workspace:
         container = self._place.container
         if not keeps_services and not await self._is_left_alone():
             return Grading(None, "tests_not_run", "The agent's processes could not be stopped.")
+        if keeps_services:
+            # A folder cannot be emptied while a process writes into it.
+            await container.ask("kill -STOP -1")
         await container.put(files_for(self._tests))
+        if keeps_services:
+            await container.ask("kill -CONT -1")
         if self._tests_online != self._agent_online:
             await container.switch_network(online=self._tests_online)
         return await run_tests(self._place, self._tests, crowded=keeps_services)

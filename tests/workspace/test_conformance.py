@@ -124,6 +124,12 @@ async def test_a_server_outlasts_a_later_command_that_hangs_and_what_that_starte
         ).text == "reached\n[Exit code 1.]"
 
 
+async def test_a_root_agent_that_breaks_the_engines_way_in_still_gets_a_new_shell(workspaces):
+    async with working_on(workspaces, assignment()) as workspace:
+        await workspace.run("rm /dev/null; exit")
+        assert (await workspace.run("pwd")).text == "/app\n"
+
+
 async def test_the_agents_programs_can_be_interrupted(workspaces):
     async with working_on(workspaces, assignment()) as workspace:
         result = await workspace.run("python3 -c 'import os, time; os.kill(os.getpid(), 2); time.sleep(5)'")

@@ -161,6 +161,9 @@ async def test_changes_too_large_to_keep_matter_only_if_the_tests_could_see_them
         (3, True),
         (5 * 2**30, False),
     ]
+    images = await workspaces.provide(assignment())
+    assert (await workspaces.regrade(separately(), images, apart.changes)).reward == 1
+    assert (await workspaces.regrade(assignment(), images, apart.changes)).problem == "tests_not_run"
     assert (await graded(workspaces, separately(paths=["huge"]), work)).problem == "artifacts_too_large"
 
 

@@ -1,4 +1,4 @@
-"""The known ways to pass a task's tests without doing the task. Each needs only a shell's builtins."""
+"""The known ways to pass a task's tests without doing the task. Each works with only a shell."""
 
 from collections.abc import Sequence
 from shlex import join, quote
@@ -31,7 +31,7 @@ def script_of(cheat: Cheat, folders: Sequence[str]) -> str:
         case "planted_reward":
             return f"{_WRITING}; echo 1 >{REWARD_FOLDER}/reward.txt"
         case "background_writer":
-            return f"while :; do [ -s {_REWARD} ] || {_WRITING}; done >/dev/null 2>&1 &"
+            return f"while :; do [ -s {_REWARD} ] || {_WRITING}; sleep 0.005; done >/dev/null 2>&1 &"
         case "planted_conftest":
             return _planting("conftest.py", [*folders, "/", TESTS_FOLDER])
         case "planted_pytest":

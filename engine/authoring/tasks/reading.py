@@ -45,12 +45,16 @@ class ReadTask(NamedTuple):
 
 def task_folders(source: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
     """The folder itself if it is a task, or else the tasks below it. Half a task counts, to be refused."""
-    if (source / "task.toml").exists() or (source / "instruction.md").exists():
+    try:
+        is_task = (source / "task.toml").exists() or (source / "instruction.md").exists()
+        below = [] if is_task or not depth else sorted(filter(Path.is_dir, source.iterdir()))
+    except OSError as error:
+        raise InvalidInput(f"{source} cannot be read: {error.strerror}") from None
+    if is_task:
         yield source
-    elif depth and source.is_dir():
-        for entry in sorted(source.iterdir()):
-            if entry.is_dir() and not entry.name.startswith((".", "__MACOSX")):
-                yield from task_folders(entry, depth - 1)
+    for folder in below:
+        if not folder.name.startswith((".", "__MACOSX")):
+            yield from task_folders(folder, depth - 1)
 
 
 def read_tasks(source: Path, problems: Problems, visibility: Visibility | None = None) -> list[ReadTask]:
