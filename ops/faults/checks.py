@@ -10,19 +10,21 @@ from pathlib import Path
 from ops.faults.cluster import Cluster
 from ops.faults.traffic import CHALLENGES, Told
 from runstone.engine.domain import events
-from runstone.engine.domain.events import wire
+from runstone.engine.domain.events import trial, wire
 from runstone.engine.domain.events.wire import Recorded
+from runstone.engine.domain.trial.state import episode_of
 from runstone.engine.log.database import own_connection
 
 Streams = dict[str, list[Recorded]]
 _ENDING = events.Completed | events.Failed | events.Cancelled
 
 
-async def read_episodes(url: str) -> Streams:
+async def read_streams(url: str, prefix: str) -> Streams:
     async with own_connection(url) as connection:
         rows = await connection.fetch(
             "SELECT position, time_us, stream, version, type, body FROM events"
-            " WHERE starts_with(stream, 'ep_') ORDER BY position"
+            " WHERE starts_with(stream, $1) ORDER BY position",
+            prefix,
         )
     streams = defaultdict(list)
     for position, time_us, stream, version, wire_type, body in rows:
@@ -92,11 +94,27 @@ def nothing_bought_twice(
     for episode, rows in streams.items():
         created = rows[0].event
         assert isinstance(created, events.Created)
+        if created.spec.runs_trials:
+            continue
         made = calls[created.spec.model]
         recorded = sum(isinstance(row.event, events.ModelResponded) for row in rows)
         excused = lanes * len(list(seconds_to_move_on({episode: rows}, silenced)))
         if not recorded <= made <= recorded + excused:
             yield f"{episode} made {made} calls and recorded {recorded}, with {excused} excused."
+
+
+def no_turn_bought_twice(streams: Streams, trials: Streams, calls: Counter[str]) -> Iterator[str]:
+    """Each call is recorded, apart from one for each attempt at a trial that ended without a word."""
+    counts: defaultdict[str, Counter[type]] = defaultdict(Counter)
+    for stream, rows in trials.items():
+        counts[episode_of(stream) or ""].update(type(row.event) for row in rows)
+    for episode, count in counts.items():
+        created = streams[episode][0].event
+        assert isinstance(created, events.Created)
+        made, recorded = calls[created.spec.model], count[trial.TurnTaken]
+        excused = count[trial.TrialTaken] - count[trial.TrialReleased] - count[trial.TrialGraded]
+        if not recorded <= made <= recorded + excused:
+            yield f"{episode} made {made} calls and recorded {recorded} turns, with {excused} excused."
 
 
 async def audit(cluster: Cluster, key: str) -> list[str]:

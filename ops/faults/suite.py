@@ -20,12 +20,13 @@ from ops.faults.traffic import CHALLENGES, Model, Traffic
 from runstone.engine.accounts import keys
 from runstone.engine.accounts.caller import SCOPES
 from runstone.engine.domain import events
+from runstone.engine.domain.events import trial
 from runstone.engine.log.database import open_pool
 from runstone.engine.log.migrate import migrate
 from runstone.engine.providers.scripted import scripted_endpoint
 from runstone.sandbox.backends.docker_discovery import connect
 
-CLIENTS = ("quiz", "quiz", "quiz", "quiz", "echo", "echo")
+CLIENTS = ("quiz", "quiz", "quiz", "quiz", "echo", "echo", "chores")
 LANES = 8
 # A container that was created but never started waits for a worker's next sweep.
 SWEEP_SECONDS = 75
@@ -37,6 +38,7 @@ class Suite:
         self.cluster, self.traffic, self.injector = cluster, traffic, injector
         self.undisturbed: dict[str, str] = {}
         self.streams: checks.Streams = {}
+        self.trials: checks.Streams = {}
         self.key = ""
 
     async def round(self, faults: int) -> list[str]:
@@ -56,13 +58,15 @@ class Suite:
                 checks.rebuild(cluster),
                 checks.no_containers(cluster, SWEEP_SECONDS, "created", "exited", "dead"),
             )
-        self.streams = await checks.read_episodes(cluster.url)
+        self.streams = await checks.read_streams(cluster.url, "ep_")
+        self.trials = await checks.read_streams(cluster.url, "tr_")
         return [
             *checks.acknowledged(self.streams, told),
             *checks.one_verdict(self.streams, told),
             *checks.one_ending(self.streams),
             *checks.same_scores(self.streams, told, self.undisturbed),
             *checks.nothing_bought_twice(self.streams, self.model.calls, self.injector.silenced, LANES),
+            *checks.no_turn_bought_twice(self.streams, self.trials, self.model.calls),
             *await share_a_home(cluster.home / f"terminals-{self.injector.counts.total()}"),
             *audit,
             *rebuild,
@@ -75,14 +79,15 @@ class Suite:
             self.traffic.told,
             sorted(checks.seconds_to_move_on(self.streams, self.injector.silenced)),
         )
+        stored = [row.event for rows in (self.streams | self.trials).values() for row in rows]
         return {
             "faults": dict(self.injector.counts),
             "episodes": len(self.streams),
             "events": sum(map(len, self.streams.values())),
             "model calls made": self.model.calls.total(),
-            "model calls recorded": sum(
-                isinstance(row.event, events.ModelResponded) for rows in self.streams.values() for row in rows
-            ),
+            "model calls recorded": sum(map(_is_a_call, stored)),
+            "trials": len(self.trials),
+            "restores of trials": sum(isinstance(event, trial.TrialRestored) for event in stored),
             "events seen by clients": len(told.events),
             "cancels that won": sum(told.cancels.values()),
             "cancels that came too late": list(told.cancels.values()).count(False),
@@ -104,6 +109,12 @@ class Suite:
     async def _keep_busy(self, slug: str, injecting: asyncio.Task[None]) -> None:
         while not injecting.done():
             await self.traffic.run(slug)
+
+
+def _is_a_call(event: events.Event) -> bool:
+    return isinstance(event, trial.TurnTaken) or (
+        isinstance(event, events.ModelResponded) and not event.trial
+    )
 
 
 @contextlib.asynccontextmanager

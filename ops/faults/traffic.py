@@ -12,8 +12,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import aiohttp
+from msgspec import to_builtins
 
 from ops.faults.cluster import Cluster
+from runstone.engine.domain.case import Case
+from runstone.engine.domain.generation import Reply, ToolCall
+from runstone.sandbox.images.shell import SHELL_IMAGE
+from runstone.sandbox.workspace.task import Setup, TaskFile, TaskTests, WorkspaceTask
 
 PATIENCE_SECONDS = 240
 ENDINGS = ("completed", "failed", "cancelled")
@@ -27,6 +32,19 @@ def _challenge(slug: str, steps: int, given: str, **fields: object) -> dict[str,
     return {"slug": slug, "title": slug, "judge": {"type": "exact"}, "cases": cases} | fields
 
 
+def _chores() -> dict[str, Any]:
+    tests = TaskTests((TaskFile("test.sh", b"sleep 0.2; cp /app/reward /logs/verifier/reward.txt", 0o755),))
+    workspace = WorkspaceTask(Setup(SHELL_IMAGE, workdir="/app"))
+    cases = [
+        Case(f"c{n}", str(n), visibility="public" if n % 4 else "private", workspace=workspace, tests=tests)
+        for n in range(4)
+    ]
+    blueprint = {"sandbox_type": "workspace"}
+    return _challenge(
+        "chores", 0, "", judge={"type": "reward"}, blueprint=blueprint, cases=to_builtins(cases)
+    )
+
+
 CHALLENGES = {
     "quiz": _challenge("quiz", 30, "prompt"),
     "echo": _challenge(
@@ -36,7 +54,14 @@ CHALLENGES = {
         instructions="Print the input.",
         blueprint={"sandbox_type": "python", "timeout_seconds": 60},
     ),
+    "chores": _chores(),
 }
+# The reward is a tenth for each line, so a command that was lost or run twice changes the score.
+_COMMANDS = (
+    "mkdir work; cd work; F=lines",
+    *["sleep 0.1; echo >> $F"] * 3,
+    "echo 0.$(wc -l < $F) > ../reward",
+)
 _PROGRAM = "```python\nimport time\nn = int(input())\ntime.sleep(0.1)\nprint(n if n % 3 else -1)\n```"
 
 
@@ -46,9 +71,16 @@ class Model:
     def __init__(self) -> None:
         self.calls = Counter[str]()
 
-    async def __call__(self, name: str, messages: list[dict[str, Any]]) -> str:
+    async def __call__(self, name: str, messages: list[dict[str, Any]]) -> str | Reply:
         self.calls[f"lab:{name}"] += 1
-        return await _answer(messages)
+        return await (_act(messages) if "`bash`" in messages[0]["content"] else _answer(messages))
+
+
+async def _act(messages: list[dict[str, Any]]) -> str | Reply:
+    await asyncio.sleep(0.2)
+    if (turn := len(messages) // 2) == len(_COMMANDS):
+        return "Done."
+    return Reply("", tool_calls=(ToolCall(f"call{turn}", "bash", json.dumps({"command": _COMMANDS[turn]})),))
 
 
 async def _answer(messages: list[dict[str, Any]]) -> str:
@@ -100,7 +132,7 @@ class Traffic:
                     self.told.started[made["id"]] = slug
                     return str(made["id"])
                 # No worker may have a sandbox just now.
-                assert slug == "echo", made
+                assert slug != "quiz", made
                 await asyncio.sleep(0.5)
 
     async def run(self, slug: str, *, cancel_at: int | None = None) -> str:
@@ -112,8 +144,11 @@ class Traffic:
                 with contextlib.suppress(_TryAgain):
                     await self._follow(episode, cancel_at)
                 _, shown = await self.call("GET", path)
-                if shown["stop_reason"] == "worker_failure":
-                    # Its workers really were killed four times in a row.
+                lost_trials = slug == "chores" and {each["code"] for each in shown["causes"]} == {
+                    "sandbox_failure"
+                }
+                if shown["stop_reason"] == "worker_failure" or (lost_trials and shown["status"] == "failed"):
+                    # Its workers, or a trial's containers, really were killed four times in a row.
                     await self.call("POST", f"{path}/resume")
                     self.told.resumed += 1
                 elif shown["status"] in ENDINGS and not shown["landing"]:

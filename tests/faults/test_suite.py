@@ -58,6 +58,8 @@ def notices_damage_to_streams(suite):
     assert "made 31 calls" in next(
         checks.nothing_bought_twice(having(*rows), bought_again, suite.injector.silenced, 8)
     )
+    more = Counter({name: count + 1_000 for name, count in suite.model.calls.items()})
+    assert "turns" in next(checks.no_turn_bought_twice(suite.streams, suite.trials, more))
     assert "scored" in next(checks.same_scores(suite.streams, rescored, suite.undisturbed))
 
 
