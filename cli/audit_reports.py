@@ -74,6 +74,9 @@ def show_verified(verified: Verified, *, as_json: bool = False) -> None:
 def _show_hidden(verified: Verified) -> None:
     subject = "episode" if verified.subject.episode else "challenge"
     hidden = f"Events hidden: {verified.withheld.hidden_events:,}."
+    if not verified.subject.challenge:
+        say(f"{hidden} All of them are private trials'.")
+        return
     if not verified.unmarked:
         say(f"{hidden} None of them is this {subject}'s.")
         return

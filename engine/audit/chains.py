@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from runstone.engine.audit.completeness import Completeness
+from runstone.engine.audit.completeness import NOTHING_HIDDEN, Completeness
 from runstone.engine.audit.hashing import Damaged, checked_hash
 from runstone.engine.audit.records import EventLine, Header, HiddenLine
 from runstone.engine.domain.events import chain, wire
@@ -18,7 +18,7 @@ class Chains:
 
     def __init__(self, header: Header) -> None:
         self._marked_from = header.marked_from
-        self._completeness = Completeness(header.subject) if header.hides_the_rest else None
+        self._completeness = Completeness(header.subject) if header.version > 1 else None
         self._heads: dict[str, tuple[int, bytes]] = {}
         self._time_us = 0
         self._unexplained: set[int] = set()
@@ -63,7 +63,7 @@ class Chains:
         if line.hidden != position:
             raise _out_of_place(line.hidden)
         if not self._completeness:
-            raise Damaged("it is hidden, in an export that must hold every event")
+            raise Damaged(NOTHING_HIDDEN)
         marked = position >= self._marked_from
         if len(line.cover) != (leaves.MARKED_BYTES if marked else leaves.UNMARKED_BYTES):
             raise Damaged("its cover is not of the kind that the log had at this position")

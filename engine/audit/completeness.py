@@ -8,9 +8,13 @@ from runstone.engine.domain.trial.state import episode_of
 from runstone.engine.proof import leaves
 from runstone.engine.proof.statements import NotProved
 
+NOTHING_HIDDEN = "it is hidden, in an export that must hold every event"
+
 
 class Completeness:
     """The subject's streams must be shown from their first event to their last.
+
+    With no subject, that is every stream but private trials.
 
     `unmarked` counts the hidden events that could be the subject's for all that the file shows: they are from
     before the log had marks, and late enough.
@@ -25,7 +29,7 @@ class Completeness:
 
     def take_shown(self, line: EventLine, hashed: bytes) -> None:
         stream = line.stream
-        is_part = stream == self._root or leaves.opens_episode(line.type) or episode_of(stream)
+        is_part = self._root in (None, stream) or leaves.opens_episode(line.type) or episode_of(stream)
         if not (stream in self._heads or is_part):
             return
         if line.previous:
@@ -40,6 +44,11 @@ class Completeness:
                 self._challenge_digests.append(event.digest)
 
     def take_hidden(self, cover: bytes) -> None:
+        may_be_a_trials = len(cover) == leaves.MARKED_BYTES and (
+            leaves.continues(cover) or leaves.opens_private_trial(cover)
+        )
+        if not (self._root or may_be_a_trials):
+            raise Damaged(NOTHING_HIDDEN)
         if len(cover) == leaves.UNMARKED_BYTES:
             self.unmarked += 1
         elif previous := leaves.continues(cover):
@@ -49,5 +58,5 @@ class Completeness:
             raise Damaged("it is hidden, though it begins an episode of this challenge")
 
     def finish(self) -> None:
-        if self._root not in self._heads:
+        if self._root and self._root not in self._heads:
             raise NotProved("The export does not hold its own subject.")

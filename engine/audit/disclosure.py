@@ -16,9 +16,8 @@ class Disclosure:
         self.subject, self._user, self._operator = subject, user, operator
         self._kept_streams: set[str] = set()
         self._whole_streams = {subject.episode or subject.challenge}
-        # Those of the subject's challenge, and the trials of theirs that the reader may see.
-        self._episodes: set[str] = set()
-        self._readable_trials: set[str] = set()
+        # They are hidden and not sealed, since sealed events would show how many turns and commands each had.
+        self._private_trials: set[str] = set()
         self._single_events: set[tuple[str, int]] = set()
         # For each version of the challenge, the events that publish it.
         self._publications: dict[int, tuple[int, ...]] = {}
@@ -34,20 +33,17 @@ class Disclosure:
         match event := recorded.event:
             case Created(spec=spec):
                 self._note_keeper(stream, spec.challenge.owner)
-                if spec.challenge.id == self.subject.challenge:
-                    self._episodes.add(stream)
                 if self.subject.challenge and self.subject.covers_episode(stream, spec.challenge.id):
                     self._whole_streams.add(stream)
                     versions = self._publications.pop(spec.challenge.version, ())
                     self._single_events.update((spec.challenge.id, version) for version in versions)
                     if spec.skill:
                         self._single_events.add((spec.skill.id, spec.skill.version))
-            case TrialOpened() if event.episode in self._episodes:
-                # A private trial is hidden and not sealed, since sealed events can be counted.
-                if self.reads_everything(stream) or not privacy.has_private_facts(event):
-                    self._readable_trials.add(stream)
+            case TrialOpened():
+                if privacy.has_private_facts(event) and not self.reads_everything(stream):
+                    self._private_trials.add(stream)
                 if event.episode in self._whole_streams:
-                    self._whole_streams.update(self._readable_trials & {stream, event.regrades})
+                    self._whole_streams.update((stream, event.regrades or stream))
             case ChallengePublished():
                 self._note_keeper(stream, event.owner)
                 if stream == self.subject.challenge:
@@ -61,7 +57,8 @@ class Disclosure:
         return self._operator or (episode_of(stream) or stream) in self._kept_streams
 
     def shows_whole(self, stream: str) -> bool:
-        return self.subject.challenge is None or stream in self._whole_streams
+        is_in_subject = self.subject.challenge is None or stream in self._whole_streams
+        return is_in_subject and stream not in self._private_trials
 
     def shows(self, position: int, stream: str, version: int) -> bool:
         """Ask in the log's order: an erasure is shown only if the event that it names was."""

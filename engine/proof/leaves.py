@@ -4,7 +4,8 @@ A cover commits to the event and can be shown in its place. Its mark lets whoeve
 stream see that the event is none of theirs, and tells them nothing else. An event that continues a stream is
 marked with the hash of the one before it. An episode's first event is marked under its challenge version's
 digest, which is salted, so it cannot be had from a slug. The veil hides the event's own hash, by which the
-hidden events of one stream could otherwise be strung together and counted.
+hidden events of one stream could otherwise be strung together and counted. A private trial's first event is
+marked as one, so that even an export of the whole log can hide it, and show that it hides nothing else.
 """
 
 import contextlib
@@ -18,9 +19,10 @@ from runstone.engine.proof.merkle import leaf_hash
 
 UNMARKED_BYTES, MARKED_BYTES = 64, 65
 _CONTINUES, _OPENS = b"\x01", b"\x02"
+_PRIVATE_TRIAL = b"private trial"
 
 
-# All that is read of an episode's first event. Leaves never change, so no later version of it may move this.
+# All that is read of a stream's first event. Leaves never change, so no later version of it may move this.
 class _Challenge(Struct):
     digest: str
 
@@ -33,7 +35,12 @@ class _Creation(Struct):
     spec: _Spec
 
 
+class _Opening(Struct):
+    private: bool
+
+
 _decode_creation = msgspec.json.Decoder(_Creation).decode
+_decode_opening = msgspec.json.Decoder(_Opening).decode
 
 
 def opens_episode(wire_type: str) -> bool:
@@ -50,9 +57,11 @@ def cover_of(
     if previous != NO_HASH:
         return _CONTINUES + previous + veil
     key = hashed
-    if opens_episode(wire_type):
-        with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        if opens_episode(wire_type):
             key = _decode_creation(body).spec.challenge.digest.encode()
+        elif wire_type.startswith("trial_opened/") and _decode_opening(body).private:
+            key = _PRIVATE_TRIAL
     return _opening(key, veil)
 
 
@@ -67,6 +76,10 @@ def continues(cover: bytes) -> bytes | None:
 
 def opens_episode_of(cover: bytes, challenge_digest: str) -> bool:
     return cover == _opening(challenge_digest.encode(), cover[33:])
+
+
+def opens_private_trial(cover: bytes) -> bool:
+    return cover == _opening(_PRIVATE_TRIAL, cover[33:])
 
 
 def _opening(key: bytes, veil: bytes) -> bytes:

@@ -43,7 +43,8 @@ class Engine:
     ) -> None:
         self.client, self.settings = client, settings
         self.labels = {INSTALLATION_LABEL: installation}
-        self.id: str = info["ID"]
+        # Engines on one host, and on clones of one machine, can have one ID.
+        self.id = " ".join(str(info.get(name)) for name in ("ID", "Name", "DockerRootDir"))
         self.cpus: int = info["NCPU"]
         self.memory_mb: int = info["MemTotal"] // 2**20
         self.caps_cpus = bool(info.get("CpuCfsQuota"))

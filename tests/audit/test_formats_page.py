@@ -47,6 +47,8 @@ def hash_and_cover(event, raw, previous, marked):
     if previous != ZERO:
         return own, b"\1" + previous + veil
     key = event["body"]["spec"]["challenge"]["digest"].encode() if is_creation(event) else own
+    if event["type"].startswith("trial_opened/") and event["body"]["private"]:
+        key = b"private trial"
     return own, b"\2" + hashed(key, veil) + veil
 
 
@@ -73,7 +75,7 @@ def check(data):
             previous = b64decode(each.get("previous", "")) or heads.get(stream, ZERO)
             heads[stream], cover = hash_and_cover(each, raw, previous, marked)
             covers.append(cover)
-            whole |= {stream} if is_creation(each) else set()
+            whole |= {stream} if is_creation(each) or stream.startswith("tr_") else set()
             assert stream not in whole or "previous" not in each
             if stream in whole and each["type"].startswith("challenge_published/"):
                 digests.append(each["body"]["digest"])

@@ -15,6 +15,7 @@ from runstone.sandbox.workspace.task import Setup, TaskFile
 from runstone.sandbox.workspace.workspace import Workspace
 from tests.api.test_privacy import MARKER, everything_readable, holds_marker
 from tests.audit.exports import doctored, events_of, export, replay, said, seal
+from tests.audit.test_formats_page import check
 from tests.leaderboard.test_regrading import regraded
 from tests.support.deployment import USER_SCOPES
 from tests.trials.support import (
@@ -103,7 +104,12 @@ async def test_an_export_holds_the_trials_of_its_subject_that_its_reader_may_see
             len(draws),
             len(draws),
         )
-    assert said(await replay(await export(runner))) == ""
+        assert check(data) == []
+    whole_log = await export(runner)
+    assert trial_id(episode["id"], 1).encode() not in whole_log
+    assert said(await replay(whole_log)) == ""
+    with pytest.raises(NotProved, match="must hold every event"):
+        await replay(await doctored(server, whole_log, hide=lambda line: line.stream.startswith("tr_")))
 
 
 async def test_no_part_of_a_public_trial_can_be_kept_out_of_an_export(server, mixed):
