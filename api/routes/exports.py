@@ -21,7 +21,10 @@ from runstone.api.views.exports import ExportFormat
 async def export_steps(
     request: ApiRequest, id: FromPath[str], format: FromQuery[ExportFormat] = "jsonl"
 ) -> Stream:
-    """A row for each step that you may see, with its prompt, reply, verdict, tags, tokens and cost."""
+    """A row for each step that you may see, with its prompt, reply, verdict, tags, tokens and cost.
+
+    `atif` gives a trajectory for each task instead, and `otlp` the run's trace for OpenTelemetry.
+    """
     chunks, chosen = await export_episode(request.platform, request.caller, id, format), FORMATS[format]
     saved_as = f'attachment; filename="{quote(id, safe="")}{chosen.suffix}"'
     headers = {"Content-Disposition": saved_as, "X-Accel-Buffering": "no"}

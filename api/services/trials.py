@@ -50,7 +50,7 @@ async def show(
         if wait and found.own.state.version <= after and found.own.state.reward is None:
             await platform.wait_for_event(watch, after, wait)
             await found.own.refresh()
-    return await _present(found, await _assignment(platform, episode_id))
+    return await _present(found, await assignment_of(platform, episode_id))
 
 
 async def unfinished(
@@ -65,7 +65,7 @@ async def unfinished(
             with contextlib.suppress(NotFound):
                 seen.append(await find(platform, access, step))
     page, next_cursor = cut(seen, limit, lambda found: found.own.state.opened.draw)
-    assignment = await _assignment(platform, episode_id) if page else None
+    assignment = await assignment_of(platform, episode_id) if page else None
     return Page([await _present(found, assignment) for found in page], next_cursor)
 
 
@@ -88,7 +88,7 @@ async def grading(platform: Platform, caller: Caller, episode_id: str, step: int
     )
 
 
-async def _assignment(platform: Platform, episode_id: str) -> Assignment | None:
+async def assignment_of(platform: Platform, episode_id: str) -> Assignment | None:
     """None where the challenge's cases were erased. Its trials are still worth reading."""
     with contextlib.suppress(WrongState):
         episode = await platform.journals.of(episode_id)

@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-ExportFormat = Literal["csv", "jsonl", "parquet"]
+ExportFormat = Literal["csv", "jsonl", "parquet", "atif", "otlp"]

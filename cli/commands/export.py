@@ -8,6 +8,8 @@ from runstone.cli.saving import save
 from runstone.engine.errors import InvalidInput
 
 _BY_SUFFIX: dict[str, ExportFormat] = {
+    ".atif.jsonl": "atif",
+    ".otlp.jsonl": "otlp",
     ".csv": "csv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
@@ -18,15 +20,17 @@ _BY_SUFFIX: dict[str, ExportFormat] = {
 def export(
     episode_id: str, /, *, out: Path, format: ExportFormat | None = None, as_json: AsJson = False
 ) -> None:
-    """Write an episode to a file, with a row for each step that you may see.
+    """Write an episode to a file, with what you may see of it.
 
     Parameters
     ----------
     out
         The file. It is written whole or not at all, and only you can read it.
     format
+        A table of steps (csv, jsonl, parquet), Harbor's trajectories (atif) or an OpenTelemetry trace (otlp).
         By default, the one that the file's name ends in.
     """
-    if (chosen := format or _BY_SUFFIX.get(out.suffix.lower())) is None:
+    named = (each for suffix, each in _BY_SUFFIX.items() if out.name.lower().endswith(suffix))
+    if (chosen := format or next(named, None)) is None:
         raise InvalidInput(f"Give --format, or end the file's name in one of: {', '.join(_BY_SUFFIX)}.")
     save(out, lambda client: client.episodes.export(episode_id, chosen), as_json=as_json)
