@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import asdict
 
 from runstone.api.views.leaderboards import BoardFacts, Leaderboard, RankChange
+from runstone.api.views.trial_text import caveats
 from runstone.cli.output import print_table, say
 from runstone.engine.domain.ranking.rows import Row, explain
 
@@ -17,6 +18,8 @@ def print_board(board: Leaderboard) -> None:
     else:
         say(_describe(board.shown) + "\n")
         _print_rows(rows)
+    for caveat in caveats(board.task_marks):
+        say(f"\n{caveat.heading}. {caveat.meaning} {', '.join(caveat.tasks)}")
     if board.next_cursor:
         say(f"\nThe board has {board.ranked_entries} ranked and {board.unranked_entries} unranked entries.")
     for row in rows:

@@ -81,12 +81,18 @@ async def _challenge(
     recent = await episodes.list_(
         platform, caller, provenance_level="platform_verified", limit=RUNS_READ_FOR_MODELS
     )
+    marks = None
+    if challenge.blueprint.has_workspace:
+        marks = await challenges.task_marks(
+            platform, (await platform.challenges.find(id, challenge.version)).ref
+        )
     return render(
         request,
         "challenge",
         error=error,
         form=form,
         challenge=challenge,
+        task_marks=marks,
         statement=await asyncio.to_thread(markup.markdown, challenge.instructions),
         cases=await challenges.cases(platform, caller, id, version=version, limit=CASES_SHOWN, cursor=cursor),
         options=await recipes.run_options(platform, id),

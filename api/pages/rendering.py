@@ -17,6 +17,7 @@ from runstone.api.pages import explanations, formats, markup
 from runstone.api.pages.differences import environment_changes
 from runstone.api.request import ApiRequest
 from runstone.api.services.recipes import connecting
+from runstone.api.views import trial_text
 from runstone.engine.accounts import sessions
 from runstone.engine.domain.availability import sandbox_label
 
@@ -92,6 +93,9 @@ def _templates() -> "Environment":
         "prose": markup.prose,
         "score_notes": explanations.score_notes,
         "how_it_ended": explanations.how_it_ended,
+        "caveats": trial_text.caveats,
+        "why_it_ended": trial_text.why_it_ended,
+        "how_it_was_restored": trial_text.how_it_was_restored,
         "sandbox_label": sandbox_label,
     }
     assets = sha256(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))).hexdigest()[:12]

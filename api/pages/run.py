@@ -11,8 +11,9 @@ from runstone.api.pages.charts import waterfall
 from runstone.api.pages.formats import link
 from runstone.api.pages.forms import as_request, filled_in
 from runstone.api.pages.rendering import Html, redirect, render
+from runstone.api.pages.trials import shown_trial
 from runstone.api.request import ApiRequest, Cursor
-from runstone.api.services import audit, control, episodes, replay, step_choice, steps, traces
+from runstone.api.services import audit, control, episodes, replay, step_choice, steps, traces, trials
 from runstone.api.services.reading import is_keeper
 from runstone.api.views.episodes import Disqualification, Episode, Resumption
 from runstone.api.views.steps import StepFilter
@@ -39,26 +40,45 @@ async def steps_page(
     only: FromQuery[Only | None] = None,
     search: FromQuery[str] = "",
     cursor: Cursor = None,
+    at: Annotated[int | None, QueryParameter(ge=1)] = None,
+    after: Annotated[int | None, QueryParameter(ge=0)] = None,
 ) -> Html:
+    """`at` and `after` choose among the turns of a trial."""
     platform, caller, wanted = request.platform, request.caller, replace(_FILTERS[only], search=search)
     # Read first, so that a page which says that the run has ended holds all its steps.
     episode = await episodes.show(platform, caller, id)
-    detail = None if step is None else await steps.show(platform, caller, id, step)
+    has_trials, unfinished = episode.execution_mode == "agent", []
+    if has_trials and only in (None, "unscored") and not search and not cursor:
+        unfinished = (await trials.unfinished(platform, caller, id, limit=STEPS_SHOWN)).items
     listed = partial(steps.list_, platform, caller, id, limit=STEPS_SHOWN, wanted=wanted, content=False)
     page = await listed(cursor=cursor)
-    if step is not None and all(each.step != step for each in page.items):
+    if (
+        step is not None
+        and all(each.step != step for each in page.items)
+        and all(each.step != step for each in unfinished)
+    ):
         start = step - step % STEPS_SHOWN
         cursor = str(start - 1) if start else None
         page = await listed(cursor=cursor)
-    if detail is None and page.items:
-        detail = await steps.show(platform, caller, id, page.items[0].step)
-    around = None
+    settled = {each.step for each in page.items}
+    unfinished = [each for each in unfinished if each.step not in settled]
+    if step is None:
+        step = min(settled | {each.step for each in unfinished}, default=None)
+    detail, shown, around = None, None, None
+    if step is not None:
+        shown = await shown_trial(platform, caller, id, step, at=at, after=after) if has_trials else None
+        try:
+            detail = await steps.show(platform, caller, id, step)
+        except NotFound:
+            if shown is None:
+                raise
     if detail and page.items:
         around = await step_choice.surroundings(
             platform, caller, id, wanted, step=detail.step.step, first=page.items[0].step, size=STEPS_SHOWN
         )
     chosen = {"only": only, "search": search, "cursor": cursor}
-    return _tab(request, "run_steps", episode, page=page, chosen=chosen, detail=detail, around=around)
+    current = {"number": step, "detail": detail, "shown": shown, "around": around}
+    return _tab(request, "run_steps", episode, page=page, unfinished=unfinished, chosen=chosen, **current)
 
 
 @get("/episodes/{id:str}/trace", scope="read:episodes")

@@ -9,12 +9,14 @@ from runstone.api.platform import Platform
 from runstone.api.services.reading import is_keeper
 from runstone.api.views.challenges import Binding, ChallengeDetail, ChallengeEntry
 from runstone.api.views.common import Page, as_time
+from runstone.api.views.leaderboards import TaskMarks
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.authoring.validation import validated
 from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.challenge import Case, Challenge
+from runstone.engine.domain.events import ChallengeRef
 from runstone.engine.domain.events.catalog import ChallengePublished, EnvironmentBound
-from runstone.engine.errors import Forbidden
+from runstone.engine.errors import Forbidden, WrongState
 from runstone.engine.judging.step import Evaluator
 from runstone.projections.catalog import queries as catalog
 
@@ -74,6 +76,20 @@ async def cases(
     chosen, stop = suite.challenge.cases if private_too else suite.public_cases, start + page_size(limit)
     return Page(
         list(chosen[start:stop]), f"{challenge.published.version}-{stop}" if stop < len(chosen) else None
+    )
+
+
+async def task_marks(platform: Platform, ref: ChallengeRef) -> TaskMarks | None:
+    """Of a workspace challenge. None where its cases were erased."""
+    try:
+        challenge = (await platform.challenges.suite(ref)).challenge
+    except WrongState:
+        return None
+    cheats = {case.id: case.workspace.cheats for case in challenge.cases if case.workspace}
+    return TaskMarks(
+        cheatable=[task for task, working in cheats.items() if working],
+        cheats_untried=[task for task, working in cheats.items() if working is None],
+        keep_services=list(challenge.blueprint.keep_services),
     )
 
 

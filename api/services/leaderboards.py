@@ -4,6 +4,7 @@ from msgspec.structs import asdict, replace
 
 from runstone.api.paging import DEFAULT_LIMIT, cut, number_in, page_size
 from runstone.api.platform import Platform
+from runstone.api.services.challenges import task_marks
 from runstone.api.services.episodes import present
 from runstone.api.services.leaderboard_choice import choose, kind_of, position_of
 from runstone.api.services.reading import access_to
@@ -14,7 +15,7 @@ from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.layout import case_count
 from runstone.engine.domain.ranking.entries import Board
 from runstone.engine.domain.ranking.rows import Table
-from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.errors import NotFound
 from runstone.engine.judging.judges import JUDGES
 from runstone.projections.leaderboard import timeline
 from runstone.projections.leaderboard.boards import Revision, remembered_table
@@ -130,19 +131,7 @@ def _facts(revision: Revision) -> BoardFacts:
 
 
 async def _task_marks(platform: Platform, board: Board) -> TaskMarks | None:
-    """None for a board of any other kind, or one whose cases were erased."""
-    if not JUDGES[board.judge].grades_trials:
-        return None
-    try:
-        challenge = (await platform.challenges.suite(board.challenge)).challenge
-    except WrongState:
-        return None
-    cheats = {case.id: case.workspace.cheats for case in challenge.cases if case.workspace}
-    return TaskMarks(
-        cheatable=[task for task, working in cheats.items() if working],
-        cheats_untried=[task for task, working in cheats.items() if working is None],
-        keep_services=list(challenge.blueprint.keep_services),
-    )
+    return await task_marks(platform, board.challenge) if JUDGES[board.judge].grades_trials else None
 
 
 def _rank_change(change: timeline.Change) -> RankChange:

@@ -11,6 +11,7 @@ from runstone.api.services.reading import read_episode
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.trials import Restore, ToolUse, TranscriptTurn
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.episode.lifecycle import Spending
 from runstone.engine.domain.events import trial, wire
 from runstone.engine.log.store import StoredEvent
 
@@ -41,6 +42,22 @@ async def turns(
             done, size = done + 1, size + sum(len(row.content or b"") for row in own)
             items.append(_turn(done, own))
     return Page(items, str(done) if done < total else None)
+
+
+async def spent_by_turn(
+    platform: Platform, caller: Caller, episode_id: str, step: int, turn: int
+) -> Spending:
+    """The sum over its turns, up to and with that one."""
+    work = (await trials.find(platform, await read_episode(platform, caller, episode_id), step)).work
+    starts = await platform.log.versions_of(
+        work.id, wire.wire_types(trial.TurnTaken), through=work.state.version
+    )
+    spent = Spending()
+    for row in (await platform.log.read_versions(work.id, starts[:turn], content=False)).values():
+        taken = row.decoded().event
+        assert isinstance(taken, trial.TurnTaken)
+        spent = spent.plus(taken.usage)
+    return spent
 
 
 def _turn(number: int, rows: Sequence[StoredEvent]) -> TranscriptTurn:

@@ -15,6 +15,7 @@ from runstone.api.views.episodes import (
 )
 from runstone.api.views.exports import ExportFormat
 from runstone.api.views.steps import Call, EpisodeEvent, Step, StepDetail
+from runstone.api.views.trials import TranscriptTurn, Trial, TrialGrading
 from runstone.cli.client.following import follow
 from runstone.cli.client.transport import Topic, segment
 from runstone.engine.domain.challenge import Judge
@@ -95,6 +96,25 @@ class Episodes(Topic):
 
     def step(self, episode_id: str, step: int) -> StepDetail:
         return self._http.get(_path(episode_id, f"/steps/{step}"), StepDetail)
+
+    def unfinished_trials(self, episode_id: str) -> Iterator[Trial]:
+        """Those that have begun and are not graded yet. Graded ones are among the steps."""
+        return self._http.items(_path(episode_id, "/trials"), Trial)
+
+    def trial(self, episode_id: str, step: int, *, after: int = 0, wait: float = 0) -> Trial:
+        """With `wait`, returns as soon as its `events` pass `after`, or in that many seconds (at most 60)."""
+        query = {"after": after or None, "wait": wait or None}
+        return self._http.get(_path(episode_id, f"/steps/{step}/trial"), Trial, query)
+
+    def turns(
+        self, episode_id: str, step: int, *, after: int = 0, limit: int | None = None
+    ) -> Iterator[TranscriptTurn]:
+        """The transcript so far, less its first `after` turns."""
+        path = _path(episode_id, f"/steps/{step}/turns")
+        return self._http.items(path, TranscriptTurn, {"cursor": str(after)}, limit)
+
+    def grading(self, episode_id: str, step: int) -> TrialGrading:
+        return self._http.get(_path(episode_id, f"/steps/{step}/grading"), TrialGrading)
 
     def events(self, episode_id: str, *, limit: int | None = None) -> Iterator[EpisodeEvent]:
         return self._http.items(_path(episode_id, "/events"), EpisodeEvent, limit=limit)

@@ -77,7 +77,7 @@ class Transport:
     def pages(
         self, path: str, shape: type[T], query: Query | None = None, limit: int | None = None
     ) -> Iterator[Page[T]]:
-        cursor, left = None, float("inf") if limit is None else limit
+        cursor, left = (query or {}).get("cursor"), float("inf") if limit is None else limit
         while left > 0:
             paging = {"limit": min(left, PAGE_ITEMS), "cursor": cursor}
             page: Page[T] = self.get(path, Page[shape], {**(query or {}), **paging})  # type: ignore[valid-type]

@@ -13,6 +13,7 @@ from runstone.cli.episodes import print_events, print_steps, print_summary, repo
 from runstone.cli.judge_file import judge_in
 from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
+from runstone.cli.trials import print_unfinished, show_trial
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
 from runstone.engine.errors import InvalidInput
@@ -164,6 +165,9 @@ def show(
     unscored: bool = False,
     search: str | None = None,
     events: bool = False,
+    step: int | None = None,
+    turn: int | None = None,
+    follow: bool = False,
     as_json: AsJson = False,
 ) -> None:
     """Show one episode and its first steps.
@@ -178,8 +182,19 @@ def show(
         Show the steps whose case has this in its id, tags or text, as --steps does.
     events
         Show every event. With --json, adds them as "history".
+    step
+        Show this step's trial instead: its turns, the files that it changed, and its tests' output.
+    turn
+        With --step, show this turn alone.
+    follow
+        With --step, print turns as they come, until the trial is graded or pauses.
     """
+    if step is None and (follow or turn is not None):
+        raise InvalidInput("--turn and --follow need --step, to say which trial.")
     with connect() as client:
+        if step is not None:
+            show_trial(client, episode_id, step, turn=turn, follow=follow, as_json=as_json)
+            return
         episode, steps = client.episodes.get(episode_id), steps or unscored or bool(search)
         chosen = partial(client.episodes.steps, episode_id, unscored=unscored or None, search=search)
         if as_json:
@@ -195,6 +210,9 @@ def show(
             print_steps(chosen(limit=None if steps else STEPS_SHOWN))
             if not steps and episode.settled > STEPS_SHOWN:
                 note(f"These are the first {STEPS_SHOWN} steps. --steps shows them all.")
+        if episode.execution_mode == "agent":
+            print_unfinished(client.episodes.unfinished_trials(episode_id))
+            note(f"For a step's transcript: runstone episode show {episode_id} --step NUMBER")
 
 
 def cancel(episode_id: str, /, *, force: bool = False, as_json: AsJson = False) -> None:

@@ -1,6 +1,7 @@
 // Pages work without this. It keeps them current by fetching the whole page again, and swapping in the
 // regions that changed.
 //   data-live      a region, found again by its id
+//   data-keep      a part of a region that a swap leaves as the reader has set it
 //   data-poll=MS   while the page holds one, it is fetched again after that long
 //   data-confirm   a form that asks this first
 //   data-swap      a link that swaps regions, so that the rest keeps its scroll and focus
@@ -48,14 +49,37 @@ async function refresh() {
 // Compared as the server sent them, so that a region which the reader has unfolded is not a change.
 const sent = new Map([...document.querySelectorAll("[data-live]")].map((each) => [each.id, each.innerHTML]));
 
+const sentParts = new WeakMap();
+for (const part of document.querySelectorAll("[data-live] > [id]")) sentParts.set(part, part.outerHTML);
+
+// Parts that did not change are not even moved, so they stay unfolded, scrolled and selected.
+function renew(region, fresh) {
+  const parts = [...fresh.childNodes].map((part) => {
+    const old = part.id && document.getElementById(part.id);
+    if (old?.parentNode === region && ("keep" in old.dataset || sentParts.get(old) === part.outerHTML)) return old;
+    sentParts.set(part, part.outerHTML);
+    return part;
+  });
+  const wanted = new Set(parts);
+  for (const old of [...region.childNodes]) if (!wanted.has(old)) old.remove();
+  let next = region.firstChild;
+  for (const part of parts) {
+    if (part === next) next = next.nextSibling;
+    else region.insertBefore(part, next);
+  }
+}
+
 function swap(page) {
   const focused = document.activeElement;
+  const most = page.getElementById("at")?.max;
   for (const region of page.querySelectorAll("[data-live]")) {
     if (sent.get(region.id) === region.innerHTML) continue;
     sent.set(region.id, region.innerHTML);
-    document.getElementById(region.id)?.replaceChildren(...region.childNodes);
+    const current = document.getElementById(region.id);
+    if (current) renew(current, region);
   }
-  document.getElementById("at")?.setAttribute("max", page.getElementById("at").max);
+  slider()?.setAttribute("max", most);
+  equipSlider();
   if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
 }
 
@@ -78,6 +102,7 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-swap]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
+  if (playing) toggle();
   show(link.href);
 });
 
@@ -118,50 +143,60 @@ document.addEventListener("change", (event) => {
   schedule();
 });
 
-const slider = document.getElementById("at");
-if (slider) {
+// A swap can bring a slider or take it away, so it is looked up each time.
+const slider = () => document.getElementById("at");
+let loading = false;
+let playing;
+
+function equipSlider() {
+  if (!slider()) return;
   const play = document.getElementById("play");
-  let loading = false;
-  let playing;
-
-  // One request at a time, however fast the slider is dragged.
-  async function follow() {
-    if (loading) return;
-    loading = true;
-    for (let shown; shown !== slider.value; ) await show(`?at=${(shown = slider.value)}`);
-    loading = false;
-  }
-
-  function advance() {
-    if (loading) return;
-    if (slider.value === slider.max) return toggle();
-    seek(slider.valueAsNumber + Math.ceil(slider.max / 200));
-  }
-
-  function seek(event) {
-    slider.value = event;
-    follow();
-  }
-
-  function toggle() {
-    if (!playing && slider.value === slider.max) seek(1);
-    playing = playing ? clearInterval(playing) : setInterval(advance, 400);
-    play.textContent = playing ? "Pause" : "Play";
-  }
-
-  slider.addEventListener("input", follow);
-  document.addEventListener("keydown", (event) => {
-    const stride = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-    if (!stride || modified || event.target.matches("input, textarea, select")) return;
-    event.preventDefault();
-    seek(slider.valueAsNumber + stride);
-  });
-  play.addEventListener("click", toggle);
+  play.textContent = playing ? "Pause" : "Play";
   play.hidden = false;
   document.getElementById("go").hidden = true;
 }
 
+// One request at a time, however fast the slider is dragged.
+async function follow() {
+  if (loading) return;
+  loading = true;
+  for (let shown; slider() && shown !== slider().value; ) {
+    shown = slider().value;
+    const address = new URL(slider().form.action);
+    address.search = new URLSearchParams(new FormData(slider().form));
+    await show(address);
+  }
+  loading = false;
+}
+
+function advance() {
+  if (loading) return;
+  if (slider()?.value === slider()?.max) return toggle();
+  seek(slider().valueAsNumber + Math.ceil(slider().max / 200));
+}
+
+function seek(position) {
+  slider().value = position;
+  follow();
+}
+
+function toggle() {
+  if (!playing) seek(slider().value === slider().max ? 1 : slider().value);
+  playing = playing ? clearInterval(playing) : setInterval(advance, 400);
+  equipSlider();
+}
+
+document.addEventListener("input", (event) => event.target === slider() && follow());
+document.addEventListener("click", (event) => event.target.id === "play" && toggle());
+document.addEventListener("keydown", (event) => {
+  const stride = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!slider() || !stride || modified || event.target.matches("input, textarea, select")) return;
+  event.preventDefault();
+  seek(slider().valueAsNumber + stride);
+});
+
+equipSlider();
 if (ticked().length) carryTicks();
 revealCurrentStep();
 schedule();
