@@ -106,6 +106,8 @@ class PinnedImages:
 
     async def _upload(self, image: str) -> None:
         async with own_connection(self._url) as connection, connection.transaction():
+            # An engine writes the whole archive to its disk before it sends the first byte.
+            await connection.execute("SET LOCAL idle_in_transaction_session_timeout = '10min'")
             await connection.execute("SELECT pg_advisory_xact_lock_shared($1, 0)", _ANY_UPLOAD)
             take = "SELECT pg_try_advisory_xact_lock($1, hashtext($2))"
             if await connection.fetchval(take, _UPLOAD, image) and not await _is_uploaded(connection, image):
