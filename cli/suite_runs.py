@@ -119,7 +119,9 @@ def _score(cell: Cell) -> str:
         return "disqualified"
     if cell.status == "running":
         return f"{cell.settled:,}/{cell.total:,} steps"
-    return score_text(cell.score) or cell.stop_reason or cell.status
+    if cell.stop_reason:
+        return f"{cell.stop_reason} at {cell.settled:,}/{cell.total:,}"
+    return score_text(cell.score) or cell.status
 
 
 def _difference(cell: Cell) -> str | None:

@@ -82,9 +82,9 @@ async def _files(
         episodes = await runs_of(platform, challenge_id, row.entry, choice.as_of)
         yield await page(f"entries/{row.entry}.html", "entry", row=row, episodes=episodes)
         for episode in episodes:
-            async for number, values in run_pages(platform, episode):
+            async for number, values in run_pages(platform, episode.id):
                 name = f"runs/{episode.id}{f'-{number}' if number > 1 else ''}.html"
-                yield await page(name, "run", row=row, episode=episode, number=number, **values)
+                yield await page(name, "run", row=row, number=number, **values)
     for asset in ("pages.css", "icon.svg"):
         yield asset, (STATIC / asset).read_bytes()
     yield "key.txt", f"{shared['key']}\n".encode()

@@ -7,6 +7,7 @@ from typing import TypeVar
 from runstone.api.paging import MAX_LIMIT
 from runstone.api.platform import Platform
 from runstone.api.services import leaderboards, steps
+from runstone.api.services.episodes import present_whole
 from runstone.api.services.reading import read_episode
 from runstone.api.views.common import Page
 from runstone.api.views.episodes import Episode
@@ -27,16 +28,17 @@ async def runs_of(platform: Platform, challenge_id: str, entry: str, as_of: str 
     return await _all_of(partial(leaderboards.episodes, platform, STRANGER, challenge_id, entry, as_of=as_of))
 
 
-async def run_pages(platform: Platform, episode: Episode) -> AsyncIterator[tuple[int, dict[str, object]]]:
+async def run_pages(platform: Platform, episode_id: str) -> AsyncIterator[tuple[int, dict[str, object]]]:
     """Each page's number and values. A page holds many steps, since file hosts limit a site's files."""
-    access = await read_episode(platform, STRANGER, episode.id)
+    access = await read_episode(platform, STRANGER, episode_id)
+    episode = await present_whole(platform, access)
     size = TRIALS_ON_A_PAGE if access.summary.spec.runs_trials else STEPS_ON_A_PAGE
     number, cursor = 0, None
     while cursor or not number:
         page = await steps.list_(platform, STRANGER, episode.id, limit=size, cursor=cursor)
         number, cursor = number + 1, page.next_cursor
         shown = [await _detail(platform, access, step) for step in page.items]
-        yield number, {"steps": shown, "has_more": cursor is not None}
+        yield number, {"episode": episode, "steps": shown, "has_more": cursor is not None}
 
 
 async def _detail(platform: Platform, access: Access, step: Step) -> StepDetail:

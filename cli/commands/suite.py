@@ -83,8 +83,8 @@ def resume(
     Parameters
     ----------
     max_cost
-        A new cap in US dollars, on all that the suite run costs. With none, one that stopped at its cap is
-        allowed as much again as it began with.
+        A new cap in US dollars, on all that the suite run costs. With none, one that stopped at its cap has
+        it raised by the first cap.
     no_wait
         Return as soon as it is queued.
     """

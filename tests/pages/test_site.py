@@ -74,6 +74,7 @@ async def test_an_operator_s_site_holds_a_stranger_s_view_works_in_a_browser_and
         await link(page, f"lab:{HOSTILE}").click()
         await page.locator("tbody a").click()
         await expect(page.locator("#step-0 pre").first).to_contain_text(HOSTILE)
+        await expect(page.locator(".by-tag")).to_contain_text(HOSTILE)
         await link(page, "Next page →").click()
         await expect(page.locator("#step-101")).to_contain_text("secret Passed private")
         await link(page, "Board").click()

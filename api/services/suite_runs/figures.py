@@ -10,6 +10,7 @@ from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.privacy import Access
 from runstone.engine.domain.ranking.statistics import PairedDifference
 from runstone.engine.domain.ranking.task_scores import passes_in, scores_in
+from runstone.engine.judging.versions import gives_part_marks
 
 FIGURES_IN_MEMORY = 10_000
 
@@ -29,9 +30,9 @@ async def figures_of(platform: Platform, access: Access, baseline: Summary | Non
     if (figures := _figures.get(key)) is None:
         created, tallied = await _ends_of(platform, access.summary)
         against = (await _ends_of(platform, baseline))[1].tally if baseline else None
-        figures = _figures[key] = await asyncio.to_thread(
-            _worked_out, created, tallied.tally, against, not access.sees_whole(tallied)
-        )
+        by_verdicts = gives_part_marks(created.spec.judge) and not access.sees_whole(tallied)
+        figures = await asyncio.to_thread(_worked_out, created, tallied.tally, against, by_verdicts)
+        _figures[key] = figures
         while len(_figures) > FIGURES_IN_MEMORY:
             _figures.popitem(last=False)
     return figures

@@ -82,7 +82,7 @@ async def cancel(platform: Platform, caller: Caller, suite_run_id: str, *, force
 
 
 def _next_cap(record: SuiteRecord, max_cost_usd: float | None) -> int | None:
-    """As with an episode, one that was stopped by its cap is allowed as much again as it began with."""
+    """One that was stopped by its cap has it raised by as much as it began with."""
     first, cap, spent = (
         record.started.max_cost_nanodollars,
         record.max_cost_nanodollars,
@@ -94,7 +94,8 @@ def _next_cap(record: SuiteRecord, max_cost_usd: float | None) -> int | None:
         return None
     if max_cost_usd is None:
         was_stopped = spent >= cap and any(each.stop_reason == "cost_limit" for each in record.episodes)
-        return spent + first if was_stopped else cap
+        # In whole steps, since the cap is public and what private cases cost is not.
+        return cap + first * (1 + (spent - cap) // first) if was_stopped else cap
     if (given := round(max_cost_usd * 1e9)) <= spent:
         raise WrongState("The suite run has already cost that much. A cap covers what it has spent so far.")
     return given

@@ -34,7 +34,6 @@ async def show(platform: Platform, caller: Caller, suite_run_id: str, *, wait: f
         for ref, episode in zip(started.cells, await episodes.present(platform, accesses), strict=True)
     ]
     costs = [cell.cost_usd for cell in cells if cell.cost_usd is not None]
-    sees_totals = all(access.sees_totals for access in accesses)
     return SuiteRun(
         id=record.id,
         name=started.name,
@@ -45,8 +44,7 @@ async def show(platform: Platform, caller: Caller, suite_run_id: str, *, wait: f
         gate=_gate(cells) if any(cell.baseline for cell in cells) else None,
         cost_usd=round(sum(costs), 9) if costs else None,
         cost_is_whole=all(cell.cost_usd is not None for cell in cells if cell.settled),
-        # A later cap may be what was spent plus the first one.
-        max_cost_usd=episodes.dollars((record if sees_totals else started).max_cost_nanodollars),
+        max_cost_usd=episodes.dollars(record.max_cost_nanodollars),
         created_at=as_time(record.created_us),
         cells=cells,
     )
