@@ -14,6 +14,7 @@ from runstone.api.services.suite_runs.record import SuiteRecord, read_suite_run
 from runstone.api.views.common import Status
 from runstone.api.views.suite_runs import NewSuiteRun, SuiteRun
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.episode.decider import renewed_cap
 from runstone.engine.domain.events.suite_run import SuiteRunCancelled, SuiteRunRecapped
 from runstone.engine.errors import Forbidden, WrongState
 from runstone.engine.gateway.shared_cap import set_shared_cap
@@ -94,8 +95,7 @@ def _next_cap(record: SuiteRecord, max_cost_usd: float | None) -> int | None:
         return None
     if max_cost_usd is None:
         was_stopped = spent >= cap and any(each.stop_reason == "cost_limit" for each in record.episodes)
-        # In whole steps, since the cap is public and what private cases cost is not.
-        return cap + first * (1 + (spent - cap) // first) if was_stopped else cap
+        return renewed_cap(cap, first, spent) if was_stopped else cap
     if (given := round(max_cost_usd * 1e9)) <= spent:
         raise WrongState("The suite run has already cost that much. A cap covers what it has spent so far.")
     return given

@@ -116,12 +116,15 @@ def resume(state: EpisodeState, by: str, max_cost_nanodollars: int | None = None
     """An episode that has spent its cap is allowed as much again as it began with, unless given a new one."""
     cap, spent = state.max_cost_nanodollars, state.cost_nanodollars
     if max_cost_nanodollars is None and cap is not None and spent >= cap:
-        # In whole allowances, since the event is public and what a private run has spent is not.
-        allowance = state.spec.max_cost_nanodollars or cap
-        max_cost_nanodollars = cap + allowance * (1 + (spent - cap) // allowance)
+        max_cost_nanodollars = renewed_cap(cap, state.spec.max_cost_nanodollars or cap, spent)
     if max_cost_nanodollars is not None and max_cost_nanodollars <= spent:
         raise WrongState("The episode has already cost that much. A cap covers what it has spent so far.")
     return events.Resumed(by, max_cost_nanodollars)
+
+
+def renewed_cap(cap: int, allowance: int, spent: int) -> int:
+    """In whole allowances, since a cap is public and what a private run has spent is not."""
+    return cap + allowance * (1 + (spent - cap) // allowance)
 
 
 def claim(state: EpisodeState, now_us: int, lasts_us: int) -> events.TaskClaimed | None:
