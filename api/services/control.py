@@ -65,11 +65,22 @@ async def resume(
     async with platform.admissions.setdefault(spec.owner, asyncio.Lock()):
         await platform.projector.caught_up("history")
         await usage.require_room(platform.pool, platform.settings.limits, spec.owner, new_episode=False)
-        await journal.decide(lambda state: decider.resume(state, caller.user, cap))
+        await reopen(platform, journal, caller.user, cap)
         await platform.projector.caught_up("history")
-    # An own-machine run belongs to whichever command goes on to answer it.
-    await hand_to(platform, journal, None if journal.state.takes_answers else platform.holder)
     return await episodes.show(platform, caller, episode_id)
+
+
+async def reopen(platform: Platform, journal: Journal, by: str, cap: int | None = None) -> None:
+    """The hold comes first: open and unheld, the episode would be run by the next server, unasked."""
+    async with holds.changing_hands(platform.url, journal.id):
+        # Whoever comes second must be refused before it takes a running episode's hold.
+        state = await journal.refresh()
+        rules.admit(state, decider.resume(state, by, cap))
+        # An own-machine run belongs to whichever command goes on to answer it.
+        await holds.take(platform.pool, journal.id, None if state.takes_answers else platform.holder)
+        await journal.decide(lambda state: decider.resume(state, by, cap))
+    if journal.state.needs_worker:
+        await _queue(platform, journal)
 
 
 async def hand_to(platform: Platform, journal: Journal, holder: str | None) -> None:

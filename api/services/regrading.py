@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from runstone.api.paging import DEFAULT_LIMIT
 from runstone.api.platform import Platform
-from runstone.api.services.control import hand_to
+from runstone.api.services.control import reopen
 from runstone.api.services.regrade_plan import Move, Plan, plan
 from runstone.api.services.regrade_report import judge_calls, report
 from runstone.api.services.starting import judged_again, require_judge, task_sizes_of
@@ -51,8 +51,7 @@ async def start(platform: Platform, caller: Caller, id_or_slug: str, asked: NewR
             journal = await platform.journals.of(move.regrade.id)
             # Another regrade may have got there first.
             with contextlib.suppress(WrongState):
-                await journal.decide(lambda state: decider.resume(state, caller.user))
-                await hand_to(platform, journal, platform.holder)
+                await reopen(platform, journal, caller.user)
     return await show(platform, caller, id_or_slug)
 
 

@@ -6,7 +6,7 @@ the kernel frees at once. Seen from another home, it lives while its worker is h
 
 import contextlib
 import fcntl
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from runstone.engine.domain import events
@@ -14,7 +14,7 @@ from runstone.engine.domain.episode import decider
 from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.domain.events import wire
 from runstone.engine.errors import InvalidInput, Unavailable
-from runstone.engine.log.database import OUTAGES, Queryable
+from runstone.engine.log.database import OUTAGES, Queryable, own_connection
 from runstone.engine.node import Node
 from runstone.engine.worker import dispatch, roster
 
@@ -40,6 +40,14 @@ def showing_life(home: Path, worker: str) -> Iterator[None]:
     with file:
         fcntl.flock(file, fcntl.LOCK_EX)
         Path(file.name).rename(path)
+        yield
+
+
+@contextlib.asynccontextmanager
+async def changing_hands(url: str, episode_id: str) -> AsyncIterator[None]:
+    """One process at a time. The lock has its own connection, since its holder goes on to use the pool."""
+    async with own_connection(url) as connection:
+        await connection.execute("SELECT pg_advisory_lock(6, hashtext($1))", episode_id)
         yield
 
 
