@@ -36,6 +36,9 @@ async def require_room(
     database: Queryable, limits: Limits, user: str, *, episodes: int = 1, new_episode: bool = True
 ) -> int:
     """Returns how many open episodes the user has. Those that history has yet to read count as open."""
+    _require_fit(episodes, limits.concurrent_episodes, "at once")
+    if new_episode:
+        _require_fit(episodes, limits.episodes_per_day, "a day")
     unread = await database.fetch(
         "SELECT type, body FROM events WHERE type = ANY($1) AND position BETWEEN"
         " (SELECT position FROM projection_generations WHERE name = 'history' AND role = 'live')"
@@ -55,6 +58,16 @@ async def require_room(
         require_under(limits.episodes_per_day, starts, now, of=worded, code="DAILY_EPISODE_LIMIT")
     await require_allowance(database, limits, user)
     return open_episodes
+
+
+def _require_fit(episodes: int, limit: int, per: str) -> None:
+    """Not a `LimitReached`, which tells its caller to wait and try again."""
+    if episodes > limit:
+        raise InvalidInput(
+            f"This takes {episodes:,} episodes, and your limit is {limit:,} {per}, so waiting will not help. "
+            "Ask for fewer, or have an operator raise the limit.",
+            code="TOO_MANY_EPISODES",
+        )
 
 
 def cost_cap(

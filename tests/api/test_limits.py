@@ -43,6 +43,21 @@ async def test_a_daily_limit_says_when_it_lifts(deploy, limits, code):
     assert 86_000 < int(reply.headers["Retry-After"]) <= 86_401
 
 
+@pytest.mark.parametrize("limit", ["episodes_per_day", "concurrent_episodes"])
+async def test_a_batch_is_told_to_wait_only_if_it_could_ever_fit(deploy, limit):
+    api = (await deploy(worker=False, limits={limit: 2})).operator
+    await api.publish(quiz())
+    await api.start("quiz")
+
+    fits, never = [
+        await api.call("POST", "/api/suites", {"challenges": ["quiz"], "models": models})
+        for models in (["lab:1", "lab:2"], ["lab:1", "lab:2", "lab:3"])
+    ]
+
+    assert (fits.status, "Retry-After" in fits.headers) == (429, True)
+    assert (never.status, never.code, "Retry-After" in never.headers) == (400, "TOO_MANY_EPISODES", False)
+
+
 async def test_the_request_rate_is_each_users_own(deploy):
     deployment = await deploy(limits={"requests_per_second": 2})
     runner, other = await deployment.user("runner"), await deployment.user("other")

@@ -109,7 +109,7 @@ async def test_whatever_is_wrong_with_any_cell_refuses_all_of_them(deploy):
         ({"challenges": []}, 400, "at least one"),
         ({"models": ["lab:1", "nowhere:2"]}, 400, "nowhere:2 on quiz"),
         ({"models": ["lab:1", {"model": "lab:2", "skill": "absent"}]}, 404, "no skill"),
-        ({"models": ["lab:1", "lab:2", "lab:3"]}, 429, "6 more"),
+        ({"models": ["lab:1", "lab:2", "lab:3"]}, 400, "waiting will not help"),
         ({"models": [f"lab:{n}" for n in range(501)]}, 400, "1,002 cells"),
         ({"baseline": "lab:9"}, 400, "lab:1, lab:2"),
         ({"fail_on_regression": True}, 400, "needs a baseline"),
