@@ -13,7 +13,7 @@ from runstone.cli.output import AsJson, note
 from runstone.cli.own_machine.answering import Answering
 from runstone.cli.own_machine.bookmark import run_to_answer
 from runstone.cli.own_machine.sources import Source, file_source, model_source
-from runstone.engine.errors import Forbidden, InvalidInput
+from runstone.engine.errors import Forbidden, InvalidInput, LimitReached, Unavailable
 
 FAILURES_SHOWN = 5
 
@@ -91,14 +91,17 @@ def _repeats(asked: int | None, source: Source) -> int:
 
 
 async def _answer(client: Client, asked: NewRun, source: Source, identity: object, as_json: bool) -> int:
-    with run_to_answer(client, asked, identity) as episode:
+    with run_to_answer(client, asked, identity) as (episode, unsent):
         server = "this home's server" if isinstance(client, BorrowedClient) else client.http.url
         note(f"Answers are sent to {server}, which judges them. The score is self-reported.")
         try:
             with progress_bar(episode) as show:
-                failures = await Answering(client, episode.id, source, show).run()
+                failures = await Answering(client, episode.id, source, unsent, show).run()
         except (asyncio.CancelledError, KeyboardInterrupt):
             note(f"Interrupted. The same command goes on with {episode.id}.")
+            raise
+        except (Unavailable, LimitReached):
+            note(f"The same command goes on with {episode.id}, and sends the answers that it has kept.")
             raise
         if not failures:
             return report(watch(client, episode), as_json=as_json)

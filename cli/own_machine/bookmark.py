@@ -9,13 +9,14 @@ from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import NewRun
 from runstone.cli.client import Client
 from runstone.cli.output import note
+from runstone.cli.own_machine.unsent import Unsent, keeping_unsent
 from runstone.engine.domain.digests import derived_id
 from runstone.engine.errors import Forbidden, NotFound
 from runstone.engine.home import home
 
 
 @contextlib.contextmanager
-def run_to_answer(client: Client, run: NewRun, *identity: object) -> Iterator[Episode]:
+def run_to_answer(client: Client, run: NewRun, *identity: object) -> Iterator[tuple[Episode, Unsent]]:
     """`identity` is whatever else must be the same for answers given before to belong with new ones."""
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     path = home() / "own-machine" / derived_id("run", run, *identity)
@@ -25,14 +26,18 @@ def run_to_answer(client: Client, run: NewRun, *identity: object) -> Iterator[Ep
             fcntl.flock(bookmark, fcntl.LOCK_EX | fcntl.LOCK_NB)
             is_ours = True
         except BlockingIOError:
-            # The same command is running now, and this one is another attempt beside it.
             is_ours = False
-        episode = (_unfinished(client, path) if is_ours else None) or client.runs.start(run)
-        if is_ours:
-            path.write_text(episode.id)
-        yield episode
-        if is_ours and client.episodes.get(episode.id).status in ("completed", "cancelled"):
-            path.unlink()
+        if not is_ours:
+            # The same command is running now, and this one is another attempt beside it.
+            yield client.runs.start(run), {}
+            return
+        episode = _unfinished(client, path) or client.runs.start(run)
+        path.write_text(episode.id)
+        with keeping_unsent(path.with_suffix(".unsent"), episode.id) as unsent:
+            yield episode, unsent
+            if client.episodes.get(episode.id).status in ("completed", "cancelled"):
+                unsent.clear()
+                path.unlink()
 
 
 def _unfinished(client: Client, path: Path) -> Episode | None:
