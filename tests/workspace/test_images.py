@@ -3,7 +3,7 @@ import secrets
 
 import pytest
 
-from runstone.sandbox.images.dockerfile import base_images
+from runstone.sandbox.images.dockerfile import base_images, downloads
 from runstone.sandbox.workspace.results import BadImage
 from runstone.sandbox.workspace.task import Setup
 from tests.workspace.support import assignment, docker, from_dockerfile, graded, working_on
@@ -56,7 +56,7 @@ async def test_a_build_cannot_be_named_or_built_upon(workspaces, built):
     ("recipe", "said"),
     [
         ("FROM runstone-shell\nRUN echo the cause; false", "(?s)the cause.*build_network"),
-        ("FROM runstone-shell\nADD http://example.invalid/file /", "ADD that may download"),
+        ("FROM runstone-shell\nADD $ADDRESS /", "ADD that may download"),
         ("FROM scratch\nCOPY Dockerfile /", "no shell"),
         ("FROM runstone-shell\nUSER nobody-at-all", "nobody-at-all"),
     ],
@@ -83,3 +83,8 @@ def test_a_dockerfiles_base_images_leave_out_its_own_stages():
 def test_what_needs_buildkit_is_refused_by_name(line):
     with pytest.raises(ValueError, match="BuildKit"):
         base_images(f"FROM a\n{line}")
+
+
+def test_an_add_of_an_address_counts_as_a_download():
+    assert downloads("FROM a\nadd --chown=1:1 \\\n https://example.invalid/file /")
+    assert not downloads("FROM a\nADD --chown=1:1 archive.tar /")
