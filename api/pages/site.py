@@ -85,7 +85,7 @@ async def _files(
             async for number, values in run_pages(platform, episode.id):
                 name = f"runs/{episode.id}{f'-{number}' if number > 1 else ''}.html"
                 yield await page(name, "run", row=row, number=number, **values)
-    for asset in ("pages.css", "icon.svg"):
+    for asset in ("pages.css", "trials.css", "icon.svg"):
         yield asset, (STATIC / asset).read_bytes()
     yield "key.txt", f"{shared['key']}\n".encode()
     yield "board.csv", as_csv(board).encode()

@@ -4,9 +4,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
+from runstone.api.pages.trials import ShownTrial, shown_trial
 from runstone.api.paging import MAX_LIMIT
 from runstone.api.platform import Platform
-from runstone.api.services import leaderboards, steps
+from runstone.api.services import leaderboards, steps, transcripts
 from runstone.api.services.episodes import present_whole
 from runstone.api.services.reading import read_episode
 from runstone.api.views.common import Page
@@ -37,7 +38,10 @@ async def run_pages(platform: Platform, episode_id: str) -> AsyncIterator[tuple[
     while cursor or not number:
         page = await steps.list_(platform, STRANGER, episode.id, limit=size, cursor=cursor)
         number, cursor = number + 1, page.next_cursor
-        shown = [await _detail(platform, access, step) for step in page.items]
+        shown = [
+            (await _detail(platform, access, step), await _trial(platform, access, step))
+            for step in page.items
+        ]
         yield number, {"episode": episode, "steps": shown, "has_more": cursor is not None}
 
 
@@ -46,6 +50,17 @@ async def _detail(platform: Platform, access: Access, step: Step) -> StepDetail:
         return await steps.detail_of(platform, access, step)
     except WrongState:
         return StepDetail(step)  # The cases were erased, and the step is still worth reading.
+
+
+async def _trial(platform: Platform, access: Access, step: Step) -> ShownTrial | None:
+    """With all of its turns, which the run page would show a few at a time."""
+    if not access.summary.spec.runs_trials or step.visibility == "private":
+        return None
+    which = platform, STRANGER, access.summary.id, step.step
+    shown = await shown_trial(*which, at=None, after=0)
+    if shown and len(shown.turns) < shown.trial.turns:
+        return shown._replace(turns=await _all_of(partial(transcripts.turns, *which)))
+    return shown
 
 
 async def _all_of(read: Callable[..., Awaitable[Page[T]]]) -> list[T]:
