@@ -20,7 +20,7 @@ def question_of(definition: Definition, case: Case) -> tuple[str, ...]:
     """Equal for cases that ask the same, whatever their spacing, letter case and order of choices."""
     turns = (turn.content for turn in case.messages if turn.role != "system")
     asked = " ".join(filter(None, (*turns, case.prompt, None if definition.sandboxed else case.input)))
-    text, *choices = ("".join(each.casefold().split()) for each in (asked, *case.choices))
+    text, *choices = (" ".join(each.casefold().split()) for each in (asked, *case.choices))
     return (text, *sorted(choices))
 
 

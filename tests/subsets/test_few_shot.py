@@ -72,7 +72,7 @@ def test_a_cases_system_turn_stays_first():
     ("examples", "cause"),
     [
         (
-            EXAMPLES + ' france ?,"[""Paris"", ""Lyon""]",A,fr',
+            EXAMPLES + ' france? ,"[""Paris"", ""Lyon""]",A,fr',
             "examples.csv row 5: it asks what the case '1'",
         ),
         (EXAMPLES.replace(",fr", ",de"), "0 examples whose land is 'fr'"),

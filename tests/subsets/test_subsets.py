@@ -124,3 +124,15 @@ async def test_a_task_is_taken_whole_only_where_it_is_scored_whole(sandboxed, sc
     assert (await numbers(api, episode), episode["score"]) == (wanted, 100)
     assert (await api.get(f"/api/episodes/{episode['id']}/steps/0"))["program"].strip() == "print(input())"
     assert said(await replay(await export(api, episode=episode["id"]))) == ""
+
+
+async def test_an_own_machine_subset_holds_public_cases_even_for_the_owner(api):
+    asked = {"challenge": "quiz", "provider": "ollama", "model": "m", "tags": {"third": "1"}}
+    episode = await api.post("/api/v1/runs", asked)
+    for wanted in ("c1", "c4"):
+        claim = await api.post(f"/api/v1/runs/{episode['id']}/claim")
+        assert claim["case_ids"] == [wanted]
+        answer = {"claim_id": claim["claim_id"], "answer": wanted[1]}
+        await api.post(f"/api/v1/runs/{episode['id']}/answers", answer)
+    assert (await api.wait(episode))["score"] == 100
+    assert (await api.get("/api/challenges/quiz/leaderboard"))["boards"] == []
