@@ -1,7 +1,7 @@
 """Stopping, reopening and disqualifying an episode."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from runstone.api.platform import Platform
@@ -22,6 +22,9 @@ from runstone.engine.worker.dispatch import enqueue
 from runstone.projections.history import queries as history
 
 E = TypeVar("E", bound=events.Event | None)
+
+# Each takes a connection of its own.
+REOPENED_AT_ONCE = 8
 
 
 async def own_journal(platform: Platform, caller: Caller, episode_id: str) -> Journal:
@@ -59,15 +62,25 @@ async def require_resumable(
 async def resume(
     platform: Platform, caller: Caller, episode_id: str, max_cost_usd: float | None = None
 ) -> Episode:
-    journal, cap = await require_resumable(platform, caller, episode_id, max_cost_usd)
-    spec = journal.state.spec
-    # Until history has read this resumption, the owner's next start or resumption would not count it.
-    async with platform.admissions.setdefault(spec.owner, asyncio.Lock()):
-        await platform.projector.caught_up("history")
-        await usage.require_room(platform.pool, platform.settings.limits, spec.owner, new_episode=False)
-        await reopen(platform, journal, caller.user, cap)
-        await platform.projector.caught_up("history")
+    await resume_together(
+        platform, caller, [await require_resumable(platform, caller, episode_id, max_cost_usd)]
+    )
     return await episodes.show(platform, caller, episode_id)
+
+
+async def resume_together(
+    platform: Platform, caller: Caller, resumable: Sequence[tuple[Journal, int | None]]
+) -> None:
+    """Episodes of one owner, as `require_resumable` gave them. Their limits must leave room for all."""
+    owner, limits = resumable[0][0].state.spec.owner, platform.settings.limits
+    # Until history has read these resumptions, the owner's next start or resumption would not count them.
+    async with platform.admissions.setdefault(owner, asyncio.Lock()):
+        await platform.projector.caught_up("history")
+        await usage.require_room(platform.pool, limits, owner, episodes=len(resumable), new_episode=False)
+        for start in range(0, len(resumable), REOPENED_AT_ONCE):
+            some = resumable[start : start + REOPENED_AT_ONCE]
+            await asyncio.gather(*(reopen(platform, journal, caller.user, cap) for journal, cap in some))
+        await platform.projector.caught_up("history")
 
 
 async def reopen(platform: Platform, journal: Journal, by: str, cap: int | None = None) -> None:

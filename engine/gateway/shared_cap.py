@@ -34,6 +34,10 @@ async def set_shared_cap(
     await database.execute(_SET, cap_id, episodes, cap, spent)
 
 
+async def spent_under(database: Queryable, cap_id: str) -> int:
+    return await database.fetchval("SELECT spent FROM shared_caps WHERE id = $1", cap_id) or 0
+
+
 async def shared_cap_of(database: Queryable, episode_id: str) -> str | None:
     found: str | None = await database.fetchval(
         "SELECT shared_cap FROM cap_sharers WHERE episode = $1", episode_id

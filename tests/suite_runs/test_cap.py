@@ -50,6 +50,24 @@ async def test_the_cap_holds_across_cells_and_workers_and_a_resume_buys_only_the
     assert (finished["status"], finished["cost_usd"], calls()) == ("completed", 0.6, 60)
 
 
+async def test_calls_whose_answers_a_crash_lost_count_and_do_not_block_a_resume(deploy):
+    deployment = await deploy(lab={"prices": PRICES})
+    api, pool = deployment.operator, deployment.platform.pool
+
+    async def answer(*asked):
+        await pool.execute("UPDATE shared_caps SET spent = greatest(spent, 500000000)")
+        return costly(*asked)
+
+    deployment.model.answer = answer
+    await api.publish(quiz(public=3, private=0))
+    stopped = await run_suite(api, ["quiz"], MODELS[:1], max_cost_usd=0.5)
+
+    resumed = await ended(api, await api.post(f"/api/suites/{stopped['id']}/resume"))
+
+    assert (stopped["cells"][0]["stop_reason"], stopped["cost_usd"]) == ("cost_limit", 0.01)
+    assert (resumed["status"], resumed["max_cost_usd"]) == ("completed", 1)
+
+
 async def test_a_stranger_sees_no_cost_of_an_unfinished_cell_with_private_cases(deploy):
     deployment = await deploy(lab={"prices": PRICES})
     deployment.model.answer = costly

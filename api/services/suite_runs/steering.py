@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from runstone.api.platform import Platform
-from runstone.api.services import control, usage
+from runstone.api.services import control
 from runstone.api.services.admission import admit
 from runstone.api.services.episodes import dollars
 from runstone.api.services.reading import is_keeper
@@ -17,7 +17,7 @@ from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.decider import renewed_cap
 from runstone.engine.domain.events.suite_run import SuiteRunCancelled, SuiteRunRecapped
 from runstone.engine.errors import Forbidden, WrongState
-from runstone.engine.gateway.shared_cap import set_shared_cap
+from runstone.engine.gateway.shared_cap import set_shared_cap, spent_under
 from runstone.engine.log.appending import Entry
 from runstone.engine.log.database import Connection
 from runstone.engine.worker.dispatch import holder_of
@@ -51,17 +51,14 @@ async def resume(
         if record.cancelled:
             raise WrongState("The suite run was cancelled, which is final. Start a new one.")
         failed = [each for each in record.episodes if each.status == "failed" and not each.disqualified_at]
-        cap = _next_cap(record, max_cost_usd)
+        spent = max(record.cost_nanodollars, await spent_under(platform.pool, record.id))
+        cap = _next_cap(record, spent, max_cost_usd)
         new_cap = dollars(cap) if cap != record.max_cost_nanodollars else None
-        for summary in failed:
-            await control.require_resumable(platform, caller, summary.id, new_cap)
-        if failed:
-            limits, owner = platform.settings.limits, record.started.owner
-            await usage.require_room(platform.pool, limits, owner, episodes=len(failed), new_episode=False)
+        resumable = [await control.require_resumable(platform, caller, each.id, new_cap) for each in failed]
         if cap:
             await _keep_cap(platform, caller, record, cap)
-        for summary in failed:
-            await control.resume(platform, caller, summary.id, new_cap)
+        if resumable:
+            await control.resume_together(platform, caller, resumable)
         await _take_over(platform, record)
     return await table.show(platform, caller, suite_run_id)
 
@@ -82,13 +79,9 @@ async def cancel(platform: Platform, caller: Caller, suite_run_id: str, *, force
     return Status("cancelled")
 
 
-def _next_cap(record: SuiteRecord, max_cost_usd: float | None) -> int | None:
+def _next_cap(record: SuiteRecord, spent: int, max_cost_usd: float | None) -> int | None:
     """One that was stopped by its cap has it raised by as much as it began with."""
-    first, cap, spent = (
-        record.started.max_cost_nanodollars,
-        record.max_cost_nanodollars,
-        record.cost_nanodollars,
-    )
+    first, cap = record.started.max_cost_nanodollars, record.max_cost_nanodollars
     if first is None or cap is None:
         if max_cost_usd is not None:
             raise WrongState("The suite run began with no cap on its cost, so it has none to change.")
