@@ -41,6 +41,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "PasswordChange": {"current_password": "YOUR_PASSWORD", "new_password": "YOUR_NEW_PASSWORD"},
     "Rejudging": {"judge": {"type": "numeric", "float_absolute_tolerance": 0.01}},
     "Resumption": {"max_cost_usd": 5},
+    "HarnessSource": {"name": "echo", "command": "echo 4 > $RUNSTONE_ANSWER"},
     "SkillText": {"name": "terse", "instructions": "Answer with the number alone."},
 }
 

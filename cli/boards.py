@@ -50,6 +50,7 @@ def _print_rows(rows: Sequence[Row]) -> None:
     columns: dict[str, Callable[[Row], object]] = {
         "Rank": _rank,
         "Model": lambda row: row.model,
+        "Harness": lambda row: row.harness and f"{row.harness.name}@{row.harness.version}",
         "Skill": lambda row: row.skill and f"{row.skill.name}@{row.skill.version}",
         "Settings": lambda row: " ".join(
             f"{n}={v}" for n, v in asdict(row.settings).items() if v not in (None, ())
@@ -61,6 +62,8 @@ def _print_rows(rows: Sequence[Row]) -> None:
         "Best of": lambda row: row.variants if row.variants > 1 else None,
         "Cut off": lambda row: row.cut_off,
         "No answer": lambda row: row.no_answer,
+        "No call": lambda row: row.trials_without_calls,
+        "Calls": lambda row: _figure(row.calls, ",.0f"),
         "Tokens": lambda row: _figure((row.input_tokens or 0) + (row.output_tokens or 0) or None, ",.0f"),
         "Cost ($)": lambda row: _figure(row.cost_usd, ".4f"),
         "Owner": lambda row: row.owner + " *" * row.by_challenge_owner,

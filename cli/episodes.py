@@ -89,6 +89,13 @@ def score_text(score: float | None) -> str | None:
     return None if score is None else f"{score:.2f}"
 
 
+def _calls(episode: Episode) -> str | None:
+    if episode.calls is None:
+        return None
+    without = episode.trials_without_calls
+    return f"{episode.calls:,}" + (f" (trials that made none: {without:,})" if without else "")
+
+
 def print_summary(episode: Episode) -> None:
     usage, skill = episode.usage, episode.skill
     cost = f", ${usage.cost_usd:.4f}" if usage and usage.cost_usd is not None else ""
@@ -97,10 +104,12 @@ def print_summary(episode: Episode) -> None:
         "Episode": f"{episode.id} ({episode.status})",
         "Challenge": f"{episode.challenge.slug} version {episode.challenge.version}",
         "Model": episode.model,
+        "Harness": episode.harness and f"{episode.harness.name}@{episode.harness.version}",
         "Skill": skill and f"{skill.name}@{skill.version}",
         "Regrades" if episode.regraded_by else "Rejudges": episode.rejudges,
         "Provenance": f"{episode.provenance_level}, {episode.evaluation_scope}{local}",
         "Steps": tally(episode) + (" (checked in-process)" if episode.checked_in_process else ""),
+        "Calls": _calls(episode),
         "Tokens": usage and f"{usage.input_tokens:,} in, {usage.output_tokens:,} out{cost}",
         "Score": score_text(episode.score) or "none",
         "Stopped": episode.stop_reason and f"{episode.stop_reason}: {episode.stop_message}",

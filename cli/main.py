@@ -47,6 +47,8 @@ COMMANDS = {
     "suite show": ("suite:show", "Show a suite run's table."),
     "suite resume": ("suite:resume", "Go on with a suite run where it stopped."),
     "suite cancel": ("suite:cancel", "Stop a suite run for good."),
+    "harness publish": ("harnesses:publish", "Publish a folder as a new version of a harness."),
+    "harness list": ("harnesses:list_", "List the published harnesses."),
     "leaderboard": ("leaderboard:leaderboard", "Show a challenge's ranking."),
     "projections status": ("projections:status", "Show how far each projection has read."),
     "projections rebuild": ("projections:rebuild", "Rebuild projections from the log."),
@@ -75,6 +77,7 @@ GROUPS = {
     "challenge": "Write, publish and list challenges.",
     "episode": "Start, follow and compare runs.",
     "suite": "Run challenges by models, and gate on regressions.",
+    "harness": "Publish agents of your own, for the platform to run.",
     "projections": "Inspect and rebuild the read models.",
     "audit": "Export history and check it offline.",
 }

@@ -13,7 +13,7 @@ from runstone.engine.domain import events
 from runstone.engine.domain.case import ExecutionMode
 from runstone.engine.domain.digests import challenge_id
 from runstone.engine.domain.episode.causes import Holdup, cause
-from runstone.engine.domain.episode.lifecycle import Spending
+from runstone.engine.domain.episode.lifecycle import Spending, roughly
 from runstone.engine.domain.episode.provenance import Provenance, is_checked_in_process
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.privacy import Access
@@ -88,6 +88,9 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
     for kind, count in settled.private.items() if shows_totals else ():
         outcomes[kind] = outcomes.get(kind, 0) + count
     passed, scored = outcomes.get("passed", 0), sum(outcomes.values())
+    spent, calls = summary.model_spending, summary.trial_calls
+    if not access.sees_exact_totals:
+        spent, calls = spent.rounded(), roughly(calls)
     return Episode(
         id=summary.id,
         status=summary.status,
@@ -114,13 +117,16 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
         checked_in_process=is_checked_in_process(spec),
         scoring=spec.scoring,
         skill=spec.skill,
+        harness=spec.harness,
         settings=spec.settings,
         repeats=spec.repeats,
         rejudges=spec.rejudges,
         regraded_by=spec.regrade.by if spec.regrade else None,
         disqualified_for=summary.disqualified_for,
-        usage=_spent(summary.model_spending) if shows_totals else None,
+        usage=_spent(spent) if shows_totals else None,
         judge_usage=_spent(summary.judge_spending) if shows_totals and calls_a_model(spec.judge) else None,
+        calls=calls if shows_totals and spec.runs_trials else None,
+        trials_without_calls=summary.trials_without_calls if shows_totals and spec.runs_trials else None,
         max_cost_usd=dollars(summary.max_cost_nanodollars if shows_totals else spec.max_cost_nanodollars),
         events=summary.shown_version,
         created_at=as_time(summary.created_us),
@@ -131,7 +137,7 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
 
 
 def _execution_mode(spec: events.EpisodeSpec) -> ExecutionMode:
-    if spec.runs_trials:
+    if spec.has_workspace:
         return "agent"
     return "sandbox" if spec.environment.runtime and not spec.model_only else "llm_only"
 

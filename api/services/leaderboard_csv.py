@@ -31,6 +31,7 @@ _HEADER = (
     "disqualified_for",
     *("challenge", "version", "board", "environment_version", "checked_in_process", "as_of"),
     *_DRAWN,
+    *("harness", "calls", "trials_without_calls"),
 )
 
 
@@ -46,10 +47,15 @@ def as_csv(board: Leaderboard) -> str:
             board.as_of,
         )
         lines += (
-            (*_cells(row), *facts, *(getattr(row, name) for name in _DRAWN))
+            (*_cells(row), *facts, *(getattr(row, name) for name in _DRAWN), *_of_agents(row))
             for row in board.items + board.unranked
         )
     return csv_lines(lines)
+
+
+def _of_agents(row: Row) -> tuple[object, ...]:
+    harness = f"{row.harness.name}@{row.harness.version}" if row.harness else None
+    return harness, row.calls, row.trials_without_calls
 
 
 def _cells(row: Row) -> tuple[object, ...]:

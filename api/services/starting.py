@@ -5,7 +5,7 @@ import asyncio
 from msgspec.structs import replace
 
 from runstone.api.platform import Platform
-from runstone.api.services import episodes, usage
+from runstone.api.services import episodes, harnesses, usage
 from runstone.api.services.admission import admit
 from runstone.api.services.reading import is_keeper, read_episode
 from runstone.api.services.runtimes import require_environment
@@ -77,6 +77,9 @@ async def _planned_as(
     task_sizes = await task_sizes_of(suite, runner, places)
     if (steps := layout.case_count(task_sizes) * asked.repeats) > layout.MAX_STEPS:
         raise InvalidInput(f"That makes {steps:,} steps, and an episode may have {layout.MAX_STEPS:,}.")
+    harness = (
+        await harnesses.to_run(platform, caller, asked, challenge, places) if runner == "platform" else None
+    )
     environment = await require_environment(platform, challenge, environment)
     judge = suite.challenge.judge
     require_judge(platform, judge, suite, environment)
@@ -92,6 +95,7 @@ async def _planned_as(
         deadline_seconds=asked.deadline_seconds or platform.settings.episodes.deadline_seconds,
         settings=(asked.settings or GenerationSettings()).normalised(),
         subset=events.Subset(len(places.public), len(places.private)) if places else None,
+        harness=harness,
     )
     cap = usage.cost_cap(platform.settings, asked.max_cost_usd, spec, judge.judge_model)
     spec = replace(

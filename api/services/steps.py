@@ -126,7 +126,25 @@ async def _read(
             )
         else:
             steps.append((_facts(access, event), 0))
+    if access.summary.spec.harness:
+        failures = await _harness_failures(platform, stream, [event.answered_at for _, event, _ in settlings])
+        steps = [
+            (replace(step, harness_failure=code), size)
+            for (step, size), code in zip(steps, failures, strict=True)
+        ]
     return steps
+
+
+async def _harness_failures(
+    platform: Platform, stream: str, answered_at: list[int]
+) -> list[events.WorkEnding | None]:
+    """One of a few fixed codes, which is all that a harness's owner learns of a private trial."""
+    endings = {
+        version: event.trial.ending
+        for version, row in (await platform.log.read_versions(stream, answered_at, content=False)).items()
+        if isinstance(event := row.decoded().event, events.ModelResponded) and event.trial
+    }
+    return [None if endings.get(version) == "finished" else endings.get(version) for version in answered_at]
 
 
 async def cases_by_id(platform: Platform, access: Access) -> dict[str, Case]:
@@ -190,7 +208,8 @@ def _with_content(
         )
     responded = answered.decoded().event if answered else None
     if isinstance(responded, events.ModelResponded) and responded.trial:
-        step = replace(step, turns=responded.trial.turns, restores=responded.trial.restores)
+        cited = responded.trial
+        step = replace(step, turns=cited.turns, restores=cited.restores, diverged_at=cited.diverged_at)
     if executed and (ran := executed.content_as(Outcome)):
         stdout, stderr = ran.stdout.decode(errors="replace"), ran.stderr.decode(errors="replace")
         step = replace(

@@ -76,7 +76,8 @@ def _turn(number: int, rows: Sequence[StoredEvent]) -> TranscriptTurn:
                 calls[answered] = replace(call, command=ran.command, result=ran.result) if ran else call
                 answered += 1
             case trial.TrialRestored():
-                restores.append(Restore(as_time(row.time_us), event.commands, event.differed))
+                by_a_harness = taken.worked_ms > 0
+                restores.append(Restore(as_time(row.time_us), event.commands, event.differed, by_a_harness))
     return TranscriptTurn(
         turn=number,
         time=as_time(rows[0].time_us),

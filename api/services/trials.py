@@ -7,7 +7,7 @@ from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services.reading import read_episode
 from runstone.api.views.common import Page, Problem
-from runstone.api.views.trials import ChangedFile, TestRun, Trial, TrialGrading
+from runstone.api.views.trials import ChangedFile, HarnessWork, TestRun, Trial, TrialGrading, TrialStatus
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.assignment import Assignment, load_assignment
 from runstone.engine.domain.episode.causes import cause
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 async def find(platform: Platform, access: Access, step: int) -> Found:
     """A trial that the reader may not see is not told apart from one that has not begun."""
     with contextlib.suppress(NotFound):
-        own = work = await platform.journals.trial(trial_id(access.summary.id, step))
+        own = work = await platform.journals.trial(await _trial_of(platform, access, step))
         if original := own.state.opened.regrades:
             work = await platform.journals.trial(original)
         if access.sees_whole(own.state.opened) and access.sees_whole(work.state.opened):
@@ -45,12 +45,12 @@ async def show(
 ) -> Trial:
     """With `wait`, returns once the trial has more events than `after`, or in that many seconds."""
     access = await read_episode(platform, caller, episode_id)
-    with platform.feed.watch(trial_id(episode_id, step)) as watch:
+    with platform.feed.watch(await _trial_of(platform, access, step)) as watch:
         found = await find(platform, access, step)
-        if wait and found.own.state.version <= after and found.own.state.reward is None:
+        if wait and found.own.state.version <= after and not found.own.state.is_over:
             await platform.wait_for_event(watch, after, wait)
             await found.own.refresh()
-    return await _present(found, await assignment_of(platform, episode_id))
+    return await _present(found, caller, await assignment_of(platform, episode_id))
 
 
 async def unfinished(
@@ -60,13 +60,13 @@ async def unfinished(
     access, after = await read_episode(platform, caller, episode_id), number_in(cursor)
     episode = await (await platform.journals.of(episode_id)).refresh()
     seen: list[Found] = []
-    for step in sorted(draw for draw in episode.begun if after is None or draw > after):
+    for draw in sorted(draw for draw in episode.begun if after is None or draw > after):
         if len(seen) <= page_size(limit):
             with contextlib.suppress(NotFound):
-                seen.append(await find(platform, access, step))
+                seen.append(await find(platform, access, episode.layout.steps_of(draw).start))
     page, next_cursor = cut(seen, limit, lambda found: found.own.state.opened.draw)
     assignment = await assignment_of(platform, episode_id) if page else None
-    return Page([await _present(found, assignment) for found in page], next_cursor)
+    return Page([await _present(found, caller, assignment) for found in page], next_cursor)
 
 
 async def grading(platform: Platform, caller: Caller, episode_id: str, step: int) -> TrialGrading:
@@ -88,6 +88,12 @@ async def grading(platform: Platform, caller: Caller, episode_id: str, step: int
     )
 
 
+async def _trial_of(platform: Platform, access: Access, step: int) -> str:
+    """Cases that share a prompt share a trial."""
+    layout = (await platform.journals.of(access.summary.id)).state.layout
+    return trial_id(access.summary.id, layout.draw_of(step) if 0 <= step < layout.steps else -1)
+
+
 async def assignment_of(platform: Platform, episode_id: str) -> Assignment | None:
     """None where the challenge's cases were erased. Its trials are still worth reading."""
     with contextlib.suppress(WrongState):
@@ -96,11 +102,11 @@ async def assignment_of(platform: Platform, episode_id: str) -> Assignment | Non
     return None
 
 
-async def _present(found: Found, assignment: Assignment | None) -> Trial:
-    paused_by, own, work = await _paused_by(found), found.own.state, found.work.state
+async def _present(found: Found, caller: Caller, assignment: Assignment | None) -> Trial:
+    paused_by, own, work = await _paused_by(found, caller), found.own.state, found.work.state
     return Trial(
         id=found.own.id,
-        step=own.opened.draw,
+        step=assignment.layout.steps_of(own.opened.draw).start if assignment else own.opened.draw,
         case_id=assignment.cases_of(own.opened.draw)[0].id if assignment else None,
         status=_status(own),
         turns=work.turns,
@@ -113,23 +119,34 @@ async def _present(found: Found, assignment: Assignment | None) -> Trial:
         images=own.images,
         regrades=own.opened.regrades,
         events=own.version,
+        harness=await _harness_work(found, caller),
     )
 
 
-def _status(state: TrialState) -> Literal["queued", "running", "grading", "paused", "graded"]:
+async def _harness_work(found: Found, caller: Caller) -> HarnessWork | None:
+    if not (version := found.work.state.harness_ended_at):
+        return None
+    ended, said = await found.work.harness_ending(version)
+    said = said if found.access.sees_harness_output(caller.user) else None
+    output, difference = (said.output, said.difference) if said else (None, None)
+    return HarnessWork(ended.exit_code, output, ended.diverged_at, difference)
+
+
+def _status(state: TrialState) -> TrialStatus:
     if not state.needs_worker:
-        return "paused" if state.paused else "graded"
+        return "paused" if state.paused else "answered" if state.answer_at else "graded"
     if not state.attempt_is_live:
         return "queued"
     return "grading" if state.ending or state.opened.regrades else "running"
 
 
-async def _paused_by(found: Found) -> Problem | None:
+async def _paused_by(found: Found, caller: Caller) -> Problem | None:
     if (paused := found.own.state.paused) is None:
         return None
     if paused.code is None:
         return Problem(paused.stop_reason or "stopped", paused.stop_message or "Its episode was stopped.")
-    is_told = found.access.sees_content(paused)
+    is_own = paused.code == "install_failed" and found.access.sees_harness_output(caller.user)
+    is_told = is_own or found.access.sees_content(paused)
     message = await found.own.content_at(found.own.state.paused_at, str) if is_told else None
     return Problem(paused.code, message or cause(paused.code, 1).message)
 

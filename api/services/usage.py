@@ -6,12 +6,14 @@ from runstone.api.platform import Platform
 from runstone.engine.clock import now_us
 from runstone.engine.domain import events
 from runstone.engine.domain.allowance import DAY_US, Use, require_under
+from runstone.engine.domain.episode.lifecycle import roughly
 from runstone.engine.domain.events import wire
 from runstone.engine.errors import InvalidInput, LimitReached
 from runstone.engine.gateway.spending import require_allowance, spending_today
 from runstone.engine.log.database import Queryable
 from runstone.engine.providers.settings import price_of
 from runstone.engine.settings import Limits, Settings
+from runstone.projections.catalog import queries as catalog
 from runstone.projections.history import queries as history
 
 
@@ -25,10 +27,13 @@ class RecentUse(NamedTuple):
 
 
 async def usage_of(platform: Platform, user: str) -> RecentUse:
-    await platform.projector.caught_up("history")
+    await platform.projector.caught_up("history", "catalog")
     starts = await history.starts(platform.pool, user, now_us() - DAY_US)
     spent = await spending_today(platform.pool, user)
     episodes, tokens, nanodollars = (sum(use.amount for use in uses) for uses in (starts, *spent))
+    if await catalog.harnesses(platform.pool, owner=user, limit=1):
+        # The exact figures would give away what a harness spent on private cases.
+        tokens, nanodollars = roughly(tokens), roughly(nanodollars)
     return RecentUse(await history.count_open(platform.pool, user), episodes, tokens, nanodollars / 1e9)
 
 

@@ -14,7 +14,7 @@ from runstone.engine.domain.episode.causes import Cause, Holdup
 from runstone.engine.domain.episode.layout import MAX_REPEATS
 from runstone.engine.domain.episode.lifecycle import OPEN_STATUSES, EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
-from runstone.engine.domain.events import ChallengeRef, SkillRef
+from runstone.engine.domain.events import ChallengeRef, HarnessRef, SkillRef
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.domain.ranking.tags import ByTag
 from runstone.engine.errors import InvalidInput
@@ -32,6 +32,7 @@ class SkillText(Request, frozen=True):
 
 class NewEpisode(Request, frozen=True):
     """`skill` is NAME, NAME@VERSION or OWNER/NAME, or a skill to publish first.
+    `harness` names a published harness in the same way.
 
     `max_cost_usd` stops the episode, resumably, once it has cost that much. The default
     `challenge_version` is the latest.
@@ -52,6 +53,7 @@ class NewEpisode(Request, frozen=True):
     cases: SomeTexts | None = None
     tags: WantedTags | None = None
     failed_in: str | None = None
+    harness: str | None = None
 
 
 def tags_from(pairs: Iterable[str]) -> dict[str, tuple[str, ...]] | None:
@@ -115,6 +117,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     `withheld` private steps have verdicts that the reader may not see yet. `counts` has them as unscored.
     A stopped episode is `landing` while its draws in flight are still to be judged for its board.
     `causes` say why steps went unscored, private ones too, and `holdup` what an open episode is waiting for.
+    `calls` are those of an agent's finished trials. A harness's totals over private cases are rounded.
     `duration_ms` leaves out the waits to start and to be resumed.
     `by_tag` is empty until the episode ends, and null in a list.
     """
@@ -145,6 +148,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     checked_in_process: bool
     scoring: Scoring
     skill: SkillRef | None
+    harness: HarnessRef | None
     settings: GenerationSettings
     repeats: int
     rejudges: str | None
@@ -152,6 +156,8 @@ class Episode(Struct, frozen=True, kw_only=True):
     disqualified_for: str | None
     usage: Spent | None
     judge_usage: Spent | None
+    calls: int | None
+    trials_without_calls: int | None
     max_cost_usd: float | None
     events: int
     created_at: datetime

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from runstone.api.views.common import Problem
 from runstone.engine.domain.challenge import Visibility
+from runstone.engine.domain.events import WorkEnding
 from runstone.engine.domain.generation import Message, ToolCall, Usage
 from runstone.engine.domain.verdict import DimensionMark, VerdictKind
 from runstone.sandbox.python.profile import Status
@@ -53,6 +54,8 @@ class Step(Struct, frozen=True, omit_defaults=True):
     settings_sent: dict[str, Any] | None = None
     turns: int | None = None
     restores: int | None = None
+    harness_failure: WorkEnding | None = None
+    diverged_at: int | None = None
 
 
 class StepFilter(Struct, frozen=True):

@@ -52,14 +52,24 @@ def why_it_ended(ending: WorkEnding) -> str:
             return "The model's context was full."
         case "stopped":
             return "The run was stopped while the agent worked."
+        case "crashed":
+            return "The harness ended with an error."
+        case "no_answer_file":
+            return "The harness left no file of at most 4 MB at RUNSTONE_ANSWER."
         case _:
             assert_never(ending)
 
 
 def how_it_was_restored(restore: Restore) -> str:
+    if restore.by_a_harness:
+        return "Restored in a new container: the harness began again, and got its recorded replies."
     differed = f"{restore.differed:,} gave another result" if restore.differed else "with the same results"
     ran = f"{restore.commands:,} command{'' if restore.commands == 1 else 's'}"
     return f"Restored in a new container: {ran} ran again, {differed}."
+
+
+def where_it_diverged(turn: int) -> str:
+    return f"After a restore the harness went another way: it did not ask for turn {turn:,} again."
 
 
 def why_no_diff(file: ChangedFile) -> str | None:

@@ -11,6 +11,21 @@ from runstone.engine.domain.generation import Message, Usage
 from runstone.sandbox.workspace.results import NoReward
 from runstone.sandbox.workspace.task import TaskImages
 
+# A harness has `answered` where its task has no tests, and the challenge's own judge reads the answer.
+TrialStatus = Literal["queued", "running", "grading", "paused", "graded", "answered"]
+
+
+class HarnessWork(Struct, frozen=True):
+    """`output` and `difference` are for the owners of the harness and the challenge, and for operators.
+
+    After a restore, `diverged_at` is the first recorded turn that the harness did not ask for again.
+    """
+
+    exit_code: int | None
+    output: str | None
+    diverged_at: int | None
+    difference: str | None
+
 
 class Trial(Struct, frozen=True, kw_only=True):
     """`usage` is summed over its turns, and `events` grows whenever anything happens to it.
@@ -21,7 +36,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     id: str
     step: int
     case_id: str | None
-    status: Literal["queued", "running", "grading", "paused", "graded"]
+    status: TrialStatus
     turns: int
     restores: int
     ending: WorkEnding | None
@@ -32,6 +47,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     images: TaskImages | None
     regrades: str | None
     events: int
+    harness: HarnessWork | None = None
 
 
 class ToolUse(Struct, frozen=True):
@@ -52,6 +68,7 @@ class Restore(Struct, frozen=True):
     time: datetime
     commands: int
     differed: int
+    by_a_harness: bool = False
 
 
 class TranscriptTurn(Struct, frozen=True, kw_only=True):

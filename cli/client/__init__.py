@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from runstone.cli.client.challenges import Challenges
     from runstone.cli.client.diff import Diff
     from runstone.cli.client.episodes import Episodes
+    from runstone.cli.client.harnesses import Harnesses
     from runstone.cli.client.leaderboards import Leaderboards
     from runstone.cli.client.projections import Projections
     from runstone.cli.client.runs import Runs
@@ -30,6 +31,7 @@ class Client:
     challenges: Challenges
     diff: Diff
     episodes: Episodes
+    harnesses: Harnesses
     leaderboards: Leaderboards
     projections: Projections
     runs: Runs

@@ -41,12 +41,21 @@ class Episodes(Topic):
         cases: Sequence[str] | None = None,
         tags: Mapping[str, str | Sequence[str]] | None = None,
         failed_in: str | None = None,
+        harness: str | None = None,
         idempotency_key: str | None = None,
     ) -> Episode:
         """`limit`, `cases`, `tags` and `failed_in` choose a subset."""
         subset: dict[str, Any] = {"limit": limit, "cases": cases, "tags": tags, "failed_in": failed_in}
         asked = NewEpisode(
-            challenge, model, skill, settings, repeats, deadline_seconds, max_cost_usd, **subset
+            challenge,
+            model,
+            skill,
+            settings,
+            repeats,
+            deadline_seconds,
+            max_cost_usd,
+            harness=harness,
+            **subset,
         )
         return self._http.post("/api/episodes", Episode, asked, key=idempotency_key)
 

@@ -10,6 +10,7 @@ from runstone.api.views.episodes import Episode
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, watch
+from runstone.cli.harness_option import harness_from
 from runstone.cli.judge_file import judge_in
 from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
@@ -27,6 +28,7 @@ def start(
     *,
     model: str,
     skill: str | None = None,
+    harness: str | None = None,
     repeats: int = 1,
     deadline: int | None = None,
     max_cost: float | None = None,
@@ -43,6 +45,8 @@ def start(
         PROVIDER:NAME, such as ollama:llama3.2.
     skill
         A file of instructions to send as the system prompt, or NAME@VERSION of a published one.
+    harness
+        An agent of your own to do the work: a folder with a harness.toml, or NAME@VERSION of a published one.
     repeats
         How many times to run each case.
     deadline
@@ -58,6 +62,7 @@ def start(
             slug,
             model,
             skill=text,
+            harness=harness_from(client, harness),
             settings=settings,
             repeats=repeats,
             deadline_seconds=deadline,

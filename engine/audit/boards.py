@@ -26,6 +26,7 @@ from runstone.engine.proof.statements import NotProved
 # What a row's tallies decide, as opposed to its episodes' endings.
 _FIGURES = (
     *("score", "interval", "completed_mean", "pass_at_k", "input_tokens", "output_tokens", "cost_usd"),
+    *("calls", "trials_without_calls"),
     *("draws", "stopped_draws", "unjudged_draws", "tasks_undrawn", "cut_off", "no_answer"),
 )
 

@@ -3,7 +3,13 @@
 from runstone.engine.audit.records import Subject
 from runstone.engine.domain import privacy
 from runstone.engine.domain.events import Created, Event
-from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased, ChallengePublished, Submitted
+from runstone.engine.domain.events.catalog import (
+    LOG_STREAM,
+    BlobErased,
+    ChallengePublished,
+    HarnessPublished,
+    Submitted,
+)
 from runstone.engine.domain.events.trial import TrialOpened
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.trial.state import episode_of
@@ -26,7 +32,8 @@ class Disclosure:
     @property
     def learns_from(self) -> tuple[type[Event], ...]:
         has_everything = self._operator and self.subject.challenge is None
-        return () if has_everything else (Created, TrialOpened, ChallengePublished, Submitted, BlobErased)
+        with_keepers = (Created, ChallengePublished, HarnessPublished, Submitted)
+        return () if has_everything else (*with_keepers, TrialOpened, BlobErased)
 
     def learn(self, recorded: Recorded) -> None:
         stream = recorded.stream
@@ -39,6 +46,8 @@ class Disclosure:
                     self._single_events.update((spec.challenge.id, version) for version in versions)
                     if spec.skill:
                         self._single_events.add((spec.skill.id, spec.skill.version))
+                    if spec.harness:
+                        self._single_events.add((spec.harness.id, spec.harness.version))
             case TrialOpened():
                 if privacy.has_private_facts(event) and not self.reads_everything(stream):
                     self._private_trials.add(stream)
@@ -48,7 +57,7 @@ class Disclosure:
                 self._note_keeper(stream, event.owner)
                 if stream == self.subject.challenge:
                     self._publications[event.version] = (*event.parts, recorded.version)
-            case Submitted():
+            case Submitted() | HarnessPublished():
                 self._note_keeper(stream, event.owner)
             case BlobErased():
                 self._erasures_by_position[event.position] = recorded.version

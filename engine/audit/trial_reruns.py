@@ -61,6 +61,8 @@ class TrialReruns(contextlib.AsyncExitStack):
                 open_workspaces(self._settings, installation=self._installation)
             )
         workspaces, own_setup = self._workspaces, task.tests.setup
+        # Beside a harness's image, the verifier's is the task's own.
+        own_setup = own_setup or (task.task.setup if recorded.verifier else None)
         images = TaskImages(
             await self._image(workspaces, recorded.agent, task.task.setup),
             await self._image(workspaces, recorded.verifier or recorded.agent, own_setup)

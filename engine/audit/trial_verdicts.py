@@ -58,6 +58,11 @@ class RunAgain:
             self._findings.remark(*about, f"Case {case.id}: run again, {others}; {sequel}.")
 
     def _work_of(self, own: ReplayedTrial) -> list[CallResult] | Changes:
+        if own.state.harness_ended_at:
+            # A harness's commands are its own affair, so it is the files that it left which are graded again.
+            if not own.state.has_all_files:
+                raise Missing("left_out")
+            return opened(own.files, Changes)
         if (regrades := own.state.opened.regrades) is None:
             if own.gap:
                 raise Missing(own.gap)

@@ -14,6 +14,7 @@ from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.domain.events import chain, trial
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import ToolCall
+from runstone.engine.domain.trial.answer import reply_in
 from runstone.engine.domain.trial.rules import admit_to_trial
 from runstone.engine.domain.trial.state import TrialState, episode_of, evolve_trial, trial_id
 from runstone.engine.errors import WrongState
@@ -29,6 +30,7 @@ class ReplayedTrial:
     def __init__(self, opening: trial.TrialOpened, *, keeps_work: bool) -> None:
         self.state, self.hash, self._keeps_work = TrialState(opening), chain.NO_HASH, keeps_work
         self.prompt: str | None = None
+        self.answer: str | None = None
         self.commands: list[trial.CallResult] = []
         self.files: Content = "left_out"
         self.gap: Gap | None = None
@@ -56,10 +58,11 @@ class ReplayedTrial:
             case trial.TurnTaken():
                 self._calls.clear()
                 turn = opened(content, trial.Turn)
-                described = turn.reply.usage, len(turn.reply.tool_calls)
+                # A harness runs its own tools, and words its own prompts.
+                self._calls.extend(() if turn.relayed else turn.reply.tool_calls)
+                described = turn.reply.usage, len(self._calls)
                 require(described == (event.usage, event.calls), "Its facts are not those of its reply.")
-                self._calls.extend(turn.reply.tool_calls)
-                if self.state.turns == 1 and turn.sent:
+                if self.state.turns == 1 and turn.sent and not turn.relayed:
                     self.prompt = turn.sent[-1].content
             case trial.CallAnswered():
                 call = self._calls.popleft() if self._calls else None
@@ -69,6 +72,8 @@ class ReplayedTrial:
                     require(result.command == asked, "The command is not the one that the model asked for.")
                 if self._keeps_work and result.command is not None:
                     self.commands.append(result)
+            case trial.AnswerLeft():
+                self.answer = opened(content, str)
             case trial.FilesKept():
                 require(content != "left_out", "Its content is left out, though neither private nor erased.")
                 self.files = content if self._keeps_work else "left_out"
@@ -118,8 +123,9 @@ class ReplayedTrials:
             case events.TrialAdvanced() if not episode.spec.rejudges:
                 turns = self._of_draw(line, event.draw, private=event.private).state.turns
                 require(0 < event.turns <= turns, "Its trial has not had those turns.")
-            case events.ModelResponded() if event.trial:
+            case events.ModelResponded() if event.trial and (episode.spec.has_workspace or not event.copied):
                 self._admit_answer(line, event, event.trial)
+                self._admit_agent(line, event, episode.spec)
             case events.Failed() if event.stop_reason in _ORDERLY_STOPS:
                 self._require_all_counted(line, episode)
             case events.AttemptReleased() if event.idle:
@@ -129,7 +135,7 @@ class ReplayedTrials:
         self, line: EventLine, answer: events.ModelResponded, cited: events.TrialCitation
     ) -> None:
         own = self._of_draw(line, answer.draw, private=answer.private)
-        is_cited = own.state.reward is not None and (own.hash.hex(), own.state.images) == (
+        is_cited = own.state.is_over and (own.hash.hex(), own.state.images) == (
             cited.hash,
             cited.images,
         )
@@ -141,14 +147,23 @@ class ReplayedTrials:
         if work := self.find(cited.worked_in):
             state = work.state
             told = answer.usage, cited.turns, cited.restores, cited.ending
-            require(
-                told == (state.usage, state.turns, state.restores, state.ending), "It misreports its trial."
-            )
+            is_true = told == (state.usage, state.turns, state.restores, state.ending)
+            require(is_true and cited.diverged_at == state.diverged_at, "It misreports its trial.")
         if line.content:
             exchange = opened(bytes(line.content), Exchange)
             require(exchange.reward == own.state.reward, "Its reward is not its trial's.")
             require(not work or work.prompt in (None, exchange.prompt), "Its trial was asked something else.")
         self._findings.counts["trials"] += 1
+
+    def _admit_agent(self, line: EventLine, answer: events.ModelResponded, spec: events.EpisodeSpec) -> None:
+        own = self._of_draw(line, answer.draw, private=answer.private)
+        by_a_harness = own.state.harness_ended_at > 0
+        require(answer.copied or by_a_harness == bool(spec.harness), "Another agent worked in its trial.")
+        require((own.state.answer_at == 0) == spec.has_workspace, "Its trial did not end as its task asks.")
+        if line.content and own.answer is not None:
+            reply = opened(bytes(line.content), Exchange).reply
+            left = reply_in(own.answer, answer.usage, offers_tools=bool(reply.tool_calls))
+            require(reply == left, "Its answer is not the one that the harness left.")
 
     def _of_draw(self, line: EventLine, draw: int, *, private: bool) -> ReplayedTrial:
         found = self.find(trial_id(line.stream, draw))

@@ -35,6 +35,11 @@ def reads_everything(user: str, *, operator: bool, keeper: str) -> bool:
     return operator or user == keeper
 
 
+def may_have_a_network(harness_owner: str, user: str, *, operator: bool, keeper: str) -> bool:
+    """On private cases, a harness with a network could send them to whoever wrote it."""
+    return reads_everything(user, operator=operator, keeper=keeper) and harness_owner in (user, keeper)
+
+
 def has_private_facts(event: Event) -> bool:
     """Whether even the event's body is the keeper's alone. An export seals it, and no receipt holds it."""
     return _is_private(BY_SHAPE[type(event)].facts, event)
@@ -92,6 +97,17 @@ class Access(NamedTuple):
         spec = self.summary.spec
         is_public = not spec.subset.private_cases if spec.subset else scope_of(spec) == "public_suite"
         return self.sees_everything or self.summary.status == "completed" or is_public
+
+    @property
+    def sees_exact_totals(self) -> bool:
+        settled = self.summary.settled
+        has_private = bool(settled.private or settled.private_failures)
+        return self.sees_everything or not (self.summary.spec.harness and has_private)
+
+    def sees_harness_output(self, user: str) -> bool:
+        """Of a trial that the reader sees. What a harness prints, or its `install`, may quote its source."""
+        harness = self.summary.spec.harness
+        return self.sees_everything or (harness is not None and harness.owner == user)
 
     def sees_whole(self, event: Event) -> bool:
         return self.sees_everything or not has_private_facts(event)

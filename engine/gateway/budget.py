@@ -28,6 +28,10 @@ class Budget:
         self._unpriced: str | None = None
         self._freed = Signal()
 
+    @property
+    def is_capped(self) -> bool:
+        return self._cap is not None
+
     async def reserve(self, model: str, halt: Halt) -> None:
         """Returns when one more call may begin. Raises OverBudget, or Halted."""
         while True:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -11,7 +11,7 @@ from runstone.engine import metrics
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.lifecycle import Lifecycle
 from runstone.engine.domain.episode.state import EpisodeState
-from runstone.engine.domain.generation import ModelRequest, Reply
+from runstone.engine.domain.generation import GenerationSettings, ModelRequest, Reply
 from runstone.engine.domain.trial.state import TrialState
 from runstone.engine.errors import InvalidInput
 from runstone.engine.gateway.budget import Budget, OverBudget
@@ -22,8 +22,9 @@ from runstone.engine.gateway.waits import Waits
 from runstone.engine.halting import Halt, Halted
 from runstone.engine.log.outages import Outages
 from runstone.engine.log.store import EventLog
-from runstone.engine.providers.client import ModelClient
+from runstone.engine.providers.client import Line, ModelClient
 from runstone.engine.providers.failure import ProviderFailure
+from runstone.engine.providers.settings import Price
 from runstone.engine.settings import Limits
 
 
@@ -151,20 +152,44 @@ class Channel:
     async def complete(self, request: ModelRequest) -> Reply:
         """Within a `turn`. Raises ProviderFailure, or Halted instead of waiting to try again."""
         self.waits.begin("slow")
-        try:
-            reply = await self._models.complete(self.model, request, self._pause)
-        except InvalidInput as problem:
-            raise self._fail_for_good("not_configured", f"On this worker: {problem.message}") from None
-        except ProviderFailure as failure:
-            metrics.PROVIDER_ERRORS.labels(self._provider, failure.code).inc()
-            if failure.fatal:
-                self._fail_for_good(failure.code, failure.message)
-            raise
-        self._budget.charge(self.model, request, reply, self._models.price(self.model))
+        with self._noting_failures():
+            reply = await self._models.complete(self.model, request, self.pause)
+        self.charge(request, reply)
+        return reply
+
+    async def line(self, settings: GenerationSettings) -> Line:
+        """For a harness's calls, each of which needs a `turn` and a `charge`. Raises ProviderFailure."""
+        with self._noting_failures():
+            return await self._models.line(self.model, settings)
+
+    @property
+    def price(self) -> Price | None:
+        return self._models.price(self.model)
+
+    @property
+    def is_capped(self) -> bool:
+        return self._budget.is_capped
+
+    def charge(self, request: ModelRequest, reply: Reply) -> None:
+        self._budget.charge(self.model, request, reply, self.price)
         if self._shared_cap and reply.usage.cost_nanodollars is not None:
             self._shared_cap.charge(reply.usage.cost_nanodollars)
         metrics.MODEL_SECONDS.labels(self._provider).observe(reply.usage.latency_ms / 1000)
-        return reply
+
+    def note_failure(self, failure: ProviderFailure) -> None:
+        metrics.PROVIDER_ERRORS.labels(self._provider, failure.code).inc()
+        if failure.fatal:
+            self._fail_for_good(failure.code, failure.message)
+
+    @contextlib.contextmanager
+    def _noting_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInput as problem:
+            raise self._fail_for_good("not_configured", f"On this worker: {problem.message}") from None
+        except ProviderFailure as failure:
+            self.note_failure(failure)
+            raise
 
     def _fail_for_good(self, code: str, message: str) -> ProviderFailure:
         """Other steps fail with this too, so it leaves out the provider's words about this one."""
@@ -176,7 +201,7 @@ class Channel:
         self.stopped_by = self.stopped_by or Stop(reason, message)
         self.halt.set()
 
-    async def _pause(self, seconds: float, fault: str) -> None:
+    async def pause(self, seconds: float, fault: str) -> None:
         self.waits.begin(fault)
         async with self.halt.interrupting():
             await asyncio.sleep(seconds)

@@ -44,7 +44,7 @@ class RegradeCopy(Copy):
         if not isinstance(usual, events.Ending) or tally(state).unjudged > len(state.begun):
             return usual
         if self.lost:
-            fate = "erased, or too large to keep" if state.spec.runs_trials else "erased"
+            fate = "erased, or too large to keep" if state.spec.has_workspace else "erased"
             return decider.fail(
                 state, "erased", f"{self.lost:,} of its answers were {fate}, and cannot be regraded."
             )

@@ -1,4 +1,4 @@
-"""A rejudging or regrade of a workspace run: the files that each trial left are graded again."""
+"""A rejudging or regrade of an agent's run: the files or the answer that each trial left are judged again."""
 
 import asyncio
 
@@ -27,6 +27,8 @@ class TrialCopy(Trials):
 
     async def answer(self, draw: int) -> Answer:
         responded, exchange = await self._original_answer(draw)
+        if not self._assignment.spec.has_workspace:
+            return Answer(responded, exchange)
         assert responded.trial
         work = await self._node.journals.trial(responded.trial.worked_in)
         if not (await work.refresh()).has_all_files:

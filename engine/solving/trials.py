@@ -1,4 +1,4 @@
-"""A workspace run: each answer is a trial, which any worker may take. This opens them and waits for them."""
+"""An agent's run: each answer is a trial, which any worker may take. This opens them and waits for them."""
 
 import contextlib
 import math
@@ -16,6 +16,7 @@ from runstone.engine.domain.episode.lifecycle import Spending
 from runstone.engine.domain.events.trial import TrialOpened, Turn
 from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.trial import rules
+from runstone.engine.domain.trial.answer import reply_in
 from runstone.engine.domain.trial.state import TrialState, trial_id
 from runstone.engine.errors import NotFound
 from runstone.engine.gateway.channel import Channel
@@ -28,6 +29,7 @@ from runstone.engine.running.trial_journal import TrialJournal
 from runstone.engine.solving.solver import Answer, Solver, Unanswerable
 from runstone.engine.worker import roster
 from runstone.engine.worker.trial_dispatch import Demand, offer_trials
+from runstone.sandbox.workspace.task import Setup
 
 # Twice as many trials are kept open as the workers have places for, and at least this many.
 MIN_OPEN_TRIALS = 64
@@ -72,13 +74,28 @@ class Trials(Solver):
         state = trial.state
         assert state.images
         assert state.ending
-        last = await trial.content_at(state.last_turn_at, Turn) if state.turns else None
         cited = events.TrialCitation(
-            trial.head.hash.hex(), state.images, trial.id, state.turns, state.restores, state.ending
+            trial.head.hash.hex(),
+            state.images,
+            trial.id,
+            state.turns,
+            state.restores,
+            state.ending,
+            state.diverged_at,
         )
-        reply = Reply(last.reply.text if last else "", state.usage)
+        reply = await self._reply_of(trial)
         exchange = replace(self._assignment.exchange(draw, reply), reward=state.reward)
         return Answer(events.ModelResponded(draw, state.private, state.usage, trial=cited), exchange)
+
+    async def _reply_of(self, trial: TrialJournal) -> Reply:
+        state = trial.state
+        if not state.answer_at:
+            last = await trial.content_at(state.last_turn_at, Turn) if state.turns else None
+            return Reply(last.reply.text if last else "", state.usage)
+        if (answer := await trial.content_at(state.answer_at, str)) is None:
+            raise Unanswerable("content_erased", cause("content_erased", 1).message)
+        tools = self._assignment.cases_of(state.opened.draw)[0].tools
+        return reply_in(answer, state.usage, offers_tools=bool(tools))
 
     @property
     def _leaves(self) -> bool:
@@ -97,7 +114,7 @@ class Trials(Solver):
                 await self._wait_for(trial)
         finally:
             del self._open[draw]
-        if trial.state.reward is None:
+        if not trial.state.is_over:
             raise await self._why_ungraded(trial)
         return trial
 
@@ -151,8 +168,8 @@ class Trials(Solver):
             self._episode.changed.fire()
         if paused.code is None:
             return Halted()
-        # Why an image failed may quote the tests' files, which even a public task does not show.
-        is_told = paused.private or paused.code != "bad_image"
+        # Why an image failed may quote the tests' files or a harness's, which no public task shows.
+        is_told = paused.private or paused.code not in ("bad_image", "install_failed")
         message = await trial.content_at(trial.state.paused_at, str) if is_told else None
         return Unanswerable(paused.code, message or cause(paused.code, 1).message)
 
@@ -180,8 +197,8 @@ class Trials(Solver):
 
     def _demand(self, draw: int) -> Demand:
         spec, case = self._assignment.spec, self._assignment.cases_of(draw)[0]
-        assert case.workspace
-        setup, granted = case.workspace.setup, self._node.settings.workspace.resources(case.workspace.setup)
+        setup = case.workspace.setup if case.workspace else Setup()
+        granted = self._node.settings.workspace.resources(setup)
         return Demand(
             spec.environment.digest,
             math.ceil(granted.cpus) if setup.cpus else 1,

@@ -16,10 +16,10 @@ from runstone.engine.domain.verdict import Reward
 from runstone.engine.errors import WrongState
 from runstone.engine.gateway.channel import Gateway, in_full
 from runstone.engine.halting import Halt, Halted
+from runstone.engine.node import Node
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.running.base_attempt import BaseAttempt
 from runstone.engine.running.journal import Journal
-from runstone.engine.running.journals import Journals
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.trial_journal import TrialJournal
 from runstone.engine.trials.images import PinnedImages
@@ -27,6 +27,7 @@ from runstone.engine.trials.tool_loop import tool_loop
 from runstone.engine.trials.work import Work
 from runstone.sandbox.workspace.provider import Workspaces
 from runstone.sandbox.workspace.results import BadImage, Changes, Grading, WorkspaceLost, WorkspaceUnavailable
+from runstone.sandbox.workspace.task import Assignment as WorkspaceAssignment
 from runstone.sandbox.workspace.task import TaskImages
 from runstone.sandbox.workspace.workspace import Workspace
 
@@ -34,13 +35,23 @@ from runstone.sandbox.workspace.workspace import Workspace
 class Equipment(NamedTuple):
     """What a worker has for all its trials."""
 
-    journals: Journals
+    node: Node
     gateway: Gateway
     workspaces: Workspaces
     images: PinnedImages
 
 
+class Unworkable(Exception):
+    """The trial pauses, and its step fails with this code."""
+
+    def __init__(self, code: str, message: str | None = None) -> None:
+        super().__init__(code)
+        self.code, self.message = code, message
+
+
 class TrialAttempt(BaseAttempt[TrialJournal]):
+    _task: WorkspaceAssignment
+
     def __init__(
         self, equipment: Equipment, episode: Journal, assignment: Assignment, recorder: Recorder[TrialJournal]
     ) -> None:
@@ -51,7 +62,7 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
         self._equipment, self._episode, self._state = equipment, episode, state
         self._opening = assignment.request(state.opened.draw)
         self._blueprint = assignment.evaluator.definition.blueprint
-        self._task = self._blueprint.assignment(assignment.cases_of(state.opened.draw)[0])
+        self._assignment = assignment
         self._version_digest = spec.challenge.digest
         self._abandoned = Halt()
         self._workspace: Workspace | None = None
@@ -87,6 +98,7 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
 
     async def _live(self) -> None:
         try:
+            self._task = await self._load_task()
             images = await self._images()
             grading = await (self._grade_again(images) if self._state.opened.regrades else self._work(images))
         except Halted:
@@ -97,6 +109,8 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
                 raise
         except ProviderFailure as failure:
             self._pause(failure.code, in_full(failure))
+        except Unworkable as problem:
+            self._pause(problem.code, problem.message)
         except BadImage as problem:
             self._pause("bad_image", str(problem))
         except WorkspaceUnavailable as problem:
@@ -106,6 +120,8 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
                 raise
             self._pause("content_erased", refusal.message)
         else:
+            if grading is None:
+                return
             if not self._state.opened.regrades:
                 # Services that the tests may call are part of the work, and no file holds them.
                 complete = grading.changes.complete and not self._task.keep_services
@@ -114,14 +130,20 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
             graded = trial.TrialGraded(self._state.private, reward, duration_ms)
             self._record(graded, replace(grading, changes=Changes()))
 
+    async def _load_task(self) -> WorkspaceAssignment:
+        return self._blueprint.assignment(self._assignment.cases_of(self._state.opened.draw)[0])
+
+    async def _provide_images(self) -> TaskImages:
+        return await self._equipment.images.provide(self._version_digest, self._task)
+
     async def _images(self) -> TaskImages:
         async with self._abandoned.interrupting():
-            images = await self._equipment.images.provide(self._version_digest, self._task)
+            images = await self._provide_images()
         if images != self._state.images:
             self._record(trial.ImagesUsed(self._state.private, images))
         return images
 
-    async def _work(self, images: TaskImages) -> Grading:
+    async def _work(self, images: TaskImages) -> Grading | None:
         """The container is gone on return, so it never outlives the event that ends its trial."""
         async with self._equipment.workspaces.open(self._task, images) as self._workspace:
             work = Work(
@@ -145,7 +167,7 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
                 return await self._workspace.grade()
 
     async def _grade_again(self, images: TaskImages) -> Grading:
-        original = await self._equipment.journals.trial(self._state.opened.regrades or "")
+        original = await self._equipment.node.journals.trial(self._state.opened.regrades or "")
         changes = await original.content_at((await original.refresh()).files_at, Changes)
         if changes is None:
             raise WrongState("The files that the agent changed were erased.", code="CONTENT_ERASED")

@@ -7,21 +7,28 @@ images in use go through the database to the others. Only one that no engine has
 import asyncio
 import itertools
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from weakref import WeakValueDictionary
 
 import structlog
 
+from runstone.engine.catalog.harnesses import harness_source
 from runstone.engine.domain.digests import digest_of
+from runstone.engine.domain.events import HarnessRef
 from runstone.engine.log.database import Queryable, own_connection
 from runstone.engine.node import Node
 from runstone.engine.worker import roster
+from runstone.sandbox.harness.images import with_harness
 from runstone.sandbox.workspace.provider import Workspaces
-from runstone.sandbox.workspace.task import Assignment, TaskImages
+from runstone.sandbox.workspace.results import BadImage
+from runstone.sandbox.workspace.task import Assignment, Setup, TaskImages
 
 SHARE_EVERY_SECONDS = 1
 # With no sign of an upload for this long, no other engine has the image.
 PATIENCE_SECONDS = 8
+# So that an `install` which fails is not run again for each of an episode's trials.
+FAILURE_KEPT_SECONDS = 60
 CHUNK_BYTES = 4 * 2**20
 
 # Classes of advisory lock: the making of one image, the upload of one, and any upload.
@@ -37,12 +44,36 @@ logger = structlog.get_logger()
 class PinnedImages:
     def __init__(self, node: Node, workspaces: Workspaces) -> None:
         self._pool, self._url, self._workspaces = node.log.pool, node.url, workspaces
+        self._log = node.log
+        self._failed: dict[str, tuple[float, str]] = {}
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def provide(self, version_digest: str, task: Assignment) -> TaskImages:
         """They are on this worker's engine on return. Raises BadImage."""
         setups = filter(None, (task.task.setup, task.tests.setup))
         inputs = digest_of((version_digest, [setup.image or setup.files for setup in setups]))
+        return await self._provide(inputs, partial(self._workspaces.provide, task))
+
+    async def with_harness(self, images: TaskImages, setup: Setup, harness: HarnessRef) -> TaskImages:
+        """A separate verifier keeps the task's own image, in which the harness has planted nothing."""
+
+        async def make() -> TaskImages:
+            now = time.monotonic()
+            self._failed = {key: each for key, each in self._failed.items() if each[0] > now}
+            if inputs in self._failed:
+                raise BadImage(self._failed[inputs][1])
+            source = await harness_source(self._log, harness)
+            try:
+                agent = await with_harness(self._workspaces.images, images.agent, setup, source)
+            except BadImage as problem:
+                self._failed[inputs] = time.monotonic() + FAILURE_KEPT_SECONDS, str(problem)
+                raise
+            return TaskImages(agent, images.verifier or images.agent)
+
+        inputs = digest_of((images, harness.digest))
+        return await self._provide(inputs, make)
+
+    async def _provide(self, inputs: str, make: Callable[[], Awaitable[TaskImages]]) -> TaskImages:
         async with self._turns.setdefault(inputs, asyncio.Lock()):
             pinned = await self._pinned(inputs)
             if pinned and await self._obtain(pinned):
@@ -51,7 +82,7 @@ class PinnedImages:
                 await connection.execute("SELECT pg_advisory_lock($1, hashtext($2))", _MAKING, inputs)
                 if (latest := await self._pinned(inputs)) and latest != pinned and await self._obtain(latest):
                     return latest
-                made = await self._workspaces.provide(task)
+                made = await make()
                 if latest and made != latest:
                     logger.warning("image made again", lost=latest.agent, made=made.agent)
                 await connection.execute(

@@ -18,6 +18,7 @@ from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.trial_journal import TrialJournal
 from runstone.engine.trials.attempt import Equipment, TrialAttempt
+from runstone.engine.trials.harness.attempt import HarnessAttempt
 from runstone.engine.trials.images import SHARE_EVERY_SECONDS, PinnedImages
 from runstone.engine.worker import roster, taking
 from runstone.engine.worker.taking import Announce, Post, Taker
@@ -57,7 +58,7 @@ class TrialTaker(Taker[TrialJournal]):
             try:
                 async with open_workspaces(node.settings.workspace, installation=node.installation) as opened:
                     images = PinnedImages(node, opened)
-                    self._equipment = Equipment(node.journals, self._post.gateway, opened, images)
+                    self._equipment = Equipment(node, self._post.gateway, opened, images)
                     await self._report(None, announce)
                     async with in_background(images=every(SHARE_EVERY_SECONDS, images.share)):
                         while True:
@@ -122,7 +123,8 @@ class TrialTaker(Taker[TrialJournal]):
             recorder.record(TrialPaused(recorder.journal.state.private, "content_erased"), erased.message)
             await recorder.durable()
         else:
-            await self._run(TrialAttempt(equipment, episode, assignment, recorder))
+            kind = HarnessAttempt if assignment.spec.harness else TrialAttempt
+            await self._run(kind(equipment, episode, assignment, recorder))
 
 
 async def _release(recorder: Recorder[TrialJournal], broken: bool) -> None:

@@ -48,6 +48,8 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
                 listings.append(("challenge", event.slug, event.owner, as_key(words), *stored))
             case catalog.SkillPublished():
                 listings.append(("skill", f"{event.owner}/{event.name}", event.owner, "", *stored))
+            case catalog.HarnessPublished():
+                listings.append(("harness", f"{event.owner}/{event.name}", event.owner, "", *stored))
             case catalog.EnvironmentDefined():
                 listings.append(("environment", event.name, event.owner, "", *stored))
             case catalog.EnvironmentBound():
@@ -71,6 +73,7 @@ CATALOG = Projection(
     reads=(
         catalog.ChallengePublished,
         catalog.SkillPublished,
+        catalog.HarnessPublished,
         catalog.EnvironmentDefined,
         catalog.EnvironmentBound,
         catalog.Submitted,

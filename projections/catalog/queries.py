@@ -43,6 +43,14 @@ async def skills(
     return [msgspec.json.decode(each, type=Listed[catalog.SkillPublished]) for each in documents]
 
 
+async def harnesses(
+    db: Queryable, *, owner: str | None = None, after: str | None = None, limit: int
+) -> list[Listed[catalog.HarnessPublished]]:
+    """As `skills`."""
+    documents = await _listings(db, "harness", owner, after, limit)
+    return [msgspec.json.decode(each, type=Listed[catalog.HarnessPublished]) for each in documents]
+
+
 async def environments(
     db: Queryable, *, after: str | None = None, limit: int
 ) -> list[Listed[catalog.EnvironmentDefined]]:

@@ -14,7 +14,8 @@ MARKER = "PRIVATE7MARKER"
 # However it is aligned in base64, one of these shows.
 SPELLINGS = [MARKER, *(base64.b64encode(MARKER[shift:].encode())[:12].decode() for shift in range(3))]
 OF_SOMETHING_ELSE = re.compile(
-    r"/static/|/users/|/suites/|/schema/openapi.json/|/api/(skills|suites|v1/environments|projections/jobs)/"
+    r"/static/|/users/|/suites/|/schema/openapi.json/"
+    r"|/api/(skills|harnesses|suites|v1/environments|projections/jobs)/"
 )
 ECHOING = program(
     "import sys\ntext = input()\nprint(text)\nprint(text, file=sys.stderr)\nraise ValueError(text)"
@@ -44,7 +45,7 @@ async def everything_readable(deployment, api, slug, episode):
             reply = await api.call("GET", target, **query)
             is_withheld = "{step}" in path and episode["status"] != "completed"
             assert reply.status < 500, target
-            assert reply.status != 404 or is_withheld or reply.code == "TRIAL_NOT_FOUND", target
+            assert reply.status != 404 or is_withheld or reply.code.startswith("TRIAL_NOT_"), target
             texts.append(reply.text)
     stream = await api.call(
         "GET", f"/api/episodes/{episode['id']}/events", headers={"accept": "text/event-stream"}

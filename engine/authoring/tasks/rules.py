@@ -22,6 +22,8 @@ from runstone.sandbox.workspace.task import (
 
 WORKSPACE_SETTINGS = ("max_turns", "max_tokens", "max_seconds", "network", "verifier", "keep_services")
 
+# On any challenge. `max_tokens` is not among them, since there it would be taken for the length of a reply.
+_BOUND_A_HARNESS = ("max_turns", "max_seconds")
 _NOT_FOR_A_TASK = ("input", "expected", "also_accepted", "check", "choices", "messages", "tools")
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _USER = re.compile(r"[\w.$-]{1,64}(:[\w.$-]{1,64})?", re.ASCII)
@@ -33,7 +35,7 @@ def blueprint_faults(definition: Definition, cases: Sequence[Case]) -> Iterator[
     blueprint = definition.blueprint
     if not blueprint.has_workspace:
         for name in WORKSPACE_SETTINGS:
-            if getattr(blueprint, name) != getattr(Blueprint(), name):
+            if name not in _BOUND_A_HARNESS and getattr(blueprint, name) != getattr(Blueprint(), name):
                 yield f'blueprint.{name} is only for sandbox_type = "workspace"'
         return
     if not definition.judge.grades_trials:

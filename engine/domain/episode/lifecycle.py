@@ -11,6 +11,11 @@ EpisodeStatus = Literal["queued", "running", "completed", "failed", "cancelled"]
 OPEN_STATUSES = ("queued", "running")
 
 
+def roughly(total: int) -> int:
+    """To two digits. A harness chooses what it spends, and could spell a private case in the rest."""
+    return round(total, min(0, 2 - len(str(total))))
+
+
 class Spending(Struct, frozen=True, array_like=True, gc=False):
     """The cost is None until a call has had a price."""
 
@@ -25,6 +30,10 @@ class Spending(Struct, frozen=True, array_like=True, gc=False):
             self.output_tokens + (usage.output_tokens or 0),
             cost if usage.cost_nanodollars is None else (cost or 0) + usage.cost_nanodollars,
         )
+
+    def rounded(self) -> "Spending":
+        cost = self.cost_nanodollars
+        return Spending(roughly(self.input_tokens), roughly(self.output_tokens), cost and roughly(cost))
 
     def since(self, earlier: "Spending | None") -> Usage:
         """What must be added to `earlier` to give this."""
@@ -51,6 +60,9 @@ class Lifecycle(Struct, array_like=True, kw_only=True, gc=False):
     max_cost_nanodollars: int | None = None
     model_spending: Spending = Spending()
     judge_spending: Spending = Spending()
+    # Of the trials that have given their answers.
+    trial_calls: int = 0
+    trials_without_calls: int = 0
 
     @property
     def is_open(self) -> bool:
@@ -77,6 +89,9 @@ def advance(episode: Lifecycle, event: events.Event, time_us: int) -> None:
     match event:
         case events.ModelResponded():
             episode.idle = False
+            if event.trial:
+                episode.trial_calls += event.trial.turns
+                episode.trials_without_calls += not event.trial.turns
             if not (event.copied or event.trial):
                 episode.model_spending = episode.model_spending.plus(event.usage)
         case events.TrialAdvanced():

@@ -44,7 +44,7 @@ def admit(state: EpisodeState, event: events.Event) -> None:
         case events.TrialAdvanced():
             _require_unanswered(state, event.draw)
             require(state.spec.runs_trials, "This episode has no trials.")
-            _require_phase(state, event.draw, STARTED)
+            _require_phase(state, state.layout.steps_of(event.draw).start, STARTED)
         case events.TaskClaimed():
             _require_runner(state)
             _require_unanswered(state, event.draw)
@@ -89,7 +89,7 @@ def _admit_verdict(state: EpisodeState, judged: events.Judged) -> None:
 def _admit_answer(state: EpisodeState, event: events.ModelResponded) -> None:
     _require_unanswered(state, event.draw)
     require(event.copied == (state.spec.rejudges is not None), "Only a rejudging copies answers.")
-    require((event.trial is not None) == state.spec.runs_trials, "A workspace task's answer is its trial.")
+    require((event.trial is not None) == state.spec.runs_trials, "An agent's answer is its trial.")
     if event.trial and not event.copied:
         counted = state.begun.get(event.draw, Spending())
         require(counted == Spending().plus(event.usage), "The trial's spending is not what was counted.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
+from runstone.engine.domain.episode.lifecycle import Spending, roughly
 from runstone.engine.domain.episode.state import PASSED, STARTED, WRONG, EpisodeState
 from runstone.engine.domain.events import Tally, Totals
 from runstone.engine.domain.verdict import FULL_POINTS
@@ -15,7 +16,7 @@ def totals(state: EpisodeState) -> Totals:
         points, units = sum(decided) * FULL_POINTS, len(decided)
     else:
         points, units = sum(state.points), passed + failed
-    spent = state.model_spending
+    spent = _fit_to_publish(state, state.model_spending)
     return Totals(
         passed=passed,
         failed=failed,
@@ -42,7 +43,7 @@ def tally(state: EpisodeState, *, landing: bool = False) -> Tally:
             worst = min(phases)
             passes[task] += worst == PASSED
             unjudged += worst < WRONG and not (by_task and WRONG in phases)
-    spent = state.copied_spending if state.spec.regrade else state.model_spending
+    spent = _fit_to_publish(state, state.copied_spending if state.spec.regrade else state.model_spending)
     return Tally(
         draws=tuple(draws),
         points=tuple([count * FULL_POINTS for count in passes] if by_task else points),
@@ -53,6 +54,8 @@ def tally(state: EpisodeState, *, landing: bool = False) -> Tally:
         input_tokens=spent.input_tokens,
         output_tokens=spent.output_tokens,
         cost_nanodollars=spent.cost_nanodollars,
+        calls=roughly(state.trial_calls) if _is_rounded(state) else state.trial_calls,
+        trials_without_calls=state.trials_without_calls,
     )
 
 
@@ -67,6 +70,14 @@ def as_score(share: Fraction | float) -> float:
 
 def step_score(points: int) -> float:
     return points * 100 / FULL_POINTS
+
+
+def _is_rounded(state: EpisodeState) -> bool:
+    return state.spec.harness is not None and state.has_private_steps
+
+
+def _fit_to_publish(state: EpisodeState, spent: Spending) -> Spending:
+    return spent.rounded() if _is_rounded(state) else spent
 
 
 def _draw_results(state: EpisodeState) -> Iterator[bool | None]:

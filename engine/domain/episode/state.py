@@ -70,11 +70,10 @@ class EpisodeState(Lifecycle, kw_only=True):
         """The draws whose trials have been opened, or are paused part way, and are still to be waited for."""
         if not self.spec.runs_trials:
             return []
-        # A trial's task has one case, so its draw and its step have one number.
+        unanswered = (draw for draw, at in enumerate(self.answered_at) if not at)
+        phases = ((draw, self.phases[self.layout.steps_of(draw).start]) for draw in unanswered)
         return [
-            draw
-            for draw, phase in enumerate(self.phases)
-            if not self.answered_at[draw] and (phase == STARTED or (phase == PENDING and draw in self.begun))
+            draw for draw, phase in phases if phase == STARTED or (phase == PENDING and draw in self.begun)
         ]
 
     @property

@@ -33,7 +33,17 @@ StopReason = Literal[
 ]
 # A setting that can end a reply early: a limit on its length, or a stop string.
 Cutoff = Literal["length", "stop"]
-WorkEnding = Literal["finished", "turn_limit", "token_limit", "time_limit", "context_full", "stopped"]
+# Only a harness can crash, or leave no file for its answer.
+WorkEnding = Literal[
+    "finished",
+    "turn_limit",
+    "token_limit",
+    "time_limit",
+    "context_full",
+    "stopped",
+    "crashed",
+    "no_answer_file",
+]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -51,6 +61,14 @@ class ChallengeRef(Struct, frozen=True):
 
 class SkillRef(Struct, frozen=True):
     id: str
+    name: str
+    version: int
+    digest: str
+
+
+class HarnessRef(Struct, frozen=True):
+    id: str
+    owner: str
     name: str
     version: int
     digest: str
@@ -97,6 +115,7 @@ class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
     # Set where `rejudges` is a run on an earlier board, whose draws this episode brings onto its own.
     regrade: Regrade | None = None
     subset: Subset | None = None
+    harness: HarnessRef | None = None
 
     @property
     def has_own_judge(self) -> bool:
@@ -108,8 +127,13 @@ class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
         return not (self.has_own_judge or self.subset)
 
     @property
-    def runs_trials(self) -> bool:
+    def has_workspace(self) -> bool:
         return self.judge in JUDGES and JUDGES[self.judge].grades_trials
+
+    @property
+    def runs_trials(self) -> bool:
+        """A harness works in a trial even where all that it leaves is an answer."""
+        return self.harness is not None or self.has_workspace
 
     @property
     def payer(self) -> str:
@@ -129,11 +153,11 @@ class Totals(Struct, frozen=True):
     cost_nanodollars: int | None
 
 
-class Tally(Struct, frozen=True, gc=False):
+class Tally(Struct, frozen=True, omit_defaults=True, gc=False):
     """An episode's draws, as its board counts them. For each task: how many, their points, how many passed.
 
     `unjudged` draws lack a verdict, and so far earn nothing for it. The first release kept no count of
-    `cut_off` replies, or of those with `no_answer`.
+    `cut_off` replies, or of those with `no_answer`. Only trials count their `calls`.
     """
 
     draws: tuple[int, ...]
@@ -145,6 +169,8 @@ class Tally(Struct, frozen=True, gc=False):
     input_tokens: int
     output_tokens: int
     cost_nanodollars: int | None
+    calls: int = 0
+    trials_without_calls: int = 0
 
 
 class Created(Event, frozen=True):
@@ -208,6 +234,7 @@ class TrialCitation(Struct, frozen=True):
     turns: int
     restores: int
     ending: WorkEnding
+    diverged_at: int | None = None
 
 
 class ModelResponded(Event, frozen=True):

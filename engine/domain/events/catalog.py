@@ -1,10 +1,10 @@
-"""Events of the streams that are not episodes: challenges, skills, environments, submissions, the log."""
+"""Events of the streams that are not episodes: challenges, skills, harnesses and the rest."""
 
 from typing import Literal
 
 from runstone.engine.domain.challenge import Blueprint, Scoring
 from runstone.engine.domain.environment import Environment
-from runstone.engine.domain.events import Event
+from runstone.engine.domain.events import Event, HarnessRef
 
 PartKind = Literal["definition", "checker", "cases", "tests"]
 
@@ -65,6 +65,18 @@ class SkillPublished(Event, frozen=True):
     name: str
     version: int
     digest: str
+
+
+class HarnessPublished(Event, frozen=True):
+    """Content: the HarnessSource."""
+
+    owner: str
+    name: str
+    version: int
+    digest: str
+
+    def ref(self, stream: str) -> HarnessRef:
+        return HarnessRef(stream, self.owner, self.name, self.version, self.digest)
 
 
 class EnvironmentDefined(Event, frozen=True):

@@ -6,7 +6,7 @@ from runstone.engine.domain import events
 from runstone.engine.domain.events import Event, catalog, released, suite_run, trial
 
 StreamKind = Literal[
-    "episode", "trial", "challenge", "skill", "environment", "submission", "suite_run", "log"
+    "episode", "trial", "challenge", "skill", "harness", "environment", "submission", "suite_run", "log"
 ]
 # `as_flagged` goes by the event's field `private`. `with_marks` is private if it shows a part mark.
 Privacy = Literal["private", "public", "as_flagged", "with_marks"]
@@ -55,6 +55,9 @@ EVENT_TYPES = (
     EventType("trial_released/1", trial.TrialReleased, "trial", "as_flagged"),
     EventType("images_used/1", trial.ImagesUsed, "trial", "as_flagged"),
     EventType("turn_taken/1", trial.TurnTaken, "trial", "as_flagged", "as_flagged"),
+    EventType("tokens_counted/1", trial.TokensCounted, "trial", "as_flagged", "as_flagged"),
+    EventType("harness_ended/1", trial.HarnessEnded, "trial", "as_flagged"),
+    EventType("answer_left/1", trial.AnswerLeft, "trial", "as_flagged", "as_flagged"),
     EventType("call_answered/1", trial.CallAnswered, "trial", "as_flagged", "as_flagged"),
     EventType("trial_restored/1", trial.TrialRestored, "trial", "as_flagged"),
     EventType("trial_paused/1", trial.TrialPaused, "trial", "as_flagged"),
@@ -67,6 +70,7 @@ EVENT_TYPES = (
     EventType("challenge_checked/1", catalog.ChallengeChecked, "challenge", "public"),
     EventType("environment_bound/1", catalog.EnvironmentBound, "challenge", "public"),
     EventType("skill_published/1", catalog.SkillPublished, "skill", "public", "public"),
+    EventType("harness_published/1", catalog.HarnessPublished, "harness", "public"),
     EventType("environment_defined/1", catalog.EnvironmentDefined, "environment", "public"),
     EventType("environment_published/1", catalog.EnvironmentPublished, "environment", "public"),
     EventType("submitted/1", catalog.Submitted, "submission", "public"),

@@ -1,4 +1,4 @@
-"""Everything that can happen to a trial, which is one draw of a workspace task, in a stream of its own.
+"""Everything that can happen to a trial, which is one draw of an agent's, in a stream of its own.
 
 Every event says whether the trial is private. These shapes are stored for good, as an episode's are.
 """
@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from runstone.engine.domain.events import Event, StopReason, WorkEnding
 from runstone.engine.domain.generation import Message, Reply, Usage
+from runstone.engine.domain.transcript import RecordedCall
 from runstone.engine.domain.verdict import Reward
 from runstone.sandbox.workspace.task import TaskImages
 
@@ -42,11 +43,39 @@ class ImagesUsed(Event, frozen=True):
 
 
 class TurnTaken(Event, frozen=True):
-    """A reply of the model's, with this many tool calls for Runstone to answer. Content: a Turn."""
+    """A reply of the model's, with this many tool calls for Runstone to answer. Content: a Turn.
+
+    A harness answers its own. `worked_ms` is how long it had worked by then.
+    """
 
     private: bool
     usage: Usage
     calls: int
+    worked_ms: int = 0
+
+
+class TokensCounted(Event, frozen=True):
+    """A harness had its provider count a request's tokens, which is no turn. Content: a RecordedCall."""
+
+    private: bool
+
+
+class HarnessEnded(Event, frozen=True):
+    """Content: a HarnessOutput, which may quote the harness's source.
+
+    After a restore, `diverged_at` is the first recorded turn that the harness did not ask for again.
+    """
+
+    private: bool
+    worked_ms: int
+    exit_code: int | None = None
+    diverged_at: int | None = None
+
+
+class AnswerLeft(Event, frozen=True):
+    """The last event where the task has no workspace, and its own judge comes next. Content: the text."""
+
+    private: bool
 
 
 class CallAnswered(Event, frozen=True):
@@ -106,10 +135,21 @@ class TrialGraded(Event, frozen=True):
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):
-    """`sent` are the request's messages that are on record nowhere else, so no turn repeats another."""
+    """`sent` are the request's messages that are on record nowhere else, so no turn repeats another.
+
+    `relayed` is a harness's call as the gateway recorded it, less the reply.
+    """
 
     reply: Reply
     sent: tuple[Message, ...] = ()
+    relayed: RecordedCall | None = None
+
+
+class HarnessOutput(Struct, frozen=True, omit_defaults=True):
+    """The start and end of what it printed, and how it first went another way than its record."""
+
+    output: str
+    difference: str | None = None
 
 
 class CallResult(Struct, frozen=True, omit_defaults=True):

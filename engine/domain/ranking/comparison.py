@@ -24,6 +24,7 @@ Aspect = Literal[
     "model",
     "settings",
     "skill",
+    "harness",
     "challenge",
     "judge",
     "scoring",
@@ -122,15 +123,19 @@ def unlike_cases(baseline: Iterable[Case], candidate: Iterable[Case], *, public_
     }
 
 
+def _version_of(used: events.SkillRef | events.HarnessRef | None) -> str | None:
+    return None if used is None else f"{used.name} v{used.version} ({used.digest[:19]})"
+
+
 def _aspects(spec: events.EpisodeSpec) -> dict[Aspect, str | None]:
-    skill = spec.skill
     return {
         "environment": spec.environment.digest,
         "cases": spec.challenge.cases_digest,
         "scope": scope_of(spec),
         "model": spec.model,
         "settings": msgspec.json.encode(spec.settings.normalised()).decode(),
-        "skill": None if skill is None else f"{skill.name} v{skill.version} ({skill.digest[:19]})",
+        "skill": _version_of(spec.skill),
+        "harness": _version_of(spec.harness),
         "challenge": f"{spec.challenge.slug} v{spec.challenge.version}",
         "judge": spec.judge,
         "scoring": spec.scoring,

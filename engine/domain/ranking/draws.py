@@ -35,6 +35,8 @@ class EntryDraws(Struct, array_like=True, gc=False):
     cost_nanodollars: int = 0
     # Episodes whose regrade has yet to finish.
     regrading: int = 0
+    calls: int = 0
+    trials_without_calls: int = 0
 
     def count(self, tally: Tally, sign: int, *, completed: bool) -> None:
         """Adds an episode's tally, or with a `sign` of -1 takes it back."""
@@ -49,6 +51,8 @@ class EntryDraws(Struct, array_like=True, gc=False):
         self.cut_off += (tally.cut_off or 0) * sign
         self.no_answer += (tally.no_answer or 0) * sign
         self.undescribed += draws * (tally.cut_off is None)
+        self.calls += tally.calls * sign
+        self.trials_without_calls += tally.trials_without_calls * sign
         self.input_tokens += tally.input_tokens * sign
         self.output_tokens += tally.output_tokens * sign
         if tally.cost_nanodollars is not None:
@@ -74,6 +78,7 @@ def assess(board: Board, entry: Entry, drawn: EntryDraws) -> Assessment:
         stopped_draws=draws - drawn.completed_draws,
         unjudged_draws=drawn.unjudged,
         regrading=drawn.regrading,
+        trials_without_calls=drawn.trials_without_calls,
         tasks_undrawn=drawn.draws.count(0) if drawn.draws else tasks,
         cut_off=drawn.cut_off if described else None,
         no_answer=drawn.no_answer if described else None,
@@ -90,6 +95,7 @@ def assess(board: Board, entry: Entry, drawn: EntryDraws) -> Assessment:
         interval=(as_score(low), as_score(high)),
         completed_mean=_placed(_mean(completed, sum(weights)))[0] if drawn.completed_draws else None,
         pass_at_k=pass_rates(frozenset(Counter(zip(drawn.draws, drawn.passes, strict=True)).items())),
+        calls=round(drawn.calls * tasks / draws, 1) if drawn.calls or entry.harness else None,
         input_tokens=round(drawn.input_tokens * tasks / draws, 1) or None,
         output_tokens=round(drawn.output_tokens * tasks / draws, 1) or None,
         cost_usd=round(drawn.cost_nanodollars * tasks / drawn.priced_draws) / 1e9

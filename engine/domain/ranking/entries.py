@@ -33,7 +33,7 @@ class Board(Struct, frozen=True):
 
 
 class Entry(Struct, frozen=True):
-    """One owner, model, skill version and settings on one board."""
+    """One owner, model, harness, skill version and settings on one board."""
 
     id: str
     board: str
@@ -41,6 +41,7 @@ class Entry(Struct, frozen=True):
     model: str
     skill: events.SkillRef | None
     settings: GenerationSettings
+    harness: events.HarnessRef | None = None
 
 
 @lru_cache(maxsize=4096)
@@ -50,7 +51,9 @@ def place_of(created: events.Created, settings: GenerationSettings) -> tuple[Boa
     challenge, environment = spec.challenge, spec.environment.digest
     level, scope = level_of(spec), scope_of(spec)
     board = derived_id("bd", challenge.id, challenge.version, environment, level, scope)
-    entry = derived_id("en", board, spec.owner, spec.model, spec.skill, settings)
+    # An entry with no harness keeps the id that it had before there were any.
+    harness = (spec.harness,) if spec.harness else ()
+    entry = derived_id("en", board, spec.owner, spec.model, spec.skill, settings, *harness)
     return (
         Board(
             board,
@@ -63,7 +66,7 @@ def place_of(created: events.Created, settings: GenerationSettings) -> tuple[Boa
             created.task_sizes,
             is_checked_in_process(spec),
         ),
-        Entry(entry, board, spec.owner, spec.model, spec.skill, settings),
+        Entry(entry, board, spec.owner, spec.model, spec.skill, settings, spec.harness),
     )
 
 

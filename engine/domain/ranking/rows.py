@@ -32,7 +32,7 @@ class Disqualification(Struct, frozen=True):
 
 
 class Row(Struct, frozen=True, kw_only=True):
-    """Scores run from 0 to 100. Tokens and cost are means for one repeat of the suite.
+    """Scores run from 0 to 100. Calls, tokens and cost are means for one repeat of the suite.
 
     An entry with `tasks_undrawn` has None for its rank and its scores. `variants` is the N of "best of N".
     """
@@ -67,6 +67,9 @@ class Row(Struct, frozen=True, kw_only=True):
     cut_off: int | None = None
     no_answer: int | None = None
     regrading: int = 0
+    harness: events.HarnessRef | None = None
+    calls: float | None = None
+    trials_without_calls: int = 0
 
 
 def explain(row: Row) -> str | None:
@@ -119,6 +122,7 @@ class Attempts(Struct, array_like=True, gc=False):
             owner=entry.owner,
             by_challenge_owner=entry.owner == board.challenge.owner,
             skill=entry.skill,
+            harness=entry.harness,
             settings=entry.settings,
             attempts=self.total,
             completed=self.completed,

@@ -82,7 +82,7 @@ class Ranking:
     ROW_FIELDS = (
         *RankingV1.ROW_FIELDS,
         *("draws", "stopped_draws", "unjudged_draws", "tasks_undrawn", "cut_off", "no_answer"),
-        "regrading",
+        *("regrading", "harness", "calls", "trials_without_calls"),
     )
 
     def __init__(self) -> None:

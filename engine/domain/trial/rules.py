@@ -41,11 +41,11 @@ def reopen(state: TrialState, order: Order) -> trial.TrialResumed | None:
 
 def admit_to_trial(state: TrialState, event: Event) -> None:
     """Raises WrongState unless the event may come next."""
-    require(state.reward is None, "The trial has been graded.")
+    require(not state.is_over, "The trial has been graded.")
     require(getattr(event, "private", None) == state.private, "A trial is private throughout, or not at all.")
     is_working = state.attempt_is_live and not (state.ending or state.opened.regrades)
     match event:
-        case trial.TurnTaken():
+        case trial.TurnTaken() | trial.TokensCounted() | trial.HarnessEnded():
             require(is_working and not state.unanswered_calls, "No turn can be taken now.")
         case trial.CallAnswered():
             require(is_working and state.unanswered_calls > 0, "No tool call is waiting for its result.")
@@ -64,6 +64,9 @@ def admit_to_trial(state: TrialState, event: Event) -> None:
             require(not state.paused, "The trial is paused already.")
         case trial.TrialResumed():
             require(state.paused is not None, "Only a paused trial can be resumed.")
+        case trial.AnswerLeft():
+            has_ended = state.ending is not None and state.harness_ended_at > 0
+            require(state.attempt_is_live and has_ended, "No harness has ended its work.")
         case trial.FilesKept():
             require(state.attempt_is_live and state.ending is not None, "The work has not ended.")
         case trial.TrialGraded():

@@ -44,15 +44,22 @@ class TrialState(Struct, gc=False):
     last_turn_at: int = 0
     paused_at: int = 0
     files_at: int = 0
+    harness_ended_at: int = 0
+    answer_at: int = 0
     has_all_files: bool = False
+    diverged_at: int | None = None
 
     @property
     def private(self) -> bool:
         return self.opened.private
 
     @property
+    def is_over(self) -> bool:
+        return self.reward is not None or self.answer_at > 0
+
+    @property
     def needs_worker(self) -> bool:
-        return self.reward is None and self.paused is None
+        return not self.is_over and self.paused is None
 
     def draft(self) -> Self:
         return replace(self)
@@ -64,7 +71,7 @@ def evolve_trial(state: TrialState, event: Event, time_us: int = 0) -> None:
         case trial.TurnTaken():
             state.turns, state.last_turn_at = state.turns + 1, state.version
             state.usage, state.unanswered_calls = summed(state.usage, event.usage), event.calls
-            state.worked_ms += event.usage.latency_ms
+            state.worked_ms = event.worked_ms or state.worked_ms + event.usage.latency_ms
             state.fruitless_attempts = 0
         case trial.CallAnswered():
             state.unanswered_calls -= 1
@@ -88,6 +95,13 @@ def evolve_trial(state: TrialState, event: Event, time_us: int = 0) -> None:
             state.ending = event.ending
             if event.ending == "context_full":
                 state.usage = replace(state.usage, finish_reason="length")
+        case trial.HarnessEnded():
+            state.harness_ended_at, state.worked_ms = state.version, event.worked_ms
+            state.diverged_at = event.diverged_at
+        case trial.AnswerLeft():
+            state.answer_at, state.attempt_is_live = state.version, False
+            # The answer is the harness's own, and whole even if one of its calls was cut short.
+            state.usage = replace(state.usage, finish_reason="stop", hit_stop_string=False)
         case trial.FilesKept():
             state.files_at, state.has_all_files = state.version, event.complete
         case trial.TrialGraded():

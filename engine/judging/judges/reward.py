@@ -9,7 +9,7 @@ from runstone.engine.judging.candidate import InvalidJudgment
 from runstone.engine.judging.instruments import Instruments
 from runstone.engine.judging.judges.base import BaseJudge, Evidence
 
-_HOW_TO_WORK = (
+HOW_TO_WORK = (
     "Do this in the Linux container that the `bash` tool runs commands in. Nobody will answer questions. "
     "When you have finished, reply without calling a tool, and tests will then grade your work."
 )
@@ -27,10 +27,10 @@ class RewardJudge(BaseJudge, frozen=True, tag="reward"):
 
     def answer_request(self, case: Case) -> str:
         if not (case.workspace and case.workspace.artifacts_chosen):
-            return _HOW_TO_WORK
+            return HOW_TO_WORK
         paths = "\n".join(f"- {artifact.path}" for artifact in case.workspace.artifacts)
         return (
-            f"{_HOW_TO_WORK} They run in a fresh container, which gets only these paths from yours:\n{paths}"
+            f"{HOW_TO_WORK} They run in a fresh container, which gets only these paths from yours:\n{paths}"
         )
 
     async def verdict(self, evidence: Evidence, instruments: Instruments) -> Verdict:

@@ -1,0 +1,55 @@
+"""An attempt at a trial whose agent is a harness. The rest of its life is that of any trial."""
+
+from functools import partial
+
+from runstone.engine.catalog.harnesses import harness_source
+from runstone.engine.domain.events import HarnessRef, trial
+from runstone.engine.trials.attempt import TrialAttempt, Unworkable
+from runstone.engine.trials.harness.run import HarnessRun
+from runstone.sandbox.images.shell import SHELL_IMAGE
+from runstone.sandbox.workspace.results import BadImage, Grading
+from runstone.sandbox.workspace.task import Assignment, Setup, TaskImages, TaskTests, WorkspaceTask
+
+
+class HarnessAttempt(TrialAttempt):
+    @property
+    def _harness(self) -> HarnessRef:
+        assert self._assignment.spec.harness
+        return self._assignment.spec.harness
+
+    async def _load_task(self) -> Assignment:
+        """Where the challenge has no workspace, the harness gets an empty one, on an image of its choice."""
+        node, spec, state = self._equipment.node, self._assignment.spec, self._state
+        self._source = await harness_source(node.log, self._harness)
+        if not spec.has_workspace:
+            image = self._source.image or node.settings.sandbox.image or SHELL_IMAGE
+            return Assignment(WorkspaceTask(Setup(image, workdir="/app")), TaskTests())
+        # A regrade can bring a run that was begun with no network to a version that has one.
+        is_foreign = self._harness.owner != spec.challenge.owner
+        if state.opened.regrades and state.private and is_foreign and self._blueprint.network != "none":
+            raise Unworkable("network_refused")
+        return await super()._load_task()
+
+    async def _provide_images(self) -> TaskImages:
+        images = await super()._provide_images() if self._assignment.spec.has_workspace else None
+        try:
+            images = images or await super()._provide_images()
+            return await self._equipment.images.with_harness(images, self._task.task.setup, self._harness)
+        except BadImage as problem:
+            raise Unworkable("install_failed", str(problem)) from None
+
+    async def _work(self, images: TaskImages) -> Grading | None:
+        """Its ending is recorded only with what it left, since a harness cannot be restored to just there."""
+        workspaces, python_image = self._equipment.workspaces, self._equipment.node.settings.sandbox.image
+        async with workspaces.open(self._task, images) as workspace:
+            self._workspace, seconds = workspace, self._blueprint.trial_seconds(self._task.task)
+            run = HarnessRun(self._recorder, self._model, workspace, self._assignment, lambda: self._order)
+            relay = partial(workspaces.relay, python_image, workspace)
+            outcome = await run.run(self._source.command, seconds, relay)
+            async with self._abandoned.interrupting():
+                grading = await workspace.grade() if outcome.answer is None else None
+        self._record(outcome.ended, outcome.output)
+        self._record(trial.WorkEnded(self._state.private, outcome.ending))
+        if outcome.answer is not None:
+            self._record(trial.AnswerLeft(self._state.private), outcome.answer)
+        return grading
