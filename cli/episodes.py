@@ -133,6 +133,11 @@ def _way_on(failed: Episode) -> str:
     return f"To run the unscored steps: runstone episode resume {failed.id}"
 
 
+def _reason(step: Step) -> str:
+    reason = step.error.message or step.error.code if step.error else step.reason or ""
+    return f"Harness: {step.harness_failure}. {reason}".strip() if step.harness_failure else reason
+
+
 def print_steps(steps: Iterable[Step]) -> None:
     rows = [
         (
@@ -141,7 +146,7 @@ def print_steps(steps: Iterable[Step]) -> None:
             step.verdict or "unscored",
             None if step.score is None else f"{step.score:g}",
             step.sandbox and step.sandbox.status,
-            _one_line(step.error.message or step.error.code if step.error else step.reason or ""),
+            _one_line(_reason(step)),
         )
         for step in steps
     ]

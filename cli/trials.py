@@ -4,7 +4,13 @@ import contextlib
 from collections.abc import Iterable
 from functools import partial
 
-from runstone.api.views.trial_text import diff_lines, how_it_was_restored, why_it_ended, why_no_diff
+from runstone.api.views.trial_text import (
+    diff_lines,
+    how_it_was_restored,
+    where_it_diverged,
+    why_it_ended,
+    why_no_diff,
+)
 from runstone.api.views.trials import ToolUse, TranscriptTurn, Trial, TrialGrading
 from runstone.cli.client import Client
 from runstone.cli.client.following import outlasting
@@ -26,7 +32,7 @@ def show_trial(
             raise InvalidInput(f"The trial has no turn {turn}. It has {trial.turns:,}.")
         done, follow = turn - 1, False
     while True:
-        goes_on = follow and trial.status not in ("graded", "paused")
+        goes_on = follow and trial.status not in ("graded", "answered", "paused")
         # The latest turn may still gain results.
         last = turn or trial.turns - (goes_on and not trial.ending)
         for each in episodes.turns(episode_id, step, after=done, limit=last - done) if last > done else ():
@@ -44,6 +50,8 @@ def show_trial(
     elif turn is None:
         if grading:
             _print_grading(grading)
+        if trial.harness and trial.harness.output:
+            _quote("The harness printed", trial.harness.output)
         _print_standing(trial)
 
 
@@ -109,6 +117,9 @@ def _print_standing(trial: Trial) -> None:
         "Turns": f"{trial.turns:,}, in {trial.worked_ms / 1000:.1f} s",
         "Tokens": _spent(trial.usage),
         "Restores": trial.restores,
+        "Diverged": trial.harness
+        and trial.harness.diverged_at
+        and where_it_diverged(trial.harness.diverged_at),
         "Ending": trial.ending and why_it_ended(trial.ending),
         "Paused": trial.paused_by and trial.paused_by.message,
         "Reward": trial.reward is not None and f"{trial.reward:g}",
@@ -116,6 +127,8 @@ def _print_standing(trial: Trial) -> None:
     for name, value in lines.items():
         if value:
             say(f"{name:<12} {value}")
+    if trial.harness and trial.harness.difference:
+        say(trial.harness.difference)
 
 
 def _spent(usage: Usage) -> str:

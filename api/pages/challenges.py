@@ -11,7 +11,7 @@ from runstone.api.pages.forms import as_request, filled_in
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.paging import MAX_LIMIT
 from runstone.api.request import ApiRequest, Cursor
-from runstone.api.services import challenges, episodes, recipes, skills, starting
+from runstone.api.services import challenges, episodes, harnesses, recipes, skills, starting
 from runstone.api.views.episodes import NewEpisode, tags_from
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.errors import InvalidInput, Refusal
@@ -97,6 +97,7 @@ async def _challenge(
         cases=await challenges.cases(platform, caller, id, version=version, limit=CASES_SHOWN, cursor=cursor),
         options=await recipes.run_options(platform, id),
         recipe=await recipes.recipe(platform, id, request.site_url),
+        harnesses=(await harnesses.list_(platform, owner=caller.user, limit=MAX_LIMIT)).items,
         skills=(await skills.list_(platform, limit=MAX_LIMIT)).items,
         models=sorted({episode.model for episode in recent.items}),
     )

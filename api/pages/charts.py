@@ -1,5 +1,6 @@
 """Where a chart's marks go. Templates draw them as SVG, with x in percent so that any width will do."""
 
+import math
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -33,6 +34,49 @@ class RankLine(NamedTuple):
 class RankChart(NamedTuple):
     paths: list[tuple[Row, str]]
     ticks: list[tuple[int, float]]
+
+
+class Dot(NamedTuple):
+    row: Row
+    x: float
+    y: float
+
+
+class CostChart(NamedTuple):
+    """`scores` and `costs` are ticks, each with its place."""
+
+    dots: list[Dot]
+    frontier: str
+    scores: list[tuple[int, float]]
+    costs: list[tuple[float, float]]
+
+
+def cost_chart(rows: Sequence[Row]) -> CostChart | None:
+    """In a box of 100 by 100. None unless two rows have both a score and a cost."""
+    priced = [(row.cost_usd, row.score, row) for row in rows if row.cost_usd and row.score is not None]
+    if len(priced) < 2:
+        return None
+    priced.sort(key=lambda each: (each[0], -each[1]))
+    low = math.floor(math.log10(priced[0][0]))
+    high = max(low + 1, math.ceil(math.log10(priced[-1][0])))
+
+    def across(cost: float) -> float:
+        return round(6 + 88 * (math.log10(cost) - low) / (high - low), 2)
+
+    def height(score: float) -> float:
+        return round(88 - 0.78 * score, 2)
+
+    dots, frontier = [Dot(row, across(cost), height(score)) for cost, score, row in priced], list[Dot]()
+    for dot in dots:
+        if not frontier or dot.y < frontier[-1].y:
+            frontier.append(dot)
+    costs = [10.0**power for power in range(low, high + 1, -(-(high - low) // 4))]
+    return CostChart(
+        dots,
+        "M" + "L".join(f"{dot.x} {dot.y}" for dot in frontier),
+        [(score, height(score)) for score in range(0, 101, 25)],
+        [(cost, across(cost)) for cost in costs],
+    )
 
 
 def waterfall(calls: Sequence[Call]) -> Waterfall:

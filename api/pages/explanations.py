@@ -12,6 +12,7 @@ def score_notes(row: Row) -> list[str]:
     lacking = (
         ("Replies cut off at the token limit", row.cut_off),
         ("Replies that held no answer", row.no_answer),
+        ("Trials that made no model call", row.trials_without_calls),
     )
     return [
         *filter(None, [explain(row)]),

@@ -14,6 +14,7 @@ from runstone.api.access import SESSION_COOKIE
 from runstone.api.failures import failure_of
 from runstone.api.idempotency import new_token
 from runstone.api.pages import explanations, formats, markup
+from runstone.api.pages.charts import cost_chart
 from runstone.api.pages.differences import environment_changes
 from runstone.api.request import ApiRequest
 from runstone.api.services.recipes import connecting
@@ -94,6 +95,8 @@ def _templates() -> "Environment":
         "score_notes": explanations.score_notes,
         "how_it_ended": explanations.how_it_ended,
         "caveats": trial_text.caveats,
+        "cost_chart": cost_chart,
+        "where_it_diverged": trial_text.where_it_diverged,
         "why_it_ended": trial_text.why_it_ended,
         "how_it_was_restored": trial_text.how_it_was_restored,
         "sandbox_label": sandbox_label,

@@ -1,7 +1,7 @@
 """An episode's trials, read from their own streams, and so as fresh while they run as afterwards."""
 
 import contextlib
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform

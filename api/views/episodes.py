@@ -170,5 +170,9 @@ class Episode(Struct, frozen=True, kw_only=True):
         return self.evaluation_scope != "subset" and (self.rejudges is None or self.regraded_by is not None)
 
     @property
+    def has_trials(self) -> bool:
+        return self.execution_mode == "agent" or self.harness is not None
+
+    @property
     def is_open(self) -> bool:
         return self.status in OPEN_STATUSES

@@ -215,7 +215,7 @@ def show(
             print_steps(chosen(limit=None if steps else STEPS_SHOWN))
             if not steps and episode.settled > STEPS_SHOWN:
                 note(f"These are the first {STEPS_SHOWN} steps. --steps shows them all.")
-        if episode.execution_mode == "agent":
+        if episode.has_trials:
             print_unfinished(client.episodes.unfinished_trials(episode_id))
             note(f"For a step's transcript: runstone episode show {episode_id} --step NUMBER")
 

@@ -222,7 +222,7 @@ class TrialAdvanced(Event, frozen=True):
     usage: Usage
 
 
-class TrialCitation(Struct, frozen=True):
+class TrialCitation(Struct, frozen=True, omit_defaults=True):
     """A graded trial, by the hash of its last event, and how its work went.
 
     `worked_in` is the trial that holds the transcript: itself, or the one whose files it graded again.
