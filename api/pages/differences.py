@@ -25,8 +25,9 @@ def environment_changes(old: Environment, new: Environment, joined_by: str = "no
 
 def _facts(environment: Environment) -> dict[str, Any]:
     facts = msgspec.structs.asdict(environment)
-    runtime = facts.pop("runtime")
-    return (msgspec.structs.asdict(runtime) if runtime else {}) | facts
+    runtime, wheels = facts.pop("runtime"), facts.pop("packages")
+    packages = {f"package {wheel.name}": f"{wheel.version} ({wheel.sha256[:8]})" for wheel in wheels}
+    return (msgspec.structs.asdict(runtime) if runtime else {}) | facts | packages
 
 
 def _spelt(name: str, value: object) -> str:

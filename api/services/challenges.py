@@ -16,7 +16,7 @@ from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.domain.challenge import Case, Challenge
 from runstone.engine.domain.events import ChallengeRef
 from runstone.engine.domain.events.catalog import ChallengePublished, EnvironmentBound
-from runstone.engine.errors import Forbidden, WrongState
+from runstone.engine.errors import Forbidden, InvalidInput, WrongState
 from runstone.engine.judging.step import Evaluator
 from runstone.projections.catalog import queries as catalog
 
@@ -24,11 +24,17 @@ from runstone.projections.catalog import queries as catalog
 async def publish(
     platform: Platform, caller: Caller, challenge: Challenge, *, checked: bool = False
 ) -> ChallengeDetail:
-    if challenge.blueprint.has_workspace:
-        # Every task names an image or builds one.
+    # Every task names an image or builds one, and packages are built into one.
+    if challenge.blueprint.has_workspace or challenge.blueprint.packages:
         caller.require("build:images")
+    if challenge.blueprint.wheels:
+        raise InvalidInput("blueprint.wheels is filled in by publishing. List requirements in packages.")
     async with platform.publications.of(caller.user):
         challenge = await asyncio.to_thread(validated, challenge)
+        if challenge.blueprint.packages:
+            from runstone.api.services.packages import with_wheels
+
+            challenge = await with_wheels(platform, challenge)
         published = await platform.challenges.publish(
             challenge, caller.user, operator=caller.operator, checked=checked
         )

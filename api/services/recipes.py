@@ -95,9 +95,8 @@ async def markdown(platform: Platform, caller: Caller, id_or_slug: str, version:
         + (", each all or nothing" if found.scoring == "task" else ""),
     ]
     if found.execution_mode == "sandbox":
-        facts.append(
-            f"- Limits: {found.blueprint.timeout_seconds} s a case, the standard library, no network"
-        )
+        libraries = ", ".join(("the standard library", *found.blueprint.packages))
+        facts.append(f"- Limits: {found.blueprint.timeout_seconds} s a case, {libraries}, no network")
     blocks = [f"# {found.title}", found.instructions.strip(), "## Rules", "\n".join(facts)]
     blocks += found.judge.markdown()
     for number, case in enumerate(examples.items, 1):

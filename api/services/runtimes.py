@@ -8,6 +8,7 @@ from runstone.engine.domain.environment import Environment, current_environment,
 from runstone.engine.errors import WrongState
 from runstone.engine.judging.judges import JUDGES
 from runstone.engine.judging.versions import has_judge
+from runstone.sandbox.packages.wheel import Wheels
 
 
 async def runtime_for(
@@ -15,6 +16,7 @@ async def runtime_for(
     sandbox_type: SandboxType,
     judge_type: str | None = None,
     bound: Environment | None = None,
+    packages: Wheels = (),
 ) -> tuple[Availability, Environment | None]:
     await platform.self_tested()
     workers = [worker.runtime or worker.problem or "" for worker in await platform.workers()]
@@ -24,6 +26,7 @@ async def runtime_for(
         workers=workers,
         judge_type=judge_type,
         bound=bound,
+        packages=packages,
     )
 
 
@@ -35,21 +38,21 @@ async def placement(
     judge_type: str | None = None,
 ) -> tuple[Availability | None, Environment | None]:
     """The environment is None where no run can start. With no code to run, there is no availability."""
-    binding = challenge.binding
-    bound = chosen or (binding.environment if binding and binding.enabled else None)
+    binding, blueprint = challenge.binding, challenge.published.blueprint
+    bound = chosen.of_worker if chosen else (binding.environment if binding and binding.enabled else None)
     judge_type = judge_type or challenge.published.judge
     if bound and not has_judge(bound.evaluator, judge_type):
         return None, None
     if challenge.sandboxed:
-        return await runtime_for(platform, challenge.published.blueprint.sandbox_type, judge_type, bound)
+        return await runtime_for(platform, blueprint.sandbox_type, judge_type, bound, blueprint.wheels)
     if JUDGES[judge_type].runs_code:
-        return await runtime_for(platform, "python", judge_type, bound)
+        return await runtime_for(platform, "python", judge_type, bound, blueprint.wheels)
     environment = (
         Environment(None, bound.verifier, bound.evaluator) if bound else current_environment(None, judge_type)
     )
     if environment not in environments_with(None):
         return None, None
-    if not (blueprint := challenge.published.blueprint).has_workspace:
+    if not blueprint.has_workspace:
         return None, environment
     # A task's images belong to its challenge version, so no worker's runtime is part of the environment.
     await platform.engine_tested()

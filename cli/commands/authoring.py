@@ -1,19 +1,25 @@
 """`challenge check` and `challenge publish`. Both try a folder on this machine, and send no solution."""
 
 import asyncio
+import contextlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, to_builtins
 
 from runstone.cli.output import AsJson, note, print_json, say
-from runstone.engine.authoring.folder import Folder, examine_folder, open_folder
+from runstone.engine.authoring.folder import MANIFEST, Folder, examine_folder, open_folder
 from runstone.engine.authoring.problems import Problem, Problems
 from runstone.engine.authoring.tasks.findings import Findings, as_checked
 from runstone.engine.authoring.trial import Trial, try_out, why_it_cannot_be_tried
 from runstone.engine.domain.challenge import Challenge
-from runstone.engine.errors import Refusal, Unavailable
+from runstone.engine.errors import NotFound, Refusal, Unavailable
+from runstone.sandbox.packages.wheel import PackagesUnavailable, Wheels
 from runstone.sandbox.python.profile import SandboxUnavailable
 from runstone.sandbox.workspace.results import WorkspaceUnavailable
+
+if TYPE_CHECKING:
+    from runstone.cli.client import Client
 
 _IDS_SHOWN = 20
 
@@ -47,6 +53,9 @@ def check(folder: Path, *, no_run: bool = False, as_json: AsJson = False) -> int
     except (SandboxUnavailable, WorkspaceUnavailable) as problem:
         message = f"The files are valid, but trying them needs a sandbox (--no-run skips that). {problem}"
         raise Unavailable(message, code="SANDBOX_RUNTIME_UNAVAILABLE") from None
+    except PackagesUnavailable as problem:
+        problems.add(MANIFEST, f"blueprint.packages: {problem}")
+        trial, not_tried = None, "its packages cannot be had"
     cases = len(found.challenge.cases) if found else None
     report = CheckReport(not problems.count, cases, problems.count, problems.kept, trial, not_tried)
     if as_json:
@@ -67,13 +76,22 @@ def publish(folder: Path, /, *, no_run: bool = False, as_json: AsJson = False) -
     from runstone.cli.connection import connect
 
     found = open_folder(folder)
-    tasks: list[Findings] = []
-    if not (unchecked_because := _why_not_tried(found.challenge, no_run=no_run)):
-        tasks, unchecked_because = _tried_or_why_not(found)
-    with connect(creates=True) as client:
-        published = client.challenges.publish(
-            as_checked(found.challenge, tasks), checked=not unchecked_because
+    trial = Trial()
+    with contextlib.ExitStack() as stack:
+        # Packages are resolved for a worker's Python, and perhaps were when they were first published.
+        has_packages = bool(found.challenge.blueprint.packages)
+        connection = connect(creates=True, worker=has_packages, idle=has_packages)
+        client = stack.enter_context(connection) if has_packages else None
+        if not (unchecked_because := _why_not_tried(found.challenge, no_run=no_run)):
+            recorded = _recorded_wheels(client, found.challenge) if client else ()
+            trial, unchecked_because = _tried_or_why_not(found, recorded)
+        published = (client or stack.enter_context(connection)).challenges.publish(
+            as_checked(found.challenge, tasks := trial.tasks), checked=not unchecked_because
         )
+    packages = [wheel.release for wheel in published.blueprint.wheels]
+    if trial.packages and trial.packages != packages:
+        others = ", ".join(sorted(set(trial.packages) - set(packages))) or "fewer packages"
+        note(f"It was tried here with {others}, and the server recorded others. Publish again to try those.")
     if as_json:
         print_json(
             to_builtins(published)
@@ -83,6 +101,8 @@ def publish(folder: Path, /, *, no_run: bool = False, as_json: AsJson = False) -
         return
     cases = f"{published.cases:,} cases, {published.public_cases:,} of them public"
     say(f"Published {published.slug} version {published.version}: {cases}.\n{published.digest}")
+    if packages:
+        say(f"Its packages: {', '.join(packages)}.")
     say(
         "It passes its own answers." if published.checked else f"It is marked unchecked: {unchecked_because}."
     )
@@ -93,23 +113,35 @@ def _why_not_tried(challenge: Challenge, *, no_run: bool) -> str | None:
     return "--no-run was given" if no_run else why_it_cannot_be_tried(challenge)
 
 
-def _tried(folder: Folder, problems: Problems, *, empty_too: bool) -> Trial:
+def _recorded_wheels(client: "Client", challenge: Challenge) -> Wheels:
+    try:
+        earlier = client.challenges.get(challenge.slug).blueprint
+    except NotFound:
+        return ()
+    return earlier.wheels if earlier.packages == challenge.blueprint.packages else ()
+
+
+def _tried(folder: Folder, problems: Problems, *, empty_too: bool, recorded: Wheels = ()) -> Trial:
     if folder.challenge.blueprint.has_workspace:
         note("Trying each task with its solution, with nothing and with the known cheats...")
-    return asyncio.run(try_out(folder, problems, empty_too=empty_too))
+    if folder.challenge.blueprint.packages:
+        note("Getting its packages...")
+    return asyncio.run(try_out(folder, problems, empty_too=empty_too, recorded=recorded))
 
 
-def _tried_or_why_not(folder: Folder) -> tuple[list[Findings], str | None]:
+def _tried_or_why_not(folder: Folder, recorded: Wheels) -> tuple[Trial, str | None]:
     """No reason where every case passed an answer. Refuses a challenge that fails one."""
     problems = Problems()
     try:
-        trial = _tried(folder, problems, empty_too=False)
+        trial = _tried(folder, problems, empty_too=False, recorded=recorded)
     except (SandboxUnavailable, WorkspaceUnavailable) as problem:
-        return [], f"trying it needs a sandbox. {str(problem).rstrip('. ')}"
+        return Trial(), f"trying it needs a sandbox. {str(problem).rstrip('. ')}"
+    except PackagesUnavailable as problem:
+        return Trial(), f"this machine cannot get its packages. {str(problem).rstrip('. ')}"
     if problems.count:
         advice = "Nothing was published. Mend these, or publish it unchecked with --no-run."
         raise Refusal(problems.message(advice), code="FAILS_ITS_OWN_ANSWERS")
-    return trial.tasks, _lacking_a_solution(trial) if trial.untried else None
+    return trial, _lacking_a_solution(trial) if trial.untried else None
 
 
 def _lacking_a_solution(trial: Trial) -> str:
@@ -122,6 +154,8 @@ def _show_check(report: CheckReport) -> None:
     if report.problem_count > len(report.problems):
         say(f"and {report.problem_count - len(report.problems):,} more")
     if trial := report.trial:
+        if trial.packages:
+            say(f"Its packages resolve to {', '.join(trial.packages)}.")
         for task in trial.tasks:
             if sentences := " ".join(task.sentences()):
                 say(f"{task.id}: {sentences}")

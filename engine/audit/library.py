@@ -96,6 +96,8 @@ class Library:
             return "It names a skill version that was never published."
         if not has_judge(spec.environment.evaluator, spec.judge):
             return f"This release has no evaluator {spec.environment.evaluator[:20]} for its judge."
+        if spec.environment.packages != (published.blueprint.wheels if spec.environment.runtime else ()):
+            return "Its packages are not those that its challenge recorded."
         if spec.regrade and not spec.rejudges:
             return "It is a regrade of no episode."
         on_platform = spec.runner == "platform"

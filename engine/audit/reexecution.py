@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from runstone.engine.audit.trial_reruns import TrialReruns
 from runstone.engine.audit.verdicts import Rerun
 from runstone.engine.errors import Unavailable
+from runstone.sandbox.packages.wheel import PackagesUnavailable, Wheels
 from runstone.sandbox.python.pool import Sandbox, Session, open_sandbox
 from runstone.sandbox.python.profile import Execution, Outcome, Runtime, SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
@@ -26,26 +27,26 @@ class Sandboxes(contextlib.AsyncExitStack):
         self, own: SandboxSettings, workspace: WorkspaceSettings | None = None, *, trusted: bool = False
     ) -> None:
         super().__init__()
-        self._own = own
+        self._own, self._trusted = own, trusted
         self._sandboxes: dict[Runtime, Sandbox] = {}
         self._sessions: dict[str, Session] = {}
         self.differences: list[str] = []
         self.trials = TrialReruns(workspace or WorkspaceSettings(), INSTALLATION, trusted=trusted)
         self.push_async_exit(self.trials)
 
-    def for_episode(self, episode: str, runtime: Runtime) -> Rerun:
-        return partial(self._run, episode, runtime)
+    def for_episode(self, episode: str, runtime: Runtime, wheels: Wheels) -> Rerun:
+        return partial(self._run, episode, runtime, wheels)
 
-    async def _run(self, episode: str, runtime: Runtime, execution: Execution) -> Outcome:
+    async def _run(self, episode: str, runtime: Runtime, wheels: Wheels, execution: Execution) -> Outcome:
         try:
             if runtime not in self._sandboxes:
                 self._sandboxes[runtime] = await self._open(runtime)
             if episode not in self._sessions:
                 self._sessions[episode] = await self.enter_async_context(
-                    self._sandboxes[runtime].session(episode)
+                    self._sandboxes[runtime].session(episode, wheels)
                 )
             return await self._sessions[episode].run(execution)
-        except (SandboxUnavailable, SandboxFailure) as problem:
+        except (SandboxUnavailable, SandboxFailure, PackagesUnavailable) as problem:
             message = f"The programs cannot be run again on this machine. {problem}"
             raise Unavailable(message, code="SANDBOX_RUNTIME_UNAVAILABLE") from None
 
@@ -62,6 +63,8 @@ class Sandboxes(contextlib.AsyncExitStack):
             sandbox = await self.enter_async_context(open_sandbox(same, INSTALLATION))
         except SandboxUnavailable:
             sandbox = await self.enter_async_context(open_sandbox(nearest, INSTALLATION))
+        # The export chose the packages, and bubblewrap's supervisor may be this machine's root.
+        sandbox.packages.preloads = self._trusted or sandbox.runtime.backend == "docker"
         self.differences += [
             f"{name} was {getattr(recorded, name)}, and here it is {getattr(sandbox.runtime, name)}"
             for name in Runtime.__struct_fields__

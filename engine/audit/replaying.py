@@ -25,6 +25,7 @@ from runstone.engine.domain.trial.state import episode_of
 from runstone.engine.errors import InvalidInput, NotFound
 from runstone.engine.proof.notes import PublicKey
 from runstone.engine.proof.statements import NotProved
+from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.python.profile import Runtime
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Reruns(Protocol):
     differences: list[str]
     trials: "TrialReruns"
 
-    def for_episode(self, episode: str, runtime: Runtime) -> Rerun: ...
+    def for_episode(self, episode: str, runtime: Runtime, wheels: Wheels) -> Rerun: ...
 
 
 class Report(Struct, frozen=True):
@@ -200,8 +201,10 @@ class _Replay:
                 self._findings.mismatch(line.stream, line.position, message)
         self._regrades.note_creation(line, spec, original.summary.spec if original else None)
         if self._subject.episode in (None, line.stream):
-            runtime = spec.environment.runtime
-            rerun = self._reruns.for_episode(line.stream, runtime) if self._reruns and runtime else None
+            runtime, wheels = spec.environment.runtime, spec.environment.packages
+            rerun = (
+                self._reruns.for_episode(line.stream, runtime, wheels) if self._reruns and runtime else None
+            )
             again = RunAgain(self._trials, self._reruns.trials, self._findings) if self._reruns else None
             replay.recompute_verdicts(line, created, rerun, again if spec.runs_trials else None)
         return replay

@@ -24,6 +24,7 @@ from runstone.engine.judging.judges.rubric import Dimension
 MANIFEST = "challenge.toml"
 
 _KEYS = (*Definition.__struct_fields__, "cases", "solution", "visibility")
+_BLUEPRINT_KEYS = tuple(name for name in Blueprint.__struct_fields__ if name != "wheels")
 # These take the place of a setting that is wrong. They ask nothing of the rest, which can still be checked.
 _STAND_INS = {
     "slug": "unknown",
@@ -145,7 +146,7 @@ def _definition(root: Path, settings: dict[str, Any], problems: Problems) -> Def
             if name == "judge":
                 value = _judge_table(root, value, problems)
             elif name == "blueprint" and isinstance(value, dict):
-                value = _check_keys(value, Blueprint.__struct_fields__, "blueprint.", problems)
+                value = _check_keys(value, _BLUEPRINT_KEYS, "blueprint.", problems)
             values[name] = _converted(name, value, field.type)
     return Definition(**values)  # type: ignore[arg-type]
 

@@ -18,6 +18,7 @@ from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import Candidate, InvalidJudgment, last_line, quoted
 from runstone.engine.judging.instruments import AskRubric
 from runstone.engine.judging.step import Evaluator
+from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure
 
 Run = Callable[[Execution], Awaitable[Outcome]]
@@ -36,6 +37,8 @@ class Trial(Struct):
     untried: int = 0
     empty_answer_passes: list[str] = []
     tasks: list[Findings] = []
+    # Each one's name and version.
+    packages: list[str] = []
 
 
 def why_it_cannot_be_tried(challenge: Challenge) -> str | None:
@@ -46,8 +49,11 @@ def why_it_cannot_be_tried(challenge: Challenge) -> str | None:
     return None
 
 
-async def try_out(folder: Folder, problems: Problems, *, empty_too: bool) -> Trial:
-    """In this machine's sandbox, where it needs one. Raises SandboxUnavailable or WorkspaceUnavailable."""
+async def try_out(folder: Folder, problems: Problems, *, empty_too: bool, recorded: Wheels = ()) -> Trial:
+    """In this machine's sandbox, where it needs one, with the `recorded` wheels if they fit that.
+
+    Raises SandboxUnavailable, WorkspaceUnavailable or PackagesUnavailable.
+    """
     if folder.challenge.blueprint.has_workspace:
         return await _try_tasks(folder, problems, advises=empty_too)
     if not folder.challenge.needs_runtime:
@@ -56,11 +62,13 @@ async def try_out(folder: Folder, problems: Problems, *, empty_too: bool) -> Tri
     from runstone.engine.settings import load_settings
     from runstone.sandbox.python.pool import open_sandbox
 
-    async with (
-        open_sandbox(load_settings(home()).sandbox, installation="challenge-check") as sandbox,
-        sandbox.session("challenge-check") as session,
-    ):
-        return await _Tryout(folder, problems, session.run, empty_too=empty_too).trial(sandbox.slots)
+    async with open_sandbox(load_settings(home()).sandbox, installation="challenge-check") as sandbox:
+        packages = folder.challenge.blueprint.packages
+        wheels = await sandbox.packages.wheels_for(packages, recorded) if packages else ()
+        async with sandbox.session("challenge-check", wheels) as session:
+            trial = await _Tryout(folder, problems, session.run, empty_too=empty_too).trial(sandbox.slots)
+    trial.packages = [wheel.release for wheel in wheels]
+    return trial
 
 
 async def _try_tasks(folder: Folder, problems: Problems, *, advises: bool) -> Trial:

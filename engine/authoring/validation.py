@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 from runstone.engine.authoring.case_rules import case_faults
 from runstone.engine.authoring.few_shot_rules import examined_few_shot
 from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES, MAX_IO_BYTES
+from runstone.engine.authoring.package_rules import package_faults, with_normal_packages
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.tasks.rules import (
     blueprint_faults,
@@ -55,7 +56,11 @@ def examined(
         definition = msgspec.convert(_normal(msgspec.to_builtins(definition)), Definition)
     except msgspec.ValidationError as error:
         problems.add(place, str(error))
-    for fault in (*_definition_faults(definition), *blueprint_faults(definition, cases)):
+    for fault in (
+        *_definition_faults(definition),
+        *blueprint_faults(definition, cases),
+        *package_faults(definition),
+    ):
         problems.add(place, fault)
     _check_size(problems, place, "instructions", definition.instructions, MAX_TEXT_BYTES)
     if secret := definition.judge.private_option:
@@ -93,7 +98,10 @@ def examined(
         problems.add(place, fault)
     few_shot = examined_few_shot(definition, normal_cases, problems, place, place_of_example)
     definition = replace(
-        definition, few_shot=few_shot, public_tags=tuple(sorted(set(definition.public_tags)))
+        definition,
+        blueprint=with_normal_packages(definition.blueprint),
+        few_shot=few_shot,
+        public_tags=tuple(sorted(set(definition.public_tags))),
     )
     return Challenge(**asdict(definition), cases=tuple(normal_cases))
 

@@ -5,9 +5,11 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, SandboxType
 from runstone.engine.domain.environment import Environment, current_environment, environments_with
+from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.python.profile import Runtime
 from runstone.sandbox.workspace.task import Network
 
@@ -64,6 +66,7 @@ def availability(
     workers: Sequence[Runtime | str],
     judge_type: str | None = None,
     bound: Environment | None = None,
+    packages: Wheels = (),
 ) -> tuple[Availability, Environment | None]:
     """For a sandbox challenge. `workers` holds each live worker's runtime or its problem, newest first."""
     label = sandbox_label(sandbox_type)
@@ -86,8 +89,10 @@ def availability(
     if bound and not (bound.runtime in runtimes and bound in environments_with(bound.runtime)):
         remedy = "An operator can start one that has it, or the challenge's owner can bind another."
         return refused("worker_not_configured", f"No worker has the environment {bound.digest}. {remedy}")
-    message = "Programs run in an isolated sandbox, with the standard library and no network."
-    return Availability(True, label, None, message), bound or current_environment(runtimes[0], judge_type)
+    libraries = "the standard library, the challenge's packages" if packages else "the standard library"
+    message = f"Programs run in an isolated sandbox, with {libraries} and no network."
+    environment = replace(bound or current_environment(runtimes[0], judge_type), packages=packages)
+    return Availability(True, label, None, message), environment
 
 
 def workspace_availability(network: Network, *, enabled: bool, workers: Sequence[Worker]) -> Availability:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from runstone.engine.domain.generation import Message, Tool
+from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.workspace.task import Assignment, Network, TaskTests, WorkspaceTask
 
 Visibility = Literal["public", "private"]
@@ -41,7 +42,7 @@ class Blueprint(Struct, frozen=True, forbid_unknown_fields=True):
     sandbox_type: SandboxType = "none"
     timeout_seconds: Annotated[int, Meta(ge=1, le=300)] = 120
     max_io_bytes: Annotated[int, Meta(ge=1, le=32 * 2**20)] = 200_000
-    # The rest are for workspaces, where `timeout_seconds` is the limit of one command.
+    # These six are for workspaces, where `timeout_seconds` is the limit of one command.
     max_turns: Annotated[int, Meta(ge=1, le=10_000)] = 100
     # Read and written, summed over a trial's calls.
     max_tokens: Annotated[int, Meta(ge=1, le=10**10)] = 10_000_000
@@ -49,6 +50,9 @@ class Blueprint(Struct, frozen=True, forbid_unknown_fields=True):
     network: Network = "none"
     verifier: Literal["auto", "separate", "task"] = "auto"
     keep_services: tuple[str, ...] = ()
+    # For the Python sandbox: the author's requirements, and the files that publishing resolved them to.
+    packages: tuple[str, ...] = ()
+    wheels: Wheels = ()
 
     @property
     def sandboxed(self) -> bool:

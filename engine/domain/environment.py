@@ -1,9 +1,11 @@
 """What a run was judged in, frozen under a digest."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runstone.engine.domain.digests import digest_of
 from runstone.engine.judging.versions import VERIFIERS, evaluator_version
+from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.python.profile import Runtime
 
 _ENVIRONMENT_1 = frozenset({"runtime", "verifier", "evaluator"})
@@ -15,7 +17,7 @@ _RUNTIME_1 = frozenset(
 )
 
 
-class Environment(Struct, frozen=True, forbid_unknown_fields=True):
+class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """`runtime` is None for a model-only challenge.
 
     `verifier` is the rules by which a sandbox reports a status and proves that a check reached its end.
@@ -24,6 +26,12 @@ class Environment(Struct, frozen=True, forbid_unknown_fields=True):
     runtime: Runtime | None
     verifier: str
     evaluator: str
+    packages: Wheels = ()
+
+    @property
+    def of_worker(self) -> "Environment":
+        """What a worker must have to take it. Any worker can fetch the packages."""
+        return replace(self, packages=()) if self.packages else self
 
     @property
     def digest(self) -> str:

@@ -34,7 +34,7 @@ Handler = Callable[[str], Awaitable[float | None]]
 async def enqueue(connection: Connection, episode_id: str, spec: EpisodeSpec, *, ahead: int) -> None:
     """`ahead` is how many open episodes the owner already has."""
     lane = await holder_of(connection, episode_id) or ("backlog" if ahead else "first")
-    entrypoint = f"{lane}:{spec.environment.digest}"
+    entrypoint = f"{lane}:{spec.environment.of_worker.digest}"
     await queries_on(connection).enqueue(entrypoint, episode_id.encode(), priority=-ahead)
 
 

@@ -13,19 +13,23 @@ from runstone.engine.domain import events
 from runstone.engine.domain.attempts import Superseded
 from runstone.engine.domain.environment import environments_with
 from runstone.engine.domain.episode import decider
+from runstone.engine.domain.episode.causes import Holdup
 from runstone.engine.errors import Unavailable, WrongState
 from runstone.engine.log.database import OUTAGES
 from runstone.engine.running.attempt import Attempt
 from runstone.engine.running.instruments import Executor
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
-from runstone.engine.worker import roster, taking
+from runstone.engine.worker import holdups, roster, taking
 from runstone.engine.worker.dispatch import Dispatcher
 from runstone.engine.worker.taking import Announce, Post, Taker
+from runstone.sandbox.packages.wheel import PackagesUnavailable
 from runstone.sandbox.python.pool import Sandbox, open_sandbox
 from runstone.sandbox.python.profile import Runtime, SandboxUnavailable
 
 SANDBOX_RETRY_SECONDS = 10
+
+_GETTING_PACKAGES = Holdup("busy", "A worker is fetching the challenge's packages and making their image.")
 
 logger = structlog.get_logger()
 
@@ -73,8 +77,17 @@ class EpisodeTaker(Taker[Journal]):
         sandbox = self._sandbox if needed else None
         if self._draining or (needed and (self.problem or not sandbox or sandbox.runtime != needed)):
             return taking.RETRY_SECONDS
+        lacking = await _lack_of_packages(sandbox, journal) if sandbox else None
+        # No other worker can take a command's own episode, so that one fails where the rest wait.
+        if lacking and (lacking is _GETTING_PACKAGES or not self._post.holder):
+            await holdups.note(self._node.log.pool, {journal.id: lacking})
+            return 0 if lacking is _GETTING_PACKAGES else taking.RETRY_SECONDS
         started, _ = await journal.decide(lambda state: decider.start_attempt(state, self._post.id))
         if not isinstance(started, events.AttemptStarted):
+            return None
+        if lacking:
+            why = lacking.message
+            await journal.decide(lambda state: decider.give_up(state, started.attempt, "worker_failure", why))
             return None
         logger.info("attempt started", attempt=started.attempt)
         try:
@@ -112,12 +125,24 @@ class EpisodeTaker(Taker[Journal]):
             await _release(journal, number)
 
 
+async def _lack_of_packages(sandbox: Sandbox, journal: Journal) -> Holdup | None:
+    """It waits only briefly, so that the episode holds no place here and another worker may take it."""
+    try:
+        if wheels := journal.state.spec.environment.packages:
+            await asyncio.wait_for(sandbox.packages.stock(wheels), roster.ANNOUNCE_SECONDS)
+    except TimeoutError:
+        return _GETTING_PACKAGES
+    except PackagesUnavailable as problem:
+        return Holdup("no_environment", f"A worker cannot get the challenge's packages. {problem}")
+    return None
+
+
 @contextlib.asynccontextmanager
 async def _executor(sandbox: Sandbox | None, journal: Journal) -> AsyncIterator[Executor | None]:
     if sandbox is None:
         yield None
         return
-    async with sandbox.session(journal.id) as session:
+    async with sandbox.session(journal.id, journal.state.spec.environment.packages) as session:
         session.prewarm(journal.state.layout.steps - journal.state.settled)
         yield Executor(sandbox, session)
 

@@ -6,11 +6,16 @@ import shutil
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from runstone.sandbox.images.host import PATH, HostImage, host_image
+from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.python.container import CAPABILITIES, COMMAND, ENVIRONMENT, HOSTNAME, Container, Host
 from runstone.sandbox.python.profile import LARGEST_IO_BYTES, SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
+
+if TYPE_CHECKING:
+    from runstone.sandbox.packages.target import Target
 
 _APPARMOR_RULE = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _EXIT_SECONDS = 5
@@ -60,10 +65,16 @@ class _BubblewrapHost(Host):
         self.image_digest = image.digest
         self.advice = _advice(executable)
         self._command = [executable, *_arguments(image.root, settings)]
-        self._settings = settings
+        self._executable, self._image, self._settings = executable, image, settings
 
     def container(self) -> Container:
         return _BubblewrapContainer(self._command, self._settings)
+
+    async def with_packages(self, wheels: Wheels, target: "Target") -> Host:
+        from runstone.sandbox.images.packages import PackageLayer
+
+        root = await PackageLayer(wheels, target, self._image).whole_root()
+        return _BubblewrapHost(self._executable, HostImage(root, self.image_digest), self._settings)
 
 
 class _BubblewrapContainer(Container):

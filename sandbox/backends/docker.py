@@ -1,20 +1,25 @@
 """The Docker backend."""
 
 import asyncio
+import copy
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aiodocker import Docker, DockerError
 from aiodocker.stream import Stream
 
 from runstone.sandbox.backends.docker_discovery import ENGINE_ERRORS, connect, engine_version
 from runstone.sandbox.images.docker import provide_image
+from runstone.sandbox.packages.wheel import PackagesUnavailable, Wheels
 from runstone.sandbox.python.container import CAPABILITIES, COMMAND, ENVIRONMENT, HOSTNAME, Container, Host
 from runstone.sandbox.python.inside.allowances import THREADS
 from runstone.sandbox.python.profile import SandboxFailure, SandboxUnavailable
 from runstone.sandbox.settings import SandboxSettings
+
+if TYPE_CHECKING:
+    from runstone.sandbox.packages.target import Target
 
 INSTALLATION_LABEL = "runstone.installation"
 _CALL_SECONDS = 60
@@ -78,8 +83,10 @@ class DockerHost(Host):
     def __init__(self, client: Docker, settings: SandboxSettings, installation: str) -> None:
         self.client = client
         self.settings = settings
+        self.has_own_python = not settings.image
         self._installation = installation
         self._providing = asyncio.Lock()
+        self._packages: tuple[Wheels, Target] | None = None
 
     async def prepare(self, address: str) -> None:
         info = await self.client.system.info()
@@ -98,6 +105,15 @@ class DockerHost(Host):
 
     def container(self) -> Container:
         return _DockerContainer(self)
+
+    async def with_packages(self, wheels: Wheels, target: "Target") -> Host:
+        host = copy.copy(self)
+        host._providing, host._packages = asyncio.Lock(), (wheels, target)
+        try:
+            await host._restore_image()
+        except (SandboxFailure, SandboxUnavailable, *ENGINE_ERRORS) as error:
+            raise PackagesUnavailable(f"Docker did not make the packages' image: {error}") from error
+        return host
 
     async def answers(self) -> bool:
         try:
@@ -120,8 +136,14 @@ class DockerHost(Host):
         """Someone has pruned it. The next attempt finds it again, unless its contents have changed."""
         async with self._providing:
             image, digest = await provide_image(self.client, self.settings.image)
-        if digest != self.image_digest:
-            raise SandboxFailure("The sandbox's image has changed. Restart the worker to use the new one.")
+            if digest != self.image_digest:
+                raise SandboxFailure(
+                    "The sandbox's image has changed. Restart the worker to use the new one."
+                )
+            if self._packages:
+                from runstone.sandbox.images.docker_packages import add_packages
+
+                image = await add_packages(self.client, image, *self._packages, named=not self.has_own_python)
         self._image = image
 
     async def remove(self, name: str) -> None:
@@ -175,7 +197,7 @@ class _DockerContainer(Container):
                 await self._stream.__aenter__()
                 self._reading = asyncio.create_task(self._read())
                 await self._host.client.containers.container(self._name).start()
-        except (SandboxUnavailable, *ENGINE_ERRORS) as error:
+        except (SandboxUnavailable, PackagesUnavailable, *ENGINE_ERRORS) as error:
             raise SandboxFailure(f"Docker did not start a container: {str(error) or 'timed out'}") from error
         settings = self._host.settings
         await self._greet(settings.processes, settings.memory_mb * 2**20 if _is_gvisor(settings) else None)

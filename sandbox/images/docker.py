@@ -21,7 +21,7 @@ async def provide_image(client: Docker, name: str | None) -> tuple[str, str]:
     return await (_named(client, name) if name else _from_host(client))
 
 
-async def _find(client: Docker, name: str) -> dict[str, Any] | None:
+async def find_image(client: Docker, name: str) -> dict[str, Any] | None:
     try:
         return dict(await client.images.inspect(name))
     except DockerError as error:
@@ -31,7 +31,7 @@ async def _find(client: Docker, name: str) -> dict[str, Any] | None:
 
 
 async def _named(client: Docker, name: str) -> tuple[str, str]:
-    if (found := await _find(client, name)) is None:
+    if (found := await find_image(client, name)) is None:
         try:
             await client.images.pull(name)
             found = dict(await client.images.inspect(name))
@@ -53,7 +53,7 @@ async def _named(client: Docker, name: str) -> tuple[str, str]:
 async def _from_host(client: Docker) -> tuple[str, str]:
     image = await asyncio.to_thread(host_image)
     name = f"runstone-python:{image.tag}"
-    if await _find(client, name) is None:
+    if await find_image(client, name) is None:
         await client.images.import_image(await asyncio.to_thread(_archive, image, name))
     return name, image.digest
 

@@ -7,7 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
+from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.python.inside import wire
 from runstone.sandbox.python.profile import (
     STDERR_TAIL_BYTES,
@@ -17,6 +19,9 @@ from runstone.sandbox.python.profile import (
     SandboxFailure,
     Status,
 )
+
+if TYPE_CHECKING:
+    from runstone.sandbox.packages.target import Target
 
 # In the order in which they import each other.
 _CHECKING = (
@@ -28,6 +33,7 @@ _INSIDE = (
     *(f"checking.{name}" for name in _CHECKING),
     *("program", "supervisor"),
 )
+_WITH_PACKAGES = (*_INSIDE[:-1], "checking.arrays", "checking.tables", "packages", _INSIDE[-1])
 _PATIENCE_SECONDS = 60
 _BOOT = f"""
 import select, sys
@@ -49,11 +55,11 @@ _MARSHAL_VERSION = 2
 
 
 @cache
-def _sources() -> list[tuple[str, bytes]]:
+def _sources(names: tuple[str, ...]) -> list[tuple[str, bytes]]:
     package = "runstone.sandbox.python.inside"
     return [
         (f"{package}.{name}", (files(package) / f"{name.replace('.', '/')}.py").read_bytes())
-        for name in _INSIDE
+        for name in names
     ]
 
 
@@ -84,6 +90,8 @@ class Container(ABC):
 
     def __init__(self) -> None:
         self.python_version = ""
+        # Whether its image holds packages, and whether the supervisor imports the slow ones ahead.
+        self.has_packages = self.preloads = False
         self._replies = asyncio.StreamReader()
         self._reusable = True
 
@@ -132,10 +140,11 @@ class Container(ABC):
 
     async def _greet(self, processes: int, memory_bytes: int | None = None) -> None:
         """`memory_bytes` is for the supervisor to enforce, where the backend does not."""
-        limits = (STDERR_TAIL_BYTES, processes, memory_bytes)
+        limits = (STDERR_TAIL_BYTES, processes, memory_bytes, self.has_packages, self.preloads)
+        sources = _sources(_WITH_PACKAGES if self.has_packages else _INSIDE)
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                await self._send(f"{(_sources(), limits)!a}\n".encode())
+                await self._send(f"{(sources, limits)!a}\n".encode())
                 version = wire.GREETING.unpack(await self._receive(wire.GREETING.size))
         except TimeoutError:
             raise SandboxFailure("The container's supervisor did not start in time.") from None
@@ -157,10 +166,16 @@ class Host(ABC):
     description: str
     # What to try when containers do not start.
     advice: str
+    # Whether its image was made from the Python that runs Runstone.
+    has_own_python = True
 
     @abstractmethod
     def container(self) -> Container:
         """A new container, not yet started."""
+
+    @abstractmethod
+    async def with_packages(self, wheels: Wheels, target: "Target") -> "Host":
+        """The same, with those wheels in its image. Raises PackagesUnavailable."""
 
     async def answers(self) -> bool:
         return True

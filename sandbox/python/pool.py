@@ -8,7 +8,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from runstone.sandbox.backends.bubblewrap import bubblewrap_host
 from runstone.sandbox.backends.docker import open_docker
 from runstone.sandbox.backends.docker_discovery import NoEngine
+from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.python.container import Host
+from runstone.sandbox.python.package_stocks import PackageStocks
 from runstone.sandbox.python.profile import (
     MAX_SOURCE_BYTES,
     Execution,
@@ -89,13 +91,16 @@ class Sandbox:
         self._host = host
         self._settings = settings
         self._slots = Slots(self.slots)
-        self._stock = Stock(host, self.slots)
+        self._stock = Stock(host.container, self.slots)
+        self.packages = PackageStocks(host, self.slots, self._run_once)
         self._sessions = 0
 
     @asynccontextmanager
-    async def session(self, episode_id: str) -> AsyncIterator[Session]:
+    async def session(self, episode_id: str, wheels: Wheels = ()) -> AsyncIterator[Session]:
+        """Raises PackagesUnavailable."""
+        stock = await self.packages.stock(wheels) if wheels else self._stock
         reuse = not self._settings.container_per_execution
-        session = Session(episode_id, self._slots, self._stock, reuse=reuse)
+        session = Session(episode_id, self._slots, stock, reuse=reuse)
         self._sessions += 1
         try:
             yield session
@@ -106,6 +111,10 @@ class Sandbox:
     async def healthy(self) -> bool:
         """Whether the backend answers, and the latest container started. It turns true again by itself."""
         return await self._host.answers() and self._stock.failure is None
+
+    async def _run_once(self, execution: Execution) -> Outcome:
+        async with self.session("sandbox") as session:
+            return await session.run(execution)
 
     async def _prove(self) -> None:
         host, settings = self._host, self._settings
@@ -133,7 +142,8 @@ class Sandbox:
         while True:
             await asyncio.sleep(_UPKEEP_SECONDS)
             # With no episode running, there is to be no container.
-            self._stock.discard_idle(self._settings.idle_seconds if self._sessions else 0)
+            for stock in (self._stock, *self.packages.ready()):
+                stock.discard_idle(self._settings.idle_seconds if self._sessions else 0)
             if self._stock.failure:
                 # Only a container that starts can show that the sandbox works again.
                 self._stock.replenish(1)
@@ -165,6 +175,7 @@ async def open_sandbox(settings: SandboxSettings, installation: str) -> AsyncIte
     async with AsyncExitStack() as stack:
         sandbox = Sandbox(await _open_host(stack, settings, installation), settings)
         stack.push_async_callback(sandbox._stock.close)
+        stack.push_async_callback(sandbox.packages.close)
         await sandbox._prove()
         stack.callback(asyncio.create_task(sandbox._keep_up()).cancel)
         yield sandbox

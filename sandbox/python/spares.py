@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Hashable
 from typing import Any
 
-from runstone.sandbox.python.container import Container, Host
+from runstone.sandbox.python.container import Container
 from runstone.sandbox.python.profile import SandboxFailure
 
 _PARKED_PER_SLOT = 8
@@ -13,8 +13,8 @@ _PAUSE_AFTER_FAILURE_SECONDS = 2
 
 
 class Stock:
-    def __init__(self, host: Host, slots: int) -> None:
-        self._host = host
+    def __init__(self, new_container: Callable[[], Container], slots: int) -> None:
+        self._new_container = new_container
         self._slots = slots
         self._all: set[Container] = set()
         # Started ahead of need, and since when.
@@ -50,6 +50,10 @@ class Stock:
         finally:
             self._wanted -= 1
         raise SandboxFailure("The sandbox is closed.")
+
+    async def prove(self) -> None:
+        """Starts a container, which stays as a spare. Raises SandboxFailure."""
+        self._spares[await self.take(self)] = time.monotonic()
 
     def park(self, container: Container, session: Hashable) -> None:
         self._parked[container] = session, time.monotonic()
@@ -98,7 +102,7 @@ class Stock:
 
     async def _start(self) -> None:
         """Never cancelled: a creation that is abandoned half-way could leave a container behind."""
-        container = self._host.container()
+        container = self._new_container()
         try:
             await container.start()
         except Exception as failure:

@@ -27,6 +27,7 @@ def can_judge(definition: Definition, cases: Sequence[Case]) -> bool:
         or (definition.needs_runtime and not definition.sandboxed)
         or definition.blueprint.max_io_bytes != MAX_STDOUT_BYTES
         or definition.few_shot
+        or definition.blueprint.packages
         or any(case.choices or case.messages or case.tools for case in cases)
     )
 

@@ -8,7 +8,7 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from os import _exit
@@ -31,11 +31,14 @@ _ONLY_OURS = ("runstone", "ast", "_ast", "json", "_json")
 _LARGEST_ON_DISK = 1_000_000
 
 
-def prepare_interpreter() -> None:
+def prepare_interpreter(preload: Callable[[], None] | None) -> None:
     """Done once, so that every fork starts with it."""
     for name in list(sys.modules):
         if name.partition(".")[0] in (*_ONLY_OURS, *_NEED_SHUTDOWN):
             del sys.modules[name]
+    if preload:
+        # Only now, so that packages share with the program whichever of those modules they import.
+        preload()
     os.chdir(HOME)
     sys.path[0] = HOME
     _discount_frames(_OWN_FRAMES)

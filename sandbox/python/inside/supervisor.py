@@ -39,7 +39,9 @@ _PRELOADED = "bisect collections copy functools heapq itertools math re string t
 class Supervisor:
     """It reads only a request's header. Each fork reads its own job, so that no other fork inherits it."""
 
-    def __init__(self, stderr_bytes: int, processes: int, memory_bytes: int | None) -> None:
+    def __init__(
+        self, stderr_bytes: int, processes: int, memory_bytes: int | None, packages: bool, preload: bool
+    ) -> None:
         self._stderr_bytes, self._processes, self._memory_bytes = stderr_bytes, processes, memory_bytes
         confine_supervisor()
         self._users = spare_users()
@@ -53,7 +55,12 @@ class Supervisor:
             __import__(name)
         self._allowances = Allowances(processes)
         self._served, self._check = prepare_sides()
-        prepare_interpreter()
+        self._packages = None
+        if packages:
+            from runstone.sandbox.python.inside.packages import Packages
+
+            self._packages = Packages()
+        prepare_interpreter(self._packages.preload if self._packages and preload else None)
 
     def serve(self) -> Program | Check:
         """Returns only in a fork, with what the fork is to run."""
@@ -81,10 +88,14 @@ class Supervisor:
                 confine_program(user, processes, 0, self._memory_bytes)
             else:
                 confine_program(user, processes, THREADS, None)
+            if self._packages:
+                self._packages.enter()
             return Program(job_size, verifier, proof, self._served.on(*of_program) if check_size else None)
 
         def check() -> Check:
             confine_check(user, processes, THREADS)
+            if self._packages:
+                self._packages.enter()
             return self._check.receive(check_size, proof, of_check)
 
         # Made after the program's fork, if the check runs apart, so that the program has no such page.

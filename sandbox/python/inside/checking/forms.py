@@ -18,11 +18,13 @@ class Form(NamedTuple):
     """Each function is given the listed type first, so that no method of a subclass runs.
 
     A value that can change is made empty and then filled, so that it can hold itself and be filled again.
+    A subclass of an `exact` type is no plain data: numpy would let it answer for every result made from it.
     """
 
     split: Callable[[Any, Any], Parts]
     make: Callable[[Any, Any, Parts], Any] = lambda base, kind, parts: base.__new__(kind, *parts)
     fill: Callable[[Any, Any, Parts], object] | None = None
+    exact: bool = False
 
 
 def _fields(*names: str) -> Form:
@@ -198,6 +200,11 @@ def full_name(kind: type) -> str:
     return f"{'pathlib' if module == 'pathlib._local' else module}.{kind.__name__}"
 
 
+def is_exact(kind: type) -> bool:
+    form = None if isinstance(kind, MirrorType) else FORMS.get(full_name(kind))
+    return form is not None and form.exact
+
+
 def form_of(kind: type) -> tuple[type, Form] | None:
     """The nearest ancestor that is plain data, and its form."""
     for base in kind.__mro__:
@@ -205,7 +212,7 @@ def form_of(kind: type) -> tuple[type, Form] | None:
             # The other side chose its name, and can call it `builtins.int`.
             continue
         if form := FORMS.get(full_name(base)):
-            return base, form
+            return None if form.exact and base is not kind else (base, form)
         if base.__module__ == "builtins" and issubclass(base, BaseException):
             return base, EXCEPTION
     return None

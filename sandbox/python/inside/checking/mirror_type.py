@@ -78,6 +78,9 @@ def is_mirror(value: Any) -> bool:
 
 
 def remote_attribute(peer: Peer, mirror: Any, name: str) -> Any:
+    if name.startswith("__array_") and name != "__array__":
+        # By these an object gives numpy an address to read, or answers `np.allclose` itself.
+        raise AttributeError(name)
     if name != "__dataclass_fields__":
         return peer.ask("getattr", mirror, name)
     # `dataclasses` knows only fields that it has made itself.

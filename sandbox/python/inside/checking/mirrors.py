@@ -8,7 +8,8 @@ from abc import ABCMeta
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
-from runstone.sandbox.python.inside.checking.forms import form_of
+from runstone.sandbox.python.inside.checking.common_types import class_in_a_package
+from runstone.sandbox.python.inside.checking.forms import form_of, is_exact
 from runstone.sandbox.python.inside.checking.mirror_type import (
     MirrorType,
     Peer,
@@ -45,14 +46,18 @@ _OF_THE_EXCEPTION = {"__traceback__", "__cause__", "__context__", "__suppress_co
 
 def describe(kind: type) -> list[Any]:
     """The arguments of `mirror_of`, after the first."""
-    members = vars(kind)
+    # No mirror has an exact parent, so it is told that one's members as its own.
+    members = {name: it for base in filter(is_exact, kind.__mro__) for name, it in vars(base).items()}
+    members |= vars(kind)
     names = " ".join(name for name in members if isinstance(name, str) and members[name] is not None)
     return [kind.__name__, str(kind.__module__), names, *kind.__bases__]
 
 
 def mirror_of(peer: Peer, name: str, module: str, names: str, *parents: type) -> type:
     bases = tuple(
-        base for base in parents if type(base) in (type, ABCMeta, MirrorType) and base is not object
+        base
+        for base in parents
+        if type(base) in (type, ABCMeta, MirrorType) and base is not object and not is_exact(base)
     )
     data = next(filter(None, map(form_of, bases)), None)
     own = set(names.split())
@@ -106,7 +111,7 @@ class _Inherited:
 def _handle_members(peer: Peer, own: set[str], likeness: type | None) -> dict[str, Any]:
     def attribute(self: Any, name: str) -> Any:
         if name == "__class__":
-            return likeness or type(self)
+            return likeness or class_in_a_package(type(self)) or type(self)
         if name in ("__deepcopy__", "__reduce_ex__", "__await__"):
             return object.__getattribute__(self, name)
         return remote_attribute(peer, self, name)

@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from runstone.sandbox.python.inside.checking.common_types import is_standard
+from runstone.sandbox.python.inside.checking.common_types import is_provided
 from runstone.sandbox.python.inside.checking.link import Link
 from runstone.sandbox.python.inside.checking.mirror_type import is_dunder
 
@@ -30,11 +30,11 @@ class Names(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         if is_dunder(name):
             raise KeyError(name)
-        if name not in self._not_modules and is_standard(name):
+        if name not in self._not_modules and is_provided(name):
             if module := self._as_module(name):
                 return self.setdefault(name, module)
             self._not_modules.add(name)
-        if name in self._aliases and name not in self._asked_for and is_standard(self._aliases[name]):
+        if name in self._aliases and name not in self._asked_for and is_provided(self._aliases[name]):
             return self.setdefault(name, import_module(self._aliases[name]))
         self.used_program = True
         if name in self._functions:

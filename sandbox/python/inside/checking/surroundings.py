@@ -9,6 +9,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from runstone.sandbox.python.inside.checking.common_types import INSTALLED
+
 _OFTEN_REPLACED = ((sys, "stdin"), (sys, "stdout"), (sys, "stderr"), (builtins, "input"), (builtins, "print"))
 
 
@@ -24,6 +26,8 @@ class Surroundings:
             self._watch_patches()
         if b"random.seed" in source:
             self._watch_seeds()
+        if b"random.seed" in source and "numpy" in INSTALLED:
+            self._watch_numpy_seeds()
         if b"assertWarns" in source or b"catch_warnings" in source:
             self._always.append(("attribute", "warnings", "warn", _warn))
         if b"assertLogs" in source or b"assertNoLogs" in source or b"addHandler" in source:
@@ -57,7 +61,17 @@ class Surroundings:
 
         def seeding(*arguments: Any, **named: Any) -> None:
             seed(*arguments, **named)
-            self._once = [("random", random.getstate())]
+            self._once.append(("random", random.getstate()))
+
+        vars(random).update(seed=seeding)
+
+    def _watch_numpy_seeds(self) -> None:
+        random = import_module("numpy.random")
+        seed = random.seed
+
+        def seeding(*arguments: Any, **named: Any) -> None:
+            seed(*arguments, **named)
+            self._once.append(("numpy.random", random.get_state()))
 
         vars(random).update(seed=seeding)
 
@@ -109,4 +123,5 @@ CHANGES: dict[str, Callable[..., Any]] = {
     "logs": _logs,
     "place": _place,
     "random": lambda state: import_module("random").setstate(state),
+    "numpy.random": lambda state: import_module("numpy.random").set_state(state),
 }
