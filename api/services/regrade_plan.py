@@ -33,16 +33,20 @@ class Move(NamedTuple):
     regrade: Summary | None
 
     @property
-    def state(self) -> RunState:
+    def has_more(self) -> bool:
+        """Whether the original has gone on since it was regraded."""
         original, regrade = self.original, self.regrade
-        if regrade is None:
+        return regrade is not None and (original.is_open or original.tallied_us > regrade.opened_us)
+
+    @property
+    def state(self) -> RunState:
+        if (regrade := self.regrade) is None:
             return "cannot_move" if self.source.why_not else "to_move"
         if regrade.is_open or regrade.landing:
             return "moving"
         if regrade.status != "failed" or regrade.disqualified_at:
             return "moved"
-        has_more = original.is_open or original.tallied_us > regrade.opened_us
-        if has_more or regrade.unjudged or regrade.stop_reason not in ("unscored_steps", "erased"):
+        if self.has_more or regrade.unjudged or regrade.stop_reason not in ("unscored_steps", "erased"):
             return "stopped"
         return "moved" if regrade.stop_reason == "unscored_steps" else "cannot_move"
 

@@ -64,7 +64,7 @@ async def _run(platform: Platform, plan: Plan, move: Move) -> RegradedRun:
         model=original.spec.model,
         owner=original.spec.owner,
         state=move.state,
-        reason=(regrade.disqualified_for or regrade.stop_message) if regrade else move.source.why_not,
+        reason=_reason(move),
         score_before=original.score,
         score_after=regrade.score if regrade else None,
         verdicts=verdicts,
@@ -125,3 +125,13 @@ def _rank_move(board: Board, old: Row, new: Row) -> RankMove:
         score_before=old.score,
         score_after=new.score,
     )
+
+
+def _reason(move: Move) -> str | None:
+    if not (regrade := move.regrade):
+        return move.source.why_not
+    if regrade.disqualified_at:
+        return f"Disqualified: {regrade.disqualified_for}"
+    if move.state == "stopped" and move.has_more:
+        return "The earlier run has gone on since. Regrade again to bring the rest."
+    return regrade.stop_message

@@ -184,6 +184,7 @@ async def test_draws_made_after_a_regrade_move_at_the_next_and_only_the_keeper_c
 
     deployment.model.answer = answer
     await runner.wait(await runner.post(f"/api/episodes/{partial['id']}/resume"))
+    assert "has gone on since" in (await owner.get(REGRADE))["items"][0]["reason"]
     await regraded(owner)
     (row,) = await runner.items(BOARD)
     assert (row["score"], row["draws"], row["attempts"]) == (100, 4, 1)

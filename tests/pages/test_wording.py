@@ -1,0 +1,48 @@
+"""A page says nothing that did not happen, and gives the reason for a figure that it leaves out."""
+
+from tests.pages.browsing import text_of
+from tests.support.deployment import quiz
+
+
+async def test_a_capped_run_says_why_its_cost_is_not_shown(deploy):
+    deployment = await deploy(lab={"concurrency": 1, "prices": {"model": {"input": 1e6, "output": 1e6}}})
+    runner = await deployment.signed_in("runner")
+    await deployment.operator.publish(quiz())
+    address = f"/episodes/{(await runner.run('quiz', max_cost_usd=0.5))['id']}"
+
+    page = await text_of(runner, address, only="failed")
+    keepers = await text_of(await deployment.signed_in("operator", operator=True), address)
+
+    assert ("Cost cap $0.5" in page, "only a completed run shows them" in page) == (True, True)
+    assert ("Cost cap" in keepers, "only a completed run shows them" in keepers) == (False, False)
+    assert page.count("as much again") == 1
+    assert ".Private" not in (await runner.call("GET", address, only="failed")).text
+
+
+async def test_the_regrade_of_a_disqualified_run_blames_nobody_for_cancelling_it(deployment):
+    operator, regrade = (
+        await deployment.signed_in("operator", operator=True),
+        "/api/challenges/quiz/leaderboard/regrade",
+    )
+    await operator.publish(quiz())
+    await operator.post(
+        f"/api/episodes/{(await operator.run('quiz'))['id']}/disqualify", {"reason": "Leaked."}
+    )
+    await operator.publish(quiz(title="Another title"))
+    (moved,) = (await operator.post(regrade, {}))["items"]
+
+    page = await text_of(operator, f"/episodes/{moved['episode']}")
+    report = await text_of(operator, "/challenges/quiz/regrade")
+
+    assert ("Disqualified: Leaked." in page, "Cancelled by" in page) == (True, False)
+    assert ("Disqualified: Leaked." in report, "unranked → unranked" in report) == (True, False)
+
+
+async def test_a_comparison_words_the_settings_that_differ(deployment):
+    operator = await deployment.signed_in("operator", operator=True)
+    await operator.publish(quiz())
+    warm, plain = await operator.run("quiz", settings={"temperature": 0.5}), await operator.run("quiz")
+
+    page = await text_of(operator, "/compare", baseline=warm["id"], candidate=plain["id"])
+
+    assert "Settings temperature 0.5 The defaults" in page
