@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from runstone.api.views.suite_runs import Cell, SuiteRun
 from runstone.cli.client import Client
@@ -50,7 +50,7 @@ def print_suite_run(suite_run: SuiteRun, *, as_json: bool) -> None:
         print_json(suite_run)
     else:
         say(f"{suite_run.name or 'Suite run'} ({suite_run.id}): {suite_run.status}{_cost(suite_run)}\n")
-        headers, *rows = _lines(suite_run, suite_run.cells)
+        headers, *rows = _lines(suite_run)
         with_ids = [(*row, cell.episode) for row, cell in zip(rows, suite_run.cells, strict=True)]
         print_table([*map(str, headers), "Episode"], with_ids)
         if suite_run.gate:
@@ -71,10 +71,11 @@ def _live_table(first: SuiteRun) -> Iterator[Callable[[SuiteRun], None]]:
     console = Console(stderr=True)
 
     def show(now: SuiteRun) -> None:
-        room, cells = max(1, console.height - _LINES_AROUND), now.cells
-        if len(cells) > room:
-            cells = sorted(cells, key=lambda cell: cell.status != "running")[:room]
-        table = as_rich_table(_lines(now, cells))
+        (headers, *lines), room = _lines(now), max(1, console.height - _LINES_AROUND)
+        if len(lines) > room:
+            running_first = sorted(range(len(lines)), key=lambda at: now.cells[at].status != "running")
+            lines = [lines[at] for at in running_first[:room]]
+        table = as_rich_table([headers, *lines])
         table.caption = (
             f"{sum(not cell.is_open for cell in now.cells):,} of {len(now.cells):,} ended{_cost(now)}"
         )
@@ -99,8 +100,9 @@ def _endings_noted(first: SuiteRun) -> Iterator[Callable[[SuiteRun], None]]:
     yield show
 
 
-def _lines(suite_run: SuiteRun, cells: Sequence[Cell]) -> list[tuple[str | None, ...]]:
+def _lines(suite_run: SuiteRun) -> list[tuple[str | None, ...]]:
     """The headers, then a line for each cell. A column that is empty throughout is left out."""
+    cells = suite_run.cells
     columns: dict[str, list[str | None]] = {
         "Challenge": [cell.row for cell in cells],
         "Model": [cell.contender for cell in cells],
