@@ -37,7 +37,8 @@ def demo(
     port
         The port for --serve.
     """
-    challenges = examples()
+    # A real model may have no tools, and an agent's many turns would cost more than a demo should.
+    challenges = [each for each in examples() if not (model and each.blueprint.has_workspace)]
     if model and not serve:
         with connect(worker=True, creates=True) as client:
             return _show(client, challenges, model, as_json)

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from runstone.cli.demo.chores import next_turn
 from runstone.engine.domain.challenge import Challenge
+from runstone.engine.domain.generation import Reply
 
 PROVIDER = "scripted"
 
@@ -31,8 +33,10 @@ class ScriptedModels:
     def __init__(self, examples: Sequence[Challenge]) -> None:
         self._questions = [case for example in examples if not example.sandboxed for case in example.cases]
 
-    def __call__(self, model: str, messages: list[dict[str, Any]]) -> str:
+    def __call__(self, model: str, messages: list[dict[str, Any]]) -> str | Reply:
         name = model if model in _PROGRAMS else "careful"
+        if turn := next_turn(name, messages):
+            return turn
         for number, case in enumerate(self._questions, 1):
             if case.prompt and case.prompt in messages[-1]["content"]:
                 slip = 10 if number % _SLIPS_ON_EVERY[name] == 0 else 1

@@ -21,7 +21,7 @@ from runstone.engine.providers.scripted import scripted_endpoint
 from runstone.engine.providers.settings import ProviderSettings
 from runstone.engine.settings import Settings, load_settings
 
-EXAMPLES = ("unit-sums", "sort-numbers")
+EXAMPLES = ("unit-sums", "shell-chores", "sort-numbers")
 
 
 class Stage(NamedTuple):
@@ -40,7 +40,8 @@ async def scripted_stage(challenges: Sequence[Challenge], port: int) -> AsyncIte
     with tempfile.TemporaryDirectory(prefix="runstone-demo-") as folder:
         async with scripted_endpoint(ScriptedModels(challenges)) as url:
             providers = {PROVIDER: ProviderSettings("openai-compatible", url)}
-            settings = Settings(providers, sandbox=load_settings(home()).sandbox)
+            own = load_settings(home())
+            settings = Settings(providers, sandbox=own.sandbox, workspace=own.workspace)
             async with _stage(Path(folder), settings, None, port) as stage:
                 yield stage
 

@@ -10,6 +10,7 @@ from runstone.cli.boards import print_board
 from runstone.cli.client import Client
 from runstone.cli.episodes import print_events, print_steps, score_text, tally, watch
 from runstone.cli.output import say
+from runstone.cli.trials import show_trial
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import Unavailable
 
@@ -28,6 +29,7 @@ def tour(client: Client, challenges: Sequence[Challenge], models: Sequence[str])
 
     say("\n2. Run each model on them")
     episodes = []
+    challenges = [challenge for challenge in challenges if _can_run(client, challenge)]
     for challenge in challenges:
         for model in models:
             episode = watch(client, client.episodes.start(challenge.slug, model))
@@ -40,6 +42,12 @@ def tour(client: Client, challenges: Sequence[Challenge], models: Sequence[str])
     print_steps(client.episodes.steps(shown.id))
     say()
     print_events(client.episodes.events(shown.id))
+
+    for worked in [each for each in episodes if each.execution_mode == "agent" and each.score is not None][
+        :1
+    ]:
+        say(f"\n   An agent's step is a trial. This is one of {worked.model} on {worked.challenge.slug}:\n")
+        show_trial(client, worked.id, 0, turn=None, follow=False, as_json=False)
 
     say("\n4. The leaderboards")
     boards = [client.leaderboards.get(challenge.slug) for challenge in challenges]
@@ -57,3 +65,13 @@ def tour(client: Client, challenges: Sequence[Challenge], models: Sequence[str])
     ) and all(client.episodes.get(episode.id) == episode for episode in episodes)
     say(f"   The rebuilt run history and leaderboards are {'the same' if same else 'DIFFERENT'}.")
     return Tour(episodes, boards, same)
+
+
+def _can_run(client: Client, challenge: Challenge) -> bool:
+    """Workspaces need Docker, where the other examples can do with bubblewrap."""
+    runtime = (
+        client.challenges.run_options(challenge.slug).runtime if challenge.blueprint.has_workspace else None
+    )
+    if runtime and not runtime.available:
+        say(f"   {challenge.slug:<13} is left out. {runtime.message}")
+    return runtime is None or runtime.available

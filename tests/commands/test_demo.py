@@ -31,5 +31,8 @@ async def test_the_demo_runs_from_the_built_wheel_and_keeps_its_data_apart(tmp_p
         "runtime_error": 1,
         "timeout": 1,
     }
+    chores = [each["counts"]["passed"] for each in ran.json["episodes"] if each["execution_mode"] == "agent"]
+    assert chores == [3, 2, 0]
+    assert "  $ head -n 5 service.txt" in ran.stderr
     assert "scripts on a loopback endpoint" in ran.stderr
     assert not (tmp_path / "home").exists()
