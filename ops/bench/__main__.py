@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 import runstone
-from ops.bench import episodes, local_commands, log, peers, wide
+from ops.bench import agents, episodes, local_commands, log, peers, wide
 from ops.bench.bench import Bench
 from ops.bench.commands import Failed
 from runstone.engine.errors import Refusal
@@ -40,7 +40,13 @@ TABLE: dict[str, Callable[[Bench], None]] = {
     "million": log.million,
     "reads": log.reads,
 }
-BENCHMARKS = TABLE | {"wide": wide.wide, "local": local_commands.local, "pages": pages}
+BENCHMARKS = TABLE | {
+    "agents": agents.agents,
+    "trial-page": agents.trial_page,
+    "wide": wide.wide,
+    "local": local_commands.local,
+    "pages": pages,
+}
 
 
 def main() -> int:
@@ -76,11 +82,11 @@ def _options() -> tuple[list[str], Bench]:
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", default=list(TABLE), help=f"by default {', '.join(TABLE)}")
     add("--runs", type=int, default=3, help="how many runs each median is of (default 3)")
-    add("--inspect-runs", type=int, default=1, help="the same for Inspect AI (default 1); 0 leaves it out")
+    add("--inspect-runs", type=int, default=1, help="the same for Inspect AI and Harbor (default 1); 0: none")
     add("--no-peers", dest="peers", action="store_false", help="measure Runstone alone")
     add("--quick", action="store_true", help="small sizes, to see that it works")
     add("--episode-cases", type=int, nargs="+", default=[10], help="shapes of log for `million` (default 10)")
-    add("--data", type=Path, default=ROOT.parent / "shared/data", help="holds gsm8k/ and humaneval/")
+    add("--data", type=Path, default=ROOT.parent / "shared/data", help="holds the data sets")
     options = vars(parser.parse_args())
     names = options.pop("names")
     if unknown := [name for name in names if name not in BENCHMARKS]:
@@ -109,8 +115,8 @@ def _conditions(bench: Bench) -> str:
         lines.append(f"Peers: {', '.join(peers.versions())}.")
     if bench.peers and bench.inspect_runs:
         lines.append(
-            f"Inspect AI's runs to a median: {bench.inspect_runs}. Its Docker sandbox has a local image of "
-            "the same interpreter, and its check of Docker's and Compose's versions is skipped."
+            f"Inspect AI's and Harbor's runs to a median: {bench.inspect_runs}. Inspect's Docker sandbox has "
+            "a local image, and its check of Docker's and Compose's versions is skipped."
         )
     if bench.quick:
         lines.append("**These are the --quick sizes, at which the targets mean nothing.**")

@@ -57,7 +57,7 @@ def slow_model(bench: Bench) -> None:
     with loopback_model() as model, new_home(model) as home, home.serve() as server:
         server.call("/api/challenges", workloads.quiz("quiz", calls))
         start = partial(home.episode, "episode", "start", "quiz", "--model", "lab:slow", passed=calls)
-        seconds = bench.median(partial(_timed, start, model, calls))
+        seconds = bench.median(partial(timed, start, model, calls))
     least = calls * SLOW_SECONDS / CONCURRENCY
     figures = (duration(seconds), "calls x latency / concurrency", duration(least))
     bench.compare(f"{calls:,} calls of {SLOW_SECONDS * 1000:g} ms", figures, seconds / least, at_most=1.1)
@@ -67,7 +67,7 @@ def _side_by_side(bench: Bench, work: Workload, others: Sequence[Peer]) -> None:
     replies = {row["message"]: row["reply"] for row in work.rows}
     with loopback_model(replies) as model, new_home(model) as home:
         command = ("episode", "start", work.challenge.slug, "--model", "lab:recorded")
-        start = partial(_timed, partial(home.episode, *command, passed=work.passes), model, len(work.rows))
+        start = partial(timed, partial(home.episode, *command, passed=work.passes), model, len(work.rows))
 
         def after_a_pause() -> float:
             time.sleep(PAUSE_SECONDS)
@@ -98,10 +98,10 @@ def _time_peer(bench: Bench, peer: Peer, runs: int, work: Workload, home: Home, 
             expect(f"Passes under {peer.name}", passes, work.passes)
             return ran
 
-        return bench.median(partial(_timed, evaluate, model, calls), runs)
+        return bench.median(partial(timed, evaluate, model, calls), runs)
 
 
-def _timed(command: Callable[[], Ran], model: Model, calls: int) -> float:
+def timed(command: Callable[[], Ran], model: Model, calls: int) -> float:
     """Counting the calls shows that no answer was reused from an earlier run."""
     seconds = command().seconds
     expect("Model calls", model.take_calls(), calls)

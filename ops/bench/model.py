@@ -2,6 +2,7 @@
 
 `recorded` looks the prompt up, `echo` repeats its last word, `slow` does that after a wait, `copier` writes a
 program that copies its input, and `tally` gives the number of calls since it was last asked.
+A name that ends in `agent` runs the commands that are listed for a line of its task.
 """
 
 import asyncio
@@ -16,6 +17,7 @@ from typing import Any
 import urllib3
 import uvloop
 
+from runstone.engine.domain.generation import Reply, ToolCall
 from runstone.engine.providers.scripted import scripted_endpoint
 
 CONCURRENCY = 32
@@ -44,15 +46,37 @@ def loopback_model(replies: Mapping[str, str] | None = None) -> Iterator[Model]:
         yield Model(process.stdout.readline().strip())
 
 
+def _next_turn(model: str, messages: list[dict[str, Any]], scripts: dict[str, str]) -> str | Reply:
+    """Each kind of agent makes one call for each command, and one more."""
+    task = str(next(message["content"] for message in messages if message["role"] == "user"))
+    commands = json.loads(next(script for line, script in scripts.items() if line in task))
+    turn = sum(message["role"] == "assistant" for message in messages)
+    if model == "typing-agent":
+        # Terminus 2 asks whether the task is really complete, so the last command says it first.
+        # The wait is the least that its prompt suggests.
+        typed = [{"keystrokes": f"{command}\n", "duration": 0.1} for command in commands[turn : turn + 1]]
+        is_complete = turn >= len(commands) - 1
+        return json.dumps({"analysis": "", "plan": "", "commands": typed, "task_complete": is_complete})
+    if turn < len(commands):
+        call = ToolCall(f"call_{turn}", "bash", json.dumps({"command": commands[turn]}))
+    elif model == "submitting-agent":
+        call = ToolCall(f"call_{turn}", "submit", json.dumps({"answer": "Done."}))
+    else:
+        return "Done."
+    return Reply("", tool_calls=(call,))
+
+
 async def _serve(replies: dict[str, str]) -> None:
     calls = 0
 
-    async def answer(model: str, messages: list[dict[str, Any]]) -> str:
+    async def answer(model: str, messages: list[dict[str, Any]]) -> str | Reply:
         nonlocal calls
         if model == "tally":
             counted, calls = calls, 0
             return str(counted)
         calls += 1
+        if model.endswith("agent"):
+            return _next_turn(model, messages, replies)
         prompt: str = messages[-1]["content"]
         if model == "recorded":
             return replies[prompt]
