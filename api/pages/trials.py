@@ -37,6 +37,11 @@ class ShownTrial(NamedTuple):
     grading: TrialGrading | None
     diffs: list[Diff]
 
+    @property
+    def latest(self) -> int:
+        """How many turns come before the page that ends with the last."""
+        return max(0, self.trial.turns - TURNS_SHOWN)
+
 
 async def shown_trial(
     platform: Platform, caller: Caller, episode_id: str, step: int, *, at: int | None, after: int | None
