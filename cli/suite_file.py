@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from runstone.api.views.suite_runs import NewSuiteRun, RowOptions
+from runstone.cli.client import Client
+from runstone.cli.harness_option import harness_from
 from runstone.cli.options import skill_from
 from runstone.engine.authoring.files import read_named_text
 from runstone.engine.errors import InvalidInput
@@ -43,6 +47,18 @@ def suite_run_from(sources: Sequence[str], flags: dict[str, Any]) -> NewSuiteRun
     return asked
 
 
+def with_harnesses_published(client: Client, asked: NewSuiteRun) -> NewSuiteRun:
+    """Each folder is replaced by the name and version that it is published under."""
+    published = cache(partial(harness_from, client))
+    models = tuple(
+        each if isinstance(each, str) else replace(each, harness=published(each.harness))
+        for each in asked.models
+    )
+    harnesses = tuple(published(each) or each for each in asked.harnesses)
+    baseline = published(asked.baseline) if asked.baseline in asked.harnesses else asked.baseline
+    return replace(asked, models=models, harnesses=harnesses, baseline=baseline)
+
+
 def _read(path: Path) -> dict[str, Any]:
     text = read_named_text(path)
     try:
@@ -52,6 +68,11 @@ def _read(path: Path) -> dict[str, Any]:
     for holder in (table, *table.get("models", ())):
         if isinstance(holder, dict) and isinstance(skill := holder.get("skill"), str):
             holder["skill"] = msgspec.to_builtins(skill_from(_beside(path, skill)))
+        if isinstance(holder, dict) and "harness" in holder:
+            holder["harness"] = _folder_beside(path, holder["harness"])
+    table["harnesses"] = [_folder_beside(path, each) for each in table.get("harnesses", ())]
+    if "baseline" in table and (folder := _folder_beside(path, table["baseline"])) in table["harnesses"]:
+        table["baseline"] = folder
     return {"name": path.stem} | table
 
 
@@ -59,3 +80,8 @@ def _beside(path: Path, given: str) -> str:
     """A file is found from the suite's own folder, so that the command works from any other."""
     beside = str(path.parent / given)
     return given if "@" in given and not os.path.exists(beside) else beside  # noqa: PTH110
+
+
+def _folder_beside(path: Path, harness: str) -> str:
+    beside = path.parent.absolute() / harness
+    return str(beside) if harness.startswith(".") or os.path.exists(beside / "harness.toml") else harness  # noqa: PTH110

@@ -10,6 +10,7 @@ from runstone.api.views.episodes import CaseLimit, Dollars, SkillText, SomeTexts
 from runstone.engine.domain.episode.causes import Holdup
 from runstone.engine.domain.episode.layout import MAX_REPEATS
 from runstone.engine.domain.episode.lifecycle import OPEN_STATUSES, EpisodeStatus
+from runstone.engine.domain.events import HarnessRef
 from runstone.engine.domain.generation import GenerationSettings
 
 MAX_CELLS = 1_000
@@ -36,19 +37,24 @@ class SuiteRow(RowOptions, frozen=True):
 
 
 class Contender(Request, frozen=True):
-    """A column of the table. Its `settings` are laid over the suite run's, and its `skill` replaces that."""
+    """A column of the table. Its `settings` are laid over the suite run's, and its `skill` replaces that.
+
+    With no `harness` of its own, it becomes a column for each of the suite run's `harnesses`.
+    """
 
     model: str
     name: Label | None = None
     skill: str | SkillText | None = None
     settings: GenerationSettings | None = None
+    harness: str | None = None
 
 
 class NewSuiteRun(RowOptions, frozen=True):
-    """`baseline` names the contender that the others are compared with. `max_cost_usd` caps all the cells."""
+    """`baseline` names the contender, model or harness to compare with. `max_cost_usd` caps all the cells."""
 
     challenges: Annotated[tuple[str | SuiteRow, ...], Meta(max_length=MAX_CELLS)] = ()
     models: Annotated[tuple[str | Contender, ...], Meta(max_length=MAX_CELLS)] = ()
+    harnesses: Annotated[tuple[str, ...], Meta(max_length=100)] = ()
     name: Label | None = None
     baseline: str | None = None
     fail_on_regression: bool = False
@@ -88,6 +94,7 @@ class Cell(Struct, frozen=True, kw_only=True):
     score: float | None
     row: str
     contender: str
+    harness: HarnessRef | None
     version: int
     status: EpisodeStatus
     interval: tuple[float, float] | None

@@ -10,7 +10,7 @@ from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
-from runstone.cli.suite_file import suite_run_from
+from runstone.cli.suite_file import suite_run_from, with_harnesses_published
 from runstone.cli.suite_runs import print_suite_run, watch_suite_run
 from runstone.engine.errors import InvalidInput
 
@@ -20,6 +20,7 @@ _GATE_NEEDS_SCORES = "A gate needs the scores, so failing on a regression cannot
 def run(
     *sources: Annotated[str, Parameter(name="SLUG... | FILE.toml")],
     model: tuple[str, ...] = (),
+    harness: tuple[str, ...] = (),
     baseline: str | None = None,
     fail_on_regression: bool = False,
     max_cost: float | None = None,
@@ -40,8 +41,10 @@ def run(
         Challenges, or one TOML file that describes the suite.
     model
         PROVIDER:NAME, or the name of one of the file's models. May be repeated.
+    harness
+        A folder with a harness.toml, or NAME@VERSION. May be repeated: each model then runs under each.
     baseline
-        The model that the others are compared with.
+        The model or harness that the others are compared with.
     fail_on_regression
         Exit with 1 if any score is significantly below its baseline.
     max_cost
@@ -59,6 +62,7 @@ def run(
     """
     flags = {
         "models": model,
+        "harnesses": harness,
         "baseline": baseline,
         "fail_on_regression": fail_on_regression or None,
         "max_cost_usd": cap_from(max_cost),
@@ -72,7 +76,8 @@ def run(
     if no_wait and asked.fail_on_regression:
         raise InvalidInput(_GATE_NEEDS_SCORES)
     with connect(worker=True, idle=no_wait) as client:
-        return _follow(client, client.suites.start(asked), no_wait=no_wait, as_json=as_json)
+        started = client.suites.start(with_harnesses_published(client, asked))
+        return _follow(client, started, no_wait=no_wait, as_json=as_json)
 
 
 def resume(

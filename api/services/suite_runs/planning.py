@@ -1,7 +1,5 @@
 """From what was asked to the first event of every cell. All that can be refused is refused here."""
 
-from collections import Counter
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -9,6 +7,7 @@ from msgspec.structs import replace
 
 from runstone.api.platform import Platform
 from runstone.api.services import starting
+from runstone.api.services.suite_runs.contenders import baselines_of, contenders_of, require_distinct
 from runstone.api.views.episodes import NewEpisode
 from runstone.api.views.suite_runs import MAX_CELLS, Contender, NewSuiteRun, RowOptions, SuiteRow
 from runstone.engine.accounts.caller import Caller
@@ -26,12 +25,12 @@ class SuitePlan(NamedTuple):
 
 async def plan_cells(platform: Platform, caller: Caller, asked: NewSuiteRun, token: str) -> SuitePlan:
     """Cells are in order of row, so that the first comparisons are ready early."""
-    contenders = _contenders(asked)
+    contenders = contenders_of(asked)
     if not (asked.challenges and contenders):
         raise InvalidInput("A suite run needs at least one challenge and one model.")
     if (count := len(asked.challenges) * len(contenders)) > MAX_CELLS:
         raise InvalidInput(f"That makes {count:,} cells, and a suite run may have {MAX_CELLS:,}.")
-    baselines = _baselines(asked.baseline, contenders)
+    baselines = baselines_of(asked.baseline, contenders)
     if asked.fail_on_regression and not baselines:
         raise InvalidInput("Failing on a regression needs a baseline, and another model to compare with it.")
 
@@ -40,7 +39,7 @@ async def plan_cells(platform: Platform, caller: Caller, asked: NewSuiteRun, tok
 
     cells, episodes = [], {}
     for row_name, row in (await _rows(platform, asked)).items():
-        for name, contender in contenders.items():
+        for name, (_, contender) in contenders.items():
             baseline = episode_id(row_name, baselines[name]) if name in baselines else None
             cells.append(cell := CellRef(row_name, name, episode_id(row_name, name), baseline))
             try:
@@ -65,6 +64,7 @@ def _cell(asked: NewSuiteRun, row: SuiteRow, contender: Contender) -> NewEpisode
         challenge=row.slug,
         challenge_version=row.version,
         model=contender.model,
+        harness=contender.harness,
         skill=asked.skill if contender.skill is None else contender.skill,
         settings=msgspec.convert(shared | own, GenerationSettings),
         deadline_seconds=asked.deadline_seconds,
@@ -80,30 +80,5 @@ async def _rows(platform: Platform, asked: NewSuiteRun) -> dict[str, SuiteRow]:
         row = SuiteRow(given) if isinstance(given, str) else given
         found = (await platform.challenges.find(row.slug, row.version)).published
         rows.append((row.name or found.slug, replace(row, version=found.version)))
-    _require_distinct(name for name, _ in rows)
+    require_distinct(name for name, _ in rows)
     return dict(rows)
-
-
-def _contenders(asked: NewSuiteRun) -> dict[str, Contender]:
-    """By name."""
-    given = [Contender(each) if isinstance(each, str) else each for each in asked.models]
-    named = [(each.name or each.model, each) for each in given]
-    _require_distinct(name for name, _ in named)
-    return dict(named)
-
-
-def _baselines(baseline: str | None, contenders: dict[str, Contender]) -> dict[str, str]:
-    """For each contender that is compared, the one that it is compared with."""
-    if baseline is None:
-        return {}
-    if baseline not in contenders:
-        known = ", ".join(contenders)[:1000]
-        raise InvalidInput(f"The baseline {baseline[:200]!r} is not in this suite run. It has: {known}.")
-    return {name: baseline for name in contenders if name != baseline}
-
-
-def _require_distinct(names: Iterable[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            message = f"{name[:200]!r} is in the suite run twice. Leave one out, or give each its own `name`."
-            raise InvalidInput(message)

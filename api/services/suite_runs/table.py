@@ -110,6 +110,7 @@ def _cell(ref: CellRef, episode: Episode, figures: Figures | None, contrast: Con
         score=episode.score,
         row=ref.row,
         contender=ref.contender,
+        harness=episode.harness,
         version=episode.challenge.version,
         status=episode.status,
         interval=figures.interval if figures else None,
