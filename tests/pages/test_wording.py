@@ -46,3 +46,12 @@ async def test_a_comparison_words_the_settings_that_differ(deployment):
     page = await text_of(operator, "/compare", baseline=warm["id"], candidate=plain["id"])
 
     assert "Settings temperature 0.5 The defaults" in page
+
+
+async def test_the_proof_promises_private_verdicts_only_to_those_who_may_read_them(deployment):
+    operator = await deployment.signed_in("operator", operator=True)
+    await operator.publish(quiz())
+    proof = f"/episodes/{(await operator.run('quiz'))['id']}/proof"
+
+    assert "verdicts and score can be recomputed" in await text_of(operator, proof)
+    assert "verdicts on public cases can be" in await text_of(await deployment.signed_in("reader"), proof)
