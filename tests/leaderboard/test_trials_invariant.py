@@ -67,7 +67,7 @@ class Run:
         elif state.is_open and not is_good:
             stops = (
                 decider.cancel(state, "runner", force=self.rng.random() < 0.3),
-                decider.expire(state, state.deadline_us, 60),
+                decider.fail(state, "deadline", "It ran out of time."),
                 decider.fail(state, "cost_limit", "It reached its cap."),
                 decider.fail(state, "interrupted", "Its command was killed."),
             )

@@ -152,7 +152,8 @@ async def test_a_long_trial_is_stored_in_proportion_to_its_transcript(server, ag
         ]
         stored = await server.platform.log.read_stream(trial_id(episode["id"], 0), content=True)
         sizes.append(sum(len(row.body) + len(row.content or b"") for row in stored))
-    assert sizes[1] < 10 * sizes[0]
+    # Ten times the turns, whose counts have one more digit. Storing each request whole would give 100.
+    assert sizes[1] < 11 * sizes[0]
 
 
 async def test_a_run_that_cannot_start_says_why_and_writes_nothing(server, deploy):
