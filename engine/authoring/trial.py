@@ -23,6 +23,7 @@ from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure
 
 Run = Callable[[Execution], Awaitable[Outcome]]
 
+_LIST_IT = "List its package in blueprint.packages."
 # An empty reply is never run, so it would show nothing. This is the least that is, as a program or as a body.
 _EMPTY_PROGRAM = "```python\n    pass\n```"
 
@@ -155,7 +156,9 @@ class _Tryout:
         for module, place, execution in import_probes(self._folder):
             outcome = await self.run_program(execution)
             if (error := last_line(outcome.stderr)).startswith(("ModuleNotFoundError", "ImportError")):
-                self._problems.add(place, f"it imports {module}, which the sandbox lacks. {error}")
+                self._problems.add(
+                    place, f"it imports {module}, which the sandbox lacks. {error}. {_LIST_IT}"
+                )
 
     async def _fault_of(self, case: Case) -> str | None:
         tried = "an empty answer"

@@ -200,7 +200,7 @@ class Trials(Solver):
         setup = case.workspace.setup if case.workspace else Setup()
         granted = self._node.settings.workspace.resources(setup)
         return Demand(
-            spec.environment.digest,
+            spec.environment.of_worker.digest,
             math.ceil(granted.cpus) if setup.cpus else 1,
             granted.memory_mb if setup.memory_mb else USUAL_MEMORY_MB,
             self._assignment.evaluator.definition.blueprint.network != "none",

@@ -42,7 +42,8 @@ class PackageLayer(msgspec.Struct, frozen=True):
 
     @property
     def key(self) -> str:
-        recipe = (_LAYOUT_VERSION, self.wheels, self.target.short_version, self.base and self.base.tag)
+        base = self.base and self.base.tag
+        recipe = (_LAYOUT_VERSION, self.wheels, self.target.short_version, base, self.compiling_left)
         return hashlib.sha256(msgspec.json.encode(recipe)).hexdigest()[:32]
 
     @property
@@ -88,16 +89,20 @@ class PackageLayer(msgspec.Struct, frozen=True):
         await asyncio.to_thread(self._finish, root)
 
     def _finish(self, root: Path) -> None:
-        base = self.base.root if self.base else None
-        for libc in list(base.rglob("libc.so.6")) if base else ():
-            folder = libc.parent.relative_to(base or "")
-            for name in _SYSTEM_LIBRARIES.split():
-                if (library := "/" / folder / name).exists() and not libc.with_name(name).exists():
-                    (root / folder).mkdir(parents=True, exist_ok=True)
-                    shutil.copy(library, root / folder / name)
+        if self.base:
+            _add_system_libraries(self.base.root, root)
         # Each program has a user of its own, and the operator's umask may have shut those out.
         for path in (root, *root.rglob("*")):
             path.chmod(0o755)
+
+
+def _add_system_libraries(base: Path, root: Path) -> None:
+    """Beside the C library, which has the same folder in the base as on this host."""
+    for folder in (libc.parent.relative_to(base) for libc in base.rglob("libc.so.6")):
+        for library in (folder / name for name in _SYSTEM_LIBRARIES.split()):
+            if ("/" / library).exists() and not (base / library).exists():
+                (root / folder).mkdir(parents=True, exist_ok=True)
+                shutil.copy("/" / library, root / library)
 
 
 def _link(source: str, destination: str) -> None:

@@ -73,4 +73,4 @@ def glibc_minor(version: str) -> int | None:
 def like_this_host(python_version: str | None = None) -> Target:
     glibc = glibc_minor(platform.libc_ver()[1]) if sys.platform == "linux" else _USUAL_GLIBC
     machine = _MACHINES.get(platform.machine(), platform.machine())
-    return Target(python_version or platform.python_version(), machine, glibc)
+    return Target(python_version or "{}.{}.{}".format(*sys.version_info), machine, glibc)
