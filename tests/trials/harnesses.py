@@ -8,7 +8,7 @@ import msgspec
 from runstone.sandbox.harness.source import HarnessSource
 from runstone.sandbox.workspace.task import TaskFile
 
-EXAMPLE = Path(__file__).parents[2] / "examples/small-harness"
+EXAMPLE = Path(__file__).parents[2] / "examples/harnesses/small"
 
 # `ask` gives a reply's text, or an error's status. `http.client` takes a third of `urllib`'s time to load.
 _PRELUDE = """
