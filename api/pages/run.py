@@ -47,7 +47,7 @@ async def steps_page(
     platform, caller, wanted = request.platform, request.caller, replace(_FILTERS[only], search=search)
     # Read first, so that a page which says that the run has ended holds all its steps.
     episode = await episodes.show(platform, caller, id)
-    has_trials, unfinished = episode.execution_mode == "agent", []
+    has_trials, unfinished = episode.has_trials, []
     if has_trials and only in (None, "unscored") and not search and not cursor:
         unfinished = (await trials.unfinished(platform, caller, id, limit=STEPS_SHOWN)).items
     listed = partial(steps.list_, platform, caller, id, limit=STEPS_SHOWN, wanted=wanted, content=False)

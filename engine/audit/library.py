@@ -1,4 +1,4 @@
-"""The challenges and skills that an export holds, as far as it holds them."""
+"""The challenges, skills and harnesses that an export holds, as far as it holds them."""
 
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
@@ -12,10 +12,19 @@ from runstone.engine.domain import privacy
 from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks
 from runstone.engine.domain.digests import digest_of
 from runstone.engine.domain.episode import layout
-from runstone.engine.domain.events import ChallengeRef, Created, EpisodeSpec, Event, SkillRef, parts
+from runstone.engine.domain.events import (
+    ChallengeRef,
+    Created,
+    EpisodeSpec,
+    Event,
+    HarnessRef,
+    SkillRef,
+    parts,
+)
 from runstone.engine.domain.events.catalog import (
     ChallengePartStored,
     ChallengePublished,
+    HarnessPublished,
     PartKind,
     SkillPublished,
 )
@@ -60,6 +69,7 @@ class Library:
         self._parts: dict[tuple[str, int], tuple[ChallengePartStored, bytes, Content]] = {}
         self._versions: dict[ChallengeRef, ChallengePublished] = {}
         self._skills: set[SkillRef] = set()
+        self._harnesses: set[HarnessRef] = set()
         self.suite = lru_cache(VERSIONS_IN_MEMORY)(self._assemble)
 
     def learn(self, line: EventLine, event: Event) -> None:
@@ -83,6 +93,10 @@ class Library:
                 self._skills.add(SkillRef(stream, event.name, event.version, event.digest))
                 if line.content and digest_of(msgspec.json.decode(line.content)) != event.digest:
                     self._findings.mismatch(stream, line.position, "The digest is not that of its text.")
+            case HarnessPublished():
+                self._harnesses.add(event.ref(stream))
+                if line.content and digest_of(msgspec.json.decode(line.content)) != event.digest:
+                    self._findings.mismatch(stream, line.position, "The digest is not that of its source.")
 
     def public_cases(self, spec: EpisodeSpec) -> int:
         return (spec.subset or self._versions[spec.challenge]).public_cases
@@ -94,6 +108,8 @@ class Library:
             return "It names a challenge version that was never published."
         if spec.skill and spec.skill not in self._skills:
             return "It names a skill version that was never published."
+        if spec.harness and (spec.harness not in self._harnesses or spec.runner != "platform"):
+            return "It names a harness version that was never published, or that it cannot have run."
         if not has_judge(spec.environment.evaluator, spec.judge):
             return f"This release has no evaluator {spec.environment.evaluator[:20]} for its judge."
         if spec.environment.packages != (published.blueprint.wheels if spec.environment.runtime else ()):

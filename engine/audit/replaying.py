@@ -206,7 +206,7 @@ class _Replay:
                 self._reruns.for_episode(line.stream, runtime, wheels) if self._reruns and runtime else None
             )
             again = RunAgain(self._trials, self._reruns.trials, self._findings) if self._reruns else None
-            replay.recompute_verdicts(line, created, rerun, again if spec.runs_trials else None)
+            replay.recompute_verdicts(line, created, rerun, again if spec.has_workspace else None)
         return replay
 
     def _finished_timeline(self) -> Timeline | None:
@@ -228,4 +228,4 @@ def _asked(spec: events.EpisodeSpec, copy: events.EpisodeSpec) -> tuple[object, 
     """What a rejudging keeps of its original. A regrade keeps its owner, and may change its version."""
     kept = (spec.challenge.id, spec.owner) if copy.regrade else spec.challenge
     size = spec.subset and (spec.subset.public_cases, spec.subset.private_cases)
-    return kept, size, spec.runner, spec.model, spec.settings, spec.skill, spec.repeats
+    return kept, size, spec.runner, spec.model, spec.settings, spec.skill, spec.harness, spec.repeats

@@ -7,8 +7,11 @@ from aiohttp import web
 from runstone.engine.audit.reexecution import Sandboxes
 from runstone.sandbox.settings import SandboxSettings
 from tests.audit.exports import export, replay
+from tests.support.deployment import eventually
+from tests.support.processes import started
 from tests.trials.harnesses import EXAMPLE, publish_harness, questions
-from tests.trials.support import SOLVE, challenge, containers, kill_containers, step_path, task
+from tests.trials.support import PRICES, SOLVE, challenge, containers, kill_containers, step_path, task
+from tests.trials.test_workers import home_of, is_available, nothing_is_left
 
 
 def always(server, text):
@@ -20,11 +23,11 @@ async def test_the_example_solves_a_workspace_task_and_is_ranked_apart_from_the_
     api = server.operator
     await api.publish(challenge(task("a", "echo hello", SOLVE), slug="example"))
     alone = await api.run("example")
-    started = await api.command(
+    ran = await api.command(
         "episode", "start", "example", "--model", "lab:model", "--harness", str(EXAMPLE), "--json"
     )
 
-    episode = started.json
+    episode = ran.json
     assert (episode["score"], episode["provenance_level"], episode["calls"]) == (100, "platform_verified", 3)
     assert (await api.command("harness", "publish", str(EXAMPLE), "--json")).json == episode["harness"]
     turns = await api.items(step_path(episode, 0, "turns"))
@@ -39,6 +42,9 @@ async def test_the_example_solves_a_workspace_task_and_is_ranked_apart_from_the_
         ("small-harness", 3),
     }
     assert await containers(server.platform.pool) == []
+    board = (await api.call("GET", "/challenges/example/leaderboard")).text
+    assert (board.count("for $"), "harness small-harness@1" in board) == (2, True)
+    assert "<option>small-harness@1" in (await api.call("GET", "/challenges/example")).text
     async with Sandboxes(SandboxSettings()) as reruns:
         report = await replay(await export(api, challenge="example"), reruns=reruns)
     assert (report.mismatches, report.counts["trials_graded_again"]) == ([], 2)
@@ -71,9 +77,13 @@ async def test_a_harness_that_crashes_hangs_or_calls_no_model_is_graded_on_what_
     assert (crashed["exit_code"], crashed["output"].splitlines()[0]) == (1, "It broke.")
     (row,) = (await api.get("/api/challenges/moods/leaderboard"))["items"]
     assert (row["score"], row["calls"], row["trials_without_calls"]) == (80, 3, 2)
+    page = (await api.call("GET", f"/episodes/{episode['id']}/steps/1")).text
+    assert all(words in page for words in ("It broke.", "The harness ended with an error.", "Expected"))
     rejudged = await api.wait(await api.post(f"/api/episodes/{episode['id']}/rejudge", {}))
     assert (rejudged["score"], len(server.model.asked)) == (80, 3)
-    assert (await replay(await export(api, challenge="moods"))).mismatches == []
+    exported = await export(api, challenge="moods")
+    async with Sandboxes(SandboxSettings()) as reruns:
+        assert (await replay(exported, reruns=reruns)).mismatches == []
 
 
 async def test_one_trial_writes_the_program_for_all_of_a_tasks_cases_or_makes_its_tool_calls(server):
@@ -163,3 +173,33 @@ async def test_a_cancelled_harness_is_judged_for_the_board_as_it_stands(server):
 
     (row,) = (await api.get("/api/challenges/cancelled/leaderboard"))["items"]
     assert (row["score"], row["stopped_draws"], row["unjudged_draws"]) == (100, 1, 0)
+
+
+async def test_a_killed_worker_buys_no_recorded_call_again(deploy, tmp_path):
+    server, has_come = await deploy(sandbox={}, worker=False, lab=dict(PRICES)), asyncio.Event()
+
+    async def reply(_, said):
+        if said == "c" and not has_come.is_set():
+            has_come.set()
+            await asyncio.Event().wait()
+        return "yes"
+
+    api, server.model.answer = server.operator, reply
+    await publish_harness(api, "steady", "answer(int([ask(n) for n in 'abc'] == ['yes'] * 3))")
+    await api.publish(challenge(task("a")))
+    async with started("worker", env=home_of(server, tmp_path, worker={"lease_seconds": 2})) as (doomed, _):
+        await eventually(lambda: is_available(api))
+        episode = await api.start("tasks", harness="steady")
+        await has_come.wait()
+        doomed.kill()
+    other = {
+        "lab": dict(PRICES) | {"base_url": server.model_url},
+        "sandbox": {},
+        "worker": {"lease_seconds": 2},
+    }
+    await deploy(database_url=server.platform.url, home=server.platform.home, **other)
+
+    assert (await api.wait(episode))["score"] == 100
+    assert [said for _, said in server.model.asked] == ["a", "b", "c", "c"]
+    assert (await replay(await export(api))).mismatches == []
+    await eventually(lambda: nothing_is_left(server.platform.pool))

@@ -39,6 +39,8 @@ LANDING_SECONDS = 30
 
 # The error for a request that is not HTTP quotes it, and so could put a private case in the worker's log.
 _NO_LOG = logging.Logger(__name__, logging.CRITICAL + 1)
+# Its source, once compiled, would be among the changed files that a public trial shows.
+_VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1"} | dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1,localhost")
 _LOOK_SECONDS = 0.25
 _INTERRUPT_AGAIN_SECONDS = 10
 
@@ -170,6 +172,5 @@ class HarnessRun:
 
 def _script(command: str, variables: dict[str, str]) -> str:
     """In a shell of its own, so that the key is in no state that the workspace's shell saves."""
-    exempt = {"no_proxy": "127.0.0.1,localhost", "NO_PROXY": "127.0.0.1,localhost"}
-    exports = " ".join(quote(f"{name}={value}") for name, value in (variables | exempt).items())
+    exports = " ".join(quote(f"{name}={value}") for name, value in (variables | _VARIABLES).items())
     return f"(export {exports}; eval {quote(command)})"
