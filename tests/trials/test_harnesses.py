@@ -200,6 +200,6 @@ async def test_a_killed_worker_buys_no_recorded_call_again(deploy, tmp_path):
     await deploy(database_url=server.platform.url, home=server.platform.home, **other)
 
     assert (await api.wait(episode))["score"] == 100
-    assert [said for _, said in server.model.asked] == ["a", "b", "c", "c"]
+    assert [said[-1]["content"] for _, said in server.model.asked] == ["a", "b", "c", "c"]
     assert (await replay(await export(api))).mismatches == []
     await eventually(lambda: nothing_is_left(server.platform.pool))
