@@ -128,7 +128,7 @@ def _print_standing(trial: Trial) -> None:
         if value:
             say(f"{name:<12} {value}")
     if trial.harness and trial.harness.difference:
-        say(trial.harness.difference)
+        _quote("", trial.harness.difference)
 
 
 def _spent(usage: Usage) -> str:

@@ -12,7 +12,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from runstone.api.services.exports import otlp
 from runstone.engine.domain.generation import Reply, ToolCall
+from tests.pages.browsing import text_of
 from tests.support.deployment import echo, eventually, program, quiz
+from tests.trials.harnesses import publish_harness, questions
 from tests.trials.support import REWARD_IS_THE_ANSWER, SOLVE, challenge, task
 
 IDS = re.compile(r'("(?:traceId|spanId|parentSpanId)":")([0-9a-f]+)')
@@ -103,10 +105,37 @@ async def test_a_trial_at_work_is_exported_as_far_as_it_has_come(server, agent):
     has_come, may_go = agent.hold("slow", 1)
     episode = await api.start("unfinished")
     await asyncio.wait_for(has_come.wait(), 60)
-    await eventually(lambda: exported(api, episode, "atif"))
+    await eventually(lambda: api.items(f"/api/episodes/{episode['id']}/trials"))
+    (trajectory,) = trajectories_in(await exported(api, episode, "atif"))
+    assert (len(trajectory["steps"]), trajectory["extra"]["verdicts"]) == (2, [])
     assert len(named(spans_in(await exported(api, episode, "otlp")), "chat model")) == 1
     may_go.set()
     await api.wait(episode)
+
+
+async def test_a_harness_is_exported_and_shown_with_its_own_requests(server):
+    api = server.operator
+    server.model.answer = lambda *_: "yes"
+    await publish_harness(api, "twice", "ask('Warm up'); answer(ask(task)); sys.exit('PRINTED')")
+    await api.publish(questions("asked", "Sure?", visibility="public"))
+    episode = await api.run("asked", harness="twice")
+
+    (trajectory,) = trajectories_in(await exported(api, episode, "atif"))
+    assert trajectory["agent"] == {"name": "twice", "version": "1", "model_name": "lab:model"}
+    assert [step["message"] for step in trajectory["steps"]] == ["Warm up", "yes", "Sure?", "yes"]
+    spans = spans_in(await exported(api, episode, "otlp"))
+    assert [span.name for span in spans] == [
+        "invoke_agent twice",
+        "chat model",
+        "chat model",
+        "episode asked",
+    ]
+
+    page = f"/episodes/{episode['id']}"
+    said = await text_of(await server.signed_in("olga", operator=True), page)
+    assert re.search("Expected yes .* ended with an error.* PRINTED .* Warm up Turn 1 .* Turn 2", said)
+    said = await text_of(await server.signed_in("sam"), page)
+    assert ("Turn 2" in said, "PRINTED" in said) == (True, False)
 
 
 async def test_plain_runs_have_their_calls_failures_and_executions(server):

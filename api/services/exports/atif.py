@@ -5,10 +5,15 @@ from typing import Any
 
 import msgspec
 
-from runstone import __version__
 from runstone.api.platform import Platform
 from runstone.api.services.episodes import dollars
-from runstone.api.services.exports.conversations import UNDATED, Conversation, arguments_of, conversations
+from runstone.api.services.exports.conversations import (
+    UNDATED,
+    Conversation,
+    agent_of,
+    arguments_of,
+    conversations,
+)
 from runstone.api.views.trials import ToolUse, TranscriptTurn
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.lifecycle import Spending
@@ -16,7 +21,6 @@ from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.generation import Message, ToolCall
 from runstone.engine.domain.privacy import Access
 
-# The oldest version that has every field used here.
 VERSION = "ATIF-v1.7"
 
 Fields = dict[str, Any]
@@ -30,6 +34,7 @@ async def atif_chunks(platform: Platform, caller: Caller, access: Access) -> Asy
 
 def _trajectory(summary: Summary, conversation: Conversation) -> Fields:
     spec, trial = summary.spec, conversation.trial
+    agent, version = agent_of(spec.harness)
     steps, spent = list[Fields](), Spending()
     for message in conversation.system:
         _add_sent(steps, message)
@@ -47,8 +52,8 @@ def _trajectory(summary: Summary, conversation: Conversation) -> Fields:
         session_id=f"{summary.id}-{conversation.draw}",
         trajectory_id=f"{summary.id}-{conversation.draw}",
         agent=_given(
-            name=conversation.agent,
-            version=__version__,
+            name=agent,
+            version=version,
             model_name=spec.model,
             tool_definitions=conversation.tools or None,
         ),

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from runstone import __version__
 from runstone.api.paging import MAX_LIMIT
 from runstone.api.platform import Platform
 from runstone.api.services import steps, transcripts, trials
@@ -16,6 +17,7 @@ from runstone.api.views.trials import ToolUse, TranscriptTurn, Trial
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.assignment import Assignment, creation_of
 from runstone.engine.domain.episode.layout import Layout
+from runstone.engine.domain.events import HarnessRef
 from runstone.engine.domain.generation import Message, Tool, ToolCall
 from runstone.engine.domain.privacy import Access
 from runstone.engine.errors import NotFound
@@ -31,7 +33,6 @@ class Conversation(NamedTuple):
     draw: int
     repeat: int
     case_id: str | None
-    agent: str
     steps: list[Step]
     system: tuple[Message, ...]
     tools: tuple[Tool, ...]
@@ -48,15 +49,19 @@ async def conversations(platform: Platform, caller: Caller, access: Access) -> A
     async def read(draw: int, settled: list[Step]) -> Conversation:
         request = assignment.request(draw) if assignment else None
         system = tuple(each for each in request.messages[:1] if each.role == "system") if request else ()
-        tools, trial = request.tools if request else (), None
+        tools, trial, turns = request.tools if request else (), None, list[TranscriptTurn]()
         if spec.runs_trials:
             trial, turns = await _trial(platform, caller, episode_id, layout.steps_of(draw).start)
-            tools = (BASH,)
-        else:
+        if trial is None:
             turns = _only_turn(settled, assignment, draw, skipping=len(system))
+        elif spec.harness:
+            # What the model got is what the harness sent, and that is in the turns.
+            system, tools = (), ()
+        else:
+            tools = (BASH,)
         case_id = settled[0].case_id if settled else trial.case_id if trial else None
         repeat = draw // layout.tasks + 1
-        return Conversation(draw, repeat, case_id, "runstone", settled, system, tools, turns, trial)
+        return Conversation(draw, repeat, case_id, settled, system, tools, turns, trial)
 
     seen = set()
     async for draw, settled in _by_draw(platform, access, layout):
@@ -125,6 +130,11 @@ def _only_turn(
         usage=step.usage,
     )
     return [turn]
+
+
+def agent_of(harness: HarnessRef | None) -> tuple[str, str]:
+    """Its name and version."""
+    return (harness.name, str(harness.version)) if harness else ("runstone", __version__)
 
 
 def arguments_of(call: ToolUse | ToolCall) -> dict[str, Any] | None:

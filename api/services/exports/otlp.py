@@ -10,7 +10,7 @@ from datetime import timedelta
 from runstone.api.paging import MAX_LIMIT
 from runstone.api.platform import Platform
 from runstone.api.services import episodes, traces
-from runstone.api.services.exports.conversations import Conversation, conversations
+from runstone.api.services.exports.conversations import Conversation, agent_of, conversations
 from runstone.api.services.exports.gen_ai import (
     chat_attributes,
     model_attributes,
@@ -106,10 +106,12 @@ def _draw_spans(
     attributes = common | {"runstone.case_id": conversation.case_id, "runstone.repeat": conversation.repeat}
     name = f"task {conversation.case_id}"
     if trial:
-        name = f"invoke_agent {conversation.agent}"
+        agent, version = agent_of(episode.harness)
+        name = f"invoke_agent {agent}"
         attributes |= asked | {
             "gen_ai.operation.name": "invoke_agent",
-            "gen_ai.agent.name": conversation.agent,
+            "gen_ai.agent.name": agent,
+            "gen_ai.agent.version": version,
             "runstone.turns": trial.turns,
             "runstone.restores": trial.restores,
             "runstone.ending": trial.ending,
