@@ -68,7 +68,8 @@ def _files(imported: Imported) -> dict[str, bytes]:
     settings["cases"] = _TASKS if has_tasks else _CASES
     if has_tasks and len(visibilities := {case.visibility for case in challenge.cases}) == 1:
         settings["visibility"] = visibilities.pop()
-    for name in ("max_io_bytes",) if has_tasks else WORKSPACE_SETTINGS:
+    # Publishing resolves the wheels, and a folder may not name them.
+    for name in ("wheels", *(("max_io_bytes", "packages") if has_tasks else WORKSPACE_SETTINGS)):
         del settings["blueprint"][name]
     settings["judge"] = {name: value for name, value in settings["judge"].items() if value is not None}
     settings["blueprint"] = {
