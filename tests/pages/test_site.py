@@ -79,6 +79,7 @@ async def test_an_operator_s_site_holds_a_stranger_s_view_works_in_a_browser_and
         await expect(page.locator("#step-101")).to_contain_text("secret Passed private")
         await link(page, "Board").click()
         await expect(page.locator("#board tbody tr")).to_have_count(2)
+        await page.close()
     checked = await run_command(
         *command[1:], "--json", env={"RUNSTONE_HOME": str(tmp_path / "new")}, cwd=folder
     )
