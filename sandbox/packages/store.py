@@ -6,10 +6,12 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.metadata import distributions
+from itertools import product
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.utils import parse_wheel_filename
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from platformdirs import user_cache_path
 
 from runstone.sandbox.packages.target import Target
@@ -30,15 +32,31 @@ async def resolve(requirements: Sequence[str], target: Target) -> Wheels:
         marker, requirement.marker = requirement.marker, None
         try:
             if marker is None or marker.evaluate(target.markers):
-                wanted.append(str(requirement))
+                wanted.append(requirement)
         except (ValueError, KeyError) as error:
             raise PackagesUnavailable(f"The marker of {requirement} means nothing: {error}") from None
     if not wanted:
         raise PackagesUnavailable(f"The markers leave no package for {target}.")
     with _downloads() as folder:
         failing = f"The packages cannot be met by wheels for {target}, and nothing is built from source."
-        await pip("download", target, "--dest", folder, *wanted, seconds=_RESOLVING_SECONDS, failing=failing)
-        return await asyncio.to_thread(_keep, folder)
+        options = ("--dest", str(folder), *map(str, wanted))
+        await pip("download", target, *options, seconds=_RESOLVING_SECONDS, failing=failing)
+        wheels = await asyncio.to_thread(_keep, folder)
+        await asyncio.to_thread(_require_extras, wanted, wheels)
+    return wheels
+
+
+def _require_extras(requirements: list[Requirement], wheels: Wheels) -> None:
+    """Of a misspelt extra pip only warns, and programs would then fail for what it was to bring."""
+    for requirement, wheel in product(requirements, wheels):
+        if requirement.extras and wheel.name == canonicalize_name(requirement.name):
+            found = distributions(path=[str(_path(wheel))])
+            offered = {
+                canonicalize_name(x) for it in found for x in it.metadata.get_all("Provides-Extra", ())
+            }
+            if unknown := sorted(set(map(canonicalize_name, requirement.extras)) - offered):
+                others = ", ".join(sorted(offered)) or "none"
+                raise PackagesUnavailable(f"{wheel.release} has no extra {unknown[0]}. It has {others}.")
 
 
 def require_fit(wheels: Wheels, target: Target) -> None:

@@ -12,9 +12,10 @@ class Index:
     def __init__(self, folder):
         self.folder = folder
 
-    def add(self, name, version, source="", *, requires=(), tag="py3-none-any", files=None):
+    def add(self, name, version, source="", *, requires=(), extras=(), tag="py3-none-any", files=None):
         about = f"{name}-{version}.dist-info"
         headers = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+        headers += [f"Provides-Extra: {each}" for each in extras]
         contents = (files or {f"{name}/__init__.py": source}) | {
             f"{about}/METADATA": "\n".join([*headers, *(f"Requires-Dist: {each}" for each in requires), ""]),
             f"{about}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",

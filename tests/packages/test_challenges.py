@@ -9,6 +9,7 @@ from runstone.sandbox.packages import store
 from runstone.sandbox.python import package_stocks
 from tests.packages.support import challenge
 from tests.support.deployment import eventually, quiz
+from tests.trials.harnesses import publish_harness
 
 REPLY = "```python\nimport counting\ndef f(): return counting.VERSION\n```"
 
@@ -76,6 +77,14 @@ async def test_a_checker_of_a_plain_reply_imports_them(sandboxed):
     sandboxed.model.answer = lambda *_: "anything"
     assert (await sandboxed.operator.run("checked"))["score"] == 100
     assert "packages" not in sandboxed.model.asked[-1][1][-1]["content"]
+
+
+async def test_a_harness_is_run_on_such_a_challenge(sandboxed):
+    api = sandboxed.operator
+    await api.publish(challenge("harnessed", ["counting"]))
+    await publish_harness(api, "relay", "answer(ask(task))")
+    sandboxed.model.answer = lambda *_: REPLY
+    assert (await api.run("harnessed", harness="relay"))["score"] == 100
 
 
 async def test_a_worker_without_the_wheels_says_why_and_does_other_work(sandboxed, index, monkeypatch):

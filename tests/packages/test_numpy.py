@@ -105,6 +105,20 @@ async def test_a_check_that_leaves_numpy_unimported_gets_its_own(session):
     assert (await session.run(program(source, check=check))).check_reached_end
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import atexit, threading, time\natexit.register(print, 'b')\n"
+        "threading.Thread(target=lambda: (time.sleep(0.05), print('a'))).start()",
+        "import concurrent.futures as f\npool = f.ThreadPoolExecutor(1)\npool.map(print, 'ab')",
+        "import ctypes\nprint('a', flush=True)\nctypes.CDLL(None).puts(b'b')",
+        "import gc\nout = open(1, 'w')\nout.write('a\\nb')\ngc.freeze()",
+    ],
+)
+async def test_a_program_ends_as_python_would_end_it(session, source):
+    assert await output_of(session, source) == "a\nb"
+
+
 async def test_numpy_is_loaded_ahead_and_works_in_one_thread_with_fresh_random_numbers(session):
     source = """
     import os, sys

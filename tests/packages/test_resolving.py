@@ -53,6 +53,12 @@ async def test_nothing_is_built_even_where_a_wheel_asks_for_it_by_url(index, tmp
     assert not (tmp_path / "built").exists()
 
 
+async def test_a_misspelt_extra_is_refused(index):
+    index.add("optional", "1.0", extras=["more_speed"])
+    with pytest.raises(PackagesUnavailable, match=r"optional 1\.0 has no extra sped\. It has more-speed\."):
+        await resolve(["optional[More-Speed,sped]"], HERE)
+
+
 async def test_a_conflict_is_explained(index):
     index.add("needy", "1.0", requires=["base<2"])
     index.add("base", "1.0")

@@ -3,6 +3,8 @@
 # Importing pathlib would make every fork larger.
 # ruff: noqa: PTH208
 
+import atexit
+import ctypes
 import os
 import site
 import sys
@@ -13,6 +15,7 @@ from runstone.sandbox.python.inside.checking.arrays import ARRAY_FORMS
 from runstone.sandbox.python.inside.checking.common_types import INSTALLED
 from runstone.sandbox.python.inside.checking.forms import FORMS
 from runstone.sandbox.python.inside.checking.tables import TABLE_FORMS
+from runstone.sandbox.python.inside.program import SHUTDOWN_STEPS
 
 _BASE = "/opt/runstone-packages"
 # Each would start a thread for every core of the host, with tens of megabytes for each. No thread survives a
@@ -29,6 +32,11 @@ def site_folder(python_version: str) -> str:
     return f"{_BASE}/lib/python{python_version}/site-packages"
 
 
+def _join_threads() -> None:
+    if threading := sys.modules.get("threading"):
+        threading._shutdown()
+
+
 class Packages:
     def __init__(self) -> None:
         self._folder = site_folder("{}.{}".format(*sys.version_info))
@@ -37,6 +45,11 @@ class Packages:
         INSTALLED.update(name.partition(".")[0] for name in names if "-" not in name.partition(".")[0])
         FORMS.update(ARRAY_FORMS | TABLE_FORMS)
         os.environ.update(dict.fromkeys(_POOLS.split(), "1"), PYTHONUSERBASE=_BASE, MPLBACKEND="Agg")
+        # In Python's order. The last writes what a package's C code has printed.
+        flush = ctypes.CDLL(None).fflush
+        SHUTDOWN_STEPS.update(
+            threading=_join_threads, atexit=atexit._run_exitfuncs, ctypes=lambda: flush(None)
+        )
         # After the standard library, and before any packages of the image's own.
         others = (at for at, path in enumerate(sys.path) if path.endswith("-packages"))
         sys.path.insert(next(others, len(sys.path)), self._folder)
@@ -51,6 +64,8 @@ class Packages:
         sys.stdout.flush()
         os.dup2(replies, 1)
         os.close(replies)
+        # A program that imports it again is then noticed, as where nothing is preloaded.
+        sys.modules.pop("gc", None)
 
     def enter(self) -> None:
         """In each fork, once it has given up its privileges."""

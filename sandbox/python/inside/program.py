@@ -26,6 +26,8 @@ _SERVING_FRAMES = 8
 _LARGEST_RECURSION_LIMIT = 2**31 - 1
 # A program that imports one of these may have left work for the interpreter's shutdown.
 _NEED_SHUTDOWN = ("atexit", "ctypes", "gc", "threading")
+# Where packages import them for every program, these do that work instead.
+SHUTDOWN_STEPS: dict[str, Callable[[], object]] = {}
 _ONLY_OURS = ("runstone", "ast", "_ast", "json", "_json")
 # Larger input and files are held in memory, so that they take none of the program's disk.
 _LARGEST_ON_DISK = 1_000_000
@@ -158,8 +160,10 @@ def _new_module(name: str) -> dict[str, object]:
 def _leave(code: int) -> NoReturn:
     """Shutting Python down takes longer than most programs do. It is skipped where no one could tell."""
     with suppress(Exception):
+        for step in SHUTDOWN_STEPS.values():
+            step()
         if (
-            sys.modules.keys().isdisjoint(_NEED_SHUTDOWN)
+            all(name in SHUTDOWN_STEPS or name not in sys.modules for name in _NEED_SHUTDOWN)
             and (sys.stdout, sys.stderr) == (sys.__stdout__, sys.__stderr__)
             and not any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))
         ):
