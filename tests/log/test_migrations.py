@@ -45,3 +45,9 @@ async def test_a_database_from_a_newer_release_is_refused(database_url, pool):
     await pool.execute("INSERT INTO migrations (number) VALUES (9999)")
     with pytest.raises(Unavailable, match="newer Runstone"):
         await migrate(database_url)
+
+
+async def test_a_start_with_nothing_to_migrate_waits_for_no_lock(database_url):
+    async with own_connection(database_url) as stuck:
+        await stuck.execute("SELECT pg_advisory_lock(hashtext('runstone migrations'))")
+        await asyncio.wait_for(migrate(database_url), 20)
