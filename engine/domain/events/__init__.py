@@ -11,15 +11,20 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from runstone.engine.domain.challenge import Scoring
-from runstone.engine.domain.environment import Environment
-from runstone.engine.domain.generation import GenerationSettings, Usage
+from runstone.engine.domain.events.figures import Tally as Tally
+from runstone.engine.domain.events.figures import Totals as Totals
+from runstone.engine.domain.events.spec import ChallengeRef as ChallengeRef
+from runstone.engine.domain.events.spec import EpisodeSpec as EpisodeSpec
+from runstone.engine.domain.events.spec import HarnessRef as HarnessRef
+from runstone.engine.domain.events.spec import Regrade as Regrade
+from runstone.engine.domain.events.spec import Runner as Runner
+from runstone.engine.domain.events.spec import SkillRef as SkillRef
+from runstone.engine.domain.events.spec import Subset as Subset
+from runstone.engine.domain.generation import Usage
 from runstone.engine.domain.verdict import VerdictKind
-from runstone.engine.judging.judges import JUDGES
 from runstone.sandbox.python.profile import Status
 from runstone.sandbox.workspace.task import TaskImages
 
-Runner = Literal["platform", "own_machine"]
 StopReason = Literal[
     "unscored_steps",
     "provider_failure",
@@ -48,129 +53,6 @@ WorkEnding = Literal[
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     pass
-
-
-class ChallengeRef(Struct, frozen=True):
-    id: str
-    slug: str
-    owner: str
-    version: int
-    digest: str
-    cases_digest: str
-
-
-class SkillRef(Struct, frozen=True):
-    id: str
-    name: str
-    version: int
-    digest: str
-
-
-class HarnessRef(Struct, frozen=True):
-    id: str
-    owner: str
-    name: str
-    version: int
-    digest: str
-
-
-class Regrade(Struct, frozen=True):
-    """Who had the earlier boards regraded. Every run created before the position `as_of` was taken in."""
-
-    by: str
-    as_of: int
-
-
-class Subset(Struct, frozen=True, omit_defaults=True):
-    """How many cases it holds. What was asked for is not kept: a tag or an id could be private.
-
-    A rejudging's `listed_in` is the episode whose `created` has the places of the private cases.
-    """
-
-    public_cases: int
-    private_cases: int
-    listed_in: str | None = None
-
-
-class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
-    """What an episode runs, fixed when it is created. `runner` is who calls the model."""
-
-    owner: str
-    challenge: ChallengeRef
-    model: str
-    runner: Runner
-    environment: Environment
-    judge: str
-    scoring: Scoring
-    repeats: int
-    deadline_seconds: int
-    settings: GenerationSettings = GenerationSettings()
-    skill: SkillRef | None = None
-    rejudges: str | None = None
-    max_cost_nanodollars: int | None = None
-    # The judge's `in_process` option.
-    in_process: bool = False
-    # The answer is no program, though there is a runtime: it is for the judge's own code.
-    model_only: bool = False
-    # Set where `rejudges` is a run on an earlier board, whose draws this episode brings onto its own.
-    regrade: Regrade | None = None
-    subset: Subset | None = None
-    harness: HarnessRef | None = None
-
-    @property
-    def has_own_judge(self) -> bool:
-        """A plain rejudging is judged as its `created` event's content says, and so is on no board."""
-        return self.rejudges is not None and self.regrade is None
-
-    @property
-    def is_on_a_board(self) -> bool:
-        return not (self.has_own_judge or self.subset)
-
-    @property
-    def has_workspace(self) -> bool:
-        return self.judge in JUDGES and JUDGES[self.judge].grades_trials
-
-    @property
-    def runs_trials(self) -> bool:
-        """A harness works in a trial even where all that it leaves is an answer."""
-        return self.harness is not None or self.has_workspace
-
-    @property
-    def payer(self) -> str:
-        return self.regrade.by if self.regrade else self.owner
-
-
-class Totals(Struct, frozen=True):
-    """`points` is the sum over `units`: the scored steps, or under task scoring the decided tasks."""
-
-    passed: int
-    failed: int
-    unscored: int
-    points: int
-    units: int
-    input_tokens: int
-    output_tokens: int
-    cost_nanodollars: int | None
-
-
-class Tally(Struct, frozen=True, omit_defaults=True, gc=False):
-    """An episode's draws, as its board counts them. For each task: how many, their points, how many passed.
-
-    `unjudged` draws lack a verdict, and so far earn nothing for it. The first release kept no count of
-    `cut_off` replies, or of those with `no_answer`. Only trials count their `calls`.
-    """
-
-    draws: tuple[int, ...]
-    points: tuple[int, ...]
-    passes: tuple[int, ...]
-    unjudged: int
-    cut_off: int | None
-    no_answer: int | None
-    input_tokens: int
-    output_tokens: int
-    cost_nanodollars: int | None
-    calls: int = 0
-    trials_without_calls: int = 0
 
 
 class Created(Event, frozen=True):
