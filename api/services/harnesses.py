@@ -5,7 +5,7 @@ from runstone.api.platform import Platform
 from runstone.api.services.reading import is_keeper
 from runstone.api.views.common import Page
 from runstone.api.views.episodes import NewEpisode
-from runstone.engine.accounts import users
+from runstone.engine.accounts import keys, users
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.challenges import PublishedVersion
 from runstone.engine.catalog.harnesses import find_harness, harness_source, publish_harness
@@ -79,4 +79,9 @@ async def to_run(
 
 async def _is_an_auditor(platform: Platform, caller: Caller) -> bool:
     """Whoever can sign in can give themselves the scope, so it counts only where an operator gave it."""
-    return caller.has("audit") and not (await users.get(platform.pool, caller.user)).has_password
+    if not (caller.has("audit") and caller.key_id):
+        return False
+    maker = (await keys.get(platform.pool, caller.key_id)).created_by
+    user = await users.get(platform.pool, maker or caller.user)
+    # Older keys do not name their maker, but only an operator could make one for a user with no password.
+    return user.operator if maker else not user.has_password

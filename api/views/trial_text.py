@@ -56,6 +56,8 @@ def why_it_ended(ending: WorkEnding) -> str:
             return "The harness ended with an error."
         case "no_answer_file":
             return "The harness left no file of at most 4 MB at RUNSTONE_ANSWER."
+        case "wrong_protocol":
+            return "The harness speaks another protocol than the model's provider, so it made no call."
         case _:
             assert_never(ending)
 

@@ -79,6 +79,25 @@ async def test_a_busy_provider_is_tried_again_but_a_full_context_is_the_harnesss
         )
 
 
+async def test_an_overload_before_the_first_token_is_tried_again():
+    start = stream_of("anthropic", reply_body("anthropic", "Hello"))[0]
+    overloaded = b'event: error\ndata: {"type": "error", "error": {"type": "overloaded_error"}}\n\n'
+    async with gateway_to("anthropic", Streamed([start, overloaded], gap=0.01), "Hello") as rig:
+        _, text = await rig.ask(stream=True)
+        assert (text.count("event: message_start"), "error" in text) == (1, False)
+
+
+async def test_a_route_that_the_provider_or_the_model_lacks_is_the_harnesss_to_mend():
+    async with gateway_to("openai") as rig:
+        assert await rig.refusal(kind="responses") == (
+            404,
+            "Runstone: The provider 'lab' does not serve /responses.",
+        )
+    async with gateway_to("responses") as rig:
+        status, message = await rig.refusal(kind="openai")
+        assert (status, "v1/responses" in message, rig.store.problem) == (404, True, None)
+
+
 async def test_a_stream_that_breaks_off_ends_in_the_protocols_error_and_is_not_asked_again():
     begun = stream_of("anthropic", reply_body("anthropic", "Hello"))[:3]
     async with gateway_to("anthropic", Streamed(begun, gap=0.01, then=hang_up)) as rig:

@@ -15,10 +15,10 @@ _PRELUDE = """
 import http.client, json, os, socket, sys, time
 task = open(os.environ["RUNSTONE_INSTRUCTION"]).read()
 
-def ask(said, key=os.environ["OPENAI_API_KEY"], **fields):
+def ask(said, key=os.environ["OPENAI_API_KEY"], path="/v1/chat/completions", **fields):
     connection = http.client.HTTPConnection(os.environ["ANTHROPIC_BASE_URL"].removeprefix("http://"))
     body = {"model": "dearer", "messages": [{"role": "user", "content": said}], **fields}
-    connection.request("POST", "/v1/chat/completions", json.dumps(body), {"Authorization": "Bearer " + key})
+    connection.request("POST", path, json.dumps(body), {"Authorization": "Bearer " + key})
     response = connection.getresponse()
     found = json.load(response)
     return found["choices"][0]["message"]["content"] if response.status == 200 else response.status

@@ -148,9 +148,17 @@ async def test_source_is_for_its_owner_operators_and_auditors_and_only_the_first
     assert (await publish_harness(author, "mine", "answer(2)"))["version"] == 2
     auditor, member = await server.user("auditor", ["audit"]), await server.signed_in("member")
     readers = (author, server.operator, auditor, member, await server.user("reader", ["read:episodes"]))
+    own_key = (await member.post("/api/user/keys", {"scopes": ["audit"]}))["secret"]
+    self_made = await server.anonymous.call(
+        "GET", "/api/harnesses/author/mine", headers={"x-api-key": own_key}
+    )
+    given_key = (await server.operator.post("/api/user/keys", {"user": "member", "scopes": ["audit"]}))[
+        "secret"
+    ]
+    given = await server.anonymous.call("GET", "/api/harnesses/author/mine", headers={"x-api-key": given_key})
     statuses = [(await api.call("GET", "/api/harnesses/author/mine@1")).status for api in readers]
 
-    assert statuses == [200, 200, 200, 403, 403]
+    assert [*statuses, self_made.status, given.status] == [200, 200, 200, 403, 403, 403, 200]
     await server.operator.publish(questions("theirs", "a"))
     asked = {"challenge": "theirs", "model": "lab:model", "harness": "author/mine"}
     assert (await member.call("POST", "/api/episodes", asked)).status == 403

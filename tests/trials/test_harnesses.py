@@ -56,12 +56,14 @@ async def test_a_harness_that_crashes_hangs_or_calls_no_model_is_graded_on_what_
     program = """
         if "silent" not in task:
             answer("yes" if "guess" in task else ask(task))
+        if "silent" in task and "foreign" in task:
+            ask(task, path="/v1/messages")
         if "crash" in task:
             sys.exit("It broke.")
         time.sleep(1000 * ("hang" in task))
     """
     await publish_harness(api, "moody", program)
-    prompts = ("fine", "crash", "hang", "silent", "guess")
+    prompts = ("fine", "crash", "hang", "silent", "guess", "silent-foreign")
     await api.publish(questions("moods", *prompts, blueprint={"max_seconds": 4}))
     episode = await api.run("moods", harness="moody")
 
@@ -72,15 +74,16 @@ async def test_a_harness_that_crashes_hangs_or_calls_no_model_is_graded_on_what_
         (True, "time_limit"),
         (False, "no_answer_file"),
         (True, None),
+        (False, "wrong_protocol"),
     ]
     crashed = (await api.get(step_path(episode, 1, "trial")))["harness"]
     assert (crashed["exit_code"], crashed["output"].splitlines()[0]) == (1, "It broke.")
     (row,) = (await api.get("/api/challenges/moods/leaderboard"))["items"]
-    assert (row["score"], row["calls"], row["trials_without_calls"]) == (80, 3, 2)
+    assert (round(row["score"]), row["calls"], row["trials_without_calls"]) == (67, 3, 3)
     page = (await api.call("GET", f"/episodes/{episode['id']}/steps/1")).text
     assert all(words in page for words in ("It broke.", "The harness ended with an error.", "Expected"))
     rejudged = await api.wait(await api.post(f"/api/episodes/{episode['id']}/rejudge", {}))
-    assert (rejudged["score"], len(server.model.asked)) == (80, 3)
+    assert (rejudged["score"], len(server.model.asked)) == (episode["score"], 3)
     exported = await export(api, challenge="moods")
     async with Sandboxes(SandboxSettings()) as reruns:
         assert (await replay(exported, reruns=reruns)).mismatches == []

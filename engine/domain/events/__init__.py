@@ -38,7 +38,7 @@ StopReason = Literal[
 ]
 # A setting that can end a reply early: a limit on its length, or a stop string.
 Cutoff = Literal["length", "stop"]
-# Only a harness can crash, or leave no file for its answer.
+# The last three are a harness's alone.
 WorkEnding = Literal[
     "finished",
     "turn_limit",
@@ -48,6 +48,7 @@ WorkEnding = Literal[
     "stopped",
     "crashed",
     "no_answer_file",
+    "wrong_protocol",
 ]
 
 

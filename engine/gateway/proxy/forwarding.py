@@ -12,7 +12,7 @@ import msgspec
 from runstone.engine.domain.generation import GenerationSettings, Message, ModelRequest, Reply
 from runstone.engine.domain.transcript import HarnessRequest
 from runstone.engine.gateway.proxy.outgoing import outgoing
-from runstone.engine.gateway.proxy.protocols import RESPONSES, ROUTES, Declined, error_body, error_event
+from runstone.engine.gateway.proxy.protocols import CHAT, RESPONSES, ROUTES, Declined, error_body, error_event
 from runstone.engine.halting import Halt, Halted
 from runstone.engine.json_text import decode_json
 from runstone.engine.providers import framing
@@ -27,6 +27,8 @@ from runstone.engine.providers.retry import Retries
 from runstone.engine.providers.tool_names import ToolNames
 
 MAX_STREAM_BYTES = 128_000_000
+# Events before the first token wait for it this long, so that an overload just then can still be tried again.
+OPENING_SECONDS = 5
 
 _END_OF_EVENT = re.compile(rb"\n\r?\n")
 _NO_CHOICES = re.compile(rb'"choices":\s*\[\s*\].*"usage":\s*\{|"usage":\s*\{.*"choices":\s*\[\s*\]')
@@ -147,8 +149,11 @@ class Forwarding:
             return
         self._held.append(self._struck(event))
         # A harness acts on the event that ends a reply, so that one waits until the call is durable.
-        if self._reader.finish_reason is None and not self._reader.ended:
-            self._sent.append(self._held.pop())
+        if self._reader.finish_reason is not None or self._reader.ended:
+            return
+        if self._reader.began or time.monotonic() - self._began > OPENING_SECONDS:
+            self._sent.append(b"".join(self._held))
+            self._held.clear()
             self._send(self._sent[-1])
 
     def _struck(self, data: bytes) -> bytes:
@@ -171,10 +176,16 @@ class Forwarding:
         endpoint = self._line.endpoint
         failure = explain(fault, endpoint, self._line.model_name)
         status = fault.status if fault.status and 400 <= fault.status < 600 else None
-        if (self._route is RESPONSES or self._route.free) and fault.code == "wrong_address":
+        names_no_model = fault.code == "model_not_found" and not fault.mentions("model")
+        if (self._route is RESPONSES or self._route.free) and (
+            names_no_model or fault.code == "wrong_address"
+        ):
             problem = f"The provider {endpoint.name!r} does not serve {self._route.path.lstrip(':')}."
             return self._declined(Declined(404, "unsupported_route", problem))
-        if fault.code not in _OF_THE_REQUEST:
+        needs_responses = (
+            fault.code == "model_not_found" and fault.mentions("v1/responses") and self._route is CHAT
+        )
+        if fault.code not in _OF_THE_REQUEST and not needs_responses:
             return self._declined(Declined(status or 502, failure.code, failure.message), failure)
         with suppress(msgspec.DecodeError):
             error = self._secrets.struck_from_error(

@@ -65,6 +65,7 @@ class RecordingGateway:
         self.key = f"rsg-{secrets.token_hex(24)}"
         # What kept a call from being recorded, after which the gateway made no more.
         self.failure: Exception | None = None
+        self.heard_another_protocol = False
         self._intake = Intake()
         self._model, self._store, self._transcript = model, store, transcript
         self._playback, self._on_playback = playback, on_playback
@@ -120,6 +121,7 @@ class RecordingGateway:
 
     async def _call(self, route: Route, http: web.BaseRequest) -> web.StreamResponse:
         if route.family != self._family:
+            self.heard_another_protocol = True
             raise Declined(
                 400,
                 "wrong_protocol",

@@ -110,7 +110,7 @@ class HarnessRun:
             raise gateway.failure
         if self._cut_short == "stopped" and self._order() != "grade_as_it_stands":
             raise self._calls.stopped_by or Halted
-        return await self._outcome(ran, duration_ms)
+        return await self._outcome(ran, duration_ms, gateway)
 
     async def _played(self, request: HarnessRequest, call: RecordedCall | None) -> None:
         if call is None:
@@ -152,7 +152,7 @@ class HarnessRun:
             return halted_for >= 0
         return not self._playback.unused and halted_for >= self._blueprint.timeout_seconds
 
-    async def _outcome(self, ran: CommandResult, duration_ms: int) -> Outcome:
+    async def _outcome(self, ran: CommandResult, duration_ms: int, gateway: RecordingGateway) -> Outcome:
         answer, has_answer = None, True
         if not self._assignment.spec.has_workspace:
             left = await self._workspace.read(ANSWER_PATH, MAX_ANSWER_BYTES)
@@ -161,6 +161,8 @@ class HarnessRun:
             "crashed" if ran.exit_code != 0 else "finished" if has_answer else "no_answer_file"
         )
         ending = self._cut_short or self._calls.limit or ending
+        if gateway.heard_another_protocol and not self._state.turns:
+            ending = "wrong_protocol"
         diverged_at = self._playback.first_unused_turn()
         exit_code = None if self._cut_short else ran.exit_code
         ended = trial.HarnessEnded(self._state.private, duration_ms, exit_code, diverged_at)
