@@ -26,7 +26,7 @@ def show_trial(
 ) -> None:
     """With `follow`, prints each turn as it ends, until the trial is graded or pauses."""
     episodes, kept, done = client.episodes, [], 0
-    trial = episodes.trial(episode_id, step)
+    trial = _once_opened(client, episode_id, step) if follow else episodes.trial(episode_id, step)
     if turn is not None:
         if not 1 <= turn <= trial.turns:
             raise InvalidInput(f"The trial has no turn {turn}. It has {trial.turns:,}.")
@@ -36,7 +36,7 @@ def show_trial(
         # The latest turn may still gain results.
         last = turn or trial.turns - (goes_on and not trial.ending)
         for each in episodes.turns(episode_id, step, after=done, limit=last - done) if last > done else ():
-            kept.append(each) if as_json else print_turn(each)
+            kept.append(each) if as_json else _print_turn(each)
             done = each.turn
         if not goes_on:
             break
@@ -55,13 +55,22 @@ def show_trial(
         _print_standing(trial)
 
 
+def _once_opened(client: Client, episode_id: str, step: int) -> Trial:
+    episode = client.episodes.get(episode_id)
+    while episode.is_open and episode.has_trials and 0 <= step < episode.counts.total:
+        with contextlib.suppress(NotFound):
+            return client.episodes.trial(episode_id, step)
+        episode = outlasting(partial(client.episodes.get, episode_id, wait=1))
+    return client.episodes.trial(episode_id, step)
+
+
 def print_unfinished(trials: Iterable[Trial]) -> None:
     if rows := [(each.step, each.case_id, each.status, each.turns, _spent(each.usage)) for each in trials]:
         say()
         print_table(["Step", "Case", "Trial", "Turns", "Tokens"], rows)
 
 
-def print_turn(turn: TranscriptTurn) -> None:
+def _print_turn(turn: TranscriptTurn) -> None:
     for message in turn.sent:
         _quote(message.role.capitalize(), message.content)
     say(f"Turn {turn.turn} ({_spent(turn.usage)})")
