@@ -81,7 +81,7 @@ async def _is_an_auditor(platform: Platform, caller: Caller) -> bool:
     """Whoever can sign in can give themselves the scope, so it counts only where an operator gave it."""
     if not (caller.has("audit") and caller.key_id):
         return False
-    maker = (await keys.get(platform.pool, caller.key_id)).created_by
-    user = await users.get(platform.pool, maker or caller.user)
-    # Older keys do not name their maker, but only an operator could make one for a user with no password.
-    return user.operator if maker else not user.has_password
+    # Only an operator can make another user's key.
+    if (await keys.get(platform.pool, caller.key_id)).created_by not in (None, caller.user):
+        return True
+    return not (await users.get(platform.pool, caller.user)).has_password
