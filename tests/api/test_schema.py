@@ -27,7 +27,9 @@ async def fuzz(api, folder, *filters):
 
 
 @pytest.mark.timeout(1_200)
-async def test_generated_requests_get_no_500_and_no_reply_outside_the_schema(deploy, tmp_path):
+async def test_generated_requests_get_no_500_and_no_reply_outside_the_schema(deploy, tmp_path, monkeypatch):
+    # A generated challenge may list packages, which no index is to be asked for.
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
     deployment = await deploy(features={"environment_runs": True})
     api, signed_in = deployment.operator, await deployment.signed_in("owner", operator=True)
     await api.publish(quiz(allow_local_execution=True))

@@ -8,15 +8,21 @@ from runstone.engine.domain.environment import current_environment
 from runstone.sandbox.packages import store
 from runstone.sandbox.python import package_stocks
 from tests.packages.support import challenge
-from tests.support.deployment import eventually, quiz
+from tests.support.deployment import eventually, open_deployment, quiz
 from tests.trials.harnesses import publish_harness
 
 REPLY = "```python\nimport counting\ndef f(): return counting.VERSION\n```"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _counting(index):
+@pytest.fixture(scope="module")
+async def sandboxed(databases, index, tmp_path_factory):
+    """Under bubblewrap, since a Docker engine would keep images from one run of these tests to the next."""
     index.add("counting", "1.0", "VERSION = 1")
+    async with (
+        databases.fresh() as url,
+        open_deployment(tmp_path_factory.mktemp("home"), url, sandbox={"backend": "bubblewrap"}) as shared,
+    ):
+        yield shared
 
 
 def test_an_environment_without_packages_keeps_its_digest():
@@ -88,7 +94,7 @@ async def test_a_harness_is_run_on_such_a_challenge(sandboxed):
 
 
 async def test_a_worker_without_the_wheels_says_why_and_does_other_work(sandboxed, index, monkeypatch):
-    api, wheel = sandboxed.operator, index.add("scarce", "1.0", f"VERSION = 1  # {index.folder}")
+    api, wheel = sandboxed.operator, index.add("scarce", "1.0", "VERSION = 1")
     monkeypatch.setattr(package_stocks, "RETRY_SECONDS", 3)
     sandboxed.model.answer = lambda *_: "```python\ndef f(): return 1\n```"
     await api.publish(challenge("scarce", ["scarce"]))
