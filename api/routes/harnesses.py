@@ -21,7 +21,7 @@ async def publish_harness(request: ApiRequest, data: JSONBody[HarnessSource]) ->
     )
 
 
-@get("/", scope=None)
+@get("/", scope="read:episodes", or_scope="build:images")
 async def list_harnesses(
     request: ApiRequest,
     owner: FromQuery[str | None] = None,
@@ -32,7 +32,7 @@ async def list_harnesses(
     return await harnesses.list_(request.platform, owner=owner, limit=limit, cursor=cursor)
 
 
-@get("/{owner:str}/{name:str}", scope=None)
+@get("/{owner:str}/{name:str}", scope="build:images", or_scope="audit")
 async def show_harness_source(
     request: ApiRequest, owner: FromPath[str], name: FromPath[str]
 ) -> HarnessSource:
