@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,7 +72,7 @@ def examine_folder(path: Path, problems: Problems) -> Folder | None:
         solution = _file(root, "solution", settings["solution"]) if "solution" in settings else None
     cases, places, tasks = list[Case](), list[str](), list[ReadTask]()
     with problems.at(MANIFEST):
-        if definition.blueprint.has_workspace or (root / str(settings.get("cases"))).is_dir():
+        if definition.blueprint.has_workspace or _is_folder(root, settings.get("cases")):
             tasks = _tasks(root, settings, problems)
             cases, places = [task.case for task in tasks], [task.case.id for task in tasks]
         elif "visibility" in settings:
@@ -97,13 +98,19 @@ def examine_folder(path: Path, problems: Problems) -> Folder | None:
 
 
 def _tasks(root: Path, settings: dict[str, Any], problems: Problems) -> list[ReadTask]:
-    folder = root / str(settings.get("cases", "tasks"))
-    if not (folder.is_dir() and folder.resolve().is_relative_to(root.resolve())):
+    if not _is_folder(root, name := settings.get("cases", "tasks")):
         raise InvalidInput('cases must name a folder of tasks inside this one, as in cases = "tasks"')
     if "solution" in settings:
         raise InvalidInput("each task has its own solution, in solution/solve.sh")
     given = settings.get("visibility")
-    return read_tasks(folder, problems, _converted("visibility", given, Visibility | None))
+    return read_tasks(root / name, problems, _converted("visibility", given, Visibility | None))
+
+
+def _is_folder(root: Path, name: object) -> bool:
+    with suppress(OSError):
+        if name and isinstance(name, str) and (root / name).is_dir():
+            return (root / name).resolve().is_relative_to(root.resolve())
+    return False
 
 
 def _settings(text: str) -> dict[str, Any]:
