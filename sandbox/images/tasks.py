@@ -37,6 +37,8 @@ class ImageFacts(NamedTuple):
     entrypoint: tuple[str, ...]
     volumes: tuple[str, ...]
     layers: int
+    # Its ONBUILD instructions, which become part of any build that starts from it.
+    triggers: tuple[str, ...]
 
 
 class ImageStore:
@@ -70,6 +72,7 @@ class ImageStore:
                 tuple(filter(None, config.get("Entrypoint") or ())),
                 tuple(config.get("Volumes") or ()),
                 len(found["RootFS"].get("Layers") or ()),
+                tuple(config.get("OnBuild") or ()),
             )
         return self._facts[image_id]
 
@@ -136,16 +139,22 @@ class ImageStore:
 
     async def _built(self, setup: Setup, seconds: float) -> str:
         dockerfile = next((file.content for file in setup.files if file.path == "Dockerfile"), b"")
-        try:
-            bases = [
-                await self._named(name, seconds) for name in base_images(dockerfile.decode(errors="replace"))
-            ]
-        except ValueError as error:
-            raise BadImage(f"The Dockerfile cannot be built: {error}.") from None
-        if not self._engine.settings.build_network and downloads(dockerfile.decode(errors="replace")):
-            raise BadImage(f"The Dockerfile has an ADD that may download. Use COPY. {_NO_NETWORK}")
+        bases = await self._sources_of(dockerfile.decode(errors="replace"), seconds, "The Dockerfile")
+        for base in bases:
+            for trigger in (await self.facts(base)).triggers:
+                await self._sources_of(f"FROM scratch\n{trigger}", seconds, "A base image's ONBUILD")
         files = (replace(file, uid=0, gid=0) for file in setup.files)
         return await self.build((bases, setup.files), partial(build_context, files), seconds)
+
+    async def _sources_of(self, recipe: str, seconds: float, what: str) -> list[str]:
+        """The ids of the images that it reads. Raises BadImage if it reaches for more than a build may."""
+        try:
+            names = base_images(recipe)
+        except ValueError as error:
+            raise BadImage(f"{what} cannot be built: {error}.") from None
+        if not self._engine.settings.build_network and downloads(recipe):
+            raise BadImage(f"{what} has an ADD that may download. Use COPY. {_NO_NETWORK}")
+        return [await self._named(name, seconds) for name in names]
 
     async def build(self, inputs: object, context: Callable[[], Awaitable[IO[bytes]]], seconds: float) -> str:
         """The id of the image that was or is now built from these inputs. Its Dockerfile is trusted."""

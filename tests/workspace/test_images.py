@@ -4,9 +4,10 @@ import secrets
 import pytest
 
 from runstone.sandbox.images.dockerfile import base_images, downloads
+from runstone.sandbox.workspace.archives import build_context
 from runstone.sandbox.workspace.results import BadImage
 from runstone.sandbox.workspace.task import Setup
-from tests.workspace.support import assignment, docker, from_dockerfile, graded, working_on
+from tests.workspace.support import assignment, docker, files, from_dockerfile, graded, working_on
 
 
 @pytest.fixture
@@ -66,6 +67,27 @@ async def test_a_bad_image_says_why_and_spoils_no_other(workspaces, recipe, said
         async with working_on(workspaces, assignment(setup=from_dockerfile(recipe))):
             pass
     assert (await graded(workspaces, assignment(), "echo 42 >answer")).reward == 1
+
+
+async def test_what_a_base_image_adds_to_a_build_is_held_to_the_same_rules(workspaces, built):
+    reached = []
+    listener = await asyncio.start_server(lambda _, writer: reached.append(writer.close()), "127.0.0.1", 0)
+    triggers = {
+        f"ADD http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/file /": "ADD that may download",
+        f"COPY --from={built[1].agent} /net /": "a build of Runstone's",
+    }
+    await workspaces.provide(assignment())
+    async with listener, docker() as client:
+        for trigger, said in triggers.items():
+            context = await build_context(files({"Dockerfile": f"FROM runstone-shell\nONBUILD {trigger}"}))
+            base = f"base-{secrets.token_hex(4)}"
+            await client.images.build(fileobj=context, encoding="identity", tag=base)
+            try:
+                with pytest.raises(BadImage, match=said):
+                    await workspaces.images.provide(from_dockerfile(f"FROM {base}"))
+            finally:
+                await client.images.delete(base, force=True)
+                assert not reached
 
 
 def test_a_dockerfiles_base_images_leave_out_its_own_stages():
