@@ -78,7 +78,8 @@ async def test_publishing_grades_separately_where_that_stops_a_cheat(challenge, 
 async def test_publishing_refuses_a_failing_solution_and_names_the_cause(challenge, deployment, tmp_path):
     write_task(tmp_path / "tasks/wrong", solve="echo 41 >answer")
     write_task(tmp_path / "tasks/served", **NEEDS_A_SERVICE)
-    write_task(tmp_path / "tasks/offline", test=f"pip install checker >/dev/null 2>&1 && {PASSES_ON_42}")
+    installing = "pip install --no-index checker >/dev/null 2>&1"
+    write_task(tmp_path / "tasks/offline", test=f"{installing} && {PASSES_ON_42}")
     code, printed = await challenge("publish", write_challenge(tmp_path))
     assert code == 1
     assert "wrong: its solution fails. The tests gave a reward of 0." in printed
