@@ -1,7 +1,9 @@
 """What an agent may do within a trial: ask the model, and run a command. Both are recorded."""
 
+import time
 from collections.abc import Sequence
 
+from runstone.engine.domain.attempts import MAX_FRUITLESS_ATTEMPTS
 from runstone.engine.domain.case import Blueprint
 from runstone.engine.domain.events import WorkEnding, trial
 from runstone.engine.domain.generation import Message, ModelRequest, Reply
@@ -9,8 +11,11 @@ from runstone.engine.gateway.channel import Channel
 from runstone.engine.halting import Halt
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.trial_journal import TrialJournal
+from runstone.sandbox.workspace.results import WorkspaceLost
 from runstone.sandbox.workspace.task import WorkspaceTask
 from runstone.sandbox.workspace.workspace import Workspace
+
+_FATAL = "The container ended whenever this command ran. A new one has everything from before the command."
 
 
 class Work:
@@ -31,6 +36,10 @@ class Work:
         self._blueprint = blueprint
         # Kept here, since the state has only what is durable, and a command's result is not waited for.
         self._left_ms = round(blueprint.trial_seconds(task) * 1000) - self._state.worked_ms
+        # Whether every earlier attempt was lost at the command that comes next, and no more are allowed.
+        self._is_last_try = (
+            self._state.unanswered_calls > 0 and self._state.fruitless_attempts >= MAX_FRUITLESS_ATTEMPTS
+        )
 
     async def restore(self) -> list[trial.Turn | trial.CallResult]:
         """Runs the recorded commands again, with no model call. Returns the transcript so far."""
@@ -70,16 +79,23 @@ class Work:
     async def run(self, call_id: str, command: str) -> trial.CallResult:
         if self._left_ms <= 0:
             return self.refuse(call_id, "The command was not run, since the time for this task is up.")
-        seconds = min(self._blueprint.timeout_seconds, self._left_ms / 1000)
-        async with self._abandoned.interrupting():
-            ran = await self._workspace.run(command, seconds)
+        seconds, started = min(self._blueprint.timeout_seconds, self._left_ms / 1000), time.monotonic()
+        is_last_try, self._is_last_try = self._is_last_try, False
+        try:
+            async with self._abandoned.interrupting():
+                ran = await self._workspace.run(command, seconds)
+        except WorkspaceLost:
+            if is_last_try and not self._abandoned.is_set:
+                self.refuse(call_id, _FATAL, round((time.monotonic() - started) * 1000))
+            raise
         duration_ms = round(ran.seconds * 1000)
         self._left_ms -= duration_ms
         result = trial.CallResult(call_id, ran.text, command, seconds)
         self._recorder.record(trial.CallAnswered(self._state.private, duration_ms, ran.exit_code), result)
         return result
 
-    def refuse(self, call_id: str, reason: str) -> trial.CallResult:
+    def refuse(self, call_id: str, reason: str, duration_ms: int = 0) -> trial.CallResult:
+        """A restore does not run such a call."""
         result = trial.CallResult(call_id, f"Error: {reason}")
-        self._recorder.record(trial.CallAnswered(self._state.private, 0), result)
+        self._recorder.record(trial.CallAnswered(self._state.private, duration_ms), result)
         return result

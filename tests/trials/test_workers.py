@@ -58,13 +58,22 @@ async def test_a_trial_that_loses_every_container_is_given_up_and_still_counts(s
     async def lost(*_):
         raise WorkspaceLost("It died.")
 
-    monkeypatch.setattr(Workspace, "run", lost)
+    monkeypatch.setattr(Workspace, "grade", lost)
     await server.operator.publish(challenge(task("a", SOLVE), slug="doomed"))
     episode = await server.operator.run("doomed")
 
     assert [cause["code"] for cause in episode["causes"]] == ["sandbox_failure"]
     assert len(await workers_of(server, episode, 0)) == 1 + MAX_FRUITLESS_ATTEMPTS
     assert (await server.operator.get("/api/challenges/doomed/leaderboard"))["items"][0]["score"] == 0
+
+
+async def test_a_command_that_ends_every_container_is_left_out_and_the_trial_goes_on(server, agent):
+    api, fatal = server.operator, "echo exit >/proc/1/fd/0; sleep 9"
+    await api.publish(challenge(task("a", "X=1", fatal, "echo $X > answer"), slug="fatal"))
+
+    assert (await api.run("fatal"))["score"] == 100
+    assert "container ended" in agent.requests["a"][-3]["content"]
+    assert set(agent.calls.values()) == {1}
 
 
 async def test_two_workers_share_an_episode_and_its_cap_and_one_takes_over_from_the_other(deploy, tmp_path):
