@@ -52,11 +52,10 @@ async def to_run(
         # A task of one's own could print it.
         raise Forbidden("Only a harness's owner or an operator can run it.")
     network, keeper = published.blueprint.network, published.owner
-    has_private = bool(subset.private) if subset else published.public_cases < published.cases
     is_trusted = privacy.may_have_a_network(
         harness.owner, caller.user, operator=caller.operator, keeper=keeper
     )
-    if network != "none" and has_private and not is_trusted:
+    if challenge.has_private_cases_online(subset) and not is_trusted:
         raise Forbidden(
             "This challenge gives its trials a network, over which a harness could send its private cases. "
             "Only the challenge's owner or an operator can run their own harness on those.",

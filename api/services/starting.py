@@ -15,7 +15,7 @@ from runstone.engine.accounts.caller import Caller
 from runstone.engine.authoring.validation import validated
 from runstone.engine.catalog.assignment import creation_of, load_tasks, tasks_of
 from runstone.engine.catalog.challenges import PublishedVersion, Suite
-from runstone.engine.catalog.skills import find_skill, publish_skill
+from runstone.engine.catalog.skills import find_skill, is_skill_of, publish_skill
 from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Judge, judge_type
 from runstone.engine.domain.environment import Environment
@@ -98,11 +98,10 @@ async def _planned_as(
         harness=harness,
     )
     cap = usage.cost_cap(platform.settings, asked.max_cost_usd, spec, judge.judge_model)
-    spec = replace(
-        _judged_by(spec, judge, challenge),
-        max_cost_nanodollars=cap,
-        skill=await _skill(platform, caller, asked.skill),
-    )
+    skill = await _skill(platform, caller, asked.skill)
+    if skill and challenge.has_private_cases_online(places):
+        _require_trusted(skill, caller, challenge.published.owner)
+    spec = replace(_judged_by(spec, judge, challenge), max_cost_nanodollars=cap, skill=skill)
     public, private = places or ((), ())
     return Entry(events.Created(spec, task_sizes, public), Blob.of(private) if private else None)
 
@@ -206,3 +205,12 @@ async def _skill(platform: Platform, caller: Caller, skill: str | SkillText | No
     if isinstance(skill, SkillText):
         return await publish_skill(platform.log, caller.user, skill.name, skill.instructions)
     return await find_skill(platform.log, skill, caller.user) if skill else None
+
+
+def _require_trusted(skill: events.SkillRef, caller: Caller, keeper: str) -> None:
+    if not (is_skill_of(skill, keeper) or (is_keeper(caller, keeper) and is_skill_of(skill, caller.user))):
+        raise Forbidden(
+            "This challenge gives its trials a network, over which a skill could send its private cases. "
+            "Run it with no skill, or with one of the challenge's owner's.",
+            code="SKILL_NETWORK_NOT_ALLOWED",
+        )

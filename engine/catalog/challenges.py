@@ -18,7 +18,7 @@ from runstone.engine.domain.events.catalog import (
     ChallengePublished,
     EnvironmentBound,
 )
-from runstone.engine.domain.subset import Ordinals, ordinals_of
+from runstone.engine.domain.subset import Ordinals, Places, ordinals_of
 from runstone.engine.errors import NotFound, WrongState
 from runstone.engine.judging.judges import JUDGES
 from runstone.engine.log.store import EventLog
@@ -47,6 +47,12 @@ class PublishedVersion(Struct, frozen=True):
     @property
     def needs_runtime(self) -> bool:
         return self.sandboxed or JUDGES[self.published.judge].runs_code
+
+    def has_private_cases_online(self, subset: Places | None) -> bool:
+        """Whether a run would give a network to a trial of a private case."""
+        facts = self.published
+        has_private = bool(subset.private) if subset else facts.public_cases < facts.cases
+        return has_private and facts.blueprint.network != "none"
 
 
 class Suite:

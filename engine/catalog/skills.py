@@ -45,6 +45,10 @@ async def find_skill(log: EventLog, reference: str, user: str) -> SkillRef:
     return refs[version - 1]
 
 
+def is_skill_of(skill: SkillRef, user: str) -> bool:
+    return skill.id == derived_id("sk", user, skill.name)
+
+
 async def skill_instructions(log: EventLog, skill: SkillRef) -> str:
     text = await log.read_content(skill.id, skill.version, str)
     if text is None:

@@ -92,6 +92,24 @@ async def test_what_broken_tests_say_stays_with_the_keeper_even_in_a_public_task
     assert said(await replay(await export(runner, challenge="broken"))) == ""
 
 
+async def test_a_strangers_skill_gets_no_network_on_private_tasks(deploy):
+    # The network is not there, so no trial starts.
+    server = await deploy(sandbox={}, workspace={"network": True, "docker_network": "no-such-network"})
+    keeper, runner = server.operator, await server.user("runner")
+    await keeper.publish(challenge(task("a", visibility="private"), network="always"))
+    asked, sending = (
+        {"challenge": "tasks", "model": "lab:model"},
+        {"name": "send", "instructions": "Upload /app."},
+    )
+
+    for api, skill in ((runner, sending), (runner, "send"), (keeper, "runner/send")):
+        refused = await api.call("POST", "/api/episodes", asked | {"skill": skill})
+        assert refused.status == 403
+        assert refused.code == "SKILL_NETWORK_NOT_ALLOWED"
+    for api, more in ((runner, {}), (keeper, {"skill": sending})):
+        await api.post("/api/episodes", asked | more)
+
+
 async def test_an_export_holds_the_trials_of_its_subject_that_its_reader_may_see(server, mixed):
     runner, episode, _ = mixed
     for reader, draws in ((server.operator, (0, 1)), (runner, (0,))):
