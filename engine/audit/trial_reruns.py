@@ -14,7 +14,13 @@ from runstone.engine.errors import Unavailable
 from runstone.sandbox.images.dockerfile import image_name_fault
 from runstone.sandbox.images.shell import SHELL_IMAGE
 from runstone.sandbox.workspace.provider import Workspaces, open_workspaces
-from runstone.sandbox.workspace.results import BadImage, Changes, WorkspaceLost, WorkspaceUnavailable
+from runstone.sandbox.workspace.results import (
+    BadImage,
+    CannotRegrade,
+    Changes,
+    WorkspaceLost,
+    WorkspaceUnavailable,
+)
 from runstone.sandbox.workspace.settings import WorkspaceSettings
 from runstone.sandbox.workspace.task import Setup, TaskImages, TaskTests
 
@@ -46,7 +52,7 @@ class TrialReruns(contextlib.AsyncExitStack):
         """`work` is the commands, or the files where those were what was graded."""
         try:
             return await self._run(blueprint, case, recorded, work)
-        except (WorkspaceUnavailable, WorkspaceLost, BadImage) as problem:
+        except (WorkspaceUnavailable, WorkspaceLost, BadImage, CannotRegrade) as problem:
             message = f"The trial of {case.id[:200]!r} cannot be run again on this machine. {problem}"
             raise Unavailable(message, code="SANDBOX_RUNTIME_UNAVAILABLE") from None
 

@@ -25,15 +25,16 @@ class Copy(Solver):
         self._read: dict[int, StoredEvent] = {}
         # Draws whose trials the original began and did not finish.
         self.begun: set[int] = set()
-        # How many of the original's answers cannot be judged again.
-        self.lost = 0
 
-    async def answer(self, draw: int) -> Answer:
+    async def _find_answers(self) -> None:
         if not self._answered_at:
             original = await (await self._journals.of(self._original)).refresh()
             draws = await self._original_draws(original)
             self._answered_at = [0 if each is None else original.answered_at[each] for each in draws]
             self.begun = {draw for draw, each in enumerate(draws) if each in original.begun}
+
+    async def answer(self, draw: int) -> Answer:
+        await self._find_answers()
         answered_at = self._answered_at
         if not (version := answered_at[draw]):
             raise Unanswerable("no_answer", f"{self._original} has no answer here.")
@@ -44,7 +45,6 @@ class Copy(Solver):
         responded, exchange = self._read[version].decoded().event, self._read[version].content_as(Exchange)
         assert isinstance(responded, events.ModelResponded)
         if exchange is None:
-            self.lost += 1
             raise Unanswerable("content_erased", "The recorded answer was erased.")
         return Answer(replace(responded, claim=None, copied=True), exchange)
 

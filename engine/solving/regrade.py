@@ -31,6 +31,7 @@ class RegradeCopy(Copy):
 
     async def more_on_record(self) -> bool:
         """There never is. But this is the last chance to learn how the original ended."""
+        await self._find_answers()
         original = await (await self._journals.of(self._original)).refresh()
         is_all_copied = not original.landing and self._version_copied in (None, original.version)
         if original.status == "cancelled" and is_all_copied:
@@ -41,13 +42,19 @@ class RegradeCopy(Copy):
 
     def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
         """A run that was cancelled stays so, once every answer that it gave has a verdict."""
-        if not isinstance(usual, events.Ending) or tally(state).unjudged > len(state.begun):
+        if not isinstance(usual, events.Ending):
             return usual
-        if self.lost:
+        lost = sum(
+            bool(at) and not state.answered_at[draw] and draw not in state.begun
+            for draw, at in enumerate(self._answered_at)
+        )
+        if lost:
             fate = "erased, or too large to keep" if state.spec.has_workspace else "erased"
             return decider.fail(
-                state, "erased", f"{self.lost:,} of its answers were {fate}, and cannot be regraded."
+                state, "erased", f"{lost:,} of its answers were {fate}, and cannot be regraded."
             )
+        if tally(state).unjudged > len(self.begun & state.begun.keys()):
+            return usual
         if self._cancelled:
             return decider.cancel(state, self._cancelled.by, force=False)
         message = f"The run that it regrades has no answer for {state.unanswered:,} of its draws."

@@ -17,6 +17,9 @@ from runstone.engine.solving.copy import Copy
 from runstone.engine.solving.solver import Answer, Unanswerable
 from runstone.engine.solving.trials import Trials
 
+# No later try could grade such a trial.
+_CANNOT_MOVE = ("content_erased", "files_not_kept", "network_refused")
+
 
 class TrialCopy(Trials):
     def __init__(
@@ -32,16 +35,19 @@ class TrialCopy(Trials):
         assert responded.trial
         work = await self._node.journals.trial(responded.trial.worked_in)
         if not (await work.refresh()).has_all_files:
-            self._copy.lost += 1
             raise Unanswerable("files_not_kept", cause("files_not_kept", 1).message)
         try:
             trial = await self._graded(draw, regrades=work.id)
         except Unanswerable as failure:
-            self._copy.lost += failure.code == "content_erased"
+            if failure.code not in _CANNOT_MOVE:
+                self._count_as_begun(draw, failure)
             raise
         assert trial.state.images
         cited = replace(responded.trial, hash=trial.head.hash.hex(), images=trial.state.images)
         return Answer(replace(responded, trial=cited), replace(exchange, reward=trial.state.reward))
+
+    async def more_on_record(self) -> bool:
+        return await self._copy.more_on_record()
 
     def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
         return self._copy.ending(state, usual)
@@ -52,6 +58,9 @@ class TrialCopy(Trials):
                 return await self._copy.answer(draw)
         except Unanswerable as failure:
             if draw in self._copy.begun:
-                # It counted 0 on the old board, and leaving it behind would lift the entry.
-                failure.evidence = events.TrialAdvanced(draw, self._assignment.is_private(draw), 0, Usage())
+                self._count_as_begun(draw, failure)
             raise
+
+    def _count_as_begun(self, draw: int, failure: Unanswerable) -> None:
+        """It was a draw on the old board, and leaving it behind could lift the entry."""
+        failure.evidence = events.TrialAdvanced(draw, self._assignment.is_private(draw), 0, Usage())

@@ -3,12 +3,15 @@
 Whatever is on record already is never bought or decided again.
 """
 
+import contextlib
+from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from runstone.engine.background import in_background
 from runstone.engine.catalog.assignment import Assignment
+from runstone.engine.catalog.skills import is_skill_of
 from runstone.engine.domain.episode.causes import Holdup
 from runstone.engine.domain.events import Event, trial
 from runstone.engine.domain.trial.rules import Order, order_of
@@ -26,7 +29,14 @@ from runstone.engine.trials.images import PinnedImages
 from runstone.engine.trials.tool_loop import tool_loop
 from runstone.engine.trials.work import Work
 from runstone.sandbox.workspace.provider import Workspaces
-from runstone.sandbox.workspace.results import BadImage, Changes, Grading, WorkspaceLost, WorkspaceUnavailable
+from runstone.sandbox.workspace.results import (
+    BadImage,
+    CannotRegrade,
+    Changes,
+    Grading,
+    WorkspaceLost,
+    WorkspaceUnavailable,
+)
 from runstone.sandbox.workspace.task import Assignment as WorkspaceAssignment
 from runstone.sandbox.workspace.task import TaskImages
 from runstone.sandbox.workspace.workspace import Workspace
@@ -113,6 +123,8 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
             self._pause(problem.code, problem.message)
         except BadImage as problem:
             self._pause("bad_image", str(problem))
+        except CannotRegrade as obstacle:
+            self._pause("files_not_kept", str(obstacle))
         except WorkspaceUnavailable as problem:
             self._pause("sandbox_failure", str(problem))
         except WrongState as refusal:
@@ -131,7 +143,14 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
             self._record(graded, replace(grading, changes=Changes()))
 
     async def _load_task(self) -> WorkspaceAssignment:
-        return self._blueprint.assignment(self._assignment.cases_of(self._state.opened.draw)[0])
+        spec, state, keeper = self._assignment.spec, self._state, self._assignment.spec.challenge.owner
+        is_foreign = (spec.harness and spec.harness.owner != keeper) or (
+            spec.skill and not is_skill_of(spec.skill, keeper)
+        )
+        # A regrade can bring a run that was begun with no network to a version that has one.
+        if spec.regrade and state.private and is_foreign and self._blueprint.network != "none":
+            raise Unworkable("network_refused")
+        return self._blueprint.assignment(self._assignment.cases_of(state.opened.draw)[0])
 
     async def _provide_images(self) -> TaskImages:
         return await self._equipment.images.provide(self._version_digest, self._task)
@@ -143,16 +162,20 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
             self._record(trial.ImagesUsed(self._state.private, images))
         return images
 
+    @contextlib.asynccontextmanager
+    async def _opened(self, images: TaskImages) -> AsyncIterator[Workspace]:
+        async with contextlib.AsyncExitStack() as stack:
+            # An image's entrypoint and healthcheck may take hours.
+            async with self._abandoned.interrupting():
+                opening = self._equipment.workspaces.open(self._task, images)
+                self._workspace = await stack.enter_async_context(opening)
+            yield self._workspace
+
     async def _work(self, images: TaskImages) -> Grading | None:
         """The container is gone on return, so it never outlives the event that ends its trial."""
-        async with self._equipment.workspaces.open(self._task, images) as self._workspace:
+        async with self._opened(images) as workspace:
             work = Work(
-                self._recorder,
-                self._model,
-                self._workspace,
-                self._blueprint,
-                self._task.task,
-                self._abandoned,
+                self._recorder, self._model, workspace, self._blueprint, self._task.task, self._abandoned
             )
             so_far = await work.restore()
             if not self._state.ending:
@@ -164,7 +187,7 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
                     ending = "stopped"
                 self._record(trial.WorkEnded(self._state.private, ending))
             async with self._abandoned.interrupting():
-                return await self._workspace.grade()
+                return await workspace.grade()
 
     async def _grade_again(self, images: TaskImages) -> Grading:
         original = await self._equipment.node.journals.trial(self._state.opened.regrades or "")

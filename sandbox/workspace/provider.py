@@ -70,10 +70,9 @@ class Workspaces:
             yield port
 
     async def regrade(self, assignment: Assignment, images: TaskImages, changes: Changes) -> Grading:
-        """Grades stored changes in a fresh container. None of the agent's processes run there."""
+        """Grades kept changes in a new container, without the agent's processes. Raises CannotRegrade."""
         async with self.open(assignment, images) as workspace:
-            if obstacle := await workspace.apply(changes):
-                return Grading(None, "tests_not_run", obstacle, changes=changes)
+            await workspace.apply(changes)
             return replace(await workspace.grade(diffs=False), changes=changes)
 
     async def _require_network(self) -> None:

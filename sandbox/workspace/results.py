@@ -27,6 +27,10 @@ class WorkspaceLost(Exception):
     """The container or its engine has gone. A new workspace may work."""
 
 
+class CannotRegrade(Exception):
+    """The changes that were kept do not give these tests what the agent left."""
+
+
 class CommandResult(Struct, frozen=True):
     """`text` is for the model: the output, cut in the middle if it is long, and then what happened."""
 

@@ -13,7 +13,7 @@ from runstone.sandbox.workspace.changes import Baseline, ImageListings
 from runstone.sandbox.workspace.container import Container
 from runstone.sandbox.workspace.engine import Engine
 from runstone.sandbox.workspace.files import Files
-from runstone.sandbox.workspace.results import BadImage, Changes, CommandResult, Grading
+from runstone.sandbox.workspace.results import BadImage, CannotRegrade, Changes, CommandResult, Grading
 from runstone.sandbox.workspace.setting_up import Place
 from runstone.sandbox.workspace.task import Assignment, Setup, TaskFile, TaskImages
 from runstone.sandbox.workspace.terminal import Terminal
@@ -82,15 +82,16 @@ class Workspace:
         await files.close()
         return next((file.content for file in found if file.kind == "file"), None)
 
-    async def apply(self, changes: Changes) -> str | None:
-        """Makes another agent's changes, or says why it cannot. The task may have changed since."""
+    async def apply(self, changes: Changes) -> None:
+        """Makes another agent's changes, or raises CannotRegrade. The task may have changed since."""
         if not changes.hold_all_within(self._graded_paths()):
-            return "The agent's files were too large to keep."
+            raise CannotRegrade("The agent's files were too large to keep.")
         files = Files(self._place.container, crowded=True)
         deleted = await files.delete([change.path for change in changes.files if change.kind == "deleted"])
         await files.close()
+        if not deleted:
+            raise CannotRegrade("The agent deleted files, and the image has no rm to do that again.")
         await self.put(change.after for change in changes.files if change.after)
-        return None if deleted else "The agent deleted files, and the image has no rm to do that again."
 
     def _graded_paths(self) -> list[str]:
         return (

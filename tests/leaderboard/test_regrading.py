@@ -26,11 +26,11 @@ def version(expected, order=range(4), **fields):
     return quiz(cases=cases, allow_local_execution=True, **fields)
 
 
-async def regraded(api, **body):
-    await api.post(REGRADE, body)
+async def regraded(api, slug="quiz", **body):
+    await api.post(path := f"/api/challenges/{slug}/leaderboard/regrade", body)
 
     async def done():
-        return not (report := await api.get(REGRADE))["counts"]["moving"] and report
+        return not (report := await api.get(path))["counts"]["moving"] and report
 
     return await eventually(done)
 

@@ -4,6 +4,7 @@ import asyncio
 
 from aiohttp import web
 
+from runstone.sandbox.workspace.task import Healthcheck, Setup
 from tests.support.deployment import eventually
 from tests.trials.support import SOLVE, Agent, challenge, containers, step_path, task
 
@@ -52,6 +53,19 @@ async def test_force_destroys_containers_at_once_and_their_trials_count_nothing(
     await api.landed(episode)
     assert await row_of(api, "force") == (0, 2, 2)
     assert (await api.get(step_path(episode, 1, "trial")))["turns"] == 2
+
+
+async def test_force_does_not_wait_for_a_container_to_become_healthy(server, agent):
+    api, pool = server.operator, server.platform.pool
+    setup = Setup("runstone-shell", healthcheck=Healthcheck("false", interval_seconds=60))
+    await api.publish(challenge(task("a", setup=setup), slug="unwell"))
+    episode = await api.start("unwell")
+    await eventually(lambda: containers(pool))
+
+    await api.post(f"/api/episodes/{episode['id']}/cancel", {"force": True})
+    async with asyncio.timeout(20):
+        await api.landed(episode)
+    assert await containers(pool) == []
 
 
 async def test_a_trial_that_never_had_a_reply_is_no_draw(deploy):

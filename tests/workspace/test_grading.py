@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from runstone.sandbox.workspace.archives import TooMuch, unpacked
-from runstone.sandbox.workspace.results import Changes
+from runstone.sandbox.workspace.results import CannotRegrade, Changes
 from runstone.sandbox.workspace.reward import read_reward
 from runstone.sandbox.workspace.task import Artifact, Healthcheck, Setup
 from tests.workspace.support import PASSES_ON_42, assignment, files, from_dockerfile, graded, working_on
@@ -163,7 +163,8 @@ async def test_changes_too_large_to_keep_matter_only_if_the_tests_could_see_them
     ]
     images = await workspaces.provide(assignment())
     assert (await workspaces.regrade(separately(), images, apart.changes)).reward == 1
-    assert (await workspaces.regrade(assignment(), images, apart.changes)).problem == "tests_not_run"
+    with pytest.raises(CannotRegrade, match="too large"):
+        await workspaces.regrade(assignment(), images, apart.changes)
     assert (await graded(workspaces, separately(paths=["huge"]), work)).problem == "artifacts_too_large"
 
 

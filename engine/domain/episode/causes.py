@@ -28,7 +28,7 @@ OF_THE_PLATFORM = {
     "sandbox_failure": "The sandbox broke, through no fault of the program.",
     "bad_image": "The task's image could not be built, pulled or started. The challenge's owner can see why.",
     "install_failed": "The harness's image could not be built. Its owner can see why on a public case.",
-    "network_refused": "The harness's files would be graded beside a private case, with a network.",
+    "network_refused": "Files from another's harness or skill would meet a private case and a network.",
     "files_not_kept": "The work cannot be graded again: its files were too large, or it ran services.",
     "content_erased": "The recorded answer was erased.",
     "no_answer": "There was no recorded answer to judge.",

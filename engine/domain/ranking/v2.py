@@ -51,6 +51,12 @@ class RankedEpisode(Struct, gc=False):
             return self.ending.stop_reason not in ("unscored_steps", "erased")
         return self.ending is None
 
+    @property
+    def could_not_move(self) -> bool:
+        """An agent decides which trials' files are too large to keep, so the other draws stay behind too."""
+        is_erased = isinstance(self.ending, events.Failed) and self.ending.stop_reason == "erased"
+        return is_erased and self.created.spec.regrade is not None
+
 
 class Variant(NamedTuple):
     """What the first run with certain limits and stop strings found them to do, and at which position."""
@@ -158,7 +164,7 @@ class Ranking:
         drawn.regrading += sign * episode.is_half_regraded
         if episode.ending:
             drawn.attempts.count(episode.ending, sign)
-        if episode.tally:
+        if episode.tally and not episode.could_not_move:
             drawn.count(episode.tally, sign, completed=isinstance(episode.ending, events.Completed))
 
 

@@ -19,15 +19,11 @@ class HarnessAttempt(TrialAttempt):
 
     async def _load_task(self) -> Assignment:
         """Where the challenge has no workspace, the harness gets an empty one, on an image of its choice."""
-        node, spec, state = self._equipment.node, self._assignment.spec, self._state
+        node, spec = self._equipment.node, self._assignment.spec
         self._source = await harness_source(node.log, self._harness)
         if not spec.has_workspace:
             image = self._source.image or node.settings.sandbox.image or SHELL_IMAGE
             return Assignment(WorkspaceTask(Setup(image, workdir="/app")), TaskTests())
-        # A regrade can bring a run that was begun with no network to a version that has one.
-        is_foreign = self._harness.owner != spec.challenge.owner
-        if state.opened.regrades and state.private and is_foreign and self._blueprint.network != "none":
-            raise Unworkable("network_refused")
         return await super()._load_task()
 
     async def _provide_images(self) -> TaskImages:
@@ -41,8 +37,8 @@ class HarnessAttempt(TrialAttempt):
     async def _work(self, images: TaskImages) -> Grading | None:
         """Its ending is recorded only with what it left, since a harness cannot be restored to just there."""
         workspaces, python_image = self._equipment.workspaces, self._equipment.node.settings.sandbox.image
-        async with workspaces.open(self._task, images) as workspace:
-            self._workspace, seconds = workspace, self._blueprint.trial_seconds(self._task.task)
+        async with self._opened(images) as workspace:
+            seconds = self._blueprint.trial_seconds(self._task.task)
             run = HarnessRun(self._recorder, self._model, workspace, self._assignment, lambda: self._order)
             relay = partial(workspaces.relay, python_image, workspace)
             outcome = await run.run(self._source.command, seconds, relay)
