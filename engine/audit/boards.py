@@ -59,7 +59,7 @@ class Boards:
         if isinstance(self._ranking, Ranking):
             sealed = defaultdict(list)
             for episode in filter(None, map(self._ranking.episodes.get, self._sealed)):
-                if episode.entry.board == board.id:
+                if episode.entry.board == board.id and not episode.could_not_move:
                     sealed[episode.entry.id].append(episode)
             if sealed:
                 shown = {row.entry: row for row in published}
