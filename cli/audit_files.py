@@ -28,8 +28,12 @@ def read_key(given: str) -> PublicKey:
         return PublicKey.parse(given.strip())
     with contextlib.suppress(OSError):
         if Path(given).exists():
-            given = _read_text(Path(given))
-    return PublicKey.parse(given.strip())
+            return PublicKey.parse(_read_text(Path(given)).strip())
+    # What was given is not repeated, since it may be a secret key given by mistake.
+    raise InvalidInput(
+        "--key is not a public key, and there is no file of that name. "
+        "Give the whole line that `runstone audit key` prints, or a file that holds it."
+    )
 
 
 def read_kept(path: Path) -> Checkpoint:

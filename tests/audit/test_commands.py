@@ -172,6 +172,15 @@ async def test_each_route_needs_its_scope_and_names_a_wrong_subject(deployment):
     assert (await replay(await export(auditor))).verified.events == 0
 
 
+def test_a_key_file_that_is_missing_is_told_apart_from_one_that_holds_no_key(tmp_path):
+    path = tmp_path / "key.txt"
+    with pytest.raises(InvalidInput, match="no file of that name"):
+        read_key(str(path))
+    path.write_text("<html>Not found</html>")
+    with pytest.raises(InvalidInput, match="That is not a public key"):
+        read_key(str(path))
+
+
 async def test_kept_files_are_read_as_shells_and_editors_save_them(deployment, tmp_path):
     signed, path = await deployment.operator.get("/api/audit/checkpoint"), tmp_path / "kept"
     note = signed["note"]
