@@ -35,6 +35,15 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def quote(heading: str, text: str, bar: str = "|") -> None:
+    """What a model or a command wrote stands behind a bar, apart from our own words."""
+    if heading:
+        say(heading)
+    if text:
+        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+        say("\n".join(f"  {bar} {line}" for line in lines))
+
+
 def print_json(value: Any) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")

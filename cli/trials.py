@@ -1,4 +1,4 @@
-"""Showing a trial in a terminal. What a model or a command wrote stands behind a bar, apart from our own."""
+"""Showing a trial in a terminal."""
 
 import contextlib
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from runstone.api.views.trial_text import (
 from runstone.api.views.trials import ToolUse, TranscriptTurn, Trial, TrialGrading
 from runstone.cli.client import Client
 from runstone.cli.client.following import outlasting
-from runstone.cli.output import print_json, print_table, say
+from runstone.cli.output import print_json, print_table, quote, say
 from runstone.engine.domain.generation import Usage
 from runstone.engine.errors import InvalidInput, NotFound
 
@@ -51,7 +51,7 @@ def show_trial(
         if grading:
             _print_grading(grading)
         if trial.harness and trial.harness.output:
-            _quote("The harness printed", trial.harness.output)
+            quote("The harness printed", trial.harness.output)
         _print_standing(trial)
 
 
@@ -72,14 +72,14 @@ def print_unfinished(trials: Iterable[Trial]) -> None:
 
 def _print_turn(turn: TranscriptTurn) -> None:
     for message in turn.sent:
-        _quote(message.role.capitalize(), message.content)
+        quote(message.role.capitalize(), message.content)
     say(f"Turn {turn.turn} ({_spent(turn.usage)})")
     if turn.text is None:
         say("  It has been erased.")
     if turn.reasoning:
-        _quote("  Reasoning", turn.reasoning)
+        quote("  Reasoning", turn.reasoning)
     if turn.text:
-        _quote("", turn.text)
+        quote("", turn.text)
     for call in turn.calls:
         _print_call(call)
     for restore in turn.restores:
@@ -89,9 +89,9 @@ def _print_turn(turn: TranscriptTurn) -> None:
 
 def _print_call(call: ToolUse) -> None:
     if call.name:
-        _quote("", f"{call.name}({call.arguments})" if call.command is None else call.command, "$")
+        quote("", f"{call.name}({call.arguments})" if call.command is None else call.command, "$")
     if call.result is not None:
-        _quote("", call.result)
+        quote("", call.result)
     if call.command is not None:
         code = "No exit code" if call.exit_code is None else f"Exit code {call.exit_code}"
         say(f"  {code}, {call.duration_ms:,} ms")
@@ -99,9 +99,9 @@ def _print_call(call: ToolUse) -> None:
 
 def _print_grading(grading: TrialGrading) -> None:
     for file in grading.files or ():
-        _quote(f"{file.kind.capitalize()} {file.path!r}", "\n".join(diff_lines(file)))
+        quote(f"{file.kind.capitalize()} {file.path!r}", "\n".join(diff_lines(file)))
         if remark := why_no_diff(file):
-            _quote("", remark)
+            quote("", remark)
     if grading.files is None:
         say("The changed files have been erased.")
     elif grading.unlisted_files:
@@ -110,8 +110,8 @@ def _print_grading(grading: TrialGrading) -> None:
         say("No file was changed.")
     if tests := grading.tests:
         code = "" if tests.exit_code is None else f", exit code {tests.exit_code}"
-        _quote(f"\nTests ({grading.duration_ms:,} ms{code})", tests.output)
-        _quote("", tests.message)
+        quote(f"\nTests ({grading.duration_ms:,} ms{code})", tests.output)
+        quote("", tests.message)
     else:
         say("\nThe tests' output is for the challenge's owner and operators, unless it was erased.")
     if grading.problem:
@@ -137,7 +137,7 @@ def _print_standing(trial: Trial) -> None:
         if value:
             say(f"{name:<12} {value}")
     if trial.harness and trial.harness.difference:
-        _quote("", trial.harness.difference)
+        quote("", trial.harness.difference)
 
 
 def _spent(usage: Usage) -> str:
@@ -146,11 +146,3 @@ def _spent(usage: Usage) -> str:
     if usage.cost_nanodollars is not None:
         parts.append(f"${usage.cost_nanodollars / 1e9:.4f}")
     return ", ".join(parts)
-
-
-def _quote(heading: str, text: str, bar: str = "|") -> None:
-    if heading:
-        say(heading)
-    if text:
-        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-        say("\n".join(f"  {bar} {line}" for line in lines))

@@ -14,6 +14,7 @@ from runstone.cli.harness_option import harness_from
 from runstone.cli.judge_file import judge_in
 from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
+from runstone.cli.steps import print_step
 from runstone.cli.trials import print_unfinished, show_trial
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
@@ -188,7 +189,7 @@ def show(
     events
         Show every event. With --json, adds them as "history".
     step
-        Show this step's trial instead: its turns, the files that it changed, and its tests' output.
+        Show this step instead: its prompt, reply and verdict, or its trial's turns, files and tests.
     turn
         With --step, show this turn alone.
     follow
@@ -197,10 +198,15 @@ def show(
     if step is None and (follow or turn is not None):
         raise InvalidInput("--turn and --follow need --step, to say which trial.")
     with connect() as client:
-        if step is not None:
-            show_trial(client, episode_id, step, turn=turn, follow=follow, as_json=as_json)
-            return
         episode, steps = client.episodes.get(episode_id), steps or unscored or bool(search)
+        if step is not None:
+            if episode.has_trials:
+                show_trial(client, episode_id, step, turn=turn, follow=follow, as_json=as_json)
+            elif follow or turn is not None:
+                raise InvalidInput("--turn and --follow are for an agent's trials. This episode has none.")
+            else:
+                (print_json if as_json else print_step)(client.episodes.step(episode_id, step))
+            return
         chosen = partial(client.episodes.steps, episode_id, unscored=unscored or None, search=search)
         if as_json:
             added = {"steps": list(chosen())} if steps else {}

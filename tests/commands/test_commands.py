@@ -96,6 +96,28 @@ async def test_a_models_text_cannot_drive_the_terminal(deployment):
     assert not re.search("[\x07\x1b]", shown)
 
 
+async def test_one_step_is_shown_with_its_reply_unless_it_is_private(deployment):
+    deployment.model.answer = lambda model, prompt: "\x1b[2JMARKER"
+    await deployment.operator.publish(quiz(public=1, private=1))
+    stranger = await deployment.user("stranger")
+    show = ("episode", "show", (await stranger.run("quiz"))["id"], "--step")
+
+    public, private, owners, as_json, turn = await asyncio.gather(
+        stranger.command(*show, "0"),
+        stranger.command(*show, "1"),
+        deployment.operator.command(*show, "1"),
+        stranger.command(*show, "0", "--json"),
+        stranger.command(*show, "0", "--turn", "1"),
+    )
+
+    for shown in (public, owners):
+        assert "Reply\n  | \\x1b[2JMARKER\n" in shown.stdout
+    assert private.stdout.startswith("The prompt and the reply are private")
+    assert private.stdout.endswith("Step 1, case c1: wrong_answer, score 0\n")
+    assert as_json.json["step"]["answer"] == "\x1b[2JMARKER"
+    assert (turn.exit_code, "This episode has none" in turn.stderr) == (2, True)
+
+
 async def test_the_example_in_the_clients_docs_runs(deployment):
     (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.S)
     env = {"RUNSTONE_URL": deployment.url, "RUNSTONE_API_KEY": deployment.operator.key}
