@@ -76,7 +76,9 @@ def _columns(rows: list[Row]) -> tuple[str, str]:
     present = {name for row in rows for name in row.fields}
     ids = [name for name in _ID_COLUMNS if name in present]
     answers = [name for name in _ANSWER_COLUMNS if name in present]
-    answers = answers or [name for name in _SAMPLES_COLUMNS if name in present]
+    several = [name for name in _SAMPLES_COLUMNS if name in present]
+    # Beside a list of a model's samples, `answer` usually holds the right answer, which would score 100.
+    answers += [name for name in several if not answers or _has_lists(rows, name)]
     if not ids:
         raise InvalidInput(f"no column holds the case ids; name it one of: {', '.join(_ID_COLUMNS)}")
     if not answers:
@@ -84,3 +86,7 @@ def _columns(rows: list[Row]) -> tuple[str, str]:
     if len(answers) > 1:
         raise InvalidInput(f"the answers could be in {' or '.join(answers)}; rename all but one of these")
     return ids[0], answers[0]
+
+
+def _has_lists(rows: list[Row], column: str) -> bool:
+    return any(isinstance(unpacked(row.fields.get(column)), list) for row in rows)

@@ -120,6 +120,16 @@ async def test_the_owners_refusal_is_what_the_user_is_told(run, deployment, tmp_
     assert (ran.exit_code, ran.json["error"]["code"]) == (2, "LOCAL_EXECUTION_NOT_ALLOWED")
 
 
+async def test_the_right_answers_beside_a_models_samples_are_not_taken_for_its_own(run, tmp_path):
+    file = tmp_path / "samples.csv"
+    file.write_text("id,answer,generations\n" + "".join(f"c{n},{n},['no']\n" for n in range(4)))
+    ran = await run("--answers", file)
+    assert ran.exit_code == 2
+    assert "could be in answer or generations" in ran.json["error"]["message"]
+    file.write_text("id,answer,samples\n" + "".join(f"c{n},{n},1\n" for n in range(4)))
+    assert (await run("--answers", file)).json["score"] == 100
+
+
 async def test_several_samples_for_each_case_are_run_as_repeats(run, deployment, tmp_path):
     rows, lists = tmp_path / "rows.csv", tmp_path / "lists.json"
     rows.write_text("id,answer\n" + "".join(f"c{n},{n}\nc{n},no\n" for n in range(4)))
