@@ -65,10 +65,13 @@ def ordinals_of(challenge: Challenge) -> Ordinals:
 
 
 def tasks_at(challenge: Challenge, ordinals: Ordinals, places: Places) -> list[list[Case]]:
-    """As the subset's episode numbers them."""
+    """As the subset's episode numbers them.
+
+    The public cases come first, or the gaps in their steps' numbers would tell which private ones it holds.
+    """
     chosen = [ordinals["public"][place] for place in places.public]
     chosen += [ordinals["private"][place] for place in places.private]
-    return group_into_tasks(replace(challenge, cases=tuple(challenge.cases[at] for at in sorted(chosen))))
+    return group_into_tasks(replace(challenge, cases=tuple(challenge.cases[at] for at in chosen)))
 
 
 def _is_wanted(case: Case, wanted: Wanted) -> bool:

@@ -136,3 +136,14 @@ async def test_an_own_machine_subset_holds_public_cases_even_for_the_owner(api):
         await api.post(f"/api/v1/runs/{episode['id']}/answers", answer)
     assert (await api.wait(episode))["score"] == 100
     assert (await api.get("/api/challenges/quiz/leaderboard"))["boards"] == []
+
+
+async def test_public_steps_numbers_do_not_tell_which_private_cases_lie_between_them(deployment):
+    api, stranger = deployment.operator, await deployment.user("stranger")
+    challenge = quiz(public=3, private=2)
+    challenge["cases"] = [challenge["cases"][at] for at in (0, 3, 1, 4, 2)]
+    await api.publish(challenge)
+    for private in ("c3", "c4"):
+        episode = await api.run("quiz", cases=["c0", "c1", "c2", private])
+        assert [step["step"] for step in await stranger.steps(episode)] == [0, 1, 2]
+    assert said(await replay(await export(api))) == ""
