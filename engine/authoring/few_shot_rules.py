@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from runstone.engine.authoring.case_rules import question_faults
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.domain.case import Case
-from runstone.engine.domain.challenge import Definition
+from runstone.engine.domain.challenge import Definition, sharing_a_program
 from runstone.engine.domain.few_shot import MAX_EXAMPLES_SHOWN, FewShot, WorkedExample
 from runstone.engine.judging.candidate import quoted
 
@@ -50,7 +50,7 @@ def examined_few_shot(
         if few_shot.count is None or pools[pool] <= few_shot.count:
             kept.append(replace(example, reply=reply))
     few_shot = replace(few_shot, examples=tuple(kept))
-    for fault in _drawing_faults(few_shot, pools, cases):
+    for fault in (*_drawing_faults(few_shot, pools, cases), *_sharing_faults(definition, few_shot, cases)):
         problems.add(place, fault)
     if silent := next((case for (text, *_), case in asked_by.items() if not text), None):
         problems.add(place, f"with few_shot each case needs a prompt, and {quoted(silent.id)} has none")
@@ -91,3 +91,15 @@ def _drawing_faults(few_shot: FewShot, pools: Counter[str | None], cases: Sequen
         yield f"a case would be shown over {MAX_EXAMPLES_SHOWN:,} examples; set few_shot.count"
     elif len(msgspec.json.encode(few_shot)) > MAX_EXAMPLES_BYTES:
         yield f"the examples that few_shot shows are over the limit of {MAX_EXAMPLES_BYTES:,} bytes"
+
+
+def _sharing_faults(definition: Definition, few_shot: FewShot, cases: Sequence[Case]) -> Iterator[str]:
+    """Else what a task is asked would depend on which of its cases a run holds, or a reader may see."""
+    if not (definition.sandboxed and few_shot.match_tag):
+        return
+    for first, *others in sharing_a_program(cases):
+        if other := next(
+            (each for each in others if few_shot.pool_of(each) != few_shot.pool_of(first)), None
+        ):
+            both = f"the cases {quoted(first.id)} and {quoted(other.id)} share one program"
+            yield f"{both}, so they need the same value for the tag that few_shot.match_tag names"

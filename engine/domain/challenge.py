@@ -1,5 +1,6 @@
 """A challenge: instructions, cases, a blueprint and a judge."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -51,8 +52,11 @@ def judge_type(judge: Judge) -> str:
 def group_into_tasks(challenge: Challenge, *, public_only: bool = False) -> list[list[Case]]:
     """The cases of each model call, in the order that an episode numbers them."""
     cases = [case for case in challenge.cases if not public_only or case.visibility == "public"]
-    if not challenge.sandboxed:
-        return [[case] for case in cases]
+    return sharing_a_program(cases) if challenge.sandboxed else [[case] for case in cases]
+
+
+def sharing_a_program(cases: Iterable[Case]) -> list[list[Case]]:
+    """Cases that ask for a program in the same words are all run on one."""
     by_question: dict[object, list[Case]] = {}
     for case in cases:
         chat = tuple((message.role, message.content) for message in case.messages)

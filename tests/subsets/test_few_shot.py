@@ -136,3 +136,14 @@ async def test_a_run_sends_the_examples_and_a_replay_checks_that_it_did(deployme
         dishonest.setattr(Evaluator, "messages", lambda self, cases: whole(self, cases)[1:])
         await deployment.operator.run("quiz")
     assert "the recorded prompt is not the one" in said(await replay(await export(deployment.operator)))
+
+
+def test_cases_that_share_a_program_must_be_shown_the_same_examples():
+    examples = [{"prompt": f"Print {n}.", "reply": f"print({n})", "tags": {"kind": n}} for n in "12"]
+    given = echo(few_shot={"examples": examples, "match_tag": "kind"})
+    for case, kind in zip(given["cases"], "112", strict=True):
+        case |= {"prompt": "Print the input.", "tags": {"kind": kind}}
+    with pytest.raises(InvalidInput, match="'c0' and 'c2' share one program"):
+        validated(msgspec.convert(given, Challenge))
+    given["cases"][2]["tags"] = {"kind": "1"}
+    assert asked(validated(msgspec.convert(given, Challenge)))[1] == ("assistant", "print(1)")
