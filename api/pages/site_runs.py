@@ -34,20 +34,17 @@ async def run_pages(platform: Platform, episode_id: str) -> AsyncIterator[tuple[
     access = await read_episode(platform, STRANGER, episode_id)
     episode = await present_whole(platform, access)
     size = TRIALS_ON_A_PAGE if access.summary.spec.runs_trials else STEPS_ON_A_PAGE
-    number, cursor = 0, None
+    details, number, cursor = steps.Details(platform, access), 0, None
     while cursor or not number:
         page = await steps.list_(platform, STRANGER, episode.id, limit=size, cursor=cursor)
         number, cursor = number + 1, page.next_cursor
-        shown = [
-            (await _detail(platform, access, step), await _trial(platform, access, step))
-            for step in page.items
-        ]
+        shown = [(await _detail(details, step), await _trial(platform, access, step)) for step in page.items]
         yield number, {"episode": episode, "steps": shown, "has_more": cursor is not None}
 
 
-async def _detail(platform: Platform, access: Access, step: Step) -> StepDetail:
+async def _detail(details: steps.Details, step: Step) -> StepDetail:
     try:
-        return await steps.detail_of(platform, access, step)
+        return await details.of(step)
     except WrongState:
         return StepDetail(step)  # The cases were erased, and the step is still worth reading.
 

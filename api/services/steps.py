@@ -72,26 +72,35 @@ async def show(platform: Platform, caller: Caller, episode_id: str, number: int)
     if not found or found[0][0] != number:
         raise NotFound(f"Step {number} has no result that you can see.", code="STEP_NOT_FOUND")
     ((step, _),) = await _read(platform, access, [found[0][1]], content=True)
-    return await detail_of(platform, access, step)
+    return await Details(platform, access).of(step)
 
 
-async def detail_of(platform: Platform, access: Access, step: Step) -> StepDetail:
-    if step.visibility == "private" and not access.sees_everything:
-        return StepDetail(step)
-    suite = await platform.challenges.suite(access.summary.spec.challenge)
-    case, program, source = suite.by_id[step.case_id], None, None
-    if step.answer is not None and suite.challenge.sandboxed:
-        evaluator = await load_evaluator(platform.log, suite, access.summary.id, access.summary.spec)
-        tasks = await load_tasks(platform.log, suite, access.summary.id, access.summary.spec)
-        task = next(task for task in tasks if any(each is case for each in task))
-        candidate = await evaluator.read_aside(Reply(step.answer), task)
-        program, execution = candidate.program, evaluator.execution_for(case, candidate)
-        if program and execution and execution.source.strip() != program.encode().strip():
-            source = execution.source.decode()
-    earlier = Evaluator(suite.challenge, access.summary.spec.environment.evaluator).messages([case])[:-1]
-    return StepDetail(
-        step, program, case.input, case.expected, case.check, case.also_accepted, source, earlier
-    )
+class Details:
+    """Of one episode's steps. Its tasks are gone through once, for however many steps."""
+
+    def __init__(self, platform: Platform, access: Access) -> None:
+        self._platform, self._access = platform, access
+        self._task_of: dict[str, list[Case]] = {}
+
+    async def of(self, step: Step) -> StepDetail:
+        if step.visibility == "private" and not self._access.sees_everything:
+            return StepDetail(step)
+        log, episode_id, spec = self._platform.log, self._access.summary.id, self._access.summary.spec
+        suite = await self._platform.challenges.suite(spec.challenge)
+        case, program, source = suite.by_id[step.case_id], None, None
+        if step.answer is not None and suite.challenge.sandboxed:
+            evaluator = await load_evaluator(log, suite, episode_id, spec)
+            if not self._task_of:
+                tasks = await load_tasks(log, suite, episode_id, spec)
+                self._task_of = {each.id: task for task in tasks for each in task}
+            candidate = await evaluator.read_aside(Reply(step.answer), self._task_of[case.id])
+            program, execution = candidate.program, evaluator.execution_for(case, candidate)
+            if program and execution and execution.source.strip() != program.encode().strip():
+                source = execution.source.decode()
+        earlier = Evaluator(suite.challenge, spec.environment.evaluator).messages([case])[:-1]
+        return StepDetail(
+            step, program, case.input, case.expected, case.check, case.also_accepted, source, earlier
+        )
 
 
 async def _settled(

@@ -6,15 +6,17 @@ import io
 import re
 import sys
 import tarfile
+from unittest.mock import AsyncMock
 
 import pytest
 from playwright.async_api import expect
 
+from runstone.api.services import steps
 from runstone.cli.site_folder import write_site
 from runstone.engine.errors import InvalidInput, Unavailable
 from tests.api.test_privacy import MARKER, holds_marker
 from tests.pages.browsing import link
-from tests.support.deployment import Api, quiz, run_command
+from tests.support.deployment import Api, echo, program, quiz, run_command
 
 HOSTILE = "../<img src=x onerror=alert(1)>"
 
@@ -121,3 +123,12 @@ def test_a_folder_or_a_file_that_it_did_not_make_is_left_as_it_is(tmp_path):
             write_site(ours, broken)
 
     assert contents(tmp_path) == before
+
+
+async def test_a_runs_tasks_are_gone_through_once_however_many_steps_it_has(sandboxed, monkeypatch):
+    sandboxed.model.answer, api = lambda *_: program("print(input())"), sandboxed.operator
+    await api.publish(echo(public=3))
+    await api.run("echo")
+    monkeypatch.setattr(steps, "load_tasks", loads := AsyncMock(side_effect=steps.load_tasks))
+    site = await api.call("GET", "/api/challenges/echo/leaderboard/site")
+    assert (site.text.count("<h3>Program</h3>"), loads.call_count) == (3, 1)
