@@ -130,7 +130,7 @@ async def test_a_stranger_is_compared_on_verdicts_where_marks_are_private(deploy
         )
 
     deployment.model.answer = answer
-    await deployment.operator.publish(quiz(public=0, private=8, judge=RUBRIC))
+    await deployment.operator.publish(quiz(public=0, private=24, judge=RUBRIC))
     runner = await deployment.user("runner")
 
     suite_run = await run_suite(runner, ["quiz"], ["lab:lucid", "lab:vague"], baseline="lab:lucid")
@@ -139,6 +139,9 @@ async def test_a_stranger_is_compared_on_verdicts_where_marks_are_private(deploy
         each["cells"][1]["difference"] for each in (suite_run, await ended(deployment.operator, suite_run))
     )
     assert [(each["of"], each["mean"]) for each in (theirs, keeper_s)] == [("pass_rate", 0), ("score", -25)]
+    # No verdict has changed, yet the scores that anyone may see are far apart.
+    (objection,) = suite_run["gate"]["objections"]
+    assert objection.startswith("lab:vague on quiz is 25.00 points below its baseline")
 
 
 async def test_only_its_owner_cancels_it_and_that_is_final(deployment):

@@ -128,16 +128,30 @@ def _cell(ref: CellRef, episode: Episode, figures: Figures | None, contrast: Con
 
 
 def _gate(cells: list[Cell]) -> Gate:
-    objections = [f"{cell.contender} on {cell.row} {why}." for cell in cells if (why := _objection_to(cell))]
+    by_episode = {cell.episode: cell for cell in cells}
+    objections = [
+        f"{cell.contender} on {cell.row} {why}."
+        for cell in cells
+        if (why := _objection_to(cell, by_episode.get(cell.baseline or "")))
+    ]
     return Gate(not objections, sum(cell.baseline is not None for cell in cells), objections)
 
 
-def _objection_to(cell: Cell) -> str | None:
+def _objection_to(cell: Cell, baseline: Cell | None) -> str | None:
     if cell.score is None:
         return "has no score yet" if cell.is_open else "has no score"
     if cell.disqualified:
         return "was disqualified"
     if (difference := cell.difference) and difference.is_regression:
-        below = f"{-difference.mean:.2f} points below its baseline"
+        of = " in pass rate" if difference.of == "pass_rate" else ""
+        below = f"{-difference.mean:.2f} points below its baseline{of}"
         return f"is {below} (adjusted p = {difference.adjusted_p_value:.2g})"
+    # Part marks can fall with no verdict changing. They are private, and the scores' intervals are not.
+    if difference and difference.of == "pass_rate" and baseline and _lies_below(cell, baseline):
+        fall = (baseline.score or 0) - cell.score
+        return f"is {fall:.2f} points below its baseline (their intervals do not overlap)"
     return None
+
+
+def _lies_below(cell: Cell, baseline: Cell) -> bool:
+    return bool(cell.interval and baseline.interval and cell.interval[1] < baseline.interval[0])
