@@ -111,6 +111,7 @@ async def test_whatever_is_wrong_with_any_cell_refuses_all_of_them(deploy):
         ({"models": ["lab:1", {"model": "lab:2", "skill": "absent"}]}, 404, "no skill"),
         ({"models": ["lab:1", "lab:2", "lab:3"]}, 400, "waiting will not help"),
         ({"models": [f"lab:{n}" for n in range(501)]}, 400, "1,002 cells"),
+        ({"challenges": [{"slug": "quiz", "failed_in": ""}]}, 404, "lab:1 on quiz"),
         ({"baseline": "lab:9"}, 400, "lab:1, lab:2"),
         ({"fail_on_regression": True}, 400, "needs a baseline"),
         ({"max_cost_usd": 1}, 400, "no price"),

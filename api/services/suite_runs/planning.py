@@ -59,7 +59,12 @@ async def plan_cells(platform: Platform, caller: Caller, asked: NewSuiteRun, tok
 def _cell(asked: NewSuiteRun, row: SuiteRow, contender: Contender) -> NewEpisode:
     """Each episode has the whole cap as its own too, which refuses a model whose cost cannot be counted."""
     shared, own = (msgspec.to_builtins(each.settings or GenerationSettings()) for each in (asked, contender))
-    options = {name: getattr(row, name) or getattr(asked, name) for name in RowOptions.__struct_fields__}
+    options = {
+        name: value
+        for holder in (asked, row)
+        for name in RowOptions.__struct_fields__
+        if (value := getattr(holder, name)) is not None
+    }
     return NewEpisode(
         challenge=row.slug,
         challenge_version=row.version,
@@ -69,7 +74,7 @@ def _cell(asked: NewSuiteRun, row: SuiteRow, contender: Contender) -> NewEpisode
         settings=msgspec.convert(shared | own, GenerationSettings),
         deadline_seconds=asked.deadline_seconds,
         max_cost_usd=asked.max_cost_usd,
-        **{name: value for name, value in options.items() if value is not None},
+        **options,
     )
 
 
