@@ -44,7 +44,7 @@ class Platform:
         """The worker that alone may run what is started here, where this is a command's own server."""
         return self.worker.holder if self.worker else None
 
-    async def workers(self) -> list[availability.Worker]:
+    async def workers(self) -> list[availability.LiveWorker]:
         """Those whose sandboxes count for an episode that is started here."""
         live = await roster.live_workers(self.pool, [self.worker.id] if self.worker else [])
         return [worker for worker in live if self.holder in (None, worker.id)]

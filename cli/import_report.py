@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from runstone.cli.output import say
 from runstone.engine.authoring.importing.importer import Imported
-from runstone.engine.authoring.problems import Problem
+from runstone.engine.authoring.problems import PlacedProblem
 from runstone.engine.domain.case import CHOICE_LETTERS
 from runstone.engine.domain.challenge import Challenge, judge_type
 from runstone.engine.domain.generation import Message
@@ -40,7 +40,7 @@ class ImportReport(Struct):
     notes: list[str]
     seed: int | None
     skipped_count: int
-    skipped: list[Problem]
+    skipped: list[PlacedProblem]
     example: Example
 
 

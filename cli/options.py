@@ -17,7 +17,7 @@ from runstone.engine.errors import InvalidInput
 
 @Parameter(name="*", group="Generation settings (only those given are sent)")
 @dataclass(frozen=True)
-class Generation:
+class GenerationOptions:
     temperature: float | None = None
     top_p: float | None = None
     max_tokens: int | None = None
@@ -33,7 +33,7 @@ class Generation:
             raise InvalidInput(f"A generation setting is out of range: {error}") from None
 
 
-NO_SETTINGS = Generation()
+NO_SETTINGS = GenerationOptions()
 
 
 @Parameter(name="*", group="A subset of the cases (it is on no board)")

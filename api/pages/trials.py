@@ -19,7 +19,7 @@ DIFF_LINES_OF_A_FILE = 1_000
 DIFF_LINES = 3_000
 
 
-class Diff(NamedTuple):
+class FileDiff(NamedTuple):
     file: ChangedFile
     remark: str | None
     lines: list[str]
@@ -35,7 +35,7 @@ class ShownTrial(NamedTuple):
     turns: list[TranscriptTurn]
     earlier: int | None
     grading: TrialGrading | None
-    diffs: list[Diff]
+    diffs: list[FileDiff]
 
     @property
     def latest(self) -> int:
@@ -74,13 +74,13 @@ async def _grading(platform: Platform, caller: Caller, episode_id: str, step: in
         return None
 
 
-def _diffs(files: Sequence[ChangedFile]) -> list[Diff]:
+def _diffs(files: Sequence[ChangedFile]) -> list[FileDiff]:
     """What the agent edited comes first, since what it installed or compiled can be thousands of files."""
     diffs, room = [], DIFF_LINES
     ordered = sorted(files, key=lambda file: (file.kind == "added", file.after is None))
     for file in ordered[:FILES_SHOWN]:
         most = min(room, DIFF_LINES_OF_A_FILE)
         lines = list(islice(diff_lines(file), most + 1))
-        diffs.append(Diff(file, why_no_diff(file), lines[:most], len(lines) > most))
+        diffs.append(FileDiff(file, why_no_diff(file), lines[:most], len(lines) > most))
         room -= len(diffs[-1].lines)
     return diffs

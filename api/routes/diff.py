@@ -13,7 +13,9 @@ from runstone.engine.domain.ranking.comparison import MUST_MATCH
 Vary = Annotated[
     list[str] | None, QueryParameter(description=f"What is being compared: {', '.join(MUST_MATCH)}.")
 ]
-Changes = Annotated[int, QueryParameter(ge=0, description="The most regressions, and improvements, to list.")]
+ChangesLimit = Annotated[
+    int, QueryParameter(ge=0, description="The most regressions, and improvements, to list.")
+]
 
 
 @get(
@@ -27,7 +29,7 @@ async def diff_episodes(
     id: FromPath[str],
     candidate: FromPath[str],
     vary: Vary = None,
-    limit: Changes = DEFAULT_CHANGES,
+    limit: ChangesLimit = DEFAULT_CHANGES,
 ) -> EpisodeDiff:
     """A candidate against this episode: comparable or why not, the cases that changed, and by how much."""
     return await diff(request.platform, request.caller, id, candidate, vary=vary, limit=limit)

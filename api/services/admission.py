@@ -8,7 +8,7 @@ from runstone.api.platform import Platform
 from runstone.api.services import usage
 from runstone.engine.domain import events
 from runstone.engine.errors import LimitReached
-from runstone.engine.log.appending import Append, Conflict, Entry, Head, write
+from runstone.engine.log.appending import Append, Conflict, Head, NewEvent, write
 from runstone.engine.log.database import Connection
 from runstone.engine.worker import holds
 from runstone.engine.worker.dispatch import enqueue
@@ -17,7 +17,7 @@ Preparation = Callable[[Connection], Awaitable[None]]
 
 
 async def admit(
-    platform: Platform, owner: str, streams: Mapping[str, Entry], prepare: Preparation | None = None
+    platform: Platform, owner: str, streams: Mapping[str, NewEvent], prepare: Preparation | None = None
 ) -> None:
     """Opens all the streams or none. Where an earlier try has opened them, it does nothing.
 
@@ -35,7 +35,7 @@ async def admit(
 
 
 async def _commit(
-    platform: Platform, owner: str, streams: Mapping[str, Entry], prepare: Preparation | None
+    platform: Platform, owner: str, streams: Mapping[str, NewEvent], prepare: Preparation | None
 ) -> None:
     specs = {
         stream: event.spec for stream, (event, _) in streams.items() if isinstance(event, events.Created)

@@ -134,7 +134,7 @@ async def _task_marks(platform: Platform, board: Board) -> TaskMarks | None:
     return await task_marks(platform, board.challenge) if JUDGES[board.judge].grades_trials else None
 
 
-def _rank_change(change: timeline.Change) -> RankChange:
+def _rank_change(change: timeline.BoardChange) -> RankChange:
     shift = change.shift
     return RankChange(
         position=change.position,

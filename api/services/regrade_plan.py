@@ -20,16 +20,16 @@ from runstone.projections.history import queries as history
 PAGE_EPISODES = 1_000
 
 
-class Source(NamedTuple):
+class EarlierBoard(NamedTuple):
     """An earlier board. Its runs all move, or else `why_not` says why none can."""
 
     asking: Asking | None
     why_not: str | None
 
 
-class Move(NamedTuple):
+class PlannedRun(NamedTuple):
     original: Summary
-    source: Source
+    source: EarlierBoard
     regrade: Summary | None
 
     @property
@@ -58,9 +58,9 @@ class Plan(NamedTuple):
     suite: Suite
     environment: Environment
     as_of: int
-    moves: list[Move]
+    moves: list[PlannedRun]
 
-    def asking(self, runner: events.Runner) -> Asking:
+    def asking(self, runner: events.RunnerKind) -> Asking:
         return Asking(self.suite, self.environment.evaluator, runner)
 
 
@@ -77,14 +77,14 @@ async def plan(platform: Platform, caller: Caller, id_or_slug: str) -> Plan:
 
     episodes = await _episodes(platform, challenge.id, as_of)
     regrades = {each.spec.rejudges: each for each in episodes if each.spec.regrade and is_current(each.spec)}
-    sources: dict[object, Source] = {}
+    sources: dict[object, EarlierBoard] = {}
     for original in episodes:
         spec = original.spec
         if spec.is_on_a_board and not spec.regrade and not is_current(spec):
             key = spec.challenge, spec.environment.evaluator, spec.runner
             if key not in sources:
                 sources[key] = await _source(platform, spec, found.asking(spec.runner))
-            found.moves.append(Move(original, sources[key], regrades.get(original.id)))
+            found.moves.append(PlannedRun(original, sources[key], regrades.get(original.id)))
     return found
 
 
@@ -107,14 +107,14 @@ async def _episodes(platform: Platform, challenge: str, before: int) -> list[Sum
     return found[::-1]
 
 
-async def _source(platform: Platform, spec: events.EpisodeSpec, target: Asking) -> Source:
+async def _source(platform: Platform, spec: events.EpisodeSpec, target: Asking) -> EarlierBoard:
     version = spec.challenge.version
     try:
         asking = Asking(
             await platform.challenges.suite(spec.challenge), spec.environment.evaluator, spec.runner
         )
     except WrongState:
-        return Source(None, f"The cases of version {version} were erased.")
+        return EarlierBoard(None, f"The cases of version {version} were erased.")
     if await asyncio.to_thread(matching_tasks, asking, target) is None:
-        return Source(None, f"The current version has prompts that version {version} did not.")
-    return Source(asking, None)
+        return EarlierBoard(None, f"The current version has prompts that version {version} did not.")
+    return EarlierBoard(asking, None)

@@ -6,7 +6,7 @@ from typing import get_args
 from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services.leaderboard_choice import kind_of
-from runstone.api.services.regrade_plan import Move, Plan
+from runstone.api.services.regrade_plan import Plan, PlannedRun
 from runstone.api.views.regrading import ChangedVerdicts, RankMove, RegradedRun, Regrading, RunState
 from runstone.engine.catalog.matching import Asking
 from runstone.engine.domain.episode.summary import Summary
@@ -51,7 +51,7 @@ def judge_calls(plan: Plan) -> int:
     return calls
 
 
-async def _run(platform: Platform, plan: Plan, move: Move) -> RegradedRun:
+async def _run(platform: Platform, plan: Plan, move: PlannedRun) -> RegradedRun:
     original, regrade = move.original, move.regrade
     verdicts = None
     if regrade and move.source.asking and not regrade.is_open:
@@ -127,7 +127,7 @@ def _rank_move(board: Board, old: Row, new: Row) -> RankMove:
     )
 
 
-def _reason(move: Move) -> str | None:
+def _reason(move: PlannedRun) -> str | None:
     if not (regrade := move.regrade):
         return move.source.why_not
     if regrade.disqualified_at:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from runstone.api.paging import DEFAULT_LIMIT
 from runstone.api.platform import Platform
 from runstone.api.services.control import reopen
-from runstone.api.services.regrade_plan import Move, Plan, plan
+from runstone.api.services.regrade_plan import Plan, PlannedRun, plan
 from runstone.api.services.regrade_report import judge_calls, report
 from runstone.api.services.starting import judged_again, require_judge, task_sizes_of
 from runstone.api.views.regrading import NewRegrade, Regrading
@@ -19,7 +19,7 @@ from runstone.engine.domain.episode.layout import MAX_STEPS, TaskSizes, case_cou
 from runstone.engine.domain.episode.state import evolve, initial_state
 from runstone.engine.errors import WrongState
 from runstone.engine.gateway.spending import require_allowance
-from runstone.engine.log.appending import Append, Entry, Head, write
+from runstone.engine.log.appending import Append, Head, NewEvent, write
 from runstone.engine.worker import holds
 from runstone.engine.worker.dispatch import enqueue
 
@@ -66,7 +66,7 @@ async def stop(platform: Platform, caller: Caller, id_or_slug: str) -> Regrading
     return await show(platform, caller, id_or_slug)
 
 
-async def _create(platform: Platform, caller: Caller, planned: Plan, moves: list[Move]) -> None:
+async def _create(platform: Platform, caller: Caller, planned: Plan, moves: list[PlannedRun]) -> None:
     if not moves:
         return
     runners = {move.original.spec.runner for move in moves}
@@ -78,7 +78,7 @@ async def _create(platform: Platform, caller: Caller, planned: Plan, moves: list
         stream = derived_id("ep", "regrade", original.id, planned.challenge.ref, planned.environment.digest)
         created = _created(platform, caller, planned, move, sizes[original.spec.runner])
         ending = await _disqualified(platform, move, created)
-        appends.append(Append(Head(stream), [*map(Entry, (created, *ending))]))
+        appends.append(Append(Head(stream), [*map(NewEvent, (created, *ending))]))
         if not ending:
             to_run.append((stream, created.spec))
     async with platform.log.transaction() as connection:
@@ -91,7 +91,7 @@ async def _create(platform: Platform, caller: Caller, planned: Plan, moves: list
 
 
 def _created(
-    platform: Platform, caller: Caller, planned: Plan, move: Move, sizes: TaskSizes
+    platform: Platform, caller: Caller, planned: Plan, move: PlannedRun, sizes: TaskSizes
 ) -> events.Created:
     judge, original = planned.suite.challenge.judge, move.original
     if case_count(sizes) * original.spec.repeats > MAX_STEPS:
@@ -100,7 +100,7 @@ def _created(
     return events.Created(replace(spec, regrade=events.Regrade(caller.user, planned.as_of)), sizes)
 
 
-async def _disqualified(platform: Platform, move: Move, created: events.Created) -> list[events.Event]:
+async def _disqualified(platform: Platform, move: PlannedRun, created: events.Created) -> list[events.Event]:
     """A disqualified run arrives ended and disqualified, so it never counts and costs no judging."""
     if not (version := move.original.disqualified_at):
         return []

@@ -25,7 +25,7 @@ from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.domain.subset import Places, tasks_at
 from runstone.engine.errors import Forbidden, InvalidInput, WrongState
 from runstone.engine.judging.step import Evaluator
-from runstone.engine.log.appending import Blob, Entry
+from runstone.engine.log.appending import Blob, NewEvent
 from runstone.engine.providers.settings import check_settings, provider_named, split_model
 
 _RESTART = "A running server must be restarted to see a new provider."
@@ -39,7 +39,7 @@ async def start(
 
 async def planned(
     platform: Platform, caller: Caller, asked: NewEpisode, environment: Environment | None = None
-) -> Entry:
+) -> NewEvent:
     """The first event of the platform run that is asked for. A skill that comes as text is published."""
     challenge = await platform.challenges.find(asked.challenge, asked.challenge_version)
     provider_name, _ = split_model(asked.model)
@@ -57,7 +57,7 @@ async def start_as(
     asked: NewEpisode,
     token: str,
     challenge: PublishedVersion,
-    runner: events.Runner,
+    runner: events.RunnerKind,
     environment: Environment | None = None,
 ) -> Episode:
     first = await _planned_as(platform, caller, asked, challenge, runner, environment)
@@ -69,9 +69,9 @@ async def _planned_as(
     caller: Caller,
     asked: NewEpisode,
     challenge: PublishedVersion,
-    runner: events.Runner,
+    runner: events.RunnerKind,
     environment: Environment | None,
-) -> Entry:
+) -> NewEvent:
     suite = await platform.challenges.suite(challenge.ref)
     places = await places_asked(platform, caller, asked, challenge.ref, suite, runner)
     task_sizes = await task_sizes_of(suite, runner, places)
@@ -103,7 +103,7 @@ async def _planned_as(
         _require_trusted(skill, caller, challenge.published.owner)
     spec = replace(_judged_by(spec, judge, challenge), max_cost_nanodollars=cap, skill=skill)
     public, private = places or ((), ())
-    return Entry(events.Created(spec, task_sizes, public), Blob.of(private) if private else None)
+    return NewEvent(events.Created(spec, task_sizes, public), Blob.of(private) if private else None)
 
 
 async def rejudge(
@@ -140,7 +140,7 @@ async def rejudge(
     # This refuses a subset whose list of cases was erased.
     await load_tasks(platform.log, suite, original.id, original.spec)
     created = replace(await creation_of(platform.log, original.id), spec=spec)
-    return await create(platform, caller, f"ep_{token}", Entry(created, Blob.of(judge)))
+    return await create(platform, caller, f"ep_{token}", NewEvent(created, Blob.of(judge)))
 
 
 def judged_again(
@@ -170,13 +170,13 @@ def _judged_by(spec: events.EpisodeSpec, judge: Judge, challenge: PublishedVersi
     )
 
 
-async def create(platform: Platform, caller: Caller, episode_id: str, first: Entry) -> Episode:
+async def create(platform: Platform, caller: Caller, episode_id: str, first: NewEvent) -> Episode:
     await admit(platform, caller.user, {episode_id: first})
     return await episodes.show(platform, caller, episode_id)
 
 
 async def task_sizes_of(
-    suite: Suite, runner: events.Runner, places: Places | None = None
+    suite: Suite, runner: events.RunnerKind, places: Places | None = None
 ) -> layout.TaskSizes:
     def sizes() -> layout.TaskSizes:
         tasks = tasks_at(suite.challenge, suite.ordinals, places) if places else tasks_of(suite, runner)

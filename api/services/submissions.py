@@ -11,7 +11,7 @@ from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.events.catalog import Submitted
 from runstone.engine.domain.events.content import SubmissionLink
 from runstone.engine.errors import InvalidInput
-from runstone.engine.log.appending import Blob, Conflict, Entry, Head
+from runstone.engine.log.appending import Blob, Conflict, Head, NewEvent
 from runstone.projections.catalog import queries as catalog
 
 
@@ -23,7 +23,7 @@ async def submit(platform: Platform, caller: Caller, asked: NewSubmission, token
     slug = (await platform.challenges.find(asked.challenge)).published.slug if asked.challenge else None
     link = Blob.of(SubmissionLink(asked.url, asked.title, asked.toolchain))
     with contextlib.suppress(Conflict):
-        await platform.log.append(Head(f"sub_{token}"), [Entry(Submitted(caller.user, slug), link)])
+        await platform.log.append(Head(f"sub_{token}"), [NewEvent(Submitted(caller.user, slug), link)])
     return await _read(platform, f"sub_{token}")
 
 

@@ -19,7 +19,7 @@ async def places_asked(
     asked: NewEpisode,
     challenge: events.ChallengeRef,
     suite: Suite,
-    runner: events.Runner,
+    runner: events.RunnerKind,
 ) -> Places | None:
     """None where the request is for every case."""
     if (asked.limit, asked.cases, asked.tags, asked.failed_in) == (None, None, None, None):

@@ -13,7 +13,7 @@ from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode.causes import Cause, Holdup
 from runstone.engine.domain.episode.layout import MAX_REPEATS
 from runstone.engine.domain.episode.lifecycle import OPEN_STATUSES, EpisodeStatus
-from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
+from runstone.engine.domain.episode.provenance import EvaluationScope, ProvenanceLevel
 from runstone.engine.domain.events import ChallengeRef, HarnessRef, SkillRef
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.domain.ranking.tags import ByTag
@@ -141,7 +141,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     execution_mode: ExecutionMode
     provenance_level: ProvenanceLevel
     provenance: Grounds
-    evaluation_scope: Scope
+    evaluation_scope: EvaluationScope
     environment_version: str
     environment: Environment
     judge: str

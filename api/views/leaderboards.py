@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from runstone.engine.domain.challenge import Scoring
 from runstone.engine.domain.environment import Environment
-from runstone.engine.domain.episode.provenance import ProvenanceLevel, Scope
+from runstone.engine.domain.episode.provenance import EvaluationScope, ProvenanceLevel
 from runstone.engine.domain.ranking.moves import Move
 from runstone.engine.domain.ranking.rows import Row
 
@@ -32,7 +32,7 @@ class BoardFacts(Struct, frozen=True, kw_only=True):
     environment_version: str
     environment: Environment
     provenance_level: ProvenanceLevel
-    evaluation_scope: Scope
+    evaluation_scope: EvaluationScope
     judge: str
     checked_in_process: bool
     scoring: Scoring

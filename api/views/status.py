@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from runstone.engine.domain.availability import Availability, Worker
+from runstone.engine.domain.availability import Availability, LiveWorker
 
 
 class Provider(Struct, frozen=True):
@@ -22,5 +22,5 @@ class Deployment(Struct, frozen=True):
     queued: int
     running: int
     runtime: Availability
-    workers: list[Worker]
+    workers: list[LiveWorker]
     providers: list[Provider] | None

@@ -10,13 +10,13 @@ from runstone.engine.domain.challenge import Visibility
 from runstone.engine.domain.events import WorkEnding
 from runstone.engine.domain.generation import Message, ToolCall, Usage
 from runstone.engine.domain.verdict import DimensionMark, VerdictKind
-from runstone.sandbox.python.profile import Status
+from runstone.sandbox.python.profile import ExecutionStatus
 
 
 class SandboxRun(Struct, frozen=True, omit_defaults=True):
     """The output is null where it is private, erased or not asked for."""
 
-    status: Status
+    status: ExecutionStatus
     stdout: str | None
     stderr: str | None
     exit_code: int | None = None

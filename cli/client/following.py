@@ -16,7 +16,7 @@ class _Ends(Protocol):
 
 
 T = TypeVar("T")
-Work = TypeVar("Work", bound=_Ends)
+Followed = TypeVar("Followed", bound=_Ends)
 
 
 def outlasting(read: Callable[[], T]) -> T:
@@ -32,7 +32,7 @@ def outlasting(read: Callable[[], T]) -> T:
         time.sleep(0.5)
 
 
-def follow(read: Callable[[], Work]) -> Iterator[Work]:
+def follow(read: Callable[[], Followed]) -> Iterator[Followed]:
     """Each reading, up to the first that is not open. `read` must do its own waiting."""
     while True:
         yield (now := outlasting(read))

@@ -9,9 +9,9 @@ from msgspec import Struct, to_builtins
 
 from runstone.cli.output import AsJson, note, print_json, say
 from runstone.engine.authoring.folder import MANIFEST, Folder, examine_folder, open_folder
-from runstone.engine.authoring.problems import Problem, Problems
-from runstone.engine.authoring.tasks.findings import Findings, as_checked
-from runstone.engine.authoring.trial import Trial, try_out, why_it_cannot_be_tried
+from runstone.engine.authoring.problems import PlacedProblem, Problems
+from runstone.engine.authoring.tasks.findings import TaskFindings, as_checked
+from runstone.engine.authoring.trial import Tryout, try_out, why_it_cannot_be_tried
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import NotFound, Refusal, Unavailable
 from runstone.sandbox.packages.wheel import PackagesUnavailable, Wheels
@@ -30,8 +30,8 @@ class CheckReport(Struct):
     ok: bool
     cases: int | None
     problem_count: int
-    problems: list[Problem]
-    trial: Trial | None
+    problems: list[PlacedProblem]
+    trial: Tryout | None
     not_tried: str | None
 
 
@@ -76,7 +76,7 @@ def publish(folder: Path, /, *, no_run: bool = False, as_json: AsJson = False) -
     from runstone.cli.connection import connect
 
     found = open_folder(folder)
-    trial = Trial()
+    trial = Tryout()
     with contextlib.ExitStack() as stack:
         # Packages are resolved for a worker's Python, and perhaps were when they were first published.
         has_packages = bool(found.challenge.blueprint.packages)
@@ -121,7 +121,7 @@ def _recorded_wheels(client: "Client", challenge: Challenge) -> Wheels:
     return earlier.wheels if earlier.packages == challenge.blueprint.packages else ()
 
 
-def _tried(folder: Folder, problems: Problems, *, empty_too: bool, recorded: Wheels = ()) -> Trial:
+def _tried(folder: Folder, problems: Problems, *, empty_too: bool, recorded: Wheels = ()) -> Tryout:
     if folder.challenge.blueprint.has_workspace:
         note("Trying each task with its solution, with nothing and with the known cheats...")
     if folder.challenge.blueprint.packages:
@@ -129,22 +129,22 @@ def _tried(folder: Folder, problems: Problems, *, empty_too: bool, recorded: Whe
     return asyncio.run(try_out(folder, problems, empty_too=empty_too, recorded=recorded))
 
 
-def _tried_or_why_not(folder: Folder, recorded: Wheels) -> tuple[Trial, str | None]:
+def _tried_or_why_not(folder: Folder, recorded: Wheels) -> tuple[Tryout, str | None]:
     """No reason where every case passed an answer. Refuses a challenge that fails one."""
     problems = Problems()
     try:
         trial = _tried(folder, problems, empty_too=False, recorded=recorded)
     except (SandboxUnavailable, WorkspaceUnavailable) as problem:
-        return Trial(), f"trying it needs a sandbox. {str(problem).rstrip('. ')}"
+        return Tryout(), f"trying it needs a sandbox. {str(problem).rstrip('. ')}"
     except PackagesUnavailable as problem:
-        return Trial(), f"this machine cannot get its packages. {str(problem).rstrip('. ')}"
+        return Tryout(), f"this machine cannot get its packages. {str(problem).rstrip('. ')}"
     if problems.count:
         advice = "Nothing was published. Mend these, or publish it unchecked with --no-run."
         raise Refusal(problems.message(advice), code="FAILS_ITS_OWN_ANSWERS")
     return trial, _lacking_a_solution(trial) if trial.untried else None
 
 
-def _lacking_a_solution(trial: Trial) -> str:
+def _lacking_a_solution(trial: Tryout) -> str:
     return "1 case has no solution" if trial.untried == 1 else f"{trial.untried:,} cases have no solution"
 
 
@@ -175,7 +175,7 @@ def _show_check(report: CheckReport) -> None:
     say("No problems." if report.ok else f"{count:,} problem{'s' * (count > 1)}.")
 
 
-def _show_grading(tasks: list[Findings]) -> None:
+def _show_grading(tasks: list[TaskFindings]) -> None:
     if tried := [task for task in tasks if task.cheats is not None]:
         open_to_cheats = [task.id for task in tried if task.cheats]
         say(f"A separate verifier grades {sum(task.separate for task in tried):,} of {len(tried):,} tasks.")

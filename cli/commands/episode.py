@@ -12,7 +12,7 @@ from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, watch
 from runstone.cli.harness_option import harness_from
 from runstone.cli.judge_file import judge_in
-from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, cap_from, skill_from
+from runstone.cli.options import EVERY_CASE, NO_SETTINGS, GenerationOptions, Selection, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.cli.steps import print_step
 from runstone.cli.trials import print_unfinished, show_trial
@@ -35,7 +35,7 @@ def start(
     max_cost: float | None = None,
     no_wait: bool = False,
     selection: Selection = EVERY_CASE,
-    generation: Generation = NO_SETTINGS,
+    generation: GenerationOptions = NO_SETTINGS,
     as_json: AsJson = False,
 ) -> int:
     """Run a model on a challenge.

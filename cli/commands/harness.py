@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.cli.records import store, usage
 from runstone.cli.records.files import explained_file_errors, json_bytes
-from runstone.cli.records.formats import Comparison, Evaluation, Run, Significance
+from runstone.cli.records.formats import Evaluation, GateRecord, Run, Significance
 from runstone.cli.records.numbers import parse_number
 from runstone.cli.records.wording import ending, revision
 from runstone.engine.errors import InvalidInput
@@ -157,7 +157,7 @@ def records(
     with explained_file_errors():
         runs = list(_readable(islice(store.run_paths(), limit), _run_and_evaluation))
         paths = store.comparison_paths()[:limit]
-        comparisons = list(_readable(paths, lambda path: store.read(path, Comparison)))
+        comparisons = list(_readable(paths, lambda path: store.read(path, GateRecord)))
     if as_json:
         listed = [_fields(record) | {"evaluation": evaluation} for record, evaluation in runs]
         _print_exactly({"runs": listed, "comparisons": comparisons})
@@ -229,6 +229,6 @@ def _run_row(record: Run, evaluation: Evaluation | None) -> tuple[object, ...]:
     return record.id, record.label, started, record.status, check, score, revision(record.git)
 
 
-def _comparison_row(comparison: Comparison) -> tuple[object, ...]:
+def _comparison_row(comparison: GateRecord) -> tuple[object, ...]:
     names = (side.label or side.run_id for side in (comparison.baseline, comparison.candidate))
     return comparison.id, *names, f"{comparison.delta:+f}", "passed" if comparison.passed else "failed"

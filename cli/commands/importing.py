@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from runstone.cli.import_report import report_of, show_import
 from runstone.cli.output import AsJson, print_json
-from runstone.engine.authoring.importing.draft import ImportOptions, Key, Lists
+from runstone.engine.authoring.importing.draft import AnswerKey, ImportOptions, Lists
 from runstone.engine.authoring.importing.importer import import_source
 from runstone.engine.authoring.importing.writing import write_folders
 from runstone.engine.domain.case import Visibility
@@ -36,7 +36,7 @@ def import_(
     ignore_column: tuple[str, ...] = (),
     header: str | None = None,
     template: str | None = None,
-    key: Key | None = None,
+    key: AnswerKey | None = None,
     choice_separator: str | None = None,
     lists: Lists | None = None,
     judge_model: str | None = None,

@@ -8,11 +8,11 @@ from runstone.api.views.runs import NewRun
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.episodes import progress_bar, report, watch
-from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, skill_from
+from runstone.cli.options import EVERY_CASE, NO_SETTINGS, GenerationOptions, Selection, skill_from
 from runstone.cli.output import AsJson, note
 from runstone.cli.own_machine.answering import Answering
 from runstone.cli.own_machine.bookmark import run_to_answer
-from runstone.cli.own_machine.sources import Source, file_source, model_source
+from runstone.cli.own_machine.sources import AnswerSource, file_source, model_source
 from runstone.engine.errors import Forbidden, InvalidInput, LimitReached, Unavailable
 
 FAILURES_SHOWN = 5
@@ -28,7 +28,7 @@ def run(
     skill: str | None = None,
     repeats: int | None = None,
     selection: Selection = EVERY_CASE,
-    generation: Generation = NO_SETTINGS,
+    generation: GenerationOptions = NO_SETTINGS,
     as_json: AsJson = False,
 ) -> int:
     """Answer the public cases from this machine, and send the answers to the server to be judged.
@@ -80,7 +80,7 @@ def run(
         return asyncio.run(answer_all(client))
 
 
-def _repeats(asked: int | None, source: Source) -> int:
+def _repeats(asked: int | None, source: AnswerSource) -> int:
     if source.samples is None:
         return 1 if asked is None else asked
     if asked not in (None, source.samples):
@@ -90,7 +90,9 @@ def _repeats(asked: int | None, source: Source) -> int:
     return source.samples
 
 
-async def _answer(client: Client, asked: NewRun, source: Source, identity: object, as_json: bool) -> int:
+async def _answer(
+    client: Client, asked: NewRun, source: AnswerSource, identity: object, as_json: bool
+) -> int:
     with run_to_answer(client, asked, identity) as (episode, unsent):
         server = "this home's server" if isinstance(client, BorrowedClient) else client.http.url
         note(f"Answers are sent to {server}, which judges them. The score is self-reported.")

@@ -8,7 +8,7 @@ from runstone.api.views.common import Page
 from runstone.api.views.suite_runs import SuiteRun, SuiteRunEntry
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
-from runstone.cli.options import EVERY_CASE, NO_SETTINGS, Generation, Selection, cap_from, skill_from
+from runstone.cli.options import EVERY_CASE, NO_SETTINGS, GenerationOptions, Selection, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.cli.suite_file import suite_run_from, with_harnesses_published
 from runstone.cli.suite_runs import print_suite_run, watch_suite_run
@@ -30,7 +30,7 @@ def run(
     deadline: int | None = None,
     no_wait: bool = False,
     selection: Selection = EVERY_CASE,
-    generation: Generation = NO_SETTINGS,
+    generation: GenerationOptions = NO_SETTINGS,
     as_json: AsJson = False,
 ) -> int:
     """Run each model on each challenge. A flag replaces what the file says.

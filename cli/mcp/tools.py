@@ -25,8 +25,8 @@ MAX_TAG_GROUPS = 60
 
 Slug = Annotated[str, Field(description="The challenge's slug or id.")]
 RunId = Annotated[str, Field(description="The id that start_run gave.")]
-Limit = Annotated[int, Field(ge=1, le=100)]
-Cursor = Annotated[str | None, Field(description="The last reply's next_cursor, for the next page.")]
+ToolLimit = Annotated[int, Field(ge=1, le=100)]
+ToolCursor = Annotated[str | None, Field(description="The last reply's next_cursor, for the next page.")]
 
 
 class Tools:
@@ -34,7 +34,7 @@ class Tools:
         self._client = client
 
     def find_challenges(
-        self, search: str | None = None, limit: Limit = 20, cursor: Cursor = None
+        self, search: str | None = None, limit: ToolLimit = 20, cursor: ToolCursor = None
     ) -> Page[ChallengeEntry]:
         """List the published challenges, or those that match the search text."""
         query = {"search": search, "limit": limit, "cursor": cursor}
@@ -44,7 +44,9 @@ class Tools:
         """Read a challenge's instructions, rules and first examples, as Markdown."""
         return text_page(self._client.challenges.markdown(challenge), offset)
 
-    def read_public_cases(self, challenge: Slug, limit: Limit = 10, cursor: Cursor = None) -> Page[Case]:
+    def read_public_cases(
+        self, challenge: Slug, limit: ToolLimit = 10, cursor: ToolCursor = None
+    ) -> Page[Case]:
         """Read the public cases with their expected answers. A lower limit cuts less of long texts."""
         path = f"/api/challenges/{segment(challenge)}/gold-items"
         return self._client.http.get(path, Page[Case], {"limit": limit, "cursor": cursor})
@@ -94,8 +96,8 @@ class Tools:
         self,
         run_id: RunId,
         passed: Annotated[bool | None, Field(description="False lists only the wrong answers.")] = None,
-        limit: Limit = 10,
-        cursor: Cursor = None,
+        limit: ToolLimit = 10,
+        cursor: ToolCursor = None,
     ) -> Page[Step]:
         """Read a run's answers and verdicts, case by case. A private case shows only its verdict."""
         query = {"passed": passed, "limit": limit, "cursor": cursor}
@@ -110,8 +112,8 @@ class Tools:
         self,
         challenge: Slug,
         board: BoardKind = "trusted",
-        limit: Limit = 20,
-        cursor: Cursor = None,
+        limit: ToolLimit = 20,
+        cursor: ToolCursor = None,
     ) -> Leaderboard:
         """Read a challenge's ranking. On the trusted board, Runstone itself called the model."""
         path = f"/api/challenges/{segment(challenge)}/leaderboard"

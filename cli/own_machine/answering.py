@@ -10,7 +10,7 @@ from runstone.api.views.episodes import Episode
 from runstone.api.views.runs import Answer, Claim
 from runstone.cli.client import Client
 from runstone.cli.client.following import OUTAGE_SECONDS
-from runstone.cli.own_machine.sources import Source
+from runstone.cli.own_machine.sources import AnswerSource
 from runstone.cli.own_machine.unsent import Unsent
 from runstone.engine.domain.generation import Reply
 from runstone.engine.errors import LimitReached, Unavailable, WrongState
@@ -24,7 +24,12 @@ ROUNDS = 3
 
 class Answering:
     def __init__(
-        self, client: Client, episode_id: str, source: Source, unsent: Unsent, show: Callable[[Episode], None]
+        self,
+        client: Client,
+        episode_id: str,
+        source: AnswerSource,
+        unsent: Unsent,
+        show: Callable[[Episode], None],
     ) -> None:
         self._runs, self._id, self._source, self._show = client.runs, episode_id, source, show
         self._unsent = unsent

@@ -19,7 +19,7 @@ FILE_LANES = 8
 NAMES_SHOWN = 10
 
 
-class Source(NamedTuple):
+class AnswerSource(NamedTuple):
     provider: ProviderType
     name: str
     lanes: int
@@ -29,7 +29,7 @@ class Source(NamedTuple):
 
 
 @contextlib.asynccontextmanager
-async def model_source(model: str, settings: GenerationSettings) -> AsyncIterator[Source]:
+async def model_source(model: str, settings: GenerationSettings) -> AsyncIterator[AnswerSource]:
     """Refuses where a call is sure to fail, so that no doomed attempt reaches a leaderboard."""
     from runstone.engine.providers.client import ModelClient
 
@@ -46,12 +46,12 @@ async def model_source(model: str, settings: GenerationSettings) -> AsyncIterato
                 model, ModelRequest(claim.messages, claim.settings, tools=claim.tools)
             )
 
-        yield Source(provider.type, name, provider.concurrency, answer)
+        yield AnswerSource(provider.type, name, provider.concurrency, answer)
 
 
 def file_source(
     name: str, answers: Mapping[str, list[str]], found: ChallengeDetail, cases: Sequence[Case]
-) -> Source:
+) -> AnswerSource:
     """A task's answer may stand under the id of any of its cases."""
     challenge = Challenge(
         slug=found.slug, title="", blueprint=found.blueprint, judge=found.judge, cases=tuple(cases)
@@ -87,7 +87,7 @@ def file_source(
     async def answer(claim: Claim) -> Reply:
         return Reply(by_first_case[claim.case_ids[0]][claim.repeat - 1])
 
-    return Source("openai-compatible", name, FILE_LANES, answer, max(counts, default=1))
+    return AnswerSource("openai-compatible", name, FILE_LANES, answer, max(counts, default=1))
 
 
 def _some(ids: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from runstone.cli.records import store
 from runstone.cli.records.files import write_atomically
-from runstone.cli.records.formats import FORMAT, CaseCounts, Evaluation
+from runstone.cli.records.formats import FORMAT, Evaluation, RecordedCounts
 from runstone.engine.domain.ranking.pairing import CaseResult
 
 
@@ -61,10 +61,10 @@ def _shares_an_id(cases: list[CaseResult]) -> bool:
     return len({(case.task_id, case.case_id) for case in cases}) > len({case.case_id for case in cases})
 
 
-def count_cases(cases: list[CaseResult]) -> CaseCounts:
+def count_cases(cases: list[CaseResult]) -> RecordedCounts:
     """A repeated case passes only if it passes every time."""
     verdicts = [all(case.passed for case in repeats) for repeats in _repeats(cases)]
-    return CaseCounts(total=len(verdicts), passed=sum(verdicts))
+    return RecordedCounts(total=len(verdicts), passed=sum(verdicts))
 
 
 def mean_score(cases: list[CaseResult]) -> Fraction:

@@ -12,7 +12,7 @@ from runstone.engine.domain.ranking.pairing import Pairing
 FORMAT = 1
 
 # `lost` is never stored: it is how `running` reads once the recording process has gone.
-Status = Literal["running", "succeeded", "failed", "timeout", "interrupted", "lost"]
+RecordStatus = Literal["running", "succeeded", "failed", "timeout", "interrupted", "lost"]
 Significance = Literal["better", "not-worse"]
 
 
@@ -23,12 +23,12 @@ class Git(Struct, frozen=True):
     dirty: bool
 
 
-class Execution(Struct, frozen=True, kw_only=True):
+class CommandRecord(Struct, frozen=True, kw_only=True):
     """One shell command. `git` and `challenge_files` are as they stood when it began."""
 
     format: int = FORMAT
     id: str
-    status: Status = "running"
+    status: RecordStatus = "running"
     command: str
     exit_code: int | None = None
     signal: str | None = None
@@ -52,7 +52,7 @@ class CallSummary(Struct, frozen=True):
     latency_ms: int
 
 
-class Run(Execution, frozen=True, kw_only=True):
+class Run(CommandRecord, frozen=True, kw_only=True):
     """Only a run with a gateway has the fields after `label`, and the last two only once it has ended."""
 
     label: str | None = None
@@ -69,23 +69,23 @@ class CallTotals(Struct, frozen=True):
     cost_usd: Decimal | None
 
 
-class CaseCounts(Struct, frozen=True):
+class RecordedCounts(Struct, frozen=True):
     total: int
     passed: int
 
 
-class Evaluation(Execution, frozen=True, kw_only=True):
+class Evaluation(CommandRecord, frozen=True, kw_only=True):
     """`exact_score` is a fraction such as "200/3". Both scores are None without a usable result."""
 
     run_id: str
     passed: bool = False
     score: Decimal | None = None
     exact_score: str | None = None
-    cases: CaseCounts | None = None
+    cases: RecordedCounts | None = None
     results_error: str | None = None
 
 
-class Side(Struct, frozen=True):
+class GateSide(Struct, frozen=True):
     run_id: str
     evaluation_id: str
     label: str | None
@@ -101,13 +101,13 @@ class Condition(Struct, frozen=True):
     detail: str
 
 
-class Comparison(Struct, frozen=True, kw_only=True):
+class GateRecord(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     id: str
     created_at: datetime
     passed: bool
-    baseline: Side
-    candidate: Side
+    baseline: GateSide
+    candidate: GateSide
     delta: Decimal
     min_delta: Decimal
     conditions: list[Condition]

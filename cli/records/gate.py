@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runstone.cli.records import store
 from runstone.cli.records.cases import count_cases, load_cases, told_apart
-from runstone.cli.records.formats import Comparison, Condition, Evaluation, Run, Side, Significance
+from runstone.cli.records.formats import Condition, Evaluation, GateRecord, GateSide, Run, Significance
 from runstone.cli.records.numbers import as_decimal
 from runstone.cli.records.usage import Measure, bounded, totals_of
 from runstone.cli.records.wording import counted, ending, interval, some_of
@@ -50,7 +50,7 @@ def decide(
     significance: Significance | None,
     require_all_cases: bool,
     max_increases: dict[Measure, Decimal],
-) -> Comparison:
+) -> GateRecord:
     delta = candidate.score - baseline.score
     before, after = told_apart(baseline.cases or [], candidate.cases or [])
     baseline, candidate = baseline._replace(cases=before or None), candidate._replace(cases=after or None)
@@ -61,7 +61,7 @@ def decide(
     if significance:
         conditions.append(_is_significant(significance, pairing, candidate))
     conditions += [bounded(*limit, baseline.run, candidate.run) for limit in max_increases.items()]
-    return Comparison(
+    return GateRecord(
         id=store.new_id("cmp_"),
         created_at=datetime.now(UTC),
         passed=all(condition.met for condition in conditions),
@@ -75,9 +75,9 @@ def decide(
     )
 
 
-def _side(side: Evaluated) -> Side:
+def _side(side: Evaluated) -> GateSide:
     run = side.run
-    return Side(
+    return GateSide(
         run.id,
         side.evaluation.id,
         run.label,

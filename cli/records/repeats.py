@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from runstone.cli.records.cases import joined
-from runstone.engine.authoring.rows import Row
+from runstone.engine.authoring.rows import FileRow
 from runstone.engine.domain.ranking.pairing import CaseResult
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
@@ -27,7 +27,7 @@ _MEASURES = {
 
 
 def identified(
-    cases: list[CaseResult], rows: list[Row], columns_read: Collection[str | None]
+    cases: list[CaseResult], rows: list[FileRow], columns_read: Collection[str | None]
 ) -> list[CaseResult]:
     """The cases, with ids that are equal only for repeats. `rows` are theirs, in the same order."""
     others = dict.fromkeys(name for row in rows for name in row.fields if name not in columns_read)
@@ -56,22 +56,22 @@ def _is(column: str, kind: set[str]) -> bool:
     return not kind.isdisjoint(column.split("_"))
 
 
-def _equal_ids(cases: list[CaseResult], rows: list[Row]) -> list[list[Row]]:
+def _equal_ids(cases: list[CaseResult], rows: list[FileRow]) -> list[list[FileRow]]:
     groups = defaultdict(list)
     for case, row in zip(cases, rows, strict=True):
         groups[case.task_id, case.case_id].append(row)
     return list(groups.values())
 
 
-def _differs_within(groups: list[list[Row]], column: str) -> bool:
+def _differs_within(groups: list[list[FileRow]], column: str) -> bool:
     return any(len(group) > 1 and len({_cell(row, column) for row in group}) > 1 for group in groups)
 
 
-def _are_numbered(groups: list[list[Row]], columns: list[str]) -> bool:
+def _are_numbered(groups: list[list[FileRow]], columns: list[str]) -> bool:
     return all(
         len({tuple(_cell(row, c) for c in columns) for row in group}) == len(group) for group in groups
     )
 
 
-def _cell(row: Row, column: str) -> str:
+def _cell(row: FileRow, column: str) -> str:
     return without_surrogates(str(row.fields.get(column, ""))).strip()

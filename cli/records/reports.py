@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from runstone.cli.output import printable
 from runstone.cli.records import usage
-from runstone.cli.records.formats import Comparison, Side
+from runstone.cli.records.formats import GateRecord, GateSide
 from runstone.cli.records.wording import counted, interval, revision
 from runstone.engine.domain.ranking.pairing import CaseChange, Pairing
 
@@ -16,7 +16,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$@!]")
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 
-def as_text(comparison: Comparison) -> str:
+def as_text(comparison: GateRecord) -> str:
     lines = []
     for title, changes in _changes(comparison.cases):
         lines.append(f"{title} ({len(changes):,})")
@@ -31,7 +31,7 @@ def as_text(comparison: Comparison) -> str:
     return "\n".join([*lines, "", f"Gate {_verdict(comparison.passed)}."])
 
 
-def as_markdown(comparison: Comparison) -> str:
+def as_markdown(comparison: GateRecord) -> str:
     sides = (
         (role, side.label or side.run_id, revision(side.git), _verdict(side.passed), f"{side.score:f}")
         for role, side in _sides(comparison)
@@ -57,7 +57,7 @@ def as_markdown(comparison: Comparison) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def as_junit(comparison: Comparison) -> str:
+def as_junit(comparison: GateRecord) -> str:
     """Holds a failure exactly when the gate failed, so that a CI server agrees with the exit code."""
     root = Element("testsuites", name="runstone")
     gate = SubElement(root, "testsuite", name="runstone.gate")
@@ -84,7 +84,7 @@ def _add_test(suite: Element, name: str, detail: str, *, failed: bool) -> None:
     (SubElement(test, "failure", message=text) if failed else SubElement(test, "system-out")).text = text
 
 
-def _sides(comparison: Comparison) -> Iterable[tuple[str, Side]]:
+def _sides(comparison: GateRecord) -> Iterable[tuple[str, GateSide]]:
     return ("Baseline", comparison.baseline), ("Candidate", comparison.candidate)
 
 
@@ -101,7 +101,7 @@ def _paired_summary(pairing: Pairing | None) -> Iterator[str]:
         yield f"Paired over {cases}: {difference.mean:+.2f} points, {interval(difference)}."
 
 
-def _usage(comparison: Comparison) -> Iterator[str]:
+def _usage(comparison: GateRecord) -> Iterator[str]:
     return usage.changes(comparison.baseline.usage, comparison.candidate.usage)
 
 

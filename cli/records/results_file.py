@@ -9,7 +9,7 @@ from runstone.cli.records.inspect_log import logged_results, open_log
 from runstone.cli.records.numbers import parse_number
 from runstone.cli.records.repeats import identified
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.rows import Row, read_rows, text_in
+from runstone.engine.authoring.rows import FileRow, read_rows, text_in
 from runstone.engine.domain.ranking.pairing import CaseResult
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
@@ -70,7 +70,7 @@ def read_results(path: Path, max_score: Decimal | None) -> list[CaseResult]:
 
 
 class _CaseReader:
-    def __init__(self, path: Path, rows: list[Row], max_score: Decimal | None) -> None:
+    def __init__(self, path: Path, rows: list[FileRow], max_score: Decimal | None) -> None:
         columns = {name for row in rows for name in row.fields}
         self._id = _first(_ID_COLUMNS, columns)
         self._task = _first(_TASK_COLUMNS, columns)
@@ -83,7 +83,7 @@ class _CaseReader:
         self._full_marks = max_score or Decimal(100)
         self.plain_scores: set[Decimal] = set()
 
-    def case_in(self, row: Row) -> CaseResult | None:
+    def case_in(self, row: FileRow) -> CaseResult | None:
         """None for a skipped case."""
         case_id, word, score_text = _cell(row, self._id), self.verdict_in(row), _cell(row, self._score)
         if not case_id:
@@ -98,7 +98,7 @@ class _CaseReader:
         passed = _VERDICTS[word] if word else score == 100
         return CaseResult(case_id, _cell(row, self._task) or case_id, score, passed)
 
-    def verdict_in(self, row: Row) -> str:
+    def verdict_in(self, row: FileRow) -> str:
         return _cell(row, self._verdict).lower()
 
     def _points(self, text: str) -> Fraction:
@@ -120,5 +120,5 @@ def _first(names: Iterable[str], columns: set[str]) -> str | None:
     return next(filter(columns.__contains__, names), None)
 
 
-def _cell(row: Row, column: str | None) -> str:
+def _cell(row: FileRow, column: str | None) -> str:
     return without_surrogates(text_in(row, column) or "").strip()

@@ -12,10 +12,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from runstone.cli.records.formats import Execution, Status
+from runstone.cli.records.formats import CommandRecord, RecordStatus
 from runstone.cli.records.process_tree import ProcessTree
 
-E = TypeVar("E", bound=Execution)
+E = TypeVar("E", bound=CommandRecord)
 
 _CHUNK_BYTES = 1 << 16
 _LARGEST_PIPE_BYTES = 1 << 20
@@ -140,7 +140,7 @@ class _Tee(threading.Thread):
 
 def _watch(
     tree: ProcessTree, tees: tuple[_Tee, ...], interruptions: Interruptions, deadline: float
-) -> Status:
+) -> RecordStatus:
     while True:
         tree.reap()
         if tree.returncode is not None:

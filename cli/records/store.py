@@ -13,14 +13,14 @@ import msgspec
 from msgspec.structs import replace
 
 from runstone.cli.records.files import json_bytes, write_atomically
-from runstone.cli.records.formats import FORMAT, Comparison, Evaluation, Execution, Run
+from runstone.cli.records.formats import FORMAT, CommandRecord, Evaluation, GateRecord, Run
 from runstone.engine.errors import InvalidInput, NotFound
 
 ROOT = Path(".runstone")
 RUN_PREFIX = "run_"
 
 T = TypeVar("T")
-E = TypeVar("E", bound=Execution)
+E = TypeVar("E", bound=CommandRecord)
 
 
 class _Versioned(msgspec.Struct):
@@ -44,15 +44,15 @@ def evaluation_folder(run_id: str, evaluation_id: str) -> Path:
     return run_folder(run_id) / "evaluations" / evaluation_id
 
 
-def path_of(record: Execution | Comparison) -> Path:
-    if isinstance(record, Comparison):
+def path_of(record: CommandRecord | GateRecord) -> Path:
+    if isinstance(record, GateRecord):
         return ROOT / "comparisons" / f"{record.id}.json"
     if isinstance(record, Evaluation):
         return evaluation_folder(record.run_id, record.id) / "evaluation.json"
     return run_folder(record.id) / "run.json"
 
 
-def save(record: Execution | Comparison) -> None:
+def save(record: CommandRecord | GateRecord) -> None:
     write_atomically(path_of(record), json_bytes(record))
 
 

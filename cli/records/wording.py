@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from runstone.cli.records.formats import Execution, Git
+from runstone.cli.records.formats import CommandRecord, Git
 from runstone.engine.domain.ranking.statistics import PairedDifference
 
 _NAMES_SHOWN = 5
 
 
-def ending(execution: Execution) -> str:
+def ending(execution: CommandRecord) -> str:
     """Completes a sentence such as "The harness ..."."""
     match execution.status:
         case "running":

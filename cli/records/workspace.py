@@ -13,7 +13,7 @@ from runstone.engine.domain.challenge import Case
 from runstone.engine.errors import InvalidInput
 
 
-class Manifest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+class ChallengeManifest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """It holds no time or address, so one challenge version gives the same bytes on every machine."""
 
     format: int = FORMAT
@@ -23,20 +23,24 @@ class Manifest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     files: dict[str, str]
 
 
-def read_manifest() -> Manifest | None:
+def read_manifest() -> ChallengeManifest | None:
     """None where the file is absent, or is not as this release would have written it."""
     try:
-        manifest = msgspec.json.decode(MANIFEST.read_text(encoding="utf-8-sig"), type=Manifest)
+        manifest = msgspec.json.decode(MANIFEST.read_text(encoding="utf-8-sig"), type=ChallengeManifest)
     except (FileNotFoundError, UnicodeDecodeError, msgspec.DecodeError):
         return None
     return manifest if manifest.format == FORMAT else None
 
 
-def write_challenge(challenge: ChallengeEntry, brief: str, examples: list[Case], *, force: bool) -> Manifest:
+def write_challenge(
+    challenge: ChallengeEntry, brief: str, examples: list[Case], *, force: bool
+) -> ChallengeManifest:
     """Writes every file, or none if that would lose an edit."""
     contents = {BRIEF: brief.encode()} | ({EXAMPLES: json_bytes(examples)} if examples else {})
     files = {str(path): _hash(content) for path, content in contents.items()}
-    manifest = Manifest(slug=challenge.slug, version=challenge.version, digest=challenge.digest, files=files)
+    manifest = ChallengeManifest(
+        slug=challenge.slug, version=challenge.version, digest=challenge.digest, files=files
+    )
     earlier = read_manifest()
     written_earlier = earlier.files if earlier else {}
     outdated = [EXAMPLES] if str(EXAMPLES) in written_earlier and not examples else []

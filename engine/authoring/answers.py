@@ -4,7 +4,7 @@ from pathlib import Path
 
 from runstone.engine.authoring.cells import as_text, unpacked
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.rows import Row, read_rows, text_in
+from runstone.engine.authoring.rows import FileRow, read_rows, text_in
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.text import with_lf, without_surrogates
@@ -35,7 +35,7 @@ def read_samples(path: Path, *, lists: bool) -> dict[str, list[str]]:
     problems = Problems()
     rows = list(read_rows(path, (*_ID_COLUMNS, *_ANSWER_COLUMNS, *_SAMPLES_COLUMNS), problems))
     samples: dict[str, list[str]] = {}
-    firsts: dict[str, Row] = {}
+    firsts: dict[str, FileRow] = {}
     if rows:
         with problems.at(path.name):
             id_column, answer_column = _columns(rows)
@@ -52,7 +52,7 @@ def read_samples(path: Path, *, lists: bool) -> dict[str, list[str]]:
     return samples
 
 
-def _answers_in(row: Row, column: str, lists: bool) -> list[str]:
+def _answers_in(row: FileRow, column: str, lists: bool) -> list[str]:
     given = row.fields.get(column, "")
     if column in _SAMPLES_COLUMNS:
         if not isinstance(given := unpacked(given), list):
@@ -64,7 +64,7 @@ def _answers_in(row: Row, column: str, lists: bool) -> list[str]:
     return [with_lf(without_surrogates("" if each is None else as_text(each, column))) for each in given]
 
 
-def _require_one_source(first: Row, row: Row) -> None:
+def _require_one_source(first: FileRow, row: FileRow) -> None:
     for column in _SOURCE_COLUMNS:
         if first.fields.get(column) != row.fields.get(column):
             raise InvalidInput(
@@ -72,7 +72,7 @@ def _require_one_source(first: Row, row: Row) -> None:
             )
 
 
-def _columns(rows: list[Row]) -> tuple[str, str]:
+def _columns(rows: list[FileRow]) -> tuple[str, str]:
     present = {name for row in rows for name in row.fields}
     ids = [name for name in _ID_COLUMNS if name in present]
     answers = [name for name in _ANSWER_COLUMNS if name in present]
@@ -88,5 +88,5 @@ def _columns(rows: list[Row]) -> tuple[str, str]:
     return ids[0], answers[0]
 
 
-def _has_lists(rows: list[Row], column: str) -> bool:
+def _has_lists(rows: list[FileRow], column: str) -> bool:
     return any(isinstance(unpacked(row.fields.get(column)), list) for row in rows)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from runstone.engine.authoring.cells import as_json, as_text, unpacked
-from runstone.engine.authoring.rows import Row, text_in
+from runstone.engine.authoring.rows import FileRow, text_in
 from runstone.engine.domain.case import Visibility
 from runstone.engine.domain.generation import Message, Tool
 from runstone.engine.errors import InvalidInput
@@ -21,14 +21,14 @@ _ROLES: dict[str, Literal["system", "user", "assistant"]] = {
 }
 
 
-def visibility_in(row: Row, column: str | None) -> Visibility | None:
+def visibility_in(row: FileRow, column: str | None) -> Visibility | None:
     value = (text_in(row, column) or "").strip().casefold()
     if value not in ("", "public", "private"):
         raise InvalidInput(f"visibility is {quoted(value)}; use public or private")
     return "public" if value == "public" else "private" if value else None
 
 
-def tolerance_in(row: Row, column: str | None) -> float | None:
+def tolerance_in(row: FileRow, column: str | None) -> float | None:
     """Of several, one for each part of the answer as OlympiadBench has them, the strictest."""
     text = (text_in(row, column) or "").strip()
     try:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from runstone.engine.authoring.case_fields import chat_in, tags_in, tolerance_in, tools_in, visibility_in
 from runstone.engine.authoring.cells import as_json, as_text, unpacked
 from runstone.engine.authoring.problems import Problems, closest, suggestion
-from runstone.engine.authoring.rows import Row, read_rows, text_in, texts_in
+from runstone.engine.authoring.rows import FileRow, read_rows, text_in, texts_in
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import Definition
 from runstone.engine.domain.few_shot import WorkedExample
@@ -33,7 +33,11 @@ def read_examples(
 
 
 def _read(
-    path: Path, definition: Definition, problems: Problems, columns: tuple[str, ...], make: Callable[[Row], C]
+    path: Path,
+    definition: Definition,
+    problems: Problems,
+    columns: tuple[str, ...],
+    make: Callable[[FileRow], C],
 ) -> tuple[list[C], list[str]]:
     expects_json = definition.judge.expects_json
     cases, places = [], []
@@ -55,13 +59,13 @@ def _read(
     return cases, places
 
 
-def _example(row: Row) -> WorkedExample:
+def _example(row: FileRow) -> WorkedExample:
     if visibility_in(row, "visibility") == "private":
         raise InvalidInput("anyone may read an example, so it cannot be private")
     return WorkedExample.of(_case(row), text_in(row, "reply"))
 
 
-def _case(row: Row) -> Case:
+def _case(row: FileRow) -> Case:
     fields = row.fields
     choices, messages = unpacked(fields.get("choices", [])), chat_in(fields.get("messages"))
     if not isinstance(choices, list):

@@ -12,7 +12,7 @@ MAX_PROBLEMS_KEPT = 1_000
 _MAX_PROBLEMS_IN_A_MESSAGE = 25
 
 
-class Problem(Struct, frozen=True):
+class PlacedProblem(Struct, frozen=True):
     place: str
     message: str
 
@@ -22,7 +22,7 @@ class Problem(Struct, frozen=True):
 
 class Problems:
     def __init__(self) -> None:
-        self.kept: list[Problem] = []
+        self.kept: list[PlacedProblem] = []
         self.places: set[str] = set()
         self.count = 0
         self._only_sizes = True
@@ -32,7 +32,7 @@ class Problems:
         self.places.add(place)
         self._only_sizes &= too_large
         if len(self.kept) < MAX_PROBLEMS_KEPT:
-            self.kept.append(Problem(place, message))
+            self.kept.append(PlacedProblem(place, message))
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:

@@ -18,7 +18,7 @@ from runstone.engine.errors import InvalidInput, TooLarge
 ROW_FORMATS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     """`fields` are under their `column_name`, without JSON's nulls and a table's empty cells."""
 
     place: str
@@ -44,7 +44,7 @@ def read_rows(
     unreadable: Problems | None = None,
     name_columns: NameColumns | None = None,
     unfold: Unfold | None = None,
-) -> Iterator[Row]:
+) -> Iterator[FileRow]:
     """`usual_columns` tell a table's header from a title above it, and which separator it has.
 
     `unreadable` takes the problems of single rows, which leave the rest of the file sound.
@@ -67,7 +67,7 @@ def read_rows(
             if len(fields) < sum(value is not None for value in record.values()):
                 unreadable.add(place, "two columns have names that differ only in case or spacing")
             elif fields:
-                yield Row(place, fields)
+                yield FileRow(place, fields)
 
 
 def named_fields(record: dict[str, Any]) -> dict[str, Any]:
@@ -91,12 +91,12 @@ def _records(
     )
 
 
-def text_in(row: Row, column: str | None) -> str | None:
+def text_in(row: FileRow, column: str | None) -> str | None:
     value = row.fields.get(column) if column else None
     return None if value is None else as_text(value, column or "")
 
 
-def texts_in(row: Row, column: str) -> list[str]:
+def texts_in(row: FileRow, column: str) -> list[str]:
     """A list of values, which a table's cell holds as JSON, or a single value."""
     value = unpacked(row.fields.get(column, []))
     return [as_text(item, column) for item in (value if isinstance(value, list) else [value])]

@@ -9,7 +9,7 @@ from runstone.engine.authoring.folder import Folder
 from runstone.engine.authoring.needed_modules import import_probes
 from runstone.engine.authoring.own_answers import solutions_in
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.tasks.findings import Findings
+from runstone.engine.authoring.tasks.findings import TaskFindings
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import PYTHON_SANDBOX_TYPES, Challenge
 from runstone.engine.domain.generation import Reply
@@ -21,14 +21,14 @@ from runstone.engine.judging.step import Evaluator
 from runstone.sandbox.packages.wheel import Wheels
 from runstone.sandbox.python.profile import Execution, Outcome, SandboxFailure
 
-Run = Callable[[Execution], Awaitable[Outcome]]
+Execute = Callable[[Execution], Awaitable[Outcome]]
 
 _LIST_IT = "List its package in blueprint.packages."
 # An empty reply is never run, so it would show nothing. This is the least that is, as a program or as a body.
 _EMPTY_PROGRAM = "```python\n    pass\n```"
 
 
-class Trial(Struct):
+class Tryout(Struct):
     """A case is tried on its solution or, with none, on its expected answer. `untried` counts the rest."""
 
     solution_tried: int = 0
@@ -37,7 +37,7 @@ class Trial(Struct):
     expected_passed: int = 0
     untried: int = 0
     empty_answer_passes: list[str] = []
-    tasks: list[Findings] = []
+    tasks: list[TaskFindings] = []
     # Each one's name and version.
     packages: list[str] = []
 
@@ -50,7 +50,7 @@ def why_it_cannot_be_tried(challenge: Challenge) -> str | None:
     return None
 
 
-async def try_out(folder: Folder, problems: Problems, *, empty_too: bool, recorded: Wheels = ()) -> Trial:
+async def try_out(folder: Folder, problems: Problems, *, empty_too: bool, recorded: Wheels = ()) -> Tryout:
     """In this machine's sandbox, where it needs one, with the `recorded` wheels if they fit that.
 
     Raises SandboxUnavailable, WorkspaceUnavailable or PackagesUnavailable.
@@ -72,7 +72,7 @@ async def try_out(folder: Folder, problems: Problems, *, empty_too: bool, record
     return trial
 
 
-async def _try_tasks(folder: Folder, problems: Problems, *, advises: bool) -> Trial:
+async def _try_tasks(folder: Folder, problems: Problems, *, advises: bool) -> Tryout:
     from runstone.engine.authoring.tasks.checking import check_tasks
     from runstone.engine.home import home
     from runstone.engine.settings import load_settings
@@ -87,7 +87,7 @@ async def _try_tasks(folder: Folder, problems: Problems, *, advises: bool) -> Tr
             problems.add(each.id, each.problem)
     if all(each.nothing_passes for each in found):
         problems.add(found[0].id, "doing nothing passes every task")
-    return Trial(
+    return Tryout(
         solution_tried=sum(each.solution_passes is not None for each in found),
         solution_passed=sum(bool(each.solution_passes) for each in found),
         untried=sum(solution is None for _, solution in tasks),
@@ -99,14 +99,14 @@ async def _try_tasks(folder: Folder, problems: Problems, *, advises: bool) -> Tr
 class _Tryout:
     """It also serves as the judge's instruments."""
 
-    def __init__(self, folder: Folder, problems: Problems, run: Run | None, *, empty_too: bool) -> None:
+    def __init__(self, folder: Folder, problems: Problems, run: Execute | None, *, empty_too: bool) -> None:
         self._folder, self._problems, self._run, self._empty_too = folder, problems, run, empty_too
         self._challenge, self._evaluator = folder.challenge, Evaluator(folder.challenge)
-        self._trial = Trial()
+        self._trial = Tryout()
         self._solutions: dict[str, Candidate] = {}
         self._passed_empty: set[str] = set()
 
-    async def trial(self, lanes: int) -> Trial:
+    async def trial(self, lanes: int) -> Tryout:
         folder, challenge, problems = self._folder, self._challenge, self._problems
         if self._run:
             await self._look_for_modules()

@@ -49,7 +49,7 @@ def is_private_task(cases: Sequence[Case]) -> bool:
     return all(case.visibility == "private" for case in cases)
 
 
-def tasks_of(suite: Suite, runner: events.Runner) -> list[list[Case]]:
+def tasks_of(suite: Suite, runner: events.RunnerKind) -> list[list[Case]]:
     return suite.all_tasks if runner == "platform" else suite.public_tasks
 
 

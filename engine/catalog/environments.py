@@ -11,7 +11,7 @@ from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.events.catalog import EnvironmentBound, EnvironmentDefined, EnvironmentPublished
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.errors import InvalidInput, NotFound, WrongState
-from runstone.engine.log.appending import Entry
+from runstone.engine.log.appending import NewEvent
 from runstone.engine.log.store import EventLog
 
 
@@ -36,10 +36,10 @@ async def define_environment(log: EventLog, owner: str, name: str, description: 
         )
     defined = EnvironmentDefined(owner, name, description)
 
-    def decide(history: list[Recorded]) -> Sequence[Entry]:
+    def decide(history: list[Recorded]) -> Sequence[NewEvent]:
         if history and history[0].event != defined:
             raise WrongState(f"An environment named {name} exists already.")
-        return [] if history else [Entry(defined)]
+        return [] if history else [NewEvent(defined)]
 
     await log.update(derived_id("env", name), decide)
     return await find_environment(log, name)
@@ -59,14 +59,16 @@ async def publish_environment(log: EventLog, stream: str, by: str, environment: 
     def numbers(history: list[Recorded]) -> list[int]:
         return [event.version for event, _ in _versions(history) if event.environment == environment]
 
-    def decide(history: list[Recorded]) -> Sequence[Entry]:
-        return [] if numbers(history) else [Entry(EnvironmentPublished(by, len(history), environment))]
+    def decide(history: list[Recorded]) -> Sequence[NewEvent]:
+        return [] if numbers(history) else [NewEvent(EnvironmentPublished(by, len(history), environment))]
 
     return numbers(await log.update(stream, decide))[0]
 
 
 async def bind_environment(log: EventLog, challenge_id: str, binding: EnvironmentBound) -> None:
-    await log.update(challenge_id, lambda history: [] if history[-1].event == binding else [Entry(binding)])
+    await log.update(
+        challenge_id, lambda history: [] if history[-1].event == binding else [NewEvent(binding)]
+    )
 
 
 async def unbind_environment(
@@ -83,9 +85,9 @@ async def unbind_environment(
             now = f"{bindings[-1].name}, version {bindings[-1].version}"
         raise WrongState(f"That binding does not exist: the challenge is bound to {now}.", code="NOT_BOUND")
 
-    def decide(history: list[Recorded]) -> Sequence[Entry]:
+    def decide(history: list[Recorded]) -> Sequence[NewEvent]:
         bound = latest(history)
-        return [Entry(replace(bound, by=by, enabled=False))] if bound.enabled else []
+        return [NewEvent(replace(bound, by=by, enabled=False))] if bound.enabled else []
 
     return latest(await log.update(challenge_id, decide))
 

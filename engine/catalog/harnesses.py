@@ -13,7 +13,7 @@ from runstone.engine.domain.events import HarnessRef
 from runstone.engine.domain.events.catalog import HarnessPublished
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.errors import InvalidInput, NotFound, TooLarge, WrongState
-from runstone.engine.log.appending import Blob, Entry
+from runstone.engine.log.appending import Blob, NewEvent
 from runstone.engine.log.store import EventLog
 from runstone.sandbox.harness.source import MAX_HARNESS_BYTES, MAX_HARNESS_FILES, HarnessSource
 from runstone.sandbox.images.dockerfile import image_name_fault
@@ -24,10 +24,10 @@ async def publish_harness(log: EventLog, owner: str, given: HarnessSource) -> Ha
     source = await asyncio.to_thread(_normalised, given)
     digest, blob = await asyncio.to_thread(lambda: (digest_of(source), Blob.of(source)))
 
-    def decide(history: list[Recorded]) -> Sequence[Entry]:
+    def decide(history: list[Recorded]) -> Sequence[NewEvent]:
         if any(ref.digest == digest for ref in _refs(history)):
             return []
-        return [Entry(HarnessPublished(owner, source.name, len(history) + 1, digest), blob)]
+        return [NewEvent(HarnessPublished(owner, source.name, len(history) + 1, digest), blob)]
 
     history = await log.update(derived_id("hn", owner, source.name), decide)
     return next(ref for ref in _refs(history) if ref.digest == digest)

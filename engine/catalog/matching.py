@@ -18,7 +18,7 @@ class Asking(NamedTuple):
 
     suite: Suite
     evaluator: str
-    runner: events.Runner
+    runner: events.RunnerKind
 
     @property
     def tasks(self) -> Sequence[Sequence[Case]]:

@@ -12,7 +12,7 @@ from runstone.engine.domain.events import parts
 from runstone.engine.domain.events.catalog import ChallengeChecked, ChallengePartStored, ChallengePublished
 from runstone.engine.domain.privacy import reads_everything
 from runstone.engine.errors import Forbidden
-from runstone.engine.log.appending import Blob, Conflict, Entry
+from runstone.engine.log.appending import Blob, Conflict, NewEvent
 from runstone.engine.log.store import EventLog, head_of
 
 # An append holds up every other writer, so a large challenge is stored in several.
@@ -41,14 +41,14 @@ async def _stored(log: EventLog, challenge: Challenge, by: str, *, operator: boo
 
     # An unchanged part keeps its commitment, so unchanged cases keep their digest.
     earlier = await _places_by_content(log, stream, last.parts if last else ())
-    pending: list[Entry] = []
+    pending: list[NewEvent] = []
     versions, commitments = [], []
     for part in await asyncio.to_thread(lambda: list(parts.split(challenge))):
         blob = await asyncio.to_thread(Blob.of, part.content)
         if not (place := earlier and earlier.get(sha256(blob.data).digest())):
             if sum(len(entry.blob.data) for entry in pending if entry.blob) >= BYTES_IN_AN_APPEND:
                 head, pending = await log.append(head, pending), []
-            pending.append(Entry(replace(part.event, by=by), blob))
+            pending.append(NewEvent(replace(part.event, by=by), blob))
             place = head.version + len(pending), blob.commitment
         versions.append(place[0])
         commitments.append((part.event, place[1]))
@@ -74,9 +74,9 @@ async def _stored(log: EventLog, challenge: Challenge, by: str, *, operator: boo
             in_process=challenge.judge.checks_in_process,
             tagged=any(case.tags for case in challenge.cases),
         )
-        pending.append(Entry(last))
+        pending.append(NewEvent(last))
     if checked and not any(isinstance(e, ChallengeChecked) and e.version == last.version for e in history):
-        pending.append(Entry(ChallengeChecked(last.version, by)))
+        pending.append(NewEvent(ChallengeChecked(last.version, by)))
     await log.append(head, pending)
     return last.version
 

@@ -8,7 +8,7 @@ from runstone.engine.domain.events import SkillRef
 from runstone.engine.domain.events.catalog import SkillPublished
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.errors import InvalidInput, NotFound, TooLarge, WrongState
-from runstone.engine.log.appending import Blob, Entry
+from runstone.engine.log.appending import Blob, NewEvent
 from runstone.engine.log.store import EventLog
 
 MAX_SKILL_BYTES = 1_000_000
@@ -24,10 +24,10 @@ async def publish_skill(log: EventLog, owner: str, name: str, instructions: str)
     text = instructions.replace("\r\n", "\n")
     digest = digest_of(text)
 
-    def decide(history: list[Recorded]) -> Sequence[Entry]:
+    def decide(history: list[Recorded]) -> Sequence[NewEvent]:
         if any(ref.digest == digest for ref in _refs(history)):
             return []
-        return [Entry(SkillPublished(owner, name, len(history) + 1, digest), Blob.of(text))]
+        return [NewEvent(SkillPublished(owner, name, len(history) + 1, digest), Blob.of(text))]
 
     history = await log.update(derived_id("sk", owner, name), decide)
     return next(ref for ref in _refs(history) if ref.digest == digest)

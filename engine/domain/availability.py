@@ -40,7 +40,7 @@ class WorkspaceOffer(Struct, frozen=True):
     network: bool
 
 
-class Worker(Struct, frozen=True):
+class LiveWorker(Struct, frozen=True):
     """`problem` says why there is no `runtime`, and `workspace_problem` why there are no `workspaces`."""
 
     id: str
@@ -95,7 +95,7 @@ def availability(
     return Availability(True, label, None, message), environment
 
 
-def workspace_availability(network: Network, *, enabled: bool, workers: Sequence[Worker]) -> Availability:
+def workspace_availability(network: Network, *, enabled: bool, workers: Sequence[LiveWorker]) -> Availability:
     label, offers = sandbox_label("workspace"), [worker.workspaces for worker in workers if worker.workspaces]
 
     def refused(reason: Reason, message: str) -> Availability:

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from runstone.engine.domain.generation import Message, Tool
 from runstone.sandbox.packages.wheel import Wheels
-from runstone.sandbox.workspace.task import Assignment, Network, TaskTests, WorkspaceTask
+from runstone.sandbox.workspace.task import Network, TaskSetting, TaskTests, WorkspaceTask
 
 Visibility = Literal["public", "private"]
 SandboxType = Literal[
@@ -73,11 +73,11 @@ class Blueprint(Struct, frozen=True, forbid_unknown_fields=True):
         """The lower of the task's limit and the challenge's, or an hour where neither has one."""
         return min(filter(None, (task.agent_seconds, self.max_seconds)), default=USUAL_TRIAL_SECONDS)
 
-    def assignment(self, case: Case) -> Assignment:
+    def assignment(self, case: Case) -> TaskSetting:
         assert case.workspace
         assert case.tests
         keeps_services = case.id in self.keep_services
-        return Assignment(case.workspace, case.tests, self.network, keeps_services, self.timeout_seconds)
+        return TaskSetting(case.workspace, case.tests, self.network, keeps_services, self.timeout_seconds)
 
 
 def accepted_by(case: Case) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ class Candidate(Struct, frozen=True):
     reward: Reward | None = None
 
 
-class Answer(Struct, frozen=True):
+class ReadAnswer(Struct, frozen=True):
     """What was read as the answer, and the name of the rule that found it."""
 
     text: str

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import regex
 
-from runstone.engine.judging.candidate import Answer, InvalidJudgment, NoAnswer, quoted
+from runstone.engine.judging.candidate import InvalidJudgment, NoAnswer, ReadAnswer, quoted
 from runstone.engine.judging.side_process import in_side_process, require_side_process
 
 CPU_SECONDS = 2.0
@@ -47,7 +47,7 @@ def matches(pattern: str, text: str, *, case_sensitive: bool) -> bool:
         return expression.search(text, timeout=seconds) is not None
 
 
-def extracted(pattern: str, text: str, *, case_sensitive: bool = True) -> Answer:
+def extracted(pattern: str, text: str, *, case_sensitive: bool = True) -> ReadAnswer:
     """The last match: its first group that took part, or all of it where there is none."""
     flags = regex.MULTILINE | (0 if case_sensitive else regex.IGNORECASE)
     with _bounded(pattern, flags) as (expression, seconds):
@@ -56,7 +56,7 @@ def extracted(pattern: str, text: str, *, case_sensitive: bool = True) -> Answer
     if not found:
         raise NoAnswer(f"Nothing in the answer matches {quoted(pattern)}.")
     answer: str = next((group for group in found[0].groups() if group is not None), found[0][0])
-    return Answer(answer.strip(), "extract")
+    return ReadAnswer(answer.strip(), "extract")
 
 
 @contextmanager

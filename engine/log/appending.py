@@ -34,7 +34,7 @@ class Blob(NamedTuple):
         return cls(salt, data, chain.commitment(salt, data))
 
 
-class Entry(NamedTuple):
+class NewEvent(NamedTuple):
     event: Event
     blob: Blob | None = None
 
@@ -46,7 +46,7 @@ class Conflict(Exception):
 class Append:
     """Events hashed onto a head, so that none of that work is done under the lock."""
 
-    def __init__(self, after: Head, entries: Sequence[Entry]) -> None:
+    def __init__(self, after: Head, entries: Sequence[NewEvent]) -> None:
         self.after = after
         self.rows: list[tuple[object, ...]] = []
         self.size = 0

@@ -8,7 +8,7 @@ import msgspec
 
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.wire import Recorded
-from runstone.engine.log.appending import Append, Conflict, Entry, GroupCommit, Head, write
+from runstone.engine.log.appending import Append, Conflict, GroupCommit, Head, NewEvent, write
 from runstone.engine.log.database import Connection, Pool, Queryable
 from runstone.engine.log.outages import Outages
 
@@ -51,7 +51,7 @@ class EventLog:
         self.outages = Outages(pool)
         self._group_commit = GroupCommit(pool)
 
-    async def append(self, after: Head, entries: Sequence[Entry], *, on: Connection | None = None) -> Head:
+    async def append(self, after: Head, entries: Sequence[NewEvent], *, on: Connection | None = None) -> Head:
         """Durable on return, or with `on` when that transaction commits. Raises Conflict.
 
         An append inside a transaction holds up every other writer until it ends, so make it last.
@@ -65,7 +65,7 @@ class EventLog:
         return append.head
 
     async def update(
-        self, stream: str, decide: Callable[[list[Recorded]], Sequence[Entry]]
+        self, stream: str, decide: Callable[[list[Recorded]], Sequence[NewEvent]]
     ) -> list[Recorded]:
         """Appends what `decide` makes of a short stream, again after a conflict. Returns the stream."""
         while True:

@@ -4,7 +4,7 @@ import contextlib
 
 from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
 from runstone.engine.errors import NotFound, WrongState
-from runstone.engine.log.appending import Conflict, Entry
+from runstone.engine.log.appending import Conflict, NewEvent
 from runstone.engine.log.store import EventLog, head_of
 
 
@@ -23,7 +23,7 @@ async def erase_content(log: EventLog, erasure: BlobErased) -> BlobErased:
         with contextlib.suppress(Conflict):
             async with log.transaction() as connection:
                 if not earlier:
-                    await log.append(head_of(LOG_STREAM, stored), [Entry(erasure)], on=connection)
+                    await log.append(head_of(LOG_STREAM, stored), [NewEvent(erasure)], on=connection)
                 await connection.execute(
                     "UPDATE blobs SET salt = NULL, content = NULL WHERE position = $1", position
                 )

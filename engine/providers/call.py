@@ -13,7 +13,7 @@ import msgspec
 
 from runstone.engine.domain.generation import MAX_ANSWER_BYTES, FinishReason, ModelRequest, Reply
 from runstone.engine.providers.adapters.base import Adapter, Fields
-from runstone.engine.providers.adapters.reader import Reader, TooLong
+from runstone.engine.providers.adapters.reader import ReplyReader, TooLong
 from runstone.engine.providers.adapters.registry import adapter_for
 from runstone.engine.providers.diagnosis import diagnose
 from runstone.engine.providers.endpoint import Endpoint
@@ -40,7 +40,7 @@ _OUTCOMES: dict[str, FinishReason] = {
 _LIMITS = ("overtime", "context_overflow", "no_room_for_reply")
 
 
-class Call:
+class ProviderCall:
     def __init__(
         self,
         session: aiohttp.ClientSession,
@@ -55,7 +55,7 @@ class Call:
         self._names = ToolNames(request.tools)
         self._request = self._names.applied_to(request)
         self._corrections = 0
-        self._parts: list[Reader] = []
+        self._parts: list[ReplyReader] = []
         self._seconds = 0.0
 
     async def reply(self, pause: Pause) -> Reply:
@@ -82,7 +82,7 @@ class Call:
                     retries=self.retries.made,
                 )
 
-    async def _attempt(self, adapter: Adapter, sent: Fields) -> Reader:
+    async def _attempt(self, adapter: Adapter, sent: Fields) -> ReplyReader:
         continuation = self._parts[-1].continuation if self._parts else None
         payload = msgspec.json.encode(sent | adapter.prompt() | (continuation or {}))
         reader, began = adapter.reader(sent), time.monotonic()
@@ -102,7 +102,7 @@ class Call:
             self.traits = msgspec.structs.replace(self.traits, streams=False)
         return reader
 
-    def _settle(self, reader: Reader, fault: Fault) -> None:
+    def _settle(self, reader: ReplyReader, fault: Fault) -> None:
         """End the reply where it stands if that is the model's doing. Otherwise raise the fault."""
         if reader.finish_reason is not None:
             # The whole answer came, and only what follows it was lost.

@@ -13,7 +13,7 @@ import msgspec
 
 from runstone.engine.domain.generation import GenerationSettings, ModelRequest, Reply
 from runstone.engine.json_text import decode_json
-from runstone.engine.providers.call import Call, Pause
+from runstone.engine.providers.call import Pause, ProviderCall
 from runstone.engine.providers.diagnosis import diagnose
 from runstone.engine.providers.endpoint import Endpoint, open_session
 from runstone.engine.providers.explanation import explain
@@ -85,7 +85,7 @@ class ModelClient:
         # The slot is kept through waits, so a provider that is limiting us gets fewer calls.
         async with self._slots[provider_name]:
             known = self._traits.get(model) or await self._described(endpoint, model, name)
-            call, began = Call(self._session, endpoint, name, request, known), time.monotonic()
+            call, began = ProviderCall(self._session, endpoint, name, request, known), time.monotonic()
             try:
                 reply = await call.reply(pause)
             except Fault as fault:

@@ -8,7 +8,7 @@ import aiohttp
 import msgspec
 
 from runstone.engine.domain.generation import MAX_ANSWER_BYTES
-from runstone.engine.providers.adapters.reader import Reader, TooLong
+from runstone.engine.providers.adapters.reader import ReplyReader, TooLong
 from runstone.engine.providers.failure import Unanswered
 
 # Room for the largest answer, its reasoning, and JSON's escapes.
@@ -46,7 +46,7 @@ def is_event_stream(start: bytes) -> bool:
     return bool(_EVENT_FIELD.match(start))
 
 
-async def read_into(reader: Reader, response: aiohttp.ClientResponse) -> None:
+async def read_into(reader: ReplyReader, response: aiohttp.ClientResponse) -> None:
     """Raises Unanswered, TooLong, or what the reader raises."""
     start = await opening(response)
     json_lines = "ndjson" in response.headers.get("Content-Type", "")
@@ -57,7 +57,7 @@ async def read_into(reader: Reader, response: aiohttp.ClientResponse) -> None:
         read_whole(reader, response, await whole_body(response, start))
 
 
-def read_whole(reader: Reader, response: aiohttp.ClientResponse, body: bytes) -> None:
+def read_whole(reader: ReplyReader, response: aiohttp.ClientResponse, body: bytes) -> None:
     try:
         _hand_over(body, reader, streamed=False)
     except Unanswered as unanswered:
@@ -72,7 +72,7 @@ async def linger(response: aiohttp.ClientResponse) -> None:
 
 
 class Events:
-    def __init__(self, reader: Reader, json_lines: bool) -> None:
+    def __init__(self, reader: ReplyReader, json_lines: bool) -> None:
         self.reader = reader
         self._json_lines = json_lines
         self._unfinished_line = bytearray()
@@ -120,7 +120,7 @@ async def _read_stream(events: Events, response: aiohttp.ClientResponse, chunk: 
     events.close()
 
 
-def _hand_over(document: bytes, reader: Reader, *, streamed: bool = True, cut: bool = False) -> None:
+def _hand_over(document: bytes, reader: ReplyReader, *, streamed: bool = True, cut: bool = False) -> None:
     read = reader.event if streamed else reader.whole
     if cut or len(document) > MAX_DOCUMENT_BYTES:
         with suppress(msgspec.DecodeError, Unanswered):

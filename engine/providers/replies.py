@@ -6,14 +6,14 @@ import msgspec
 
 from runstone.engine.domain.generation import MAX_ANSWER_BYTES, ProviderBlocks, Reply, ToolCall, Usage
 from runstone.engine.providers.adapters.base import MADE_UP_ID, Adapter, Fields
-from runstone.engine.providers.adapters.reader import Reader, Tokens
+from runstone.engine.providers.adapters.reader import ReplyReader, Tokens
 from runstone.engine.providers.redaction import Secrets
 from runstone.engine.providers.settings import MAX_MODEL_LENGTH, Price
 from runstone.engine.providers.tool_names import ToolNames
 
 
 def reply_from(
-    parts: Sequence[Reader],
+    parts: Sequence[ReplyReader],
     adapter: Adapter,
     names: ToolNames,
     secrets: Secrets,
@@ -52,7 +52,7 @@ def reply_from(
 
 
 def _tool_calls(
-    parts: Sequence[Reader], names: ToolNames, secrets: Secrets, text: str, turn: int
+    parts: Sequence[ReplyReader], names: ToolNames, secrets: Secrets, text: str, turn: int
 ) -> tuple[tuple[ToolCall, ...], bool]:
     """The calls that fit beside the text, each with an id of its own, and whether that is all of them."""
     calls: dict[str, ToolCall] = {}

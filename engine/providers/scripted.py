@@ -19,7 +19,7 @@ from runstone.engine.json_text import decode_json
 
 _Scripted = str | Reply | web.Response
 Script = Callable[[str, list[dict[str, Any]]], _Scripted | Awaitable[_Scripted]]
-Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+RequestHandler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 _MAX_REQUEST_BYTES = 64_000_000
 
@@ -100,7 +100,7 @@ def chat_completion(
     return web.Response(body=events.encode(), content_type="text/event-stream")
 
 
-def http_server(handle: Handler, logger: Logger = server_logger) -> web.Server:
+def http_server(handle: RequestHandler, logger: Logger = server_logger) -> web.Server:
     """It has no socket yet. A handler ends when its client leaves."""
     factory = partial(web.BaseRequest, loop=asyncio.get_running_loop(), client_max_size=_MAX_REQUEST_BYTES)
     return web.Server(
@@ -109,7 +109,7 @@ def http_server(handle: Handler, logger: Logger = server_logger) -> web.Server:
 
 
 @asynccontextmanager
-async def loopback_server(handle: Handler, *, port: int = 0) -> AsyncIterator[str]:
+async def loopback_server(handle: RequestHandler, *, port: int = 0) -> AsyncIterator[str]:
     """Yield the origin of an HTTP server on 127.0.0.1."""
     runner = web.ServerRunner(http_server(handle), shutdown_timeout=0.1)
     await runner.setup()

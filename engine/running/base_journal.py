@@ -12,7 +12,7 @@ from runstone.engine.clock import now_us
 from runstone.engine.domain import events
 from runstone.engine.domain.attempts import Attempted
 from runstone.engine.errors import WrongState
-from runstone.engine.log.appending import Blob, Conflict, Entry, Head
+from runstone.engine.log.appending import Blob, Conflict, Head, NewEvent
 from runstone.engine.log.database import Connection
 from runstone.engine.log.feed import Feed, Signal
 from runstone.engine.log.store import PAGE_EVENTS, EventLog, head_of, lock_head
@@ -22,7 +22,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Attempted)
 E = TypeVar("E", bound=events.Event | None)
 # Sees the state after each entry that it has yielded, and is called again after a conflict.
-Proposal = Callable[[S], Iterable[Entry]]
+Proposal = Callable[[S], Iterable[NewEvent]]
 
 PROPOSALS_PER_COMMIT = 64
 OPTIMISTIC_TRIES = 3
@@ -36,7 +36,7 @@ class _Waiting(NamedTuple):
 
 class _Decided(NamedTuple, Generic[S]):
     draft: S
-    entries: list[Entry]
+    entries: list[NewEvent]
     errors: list[Exception | None]
     time_us: int
 
@@ -89,10 +89,10 @@ class BaseJournal(ABC, Generic[S]):
         blob = None if content is None else Blob.of(content)
         made: list[tuple[E, int]] = []
 
-        def proposal(state: S) -> Iterable[Entry]:
+        def proposal(state: S) -> Iterable[NewEvent]:
             if (event := decision(state)) is not None:
                 for each in self._with_companions(state, event):
-                    yield Entry(each, blob if each is event else None)
+                    yield NewEvent(each, blob if each is event else None)
             made.append((event, state.version))
 
         await self.propose(proposal)
@@ -186,7 +186,7 @@ class BaseJournal(ABC, Generic[S]):
 
     def _decide(self, draft: S, proposals: list[_Waiting]) -> _Decided[S]:
         time_us = now_us()
-        entries: list[Entry] = []
+        entries: list[NewEvent] = []
         errors: list[Exception | None] = []
         for proposal, _, patient in proposals:
             before = len(entries)

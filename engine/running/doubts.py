@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from runstone.engine.domain import events
-from runstone.engine.log.appending import Entry
+from runstone.engine.log.appending import NewEvent
 from runstone.engine.log.store import StoredEvent
 
 
@@ -12,9 +12,9 @@ class Doubts:
 
     def __init__(self) -> None:
         self.landed: set[Hashable] = set()
-        self._sent: dict[int, dict[Hashable, Entry]] = {}
+        self._sent: dict[int, dict[Hashable, NewEvent]] = {}
 
-    def add(self, proposal: Hashable, version: int, last: Entry) -> None:
+    def add(self, proposal: Hashable, version: int, last: NewEvent) -> None:
         self._sent.setdefault(version, {})[proposal] = last
 
     def clear(self) -> None:

@@ -4,7 +4,7 @@ from weakref import WeakValueDictionary
 
 from runstone.engine.domain.events.trial import TrialOpened
 from runstone.engine.errors import NotFound
-from runstone.engine.log.appending import Conflict, Entry, Head
+from runstone.engine.log.appending import Conflict, Head, NewEvent
 from runstone.engine.log.store import EventLog, head_of
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.trial_journal import TrialJournal
@@ -48,7 +48,7 @@ class Journals:
     async def open_trial(self, trial_id: str, opened: TrialOpened) -> TrialJournal | None:
         """None where it has been opened before."""
         try:
-            head = await self._log.append(Head(trial_id), [Entry(opened)])
+            head = await self._log.append(Head(trial_id), [NewEvent(opened)])
         except Conflict:
             return None
         return self._trials.setdefault(trial_id, TrialJournal(self._log, head, opened))

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from runstone.engine.domain import events
 from runstone.engine.domain.attempts import Superseded
-from runstone.engine.log.appending import Blob, Entry
+from runstone.engine.log.appending import Blob, NewEvent
 from runstone.engine.running.base_journal import BaseJournal
 
 J = TypeVar("J", bound=BaseJournal[Any])
@@ -29,13 +29,13 @@ class _Group:
     def has_room(self) -> bool:
         return not self.taken and len(self.results) < GROUP_EVENTS and self.size < GROUP_BYTES
 
-    def entries(self, state: object) -> Iterator[Entry]:
+    def entries(self, state: object) -> Iterator[NewEvent]:
         self.taken = True
         if self._follows_a_gap():
             # A verdict must never reach the log without the evidence that came before it.
             raise Superseded("An earlier result of this attempt was not recorded.")
         for result, blob in self.results:
-            yield Entry(self._journal.reported(state, self._attempt, result), blob)
+            yield NewEvent(self._journal.reported(state, self._attempt, result), blob)
 
 
 class Recorder(Generic[J]):

@@ -10,7 +10,7 @@ from runstone.engine.domain.events.content import Exchange
 from runstone.engine.halting import Halt
 from runstone.engine.log.store import EventLog, StoredEvent
 from runstone.engine.running.journals import Journals
-from runstone.engine.solving.solver import Answer, Solver, Unanswerable
+from runstone.engine.solving.solver import DrawnAnswer, Solver, Unanswerable
 
 ANSWERS_PER_READ = 100
 
@@ -33,7 +33,7 @@ class Copy(Solver):
             self._answered_at = [0 if each is None else original.answered_at[each] for each in draws]
             self.begun = {draw for draw, each in enumerate(draws) if each in original.begun}
 
-    async def answer(self, draw: int) -> Answer:
+    async def answer(self, draw: int) -> DrawnAnswer:
         await self._find_answers()
         answered_at = self._answered_at
         if not (version := answered_at[draw]):
@@ -46,7 +46,7 @@ class Copy(Solver):
         assert isinstance(responded, events.ModelResponded)
         if exchange is None:
             raise Unanswerable("content_erased", "The recorded answer was erased.")
-        return Answer(replace(responded, claim=None, copied=True), exchange)
+        return DrawnAnswer(replace(responded, claim=None, copied=True), exchange)
 
     async def _original_draws(self, original: EpisodeState) -> Sequence[int | None]:
         """For each draw, the original's that asked the same."""

@@ -7,7 +7,7 @@ from runstone.engine.catalog.assignment import Assignment
 from runstone.engine.domain import events
 from runstone.engine.gateway.channel import Channel, in_full
 from runstone.engine.providers.failure import ProviderFailure
-from runstone.engine.solving.solver import Answer, Solver, Unanswerable
+from runstone.engine.solving.solver import DrawnAnswer, Solver, Unanswerable
 
 
 class OneReply(Solver):
@@ -20,7 +20,7 @@ class OneReply(Solver):
     def turn(self, draw: int) -> contextlib.AbstractAsyncContextManager[None]:
         return self._channel.turn()
 
-    async def answer(self, draw: int) -> Answer:
+    async def answer(self, draw: int) -> DrawnAnswer:
         request, private = self._assignment.request(draw), self._assignment.is_private(draw)
         began = time.monotonic()
         try:
@@ -29,4 +29,4 @@ class OneReply(Solver):
             failed = events.ModelFailed(draw, private, failure.code, round((time.monotonic() - began) * 1000))
             raise Unanswerable(failure.code, in_full(failure), failed) from failure
         exchange = self._assignment.exchange(draw, reply)
-        return Answer(events.ModelResponded(draw, private, reply.usage), exchange)
+        return DrawnAnswer(events.ModelResponded(draw, private, reply.usage), exchange)

@@ -15,7 +15,7 @@ from runstone.engine.domain.events import wire
 from runstone.engine.errors import WrongState
 from runstone.engine.node import Node
 from runstone.engine.solving.copy import Copy
-from runstone.engine.solving.solver import Answer
+from runstone.engine.solving.solver import DrawnAnswer
 
 
 class RegradeCopy(Copy):
@@ -25,9 +25,9 @@ class RegradeCopy(Copy):
         self._cancelled: events.Cancelled | None = None
         self._version_copied: int | None = None
 
-    async def answer(self, draw: int) -> Answer:
+    async def answer(self, draw: int) -> DrawnAnswer:
         responded, exchange = await super().answer(draw)
-        return Answer(replace(responded, draw=draw, private=self._assignment.is_private(draw)), exchange)
+        return DrawnAnswer(replace(responded, draw=draw, private=self._assignment.is_private(draw)), exchange)
 
     async def more_on_record(self) -> bool:
         """There never is. But this is the last chance to learn how the original ended."""

@@ -9,7 +9,7 @@ from runstone.engine.domain.events.content import Exchange
 from runstone.engine.halting import Halt
 
 
-class Answer(NamedTuple):
+class DrawnAnswer(NamedTuple):
     """Ready to be recorded: the event, and its content."""
 
     responded: events.ModelResponded
@@ -45,7 +45,7 @@ class Solver:
         self.halt.check()
         return contextlib.nullcontext()
 
-    async def answer(self, draw: int) -> Answer:
+    async def answer(self, draw: int) -> DrawnAnswer:
         """Within a `turn`. Raises Unanswerable or Halted."""
         raise NotImplementedError
 

@@ -14,7 +14,7 @@ from runstone.engine.node import Node
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.solving.copy import Copy
-from runstone.engine.solving.solver import Answer, Unanswerable
+from runstone.engine.solving.solver import DrawnAnswer, Unanswerable
 from runstone.engine.solving.trials import Trials
 
 # No later try could grade such a trial.
@@ -28,10 +28,10 @@ class TrialCopy(Trials):
         super().__init__(node, assignment, recorder, channel)
         self._copy, self._reading = copy, asyncio.Lock()
 
-    async def answer(self, draw: int) -> Answer:
+    async def answer(self, draw: int) -> DrawnAnswer:
         responded, exchange = await self._original_answer(draw)
         if not self._assignment.spec.has_workspace:
-            return Answer(responded, exchange)
+            return DrawnAnswer(responded, exchange)
         assert responded.trial
         work = await self._node.journals.trial(responded.trial.worked_in)
         if not (await work.refresh()).has_all_files:
@@ -44,7 +44,7 @@ class TrialCopy(Trials):
             raise
         assert trial.state.images
         cited = replace(responded.trial, hash=trial.head.hash.hex(), images=trial.state.images)
-        return Answer(replace(responded, trial=cited), replace(exchange, reward=trial.state.reward))
+        return DrawnAnswer(replace(responded, trial=cited), replace(exchange, reward=trial.state.reward))
 
     async def more_on_record(self) -> bool:
         return await self._copy.more_on_record()
@@ -52,7 +52,7 @@ class TrialCopy(Trials):
     def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
         return self._copy.ending(state, usual)
 
-    async def _original_answer(self, draw: int) -> Answer:
+    async def _original_answer(self, draw: int) -> DrawnAnswer:
         try:
             async with self._reading:
                 return await self._copy.answer(draw)

@@ -26,7 +26,7 @@ from runstone.engine.node import Node
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.trial_journal import TrialJournal
-from runstone.engine.solving.solver import Answer, Solver, Unanswerable
+from runstone.engine.solving.solver import DrawnAnswer, Solver, Unanswerable
 from runstone.engine.worker import roster
 from runstone.engine.worker.trial_dispatch import Demand, offer_trials
 from runstone.sandbox.workspace.task import Setup
@@ -69,7 +69,7 @@ class Trials(Solver):
     def turn(self, draw: int) -> contextlib.AbstractAsyncContextManager[None]:
         return contextlib.nullcontext() if draw in self.under_way else super().turn(draw)
 
-    async def answer(self, draw: int) -> Answer:
+    async def answer(self, draw: int) -> DrawnAnswer:
         trial = await self._graded(draw)
         state = trial.state
         assert state.images
@@ -85,7 +85,7 @@ class Trials(Solver):
         )
         reply = await self._reply_of(trial)
         exchange = replace(self._assignment.exchange(draw, reply), reward=state.reward)
-        return Answer(events.ModelResponded(draw, state.private, state.usage, trial=cited), exchange)
+        return DrawnAnswer(events.ModelResponded(draw, state.private, state.usage, trial=cited), exchange)
 
     async def _reply_of(self, trial: TrialJournal) -> Reply:
         state = trial.state

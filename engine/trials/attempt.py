@@ -37,8 +37,7 @@ from runstone.sandbox.workspace.results import (
     WorkspaceLost,
     WorkspaceUnavailable,
 )
-from runstone.sandbox.workspace.task import Assignment as WorkspaceAssignment
-from runstone.sandbox.workspace.task import TaskImages
+from runstone.sandbox.workspace.task import TaskImages, TaskSetting
 from runstone.sandbox.workspace.workspace import Workspace
 
 
@@ -60,7 +59,7 @@ class Unworkable(Exception):
 
 
 class TrialAttempt(BaseAttempt[TrialJournal]):
-    _task: WorkspaceAssignment
+    _task: TaskSetting
 
     def __init__(
         self, equipment: Equipment, episode: Journal, assignment: Assignment, recorder: Recorder[TrialJournal]
@@ -142,7 +141,7 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
             graded = trial.TrialGraded(self._state.private, reward, duration_ms)
             self._record(graded, replace(grading, changes=Changes()))
 
-    async def _load_task(self) -> WorkspaceAssignment:
+    async def _load_task(self) -> TaskSetting:
         spec, state, keeper = self._assignment.spec, self._state, self._assignment.spec.challenge.owner
         is_foreign = (spec.harness and spec.harness.owner != keeper) or (
             spec.skill and not is_skill_of(spec.skill, keeper)

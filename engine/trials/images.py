@@ -22,7 +22,7 @@ from runstone.engine.worker import roster
 from runstone.sandbox.harness.images import with_harness
 from runstone.sandbox.workspace.provider import Workspaces
 from runstone.sandbox.workspace.results import BadImage
-from runstone.sandbox.workspace.task import Assignment, Setup, TaskImages
+from runstone.sandbox.workspace.task import Setup, TaskImages, TaskSetting
 
 SHARE_EVERY_SECONDS = 1
 # With no sign of an upload for this long, no other engine has the image.
@@ -48,7 +48,7 @@ class PinnedImages:
         self._failed: dict[str, tuple[float, str]] = {}
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def provide(self, version_digest: str, task: Assignment) -> TaskImages:
+    async def provide(self, version_digest: str, task: TaskSetting) -> TaskImages:
         """They are on this worker's engine on return. Raises BadImage."""
         setups = filter(None, (task.task.setup, task.tests.setup))
         inputs = digest_of((version_digest, [setup.image or setup.files for setup in setups]))

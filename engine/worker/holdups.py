@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from runstone.engine.domain.availability import Worker
+from runstone.engine.domain.availability import LiveWorker
 from runstone.engine.domain.episode.causes import NO_WORKER, Holdup, no_environment
 from runstone.engine.domain.events import EpisodeSpec
 from runstone.engine.log.database import Queryable
@@ -46,7 +46,7 @@ async def of(database: Queryable, episodes: Mapping[str, EpisodeSpec]) -> dict[s
     return held_up
 
 
-def _lacking(spec: EpisodeSpec, workers: Sequence[Worker]) -> Holdup | None:
+def _lacking(spec: EpisodeSpec, workers: Sequence[LiveWorker]) -> Holdup | None:
     if not workers:
         return NO_WORKER
     runtime = spec.environment.runtime

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import msgspec
 
-from runstone.engine.domain.availability import Worker, WorkspaceOffer
+from runstone.engine.domain.availability import LiveWorker, WorkspaceOffer
 from runstone.engine.log.database import Queryable, done_within, own_connection
 from runstone.engine.node import Node
 from runstone.sandbox.python.profile import Runtime
@@ -85,7 +85,7 @@ async def may_be_alive(database: Queryable, worker: str, seconds: float) -> bool
     return bool(await database.fetchval(query, worker, seconds))
 
 
-async def live_workers(database: Queryable, private: Collection[str] = ()) -> list[Worker]:
+async def live_workers(database: Queryable, private: Collection[str] = ()) -> list[LiveWorker]:
     """Newest first. Of commands' own workers, only those named in `private`."""
     rows = await database.fetch(
         "SELECT id, runtime, problem, episodes, started_at, seen_at, workspaces, workspace_problem"
@@ -95,7 +95,7 @@ async def live_workers(database: Queryable, private: Collection[str] = ()) -> li
         SILENT_SECONDS,
     )
     return [
-        Worker(
+        LiveWorker(
             worker,
             runtime and _runtime(runtime),
             problem,

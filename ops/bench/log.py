@@ -13,7 +13,7 @@ from ops.bench.bench import Bench, duration, megabytes, rate
 from ops.bench.commands import expect
 from ops.bench.deployment import Home, Server, new_home
 from runstone.engine.domain import events
-from runstone.engine.log.appending import Entry, Head
+from runstone.engine.log.appending import Head, NewEvent
 from runstone.engine.log.database import open_pool
 from runstone.engine.log.embedded import embedded_postgres
 from runstone.engine.log.migrate import migrate
@@ -78,7 +78,7 @@ def reads(bench: Bench) -> None:
 async def _append(runs: int, each: int) -> float:
     async def write(log: EventLog, head: Head) -> None:
         for step in range(each):
-            head = await log.append(head, [Entry(events.StepStarted(step, f"case-{step}", False))])
+            head = await log.append(head, [NewEvent(events.StepStarted(step, f"case-{step}", False))])
 
     with new_home() as home:
         async with embedded_postgres(home.folder) as url, open_pool(url, 4) as pool:

@@ -24,7 +24,7 @@ from runstone.engine.domain.generation import Reply, Usage
 from runstone.engine.domain.verdict import FULL_POINTS, Verdict
 from runstone.engine.judging.judges import ExactJudge
 from runstone.engine.judging.step import Evaluator
-from runstone.engine.log.appending import Append, Blob, Entry, Head
+from runstone.engine.log.appending import Append, Blob, Head, NewEvent
 from runstone.engine.log.store import EventLog, lock_head
 
 OWNERS = [f"user-{number}" for number in range(20)]
@@ -33,7 +33,7 @@ SLUGS = [f"synthetic-{number}" for number in range(5)]
 OVERLAPPING_EPISODES = 8
 COPY_EVENTS = 20_000
 
-_Template = tuple[events.Created, list[Entry]]
+_Template = tuple[events.Created, list[NewEvent]]
 _RIGHT = Verdict("passed", FULL_POINTS, extracted="even", rule="whole_reply")
 _WRONG = Verdict("wrong_answer", 0, "Line 1: expected 'even', got 'odd'.")
 
@@ -77,7 +77,7 @@ def _episode(challenge: Challenge, spec: events.EpisodeSpec, rng: Random) -> _Te
         for each in decider.with_tally(state, event):
             rules.admit(state, each)
             evolve(state, each, 0)
-            entries.append(Entry(each, None if content is None else Blob.of(content)))
+            entries.append(NewEvent(each, None if content is None else Blob.of(content)))
 
     evaluator = Evaluator(challenge, state.spec.environment.evaluator)
     record(events.AttemptStarted(1, "synthetic"))
@@ -103,7 +103,7 @@ def _rows(streams: list[str], templates: list[_Template], rng: Random) -> Iterat
     def of_episode(stream: str) -> list[tuple[Any, ...]]:
         created, entries = rng.choice(templates)
         spec = replace(created.spec, owner=rng.choice(OWNERS), model=rng.choice(MODELS))
-        hashed = Append(Head(stream), [Entry(replace(created, spec=spec)), *entries])
+        hashed = Append(Head(stream), [NewEvent(replace(created, spec=spec)), *entries])
         return [(version, stream, *row) for version, row in enumerate(hashed.rows, 1)]
 
     for first in range(0, len(streams), OVERLAPPING_EPISODES):

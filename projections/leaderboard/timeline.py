@@ -12,7 +12,7 @@ from runstone.projections.leaderboard.boards import Revision, decode_entry, read
 from runstone.projections.leaderboard.projection import LEADERBOARD, decode_draws
 
 
-class Change(Struct, frozen=True):
+class BoardChange(Struct, frozen=True):
     position: int
     time_us: int
     event: str
@@ -22,7 +22,7 @@ class Change(Struct, frozen=True):
 
 async def changes(
     database: Queryable, revision: Revision, *, before: int, limit: int, following: str | None = None
-) -> list[Change]:
+) -> list[BoardChange]:
     """Every ending, landing, resumption and disqualification. A creation can move no score."""
     rows = await database.fetch(
         f"SELECT position, time_us, split_part(type, '/', 1), stream, definition, tally FROM ("
@@ -39,7 +39,7 @@ async def changes(
     earlier = await read_draws(database, revision, as_of=rows[0]["position"] - 1)
     ladder = Ladder((entry, drawn.score(revision.board)) for entry, drawn in earlier)
     found = [
-        Change(position, time_us, event, episode, ladder.shift(entry, score, following))
+        BoardChange(position, time_us, event, episode, ladder.shift(entry, score, following))
         for position, time_us, event, episode, definition, tally in rows
         for entry, score in [(decode_entry(definition), decode_draws(tally).score(revision.board))]
     ]

@@ -15,9 +15,9 @@ from runstone.sandbox.python.profile import (
     STDERR_TAIL_BYTES,
     Backend,
     Execution,
+    ExecutionStatus,
     Outcome,
     SandboxFailure,
-    Status,
 )
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ class Container(ABC):
         except TimeoutError:
             raise SandboxFailure("The container stopped answering.") from None
         self._reusable = reusable
-        status: Status = "completed" if exit_code == 0 else "runtime_error"
+        status: ExecutionStatus = "completed" if exit_code == 0 else "runtime_error"
         if ending in (wire.TIMED_OUT, wire.WROTE_TOO_MUCH):
             status, exit_code = "timeout" if ending == wire.TIMED_OUT else "output_limit", None
         return Outcome(

@@ -10,7 +10,7 @@ MAX_INPUT_BYTES = MAX_STDOUT_BYTES = 200_000
 LARGEST_IO_BYTES = 32 * 2**20
 STDERR_TAIL_BYTES = 16_000
 
-Status = Literal["completed", "runtime_error", "timeout", "output_limit"]
+ExecutionStatus = Literal["completed", "runtime_error", "timeout", "output_limit"]
 Verifier = Literal["1", "2"]
 Backend = Literal["docker", "bubblewrap"]
 
@@ -58,7 +58,7 @@ class Execution(Struct, frozen=True):
 class Outcome(Struct, frozen=True):
     """`exit_code` is negative for a signal, and None where the sandbox stopped the program."""
 
-    status: Status
+    status: ExecutionStatus
     stdout: bytes
     stderr: bytes
     exit_code: int | None

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 _TURN_SECONDS = 0.25
 
 
-class Turn:
+class SlotHold:
     """One session's hold on one slot, which passes from each of its executions to the next."""
 
     def __init__(self) -> None:
@@ -30,11 +30,11 @@ class Slots:
         self._free = count
         self._held: Counter[Hashable] = Counter()
         # In the order in which they are to be served.
-        self._waiting: dict[Hashable, deque[asyncio.Future[Turn]]] = {}
+        self._waiting: dict[Hashable, deque[asyncio.Future[SlotHold]]] = {}
 
     @asynccontextmanager
-    async def hold(self, session: Hashable) -> AsyncIterator[Turn]:
-        granted: asyncio.Future[Turn] = asyncio.get_running_loop().create_future()
+    async def hold(self, session: Hashable) -> AsyncIterator[SlotHold]:
+        granted: asyncio.Future[SlotHold] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(session, deque()).append(granted)
         self._share_out()
         try:
@@ -44,7 +44,7 @@ class Slots:
             if not granted.cancel() and not granted.cancelled():
                 self._release(session, granted.result())
 
-    def _release(self, session: Hashable, turn: Turn) -> None:
+    def _release(self, session: Hashable, turn: SlotHold) -> None:
         self._free += 1
         self._held -= Counter([session])
         if session in self._waiting:
@@ -56,9 +56,9 @@ class Slots:
 
     def _share_out(self) -> None:
         while self._free and self._waiting:
-            self._grant(min(self._waiting, key=self._held.__getitem__), Turn())
+            self._grant(min(self._waiting, key=self._held.__getitem__), SlotHold())
 
-    def _grant(self, session: Hashable, turn: Turn) -> None:
+    def _grant(self, session: Hashable, turn: SlotHold) -> None:
         queue = self._waiting[session]
         while queue:
             if not (waiter := queue.popleft()).cancelled():

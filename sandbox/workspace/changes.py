@@ -8,13 +8,13 @@ from contextlib import suppress
 from datetime import datetime
 
 from runstone.sandbox.workspace.archives import TooMuch
-from runstone.sandbox.workspace.container import Container
+from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.engine import or_lost
 from runstone.sandbox.workspace.files import Files
 from runstone.sandbox.workspace.listing import (
     NOT_THE_AGENTS,
-    Difference,
     Listing,
+    PathDifference,
     differences,
     find_arguments,
 )
@@ -54,7 +54,7 @@ async def _listing(files: Files, arguments: list[str]) -> Listing | None:
 class Baseline:
     """A container as its agent finds it."""
 
-    def __init__(self, container: Container, image: Listing | None) -> None:
+    def __init__(self, container: WorkspaceContainer, image: Listing | None) -> None:
         self._container, self._image = container, image
         self._start: Listing | None = None
 
@@ -68,19 +68,19 @@ class Baseline:
         self._arguments = find_arguments(volumes, self._created_at if prunes else None)
         self._start = self._image and await _listing(files, self._arguments)
 
-    async def differences(self, files: Files) -> list[Difference]:
+    async def differences(self, files: Files) -> list[PathDifference]:
         """Raises TooMuch."""
         if self._image and self._start and (now := await _listing(files, self._arguments)):
             return await asyncio.to_thread(list, differences(self._image, self._start, now, self._created_at))
         kinds = await files.changed_by_engine()
         parents = {posixpath.dirname(path) for path in kinds}
-        found = [Difference(path, "deleted") for path in self._placed if path not in kinds]
+        found = [PathDifference(path, "deleted") for path in self._placed if path not in kinds]
         for path, kind in kinds.items():
             if kind == 2:
-                found.append(Difference(path, "deleted", 0, 0))
+                found.append(PathDifference(path, "deleted", 0, 0))
             elif path not in parents and not any(is_within(path, each) for each in NOT_THE_AGENTS):
                 found.append(
-                    Difference(path, "modified" if kind == 0 or path in self._placed else "added", 0, 0)
+                    PathDifference(path, "modified" if kind == 0 or path in self._placed else "added", 0, 0)
                 )
         return found
 
@@ -89,7 +89,7 @@ class Baseline:
     ) -> Changes:
         """`graded` are the paths that the tests will see. Those are kept first, and then the workdir's."""
 
-        def in_order(found: list[Difference]) -> list[Difference]:
+        def in_order(found: list[PathDifference]) -> list[PathDifference]:
             return sorted(
                 found, key=lambda d: (not is_graded(d.path, graded), not is_within(d.path, workdir), d.path)
             )
@@ -114,7 +114,9 @@ class Baseline:
     def _is_as_placed(self, file: TaskFile | None) -> bool:
         return file is not None and self._placed.get(file.path) == file
 
-    async def _originals(self, touched: list[Difference], read: ReadOriginals | None) -> dict[str, TaskFile]:
+    async def _originals(
+        self, touched: list[PathDifference], read: ReadOriginals | None
+    ) -> dict[str, TaskFile]:
         wanted = [
             (each.path, each.size_before)
             for each in touched
@@ -140,7 +142,7 @@ def _is_text(path: str) -> bool:
     return path.encode(errors="replace").decode() == path
 
 
-def _change(difference: Difference, after: TaskFile | None, before: TaskFile | None) -> Change:
+def _change(difference: PathDifference, after: TaskFile | None, before: TaskFile | None) -> Change:
     text = None
     if (
         before

@@ -23,7 +23,7 @@ class Marker:
         self.words = f"{first} {second}"
 
 
-class Channel:
+class ProcessPipe:
     """It reads only when asked, so a process that floods it waits and costs the worker nothing."""
 
     def __init__(self, stream: Stream) -> None:

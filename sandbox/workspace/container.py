@@ -17,7 +17,7 @@ from aiodocker.stream import Stream
 from yarl import URL
 
 from runstone.sandbox.workspace.archives import packed
-from runstone.sandbox.workspace.channel import Channel, Marker
+from runstone.sandbox.workspace.channel import Marker, ProcessPipe
 from runstone.sandbox.workspace.engine import EXPIRY_LABEL, Engine, or_lost
 from runstone.sandbox.workspace.output import Excerpt
 from runstone.sandbox.workspace.results import BadImage, WorkspaceLost
@@ -39,7 +39,7 @@ _SPARE_SECONDS = 3600
 _MEASURING_SECONDS = 3.0
 
 
-class Container:
+class WorkspaceContainer:
     def __init__(self, engine: Engine, image: str, setup: Setup) -> None:
         self.engine, self.image, self.setup = engine, image, setup
         # Named by us, so that it can be removed even if the reply to its creation is lost.
@@ -48,7 +48,7 @@ class Container:
         self.docker = engine.client.containers.container(self.name)
         self.shell_program = ""
         self.times_over_storage = 0
-        self._channels: list[Channel] = []
+        self._channels: list[ProcessPipe] = []
         self._asking = asyncio.Lock()
         self._creating: asyncio.Future[Any] | None = None
         self._watching: asyncio.Task[None] | None = None
@@ -116,15 +116,15 @@ class Container:
             },
         }
 
-    async def attach(self, **streams: str) -> Channel:
+    async def attach(self, **streams: str) -> ProcessPipe:
         async def address() -> tuple[URL, None, bool]:
             # The client's own `attach` first inspects the container.
             return URL(f"containers/{self.name}/attach").with_query(stream="1", **streams), None, False
 
         return await self.connect(Stream(self.engine.client, address))
 
-    async def connect(self, stream: Stream) -> Channel:
-        self._channels.append(channel := Channel(stream))
+    async def connect(self, stream: Stream) -> ProcessPipe:
+        self._channels.append(channel := ProcessPipe(stream))
         await channel.open()
         return channel
 

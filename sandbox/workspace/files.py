@@ -14,7 +14,7 @@ import msgspec
 from aiodocker import DockerError
 
 from runstone.sandbox.workspace.archives import TooMuch, folder, unpacked
-from runstone.sandbox.workspace.container import Container
+from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.engine import body_of, or_lost
 from runstone.sandbox.workspace.shell import NoShell, Shell
 from runstone.sandbox.workspace.task import TaskFile, is_within
@@ -36,7 +36,7 @@ class _EngineChange(msgspec.Struct, rename="pascal"):
 class Files:
     """It runs as root, and must be closed before the keeper starts another shell."""
 
-    def __init__(self, container: Container, *, crowded: bool = False) -> None:
+    def __init__(self, container: WorkspaceContainer, *, crowded: bool = False) -> None:
         self._container, self._crowded = container, crowded
         self._shell: Shell | None = None
 

@@ -15,7 +15,7 @@ NOT_THE_AGENTS = (*_THE_ENGINES, BRIEF_FOLDER)
 _RECORD = re.compile(r"(\w) (\d+\.\d+) (\d+) (\d+:\d+:\d+) (/[^\0]+)\0")
 
 
-class Entry(NamedTuple):
+class ListedPath(NamedTuple):
     """`changed_at` is the inode's ctime, which no process can set back."""
 
     type: str
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     access: str
 
 
-class Difference(NamedTuple):
+class PathDifference(NamedTuple):
     path: str
     kind: Literal["added", "modified", "deleted"]
     size: int = 0
@@ -41,9 +41,9 @@ class Listing:
             records[posixpath.dirname(record[5])].append(record[0])
         self.folders = {folder: "".join(each) for folder, each in records.items()}
 
-    def within(self, folder: str) -> dict[str, Entry]:
+    def within(self, folder: str) -> dict[str, ListedPath]:
         return {
-            path: Entry(kind, float(changed_at), int(size), access)
+            path: ListedPath(kind, float(changed_at), int(size), access)
             for kind, changed_at, size, access, path in _RECORD.findall(self.folders.get(folder, ""))
         }
 
@@ -60,7 +60,7 @@ def find_arguments(volumes: Sequence[str], only_since: float | None) -> list[str
     return [*arguments, "!", "-path", "/", "-type", "d", "!", "-newerct", f"@{only_since}", "-prune"]
 
 
-def differences(image: Listing, start: Listing, now: Listing, created_at: float) -> Iterator[Difference]:
+def differences(image: Listing, start: Listing, now: Listing, created_at: float) -> Iterator[PathDifference]:
     """`start` and `now` may leave out the folders that are older than the container."""
     folders, entered = ["/"], set()
     started = {path: entry for folder in start.folders for path, entry in start.within(folder).items()}
@@ -71,7 +71,7 @@ def differences(image: Listing, start: Listing, now: Listing, created_at: float)
         )
         before, after = (start if was_entered else image).within(folder), now.within(folder)
         for path in before.keys() - after.keys():
-            yield Difference(path, "deleted", 0, _file_size(before[path]))
+            yield PathDifference(path, "deleted", 0, _file_size(before[path]))
         for path, entry in after.items():
             old, is_new = before.get(path), entry.changed_at > created_at
             if entry.type == "d" and (is_new or path in now.folders) and path not in entered:
@@ -80,13 +80,13 @@ def differences(image: Listing, start: Listing, now: Listing, created_at: float)
             if entry.type not in "fdl":
                 continue
             if old is None:
-                yield Difference(path, "added", size)
+                yield PathDifference(path, "added", size)
             elif entry.type == old.type == "d":
                 if entry.access != old.access:
-                    yield Difference(path, "modified")
+                    yield PathDifference(path, "modified")
             elif is_new and entry != old:
-                yield Difference(path, "modified", size, _file_size(old))
+                yield PathDifference(path, "modified", size, _file_size(old))
 
 
-def _file_size(entry: Entry) -> int | None:
+def _file_size(entry: ListedPath) -> int | None:
     return entry.size if entry.type == "f" else None

@@ -16,7 +16,7 @@ from runstone.sandbox.workspace.changes import ImageListings
 from runstone.sandbox.workspace.engine import CALL_SECONDS, EXPIRY_LABEL, Engine, or_lost
 from runstone.sandbox.workspace.results import Changes, Grading, WorkspaceUnavailable
 from runstone.sandbox.workspace.settings import WorkspaceSettings
-from runstone.sandbox.workspace.task import Assignment, TaskImages
+from runstone.sandbox.workspace.task import TaskImages, TaskSetting
 from runstone.sandbox.workspace.workspace import Workspace
 
 _SWEEP_SECONDS = 30
@@ -40,14 +40,14 @@ class Workspaces:
                 return True
         return False
 
-    async def provide(self, assignment: Assignment) -> TaskImages:
+    async def provide(self, assignment: TaskSetting) -> TaskImages:
         """Finds, pulls or builds a task's images. Raises BadImage."""
         agent, own = await self.images.provide(assignment.task.setup), assignment.tests.setup
         verifier = await self.images.provide(own) if own else agent
         return TaskImages(agent, None if verifier == agent else verifier)
 
     @asynccontextmanager
-    async def open(self, assignment: Assignment, images: TaskImages) -> AsyncIterator[Workspace]:
+    async def open(self, assignment: TaskSetting, images: TaskImages) -> AsyncIterator[Workspace]:
         """Raises BadImage, WorkspaceLost or WorkspaceUnavailable."""
         if assignment.network != "none":
             await self._require_network()
@@ -69,7 +69,7 @@ class Workspaces:
         async with open_relay(self._engine, image, workspace.container_name, server) as port:
             yield port
 
-    async def regrade(self, assignment: Assignment, images: TaskImages, changes: Changes) -> Grading:
+    async def regrade(self, assignment: TaskSetting, images: TaskImages, changes: Changes) -> Grading:
         """Grades kept changes in a new container, without the agent's processes. Raises CannotRegrade."""
         async with self.open(assignment, images) as workspace:
             await workspace.apply(changes)

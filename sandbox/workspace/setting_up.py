@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runstone.sandbox.images.tasks import ImageFacts
 from runstone.sandbox.workspace.archives import folder, placed_in
-from runstone.sandbox.workspace.container import Container
+from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.output import Excerpt
 from runstone.sandbox.workspace.results import BadImage
 from runstone.sandbox.workspace.shell import NoShell, Shell, is_root
@@ -22,7 +22,7 @@ _ENTRYPOINT_SECONDS = 30
 class Place(NamedTuple):
     """A container, and what its task and its image say between them."""
 
-    container: Container
+    container: WorkspaceContainer
     facts: ImageFacts
 
     @property

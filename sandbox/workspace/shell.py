@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from aiodocker.execs import Exec
 
 from runstone.sandbox.workspace.archives import TooMuch
-from runstone.sandbox.workspace.channel import Channel, Marker, Sink
-from runstone.sandbox.workspace.container import Container
+from runstone.sandbox.workspace.channel import Marker, ProcessPipe, Sink
+from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.engine import or_lost
 from runstone.sandbox.workspace.output import Excerpt
 
@@ -33,7 +33,7 @@ class NoShell(Exception):
     """It did not start."""
 
 
-class Ending(NamedTuple):
+class CommandEnding(NamedTuple):
     status: Literal["completed", "timeout", "output_limit", "shell_ended"]
     exit_code: int | None = None
 
@@ -41,7 +41,9 @@ class Ending(NamedTuple):
 class Shell:
     """A script's stdin is empty, and its redirections last only as long as it does."""
 
-    def __init__(self, container: Container, channel: Channel, process: Exec | None, pid: int) -> None:
+    def __init__(
+        self, container: WorkspaceContainer, channel: ProcessPipe, process: Exec | None, pid: int
+    ) -> None:
         self._container, self._channel, self._process = container, channel, process
         self.pid = pid
         self.uid = self.gid = 0
@@ -50,7 +52,7 @@ class Shell:
         self._out = 97 if self.is_bash else 9
 
     @classmethod
-    async def start(cls, container: Container, user: str = "", *, crowded: bool = False) -> "Shell":
+    async def start(cls, container: WorkspaceContainer, user: str = "", *, crowded: bool = False) -> "Shell":
         """The keeper starts one ten times as fast as the engine, but only as root, and one at a time.
 
         `crowded` says that an agent's processes may be running. They could leave the keeper unable to fork.
@@ -89,7 +91,7 @@ class Shell:
 
     async def run(
         self, script: str, sink: Sink, seconds: float, *, limit: int = MAX_OUTPUT_BYTES, afterwards: str = ""
-    ) -> Ending:
+    ) -> CommandEnding:
         """Unless it has completed, the script may still be running, and the shell is of no more use."""
 
         def counted(data: bytes) -> None:
@@ -114,7 +116,7 @@ class Shell:
                     self._channel.flush(sink)
                     break
         except TooMuch:
-            return Ending("output_limit")
+            return CommandEnding("output_limit")
         return ending
 
     async def _send(self, script: str) -> None:
@@ -123,7 +125,7 @@ class Shell:
         else:
             await self._container.tell(f"printf %s {quote(script)} >&7")
 
-    async def _wait_for(self, marker: Marker, sink: Sink, deadline: float) -> Ending:
+    async def _wait_for(self, marker: Marker, sink: Sink, deadline: float) -> CommandEnding:
         """A shell's end may not close its output, which its background processes still hold."""
         pause, seen, code = _FIRST_LOOK_SECONDS, False, Excerpt(16)
         while (left := deadline - time.monotonic()) > 0:
@@ -132,15 +134,17 @@ class Shell:
                 async with asyncio.timeout(min(pause, left)):
                     seen = seen or await self._channel.read_until(marker.printed, sink)
                     if seen and await self._channel.read_until(b";", code.add):
-                        return Ending("completed", int(code.text()) if code.text().isdecimal() else None)
+                        return CommandEnding(
+                            "completed", int(code.text()) if code.text().isdecimal() else None
+                        )
                     closed = True
             if not await self._is_alive() or closed:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_LAST_WORDS_SECONDS):
                         await self._channel.read_until(marker.printed, sink)
-                return Ending("shell_ended", await self._exit_code())
+                return CommandEnding("shell_ended", await self._exit_code())
             pause = min(2 * pause, 1.0)
-        return Ending("timeout")
+        return CommandEnding("timeout")
 
     async def _is_alive(self) -> bool:
         status = await self._container.ask(f'read -r line </proc/{self.pid or 1}/stat && echo "$line"')

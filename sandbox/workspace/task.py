@@ -97,7 +97,7 @@ class TaskTests(_Stored, frozen=True):
     setup: Setup | None = None
 
 
-class Assignment(Struct, frozen=True):
+class TaskSetting(Struct, frozen=True):
     """A task, with what its challenge says of it. This is not stored."""
 
     task: WorkspaceTask

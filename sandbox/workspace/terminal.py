@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from typing import assert_never
 
-from runstone.sandbox.workspace.container import Container
+from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.output import Excerpt
 from runstone.sandbox.workspace.results import CommandResult, CommandStatus
 from runstone.sandbox.workspace.shell import MAX_OUTPUT_BYTES, NoShell, Shell
@@ -26,7 +26,7 @@ _KILLED = 137
 
 
 class Terminal:
-    def __init__(self, container: Container, shell: Shell, user: str, workdir: str) -> None:
+    def __init__(self, container: WorkspaceContainer, shell: Shell, user: str, workdir: str) -> None:
         self._container, self._user, self._workdir = container, user, workdir
         self.shell: Shell | None = shell
 

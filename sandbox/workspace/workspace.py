@@ -10,12 +10,12 @@ from runstone.sandbox.images.tasks import ImageStore
 from runstone.sandbox.workspace.archives import TooMuch
 from runstone.sandbox.workspace.artifacts import artifacts_of, collect
 from runstone.sandbox.workspace.changes import Baseline, ImageListings
-from runstone.sandbox.workspace.container import Container
+from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.engine import Engine
 from runstone.sandbox.workspace.files import Files
 from runstone.sandbox.workspace.results import BadImage, CannotRegrade, Changes, CommandResult, Grading
 from runstone.sandbox.workspace.setting_up import Place
-from runstone.sandbox.workspace.task import Assignment, Setup, TaskFile, TaskImages
+from runstone.sandbox.workspace.task import Setup, TaskFile, TaskImages, TaskSetting
 from runstone.sandbox.workspace.terminal import Terminal
 from runstone.sandbox.workspace.verifying import files_for, run_tests
 
@@ -25,12 +25,14 @@ _TRIES_TO_STOP = 5
 class Workspace:
     """One caller at a time. Any method may raise WorkspaceLost."""
 
-    def __init__(self, engine: Engine, store: ImageStore, assignment: Assignment, images: TaskImages) -> None:
+    def __init__(
+        self, engine: Engine, store: ImageStore, assignment: TaskSetting, images: TaskImages
+    ) -> None:
         self._engine, self._store, self._assignment, self._images = engine, store, assignment, images
         self._task, self._tests = assignment.task, assignment.tests
         self._agent_online = assignment.network == "always" and not self._task.offline
         self._tests_online = assignment.network != "none" and not self._tests.offline
-        self._containers: list[Container] = []
+        self._containers: list[WorkspaceContainer] = []
         self._graded = False
 
     @property
@@ -189,7 +191,7 @@ class Workspace:
         self, image: str, setup: Setup, *, online: bool, online_later: bool = False
     ) -> Place:
         facts = await self._store.facts(image)
-        self._containers.append(container := Container(self._engine, image, setup))
+        self._containers.append(container := WorkspaceContainer(self._engine, image, setup))
         await container.start(online=online, online_later=online_later)
         return Place(container, facts)
 

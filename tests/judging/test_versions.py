@@ -7,7 +7,7 @@ import pytest
 from runstone.engine.domain.challenge import Blueprint, Case, Definition
 from runstone.engine.domain.generation import Message
 from runstone.engine.judging import v1
-from runstone.engine.judging.candidate import Answer
+from runstone.engine.judging.candidate import ReadAnswer
 from runstone.engine.judging.judges import (
     JUDGES,
     CheckerJudge,
@@ -71,7 +71,7 @@ def test_a_comparing_judge_needs_only_a_reading_and_a_difference():
 
         def read(self, reply, question):
             assert question.expected is None
-            return Answer(str(len(reply)), "length")
+            return ReadAnswer(str(len(reply)), "length")
 
         def difference(self, answer, expected):
             return None if answer == expected else "Another length."

@@ -6,13 +6,13 @@ import pytest
 from runstone.engine.domain.events import ClaimsReleased, Resumed, chain
 from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
 from runstone.engine.domain.events.wire import UnreadableEvent
-from runstone.engine.log.appending import Blob, Conflict, Entry, Head
+from runstone.engine.log.appending import Blob, Conflict, Head, NewEvent
 from runstone.engine.log.feed import Feed
 from runstone.engine.log.store import EventLog, read_range
 
 
 def entries(*marks):
-    return [Entry(Resumed(mark), Blob.of(mark)) for mark in marks]
+    return [NewEvent(Resumed(mark), Blob.of(mark)) for mark in marks]
 
 
 async def contents(log, stream):
@@ -20,7 +20,7 @@ async def contents(log, stream):
 
 
 async def test_each_event_is_hashed_onto_the_one_before(log):
-    head = await log.append(Head("a"), [*entries("nul \0 and 語"), Entry(ClaimsReleased())])
+    head = await log.append(Head("a"), [*entries("nul \0 and 語"), NewEvent(ClaimsReleased())])
     head = await log.append(head, entries("last"))
     previous = chain.NO_HASH
     for row in await log.read_stream("a"):
@@ -83,7 +83,7 @@ async def test_a_writer_that_is_cancelled_does_not_hold_up_the_others(log):
 
 
 async def test_a_stream_is_read_by_page_type_and_version(log):
-    await log.append(Head("a"), [*entries("1", "2"), Entry(ClaimsReleased()), *entries("4", "5")])
+    await log.append(Head("a"), [*entries("1", "2"), NewEvent(ClaimsReleased()), *entries("4", "5")])
     page = await log.read_stream("a", after=1, limit=2, types=["resumed/1"])
     assert [(row.version, row.content) for row in page] == [(2, None), (4, None)]
     assert (await log.read_versions("a", [5, 1, 9])).keys() == {1, 5}
@@ -118,7 +118,7 @@ async def test_the_database_refuses_to_change_history(log):
 async def test_only_content_whose_erasure_is_recorded_can_be_erased(log):
     erase = "UPDATE blobs SET content = NULL, salt = NULL WHERE position = $1"
     await log.append(Head("a"), entries(*map(str, range(11))))
-    await log.append(Head(LOG_STREAM), [Entry(BlobErased(10, "operator", '{"position":1,'))])
+    await log.append(Head(LOG_STREAM), [NewEvent(BlobErased(10, "operator", '{"position":1,'))])
     await log.pool.execute(erase, 10)
     with pytest.raises(asyncpg.RaiseError):
         await log.pool.execute(erase, 1)
@@ -130,7 +130,7 @@ async def test_a_watcher_hears_of_events_from_before_and_after_it_listened(datab
     with feed.watch("a") as watch:
         following = asyncio.create_task(feed.follow())
         assert await watch.until(lambda: watch.version == 1, 30)
-        await log.append(head, [Entry(ClaimsReleased())])
+        await log.append(head, [NewEvent(ClaimsReleased())])
         await asyncio.wait_for(feed.appended.wait(), 30)
         following.cancel()
         assert (watch.version, watch.wire_type) == (2, "claims_released/1")

@@ -4,7 +4,7 @@ from pathlib import Path
 from subprocess import PIPE
 
 from runstone.engine.domain.events import Resumed
-from runstone.engine.log.appending import Entry, Head
+from runstone.engine.log.appending import Head, NewEvent
 from runstone.engine.log.store import read_range
 
 WRITER = Path(__file__).with_name("writer.py")
@@ -39,5 +39,5 @@ async def test_a_reader_sees_each_committed_event_once_and_in_order(database_url
 
 async def test_time_stands_still_while_the_clock_is_behind_the_log(log):
     ahead = await log.pool.fetchval("UPDATE log_head SET time_us = 4e15 RETURNING time_us")
-    await log.append(Head("a"), [Entry(Resumed("owner"))])
+    await log.append(Head("a"), [NewEvent(Resumed("owner"))])
     assert [recorded.time_us for recorded in await log.history("a")] == [ahead]

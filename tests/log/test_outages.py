@@ -7,7 +7,7 @@ import pytest
 from runstone.engine.domain.events import Resumed
 from runstone.engine.errors import Unavailable
 from runstone.engine.log import appending
-from runstone.engine.log.appending import Entry, Head
+from runstone.engine.log.appending import Head, NewEvent
 from runstone.engine.log.database import open_pool
 from runstone.engine.log.store import EventLog
 
@@ -62,7 +62,7 @@ async def proxy(database_url):
 @pytest.mark.parametrize("lost", ["request", "reply"])
 async def test_a_commit_of_unknown_outcome_is_neither_lost_nor_doubled(proxy, log, lost):
     proxy.lose = lost
-    twice = [Entry(Resumed("doomed"))] * 2
+    twice = [NewEvent(Resumed("doomed"))] * 2
     heads = await asyncio.gather(*(proxy.log.append(Head(stream), twice) for stream in "ab"))
     assert (proxy.losses, await log.size()) == (1, 4)
     assert [(await log.append(head, twice)).version for head in heads] == [4, 4]
@@ -70,10 +70,10 @@ async def test_a_commit_of_unknown_outcome_is_neither_lost_nor_doubled(proxy, lo
 
 async def test_a_retry_knows_its_own_commit_after_another_writer_has_followed_it(proxy, log):
     proxy.lose, proxy.times = "reply", 1_000
-    uncertain = asyncio.create_task(proxy.log.append(Head("a"), [Entry(Resumed("doomed"))]))
+    uncertain = asyncio.create_task(proxy.log.append(Head("a"), [NewEvent(Resumed("doomed"))]))
     while not await log.size():
         await asyncio.sleep(0.01)
-    await log.update("a", lambda _: [Entry(Resumed("other"))])
+    await log.update("a", lambda _: [NewEvent(Resumed("other"))])
     proxy.times = 0
     assert (await uncertain).version == 1
     assert [recorded.event.by for recorded in await log.history("a")] == ["doomed", "other"]
@@ -83,6 +83,6 @@ async def test_a_long_outage_is_a_refusal_and_the_log_then_recovers(proxy, monke
     monkeypatch.setattr(appending, "RETRY_SECONDS", 0.1)
     proxy.lose, proxy.times = "request", 1_000
     with pytest.raises(Unavailable) as refusal:
-        await proxy.log.append(Head("a"), [Entry(Resumed("doomed"))])
+        await proxy.log.append(Head("a"), [NewEvent(Resumed("doomed"))])
     assert refusal.value.code == "DATABASE_UNAVAILABLE"
-    assert (await proxy.log.append(Head("a"), [Entry(Resumed("owner"))])).version == 1
+    assert (await proxy.log.append(Head("a"), [NewEvent(Resumed("owner"))])).version == 1

@@ -1,5 +1,5 @@
 from runstone.engine.domain.events import Resumed
-from runstone.engine.log.appending import Blob, Entry, Head
+from runstone.engine.log.appending import Blob, Head, NewEvent
 from runstone.engine.log.database import open_pool
 from runstone.engine.log.store import EventLog, read_range
 
@@ -18,7 +18,7 @@ async def test_plans_made_while_the_log_was_empty_do_not_scan_it_once_it_has_gro
         await log.read_versions("long", [1, 1_500])
         await read_range(connection, 500, 502, ["resumed/1"])
 
-    entry = Entry(Resumed("owner"), Blob.of("content"))
+    entry = NewEvent(Resumed("owner"), Blob.of("content"))
     async with open_pool(database_url, 1) as pool, pool.acquire() as connection:
         log = EventLog(connection)
         await connection.execute("SET plan_cache_mode = force_generic_plan")

@@ -6,7 +6,7 @@ import sys
 from random import Random
 
 from runstone.engine.domain.events import Resumed
-from runstone.engine.log.appending import Entry, Head
+from runstone.engine.log.appending import Head, NewEvent
 from runstone.engine.log.database import open_pool
 from runstone.engine.log.store import EventLog
 
@@ -19,7 +19,7 @@ async def write(log, stream):
     rng, head = Random(stream), Head(stream)
     for turn in range(30):
         marks = [f"{stream}.{turn}.{n}" for n in range(rng.randint(1, 3))]
-        entries = [Entry(Resumed(mark)) for mark in marks]
+        entries = [NewEvent(Resumed(mark)) for mark in marks]
         way = rng.choice(("grouped", "grouped", "slow", "rolled back"))
         with contextlib.suppress(RolledBack):
             if way == "grouped":

@@ -7,7 +7,7 @@ from runstone.api.views.runs import NewRun
 from runstone.cli.client.runs import Runs
 from runstone.cli.own_machine import answering
 from runstone.cli.own_machine.bookmark import run_to_answer
-from runstone.cli.own_machine.sources import Source
+from runstone.cli.own_machine.sources import AnswerSource
 from runstone.engine.domain.generation import Reply
 from runstone.engine.errors import Unavailable
 from tests.support.deployment import quiz
@@ -27,7 +27,10 @@ async def test_answers_that_outlast_an_outage_are_each_sent_once_by_the_next_com
         return Reply(f"reply {call}")
 
     def command():
-        asked, source = NewRun("quiz", "m", repeats=4, provider="ollama"), Source("ollama", "m", 2, model)
+        asked, source = (
+            NewRun("quiz", "m", repeats=4, provider="ollama"),
+            AnswerSource("ollama", "m", 2, model),
+        )
         with api.client() as client, run_to_answer(client, asked) as (episode, unsent):
             asyncio.run(answering.Answering(client, episode.id, source, unsent, lambda _: None).run())
             return {"id": episode.id}

@@ -7,7 +7,7 @@ import pytest
 
 from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased, Submitted
 from runstone.engine.errors import InvalidInput, NotFound, Unavailable, WrongState
-from runstone.engine.log.appending import Blob, Entry, Head
+from runstone.engine.log.appending import Blob, Head, NewEvent
 from runstone.engine.proof import keyring, merkle, notary, tree
 from runstone.engine.proof.erasure import erase_content
 from runstone.engine.proof.notary import Notary
@@ -15,7 +15,7 @@ from tests.proof import superuser
 
 
 async def write(log, count):
-    await log.append(Head(f"sub_{uuid.uuid4().hex}"), [Entry(Submitted("owner", None))] * count)
+    await log.append(Head(f"sub_{uuid.uuid4().hex}"), [NewEvent(Submitted("owner", None))] * count)
 
 
 async def leaves_of(log):
@@ -136,7 +136,7 @@ async def test_a_damaged_key_file_is_named_and_left_alone(log, tmp_path):
 
 async def test_content_is_erased_once_and_on_the_record(log):
     submitted = Submitted("owner", None)
-    await log.append(Head("sub_1"), [Entry(submitted, Blob.of("a secret")), Entry(submitted)])
+    await log.append(Head("sub_1"), [NewEvent(submitted, Blob.of("a secret")), NewEvent(submitted)])
     erasure = BlobErased(0, "operator", "It held a password.")
     assert await asyncio.gather(erase_content(log, erasure), erase_content(log, erasure)) == [erasure] * 2
     assert await erase_content(log, BlobErased(0, "other", "Again.")) == erasure

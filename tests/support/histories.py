@@ -20,7 +20,7 @@ from runstone.engine.domain.events import catalog
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.generation import GenerationSettings, Usage
 from runstone.engine.domain.verdict import FULL_POINTS
-from runstone.engine.log.appending import Entry, Head
+from runstone.engine.log.appending import Head, NewEvent
 from runstone.sandbox.python.profile import Runtime
 
 START_US = 1_700_000_000_000_000
@@ -329,4 +329,4 @@ async def append(log, history):
     heads = {stream: Head(stream) for stream in streams} | {row[0]: Head(*row) for row in rows}
     async with log.transaction() as connection:
         for stream, event in history:
-            heads[stream] = await log.append(heads[stream], [Entry(event)], on=connection)
+            heads[stream] = await log.append(heads[stream], [NewEvent(event)], on=connection)

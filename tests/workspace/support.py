@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 from runstone.sandbox.backends.docker_discovery import connect
 from runstone.sandbox.workspace.provider import open_workspaces
 from runstone.sandbox.workspace.settings import WorkspaceSettings
-from runstone.sandbox.workspace.task import Assignment, Setup, TaskFile, TaskTests, WorkspaceTask
+from runstone.sandbox.workspace.task import Setup, TaskFile, TaskSetting, TaskTests, WorkspaceTask
 
 INSTALLATION = f"test-{secrets.token_hex(6)}"
 PASSES_ON_42 = (
@@ -27,7 +27,7 @@ def from_dockerfile(text, **settings):
 def assignment(test=PASSES_ON_42, *, setup=None, tests=None, network="none", keep_services=False, **task):
     setup = setup or Setup("runstone-shell", files({"answer": "0\n", "notes": "old\n"}), workdir="/app")
     tests = TaskTests(**{"files": files({"test.sh": f"#!/bin/bash\n{test}\n"})} | (tests or {}))
-    return Assignment(WorkspaceTask(setup, **task), tests, network, keep_services, command_seconds=30)
+    return TaskSetting(WorkspaceTask(setup, **task), tests, network, keep_services, command_seconds=30)
 
 
 @asynccontextmanager

@@ -23,7 +23,7 @@ from runstone.engine.domain.privacy import Access
 
 VERSION = "ATIF-v1.7"
 
-Fields = dict[str, Any]
+AtifFields = dict[str, Any]
 
 
 async def atif_chunks(platform: Platform, caller: Caller, access: Access) -> AsyncIterator[bytes]:
@@ -32,10 +32,10 @@ async def atif_chunks(platform: Platform, caller: Caller, access: Access) -> Asy
             yield msgspec.json.encode(_trajectory(access.summary, conversation)) + b"\n"
 
 
-def _trajectory(summary: Summary, conversation: Conversation) -> Fields:
+def _trajectory(summary: Summary, conversation: Conversation) -> AtifFields:
     spec, trial = summary.spec, conversation.trial
     agent, version = agent_of(spec.harness)
-    steps, spent = list[Fields](), Spending()
+    steps, spent = list[AtifFields](), Spending()
     for message in conversation.system:
         _add_sent(steps, message)
     for turn in conversation.turns:
@@ -80,7 +80,7 @@ def _trajectory(summary: Summary, conversation: Conversation) -> Fields:
     )
 
 
-def _add_sent(steps: list[Fields], message: Message) -> None:
+def _add_sent(steps: list[AtifFields], message: Message) -> None:
     """A tool's result belongs to the step that called for it, where that is the latest."""
     latest = steps[-1] if steps else {}
     if message.role == "tool" and latest.get("source") == "agent":
@@ -96,7 +96,7 @@ def _add_sent(steps: list[Fields], message: Message) -> None:
         steps.append({"source": "user" if message.role == "user" else "system", "message": message.content})
 
 
-def _reply(turn: TranscriptTurn) -> Fields:
+def _reply(turn: TranscriptTurn) -> AtifFields:
     usage, calls = turn.usage, [call for call in turn.calls if turn.text is not None]
     results = [
         _given(
@@ -125,7 +125,7 @@ def _reply(turn: TranscriptTurn) -> Fields:
     )
 
 
-def _tool_calls(calls: Sequence[ToolUse | ToolCall]) -> list[Fields] | None:
+def _tool_calls(calls: Sequence[ToolUse | ToolCall]) -> list[AtifFields] | None:
     """The format wants an object, so arguments that are none are kept beside it, as they were written."""
     written = []
     for call in calls:
@@ -137,5 +137,5 @@ def _tool_calls(calls: Sequence[ToolUse | ToolCall]) -> list[Fields] | None:
     return written or None
 
 
-def _given(**fields: Any) -> Fields:
+def _given(**fields: Any) -> AtifFields:
     return {name: value for name, value in fields.items() if value is not None}

@@ -17,7 +17,7 @@ from runstone.api.services.exports.gen_ai import (
     tool_attributes,
     verdict_attributes,
 )
-from runstone.api.services.exports.spans import Attributes, Span, request_line
+from runstone.api.services.exports.spans import Attributes, TraceSpan, request_line
 from runstone.api.views.episodes import Episode
 from runstone.api.views.steps import Call
 from runstone.engine.accounts.caller import Caller
@@ -55,7 +55,7 @@ async def otlp_chunks(platform: Platform, caller: Caller, access: Access) -> Asy
         "runstone.rejudges": episode.rejudges,
     }
     error = episode.stop_reason if episode.status == "failed" else None
-    root = Span((), f"episode {episode.challenge.slug}", episode.created_at, latest, attributes, error)
+    root = TraceSpan((), f"episode {episode.challenge.slug}", episode.created_at, latest, attributes, error)
     yield request_line([*encoded, root.encode(episode.id)])
 
 
@@ -76,17 +76,17 @@ async def _calls(
 
 def _draw_spans(
     episode: Episode, conversation: Conversation, calls: list[Call], providers: Providers
-) -> Iterator[Span]:
+) -> Iterator[TraceSpan]:
     """A rejudging asked no model, so its trace has no call whose tokens would be counted again."""
     draw, trial = (conversation.draw,), conversation.trial
     common: Attributes = {"gen_ai.conversation.id": f"{episode.id}-{conversation.draw}"}
     model, asked = episode.model.partition(":")[2], model_attributes(episode.model, providers)
-    children: list[Span] = []
+    children: list[TraceSpan] = []
     for turn in conversation.turns if trial and not episode.rejudges else ():
         began, now = turn.time - timedelta(milliseconds=turn.usage.latency_ms), turn.time
         attributes = common | asked | _CHAT | chat_attributes(episode, conversation, turn)
         children.append(
-            Span((*draw, f"turn {turn.turn}"), f"chat {model}", began, now, attributes, is_call=True)
+            TraceSpan((*draw, f"turn {turn.turn}"), f"chat {model}", began, now, attributes, is_call=True)
         )
         for number, use in enumerate(turn.calls):
             if use.duration_ms is not None:
@@ -95,7 +95,7 @@ def _draw_spans(
                 if use.result is not None and use.command is None:
                     error = "not_run"
                 children.append(
-                    Span(path, f"execute_tool {use.name}", began, now, tool_attributes(use), error)
+                    TraceSpan(path, f"execute_tool {use.name}", began, now, tool_attributes(use), error)
                 )
     made = (call for call in calls if call.outcome != "copied" and call.kind != "trial")
     children += (_call_span(episode, conversation, call, providers, common) for call in made)
@@ -119,18 +119,18 @@ def _draw_spans(
         }
     error = next((step.error.code for step in conversation.steps if step.error), None)
     events = [("gen_ai.evaluation.result", verdict_attributes(episode, step)) for step in conversation.steps]
-    yield Span(draw, name, start, end, attributes, error, events=events)
+    yield TraceSpan(draw, name, start, end, attributes, error, events=events)
     yield from children
 
 
 def _call_span(
     episode: Episode, conversation: Conversation, call: Call, providers: Providers, common: Attributes
-) -> Span:
+) -> TraceSpan:
     path, start = (conversation.draw, f"event {call.version}"), call.started_at
     end = start + timedelta(milliseconds=call.duration_ms)
     attributes: Attributes = {"runstone.step": call.step, "runstone.event_hash": call.hash}
     if call.kind in ("sandbox", "checker"):
-        return Span(path, call.kind, start, end, attributes | {"runstone.status": call.outcome})
+        return TraceSpan(path, call.kind, start, end, attributes | {"runstone.status": call.outcome})
     asked = model_attributes(call.model or "", providers)
     # Only a call that was answered says how often it was retried.
     has_failed = call.retries is None
@@ -145,4 +145,4 @@ def _call_span(
     if call.kind == "model" and not has_failed and conversation.turns:
         attributes |= chat_attributes(episode, conversation, conversation.turns[0])
     name, error = f"chat {asked['gen_ai.request.model']}", call.outcome if has_failed else None
-    return Span(path, name, start, end, attributes, error, is_call=True)
+    return TraceSpan(path, name, start, end, attributes, error, is_call=True)

@@ -16,7 +16,7 @@ _ERROR = 2
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-class Span(NamedTuple):
+class TraceSpan(NamedTuple):
     """Ids come from the episode and the `path`, so every export has the same. The parent's is one shorter."""
 
     path: tuple[int | str, ...]

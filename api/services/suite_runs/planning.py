@@ -15,12 +15,12 @@ from runstone.engine.domain.digests import derived_id
 from runstone.engine.domain.events.suite_run import CellRef, SuiteRunStarted
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.errors import InvalidInput, Refusal
-from runstone.engine.log.appending import Entry
+from runstone.engine.log.appending import NewEvent
 
 
 class SuitePlan(NamedTuple):
     started: SuiteRunStarted
-    episodes: dict[str, Entry]
+    episodes: dict[str, NewEvent]
 
 
 async def plan_cells(platform: Platform, caller: Caller, asked: NewSuiteRun, token: str) -> SuitePlan:

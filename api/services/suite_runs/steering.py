@@ -18,7 +18,7 @@ from runstone.engine.domain.episode.decider import renewed_cap
 from runstone.engine.domain.events.suite_run import SuiteRunCancelled, SuiteRunRecapped
 from runstone.engine.errors import Forbidden, WrongState
 from runstone.engine.gateway.shared_cap import set_shared_cap, spent_under
-from runstone.engine.log.appending import Entry
+from runstone.engine.log.appending import NewEvent
 from runstone.engine.log.database import Connection
 from runstone.engine.worker.dispatch import holder_of
 
@@ -31,7 +31,7 @@ async def start(platform: Platform, caller: Caller, asked: NewSuiteRun, token: s
         if cap := started.max_cost_nanodollars:
             await set_shared_cap(connection, suite_run_id, list(episodes), cap, spent=0)
 
-    await admit(platform, caller.user, {suite_run_id: Entry(started), **episodes}, share_cap)
+    await admit(platform, caller.user, {suite_run_id: NewEvent(started), **episodes}, share_cap)
     return await table.show(platform, caller, suite_run_id)
 
 
@@ -71,7 +71,7 @@ async def cancel(platform: Platform, caller: Caller, suite_run_id: str, *, force
         if not stoppable and record.status != "failed":
             raise WrongState("The suite run is not running.", code="SUITE_RUN_NOT_RUNNING")
         if not record.cancelled:
-            await platform.log.update(suite_run_id, lambda _: [Entry(SuiteRunCancelled(caller.user))])
+            await platform.log.update(suite_run_id, lambda _: [NewEvent(SuiteRunCancelled(caller.user))])
         # Those that wait go first, or each would start as a running one made room for it.
         for summary in sorted(stoppable, key=lambda each: each.status != "queued"):
             with contextlib.suppress(WrongState):
@@ -96,7 +96,7 @@ def _next_cap(record: SuiteRecord, spent: int, max_cost_usd: float | None) -> in
 
 async def _keep_cap(platform: Platform, caller: Caller, record: SuiteRecord, cap: int) -> None:
     if cap != record.max_cost_nanodollars:
-        await platform.log.update(record.id, lambda _: [Entry(SuiteRunRecapped(caller.user, cap))])
+        await platform.log.update(record.id, lambda _: [NewEvent(SuiteRunRecapped(caller.user, cap))])
     episodes = [each.id for each in record.episodes]
     await set_shared_cap(platform.pool, record.id, episodes, cap, spent=record.cost_nanodollars)
 

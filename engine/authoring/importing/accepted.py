@@ -6,7 +6,7 @@ from typing import Any
 
 from runstone.engine.authoring.cells import as_json, as_text, unpacked
 from runstone.engine.authoring.importing.draft import Lists
-from runstone.engine.authoring.rows import Row, named_fields
+from runstone.engine.authoring.rows import FileRow, named_fields
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 
@@ -20,7 +20,7 @@ _MAX_SPANS_IN_ANY_ORDER = 4
 
 
 class AnswerReader:
-    def __init__(self, rows: list[Row], column: str, lists: Lists | None) -> None:
+    def __init__(self, rows: list[FileRow], column: str, lists: Lists | None) -> None:
         self._column = column
         self._is_told = lists is not None
         self._lists = lists or ("any" if column in _COLUMNS_OF_ALTERNATIVES else None)
@@ -31,7 +31,7 @@ class AnswerReader:
             value.startswith(("[", "(", "{", "'", '"')) for value in others
         )
 
-    def read(self, row: Row) -> list[str]:
+    def read(self, row: FileRow) -> list[str]:
         """The first is the expected one."""
         if self._column not in row.fields:
             return []

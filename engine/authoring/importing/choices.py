@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from runstone.engine.authoring.cells import as_text, unpacked
 from runstone.engine.authoring.importing.columns import Columns
 from runstone.engine.authoring.importing.draft import ImportOptions
-from runstone.engine.authoring.rows import Row
+from runstone.engine.authoring.rows import FileRow
 from runstone.engine.domain.case import CHOICE_LETTERS
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
@@ -28,7 +28,7 @@ class Choices(NamedTuple):
 class ChoiceReader:
     """It sees the whole file first, since only that shows whether `A. Smith` starts with its own letter."""
 
-    def __init__(self, rows: list[Row], columns: Columns, options: ImportOptions) -> None:
+    def __init__(self, rows: list[FileRow], columns: Columns, options: ImportOptions) -> None:
         self._columns, self._column = columns, columns.parts.get("choices", "")
         cells = [cell for row in rows if isinstance(cell := row.fields.get(self._column), str)]
         texts = [
@@ -40,7 +40,7 @@ class ChoiceReader:
         listed = [choices.texts for row in rows[:200] if (choices := self._if_readable(row))]
         self._are_lettered = 2 * sum(map(_start_with_own_letters, listed)) > len(listed)
 
-    def read(self, row: Row) -> Choices:
+    def read(self, row: FileRow) -> Choices:
         texts, labels = self._as_written(row)
         while texts and not texts[-1]:
             texts = texts[:-1]
@@ -53,13 +53,13 @@ class ChoiceReader:
             texts = tuple(_OWN_LETTER.sub("", text, count=1) for text in texts)
         return Choices(texts, labels)
 
-    def _if_readable(self, row: Row) -> Choices | None:
+    def _if_readable(self, row: FileRow) -> Choices | None:
         try:
             return self._as_written(row)
         except InvalidInput:
             return None
 
-    def _as_written(self, row: Row) -> Choices:
+    def _as_written(self, row: FileRow) -> Choices:
         if self._columns.choices:
             return Choices(_texts([row.fields.get(name) for name in self._columns.choices]))
         match unpacked(row.fields.get(self._column, [])):
@@ -78,7 +78,9 @@ class ChoiceReader:
                 raise InvalidInput(f"its choices are not a list that can be read: {quoted(str(other))}")
 
 
-def shuffled(row: Row, right: str, columns: Columns, seed: int, question: str) -> tuple[tuple[str, ...], str]:
+def shuffled(
+    row: FileRow, right: str, columns: Columns, seed: int, question: str
+) -> tuple[tuple[str, ...], str]:
     """The choices and the right one's letter. The order depends on nothing but the seed and this row."""
     wrong: list[Any] = []
     for name in columns.distractors:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from runstone.engine.authoring.importing.draft import ImportOptions
-from runstone.engine.authoring.importing.layouts import Layout
+from runstone.engine.authoring.importing.layouts import KnownFormat
 from runstone.engine.authoring.problems import suggestion
 from runstone.engine.authoring.rows import column_name
 from runstone.engine.domain.case import CHOICE_LETTERS
@@ -86,7 +86,7 @@ class Columns:
 
 
 def choose_columns(
-    present: Collection[str], layout: Layout, options: ImportOptions, template: str | None
+    present: Collection[str], layout: KnownFormat, options: ImportOptions, template: str | None
 ) -> Columns:
     asked = {part: known_column(name, present, f"--{part}-column") for part, name in options.columns.items()}
     if "prompt" not in asked:

@@ -13,20 +13,20 @@ from runstone.engine.authoring.importing.columns import (
     known_column,
 )
 from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
-from runstone.engine.authoring.importing.layouts import Layout, layout_of
+from runstone.engine.authoring.importing.layouts import KnownFormat, layout_of
 from runstone.engine.authoring.importing.nesting import METADATA
 from runstone.engine.authoring.importing.open_questions import as_questions
 from runstone.engine.authoring.importing.questions import asked_in
 from runstone.engine.authoring.importing.sources import Source, rows_of
 from runstone.engine.authoring.importing.spare_columns import sort_spare_columns
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.rows import Row, text_in, texts_in
+from runstone.engine.authoring.rows import FileRow, text_in, texts_in
 from runstone.engine.domain.case import Case
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.judges import ChoiceJudge, ExactJudge
 
 # Each row, with the case that it asks.
-Asked = list[tuple[Row, Case]]
+Asked = list[tuple[FileRow, Case]]
 
 
 def read_data_set(source: Source, options: ImportOptions, notes: Notes, unreadable: Problems) -> Draft:
@@ -41,7 +41,7 @@ def read_data_set(source: Source, options: ImportOptions, notes: Notes, unreadab
         ) from None
 
 
-def _draft(rows: list[Row], options: ImportOptions, notes: Notes, unreadable: Problems) -> Draft:
+def _draft(rows: list[FileRow], options: ImportOptions, notes: Notes, unreadable: Problems) -> Draft:
     present = _present(rows, options)
     layout = layout_of(present)
     columns = _columns(rows, present, layout, options)
@@ -85,7 +85,7 @@ def _draft(rows: list[Row], options: ImportOptions, notes: Notes, unreadable: Pr
     return draft
 
 
-def _present(rows: list[Row], options: ImportOptions) -> list[str]:
+def _present(rows: list[FileRow], options: ImportOptions) -> list[str]:
     present = list(dict.fromkeys(name for row in rows for name in row.fields))
     ignored = [known_column(name, present, "--ignore-column") for name in options.ignored_columns]
     for row in rows if ignored else ():
@@ -94,7 +94,7 @@ def _present(rows: list[Row], options: ImportOptions) -> list[str]:
     return [name for name in present if name not in ignored]
 
 
-def _columns(rows: list[Row], present: list[str], layout: Layout, options: ImportOptions) -> Columns:
+def _columns(rows: list[FileRow], present: list[str], layout: KnownFormat, options: ImportOptions) -> Columns:
     template = options.template
     if promptfoo.EXPECTED in present and not template and "prompt" not in options.columns:
         variables = [name for name in present if not name.startswith(("__", METADATA))]
@@ -146,7 +146,7 @@ def _add_keyed(
     asked: Asked,
     reader: ChoiceReader,
     answers: AnswerReader,
-    layout: Layout,
+    layout: KnownFormat,
     options: ImportOptions,
     unreadable: Problems,
 ) -> None:

@@ -11,7 +11,7 @@ from runstone.engine.judging.candidate import shortened
 from runstone.engine.judging.judges import ComparingJudgeName, Judge
 
 # What the answer of a multiple-choice row is: a choice's letter, its text or its number.
-Key = Literal["letter", "text", "from-0", "from-1"]
+AnswerKey = Literal["letter", "text", "from-0", "from-1"]
 # What a list of answers means: any one is right, the whole list is the answer, or it only looks like a list.
 Lists = Literal["any", "whole", "text"]
 
@@ -36,7 +36,7 @@ class ImportOptions:
     ignored_columns: tuple[str, ...] = ()
     header: tuple[str, ...] = ()
     template: str | None = None
-    key: Key | None = None
+    key: AnswerKey | None = None
     choice_separator: str | None = None
     lists: Lists | None = None
     judge_model: str | None = None

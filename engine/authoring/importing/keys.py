@@ -4,7 +4,7 @@ import re
 from typing import get_args
 
 from runstone.engine.authoring.importing.choices import Choices
-from runstone.engine.authoring.importing.draft import Key
+from runstone.engine.authoring.importing.draft import AnswerKey
 from runstone.engine.domain.case import CHOICE_LETTERS
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
@@ -13,7 +13,7 @@ _LETTER = re.compile(
     r"(?:(?:option|choice|answer)[ _]?)?[(\[]?([a-z])(?:[)\].:]\s*(.*))?", re.IGNORECASE | re.DOTALL
 )
 _NUMBER = re.compile(r"(?:(?:option|choice|answer)[ _]?)?([0-9]{1,2})(?:\.0)?", re.IGNORECASE)
-_AS: dict[Key, str] = {
+_AS: dict[AnswerKey, str] = {
     "letter": "a letter",
     "text": "a text",
     "from-0": "a count from 0",
@@ -21,7 +21,7 @@ _AS: dict[Key, str] = {
 }
 
 # Under each way of reading a key, the choice that it names. Ways that name none are absent.
-Readings = dict[Key, int]
+Readings = dict[AnswerKey, int]
 
 
 def readings_of(key: str, choices: Choices) -> Readings:
@@ -43,12 +43,16 @@ def readings_of(key: str, choices: Choices) -> Readings:
     return {way: index for way, index in readings.items() if 0 <= index < len(texts)}
 
 
-def ways_of_reading(keys: list[tuple[str, str, Readings]], asked: Key | None, usual: Key | None) -> list[Key]:
+def ways_of_reading(
+    keys: list[tuple[str, str, Readings]], asked: AnswerKey | None, usual: AnswerKey | None
+) -> list[AnswerKey]:
     """The ways that the file's keys are written. `keys` are each row's place, key and readings."""
     if asked:
         return [asked]
     readable = [readings for *_, readings in keys if readings]
-    fits: dict[Key, int] = {way: sum(way in readings for readings in readable) for way in get_args(Key)}
+    fits: dict[AnswerKey, int] = {
+        way: sum(way in readings for readings in readable) for way in get_args(AnswerKey)
+    }
     best = [way for way, count in fits.items() if count == max(fits.values())]
     if usual in best:
         return [usual]
@@ -72,7 +76,7 @@ def ways_of_reading(keys: list[tuple[str, str, Readings]], asked: Key | None, us
     return best
 
 
-def letters_named(key: str, readings: Readings, ways: list[Key], choices: Choices) -> list[str]:
+def letters_named(key: str, readings: Readings, ways: list[AnswerKey], choices: Choices) -> list[str]:
     """The right letter, and then those of choices with the very same text."""
     named = {readings[way] for way in ways if way in readings}
     if len(named) > 1:
@@ -94,5 +98,5 @@ def letter_in(key: str) -> str | None:
     return found[1].upper() if found and not found[2] else None
 
 
-def _in_doubt(doubt: str, ways: list[Key]) -> InvalidInput:
+def _in_doubt(doubt: str, ways: list[AnswerKey]) -> InvalidInput:
     return InvalidInput(f"{doubt}; say which with {' or '.join(f'--key {way}' for way in ways)}")

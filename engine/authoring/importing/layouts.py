@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from runstone.engine.authoring.importing.draft import Key
+from runstone.engine.authoring.importing.draft import AnswerKey
 
 
 @dataclass(frozen=True)
-class Layout:
+class KnownFormat:
     """It is known by having every column of `marks`. `remarks` matches the columns to leave out."""
 
     name: str
@@ -15,14 +15,14 @@ class Layout:
     columns: dict[str, str] = field(default_factory=dict)
     template: str | None = None
     instructions: str = ""
-    key: Key | None = None
+    key: AnswerKey | None = None
     tags: tuple[str, ...] = ()
     remarks: str = ""
 
 
-UNKNOWN = Layout("", "")
+UNKNOWN = KnownFormat("", "")
 
-_HELLASWAG = Layout(
+_HELLASWAG = KnownFormat(
     "HellaSwag",
     "activity_label ctx endings",
     template="{{activity_label}}: {{ctx}}",
@@ -31,7 +31,7 @@ _HELLASWAG = Layout(
     remarks="ctx_[ab]",
 )
 _LAYOUTS = (
-    Layout(
+    KnownFormat(
         "GPQA",
         "question correct_answer incorrect_answer_1 subdomain high_level_domain",
         tags=("subdomain", "high_level_domain"),
@@ -39,52 +39,54 @@ _LAYOUTS = (
     ),
     _HELLASWAG,
     replace(_HELLASWAG, marks="ctx endings", template="{{ctx}}"),
-    Layout(
+    KnownFormat(
         "WinoGrande",
         "sentence option1 option2",
         {"prompt": "sentence"},
         instructions="Choose the option that fills the blank, which is marked _.",
         key="from-1",
     ),
-    Layout(
+    KnownFormat(
         "PIQA",
         "goal sol1 sol2",
         {"prompt": "goal"},
         instructions="Choose the more sensible way to reach the goal.",
         key="from-0",
     ),
-    Layout("Social IQa", "context question answer_a answer_b answer_c label", key="from-1"),
-    Layout(
+    KnownFormat("Social IQa", "context question answer_a answer_b answer_c label", key="from-1"),
+    KnownFormat(
         "COPA",
         "premise choice1 choice2 question",
         template="{{premise}}\n\nWhich is the more plausible {{question}}?",
         key="from-0",
     ),
-    Layout("CommonsenseQA", "question_concept answer_key", remarks="question_concept"),
-    Layout("OpenBookQA", "answer_key fact1", remarks="fact1|human_score|clarity|turk_id_anonymized"),
-    Layout("SciQ", "question distractor1 correct_answer support", remarks="support"),
-    Layout(
+    KnownFormat("CommonsenseQA", "question_concept answer_key", remarks="question_concept"),
+    KnownFormat("OpenBookQA", "answer_key fact1", remarks="fact1|human_score|clarity|turk_id_anonymized"),
+    KnownFormat("SciQ", "question distractor1 correct_answer support", remarks="support"),
+    KnownFormat(
         "TruthfulQA",
         "question best_answer incorrect_answers",
         {"expected": "best_answer"},
         remarks="source",
     ),
-    Layout("SVAMP", "body question equation", remarks="equation|question_concat"),
-    Layout("ASDiv", "body question formula", remarks="formula"),
-    Layout("MMLU-Pro", "question options answer answer_index", key="letter"),
-    Layout(
+    KnownFormat("SVAMP", "body question equation", remarks="equation|question_concat"),
+    KnownFormat("ASDiv", "body question formula", remarks="formula"),
+    KnownFormat("MMLU-Pro", "question options answer answer_index", key="letter"),
+    KnownFormat(
         "MedQA", "question options answer answer_idx", {"expected": "answer_idx"}, remarks="metamap_phrases"
     ),
-    Layout("MathQA", "problem options correct annotated_formula", remarks=".*_formula"),
-    Layout(
+    KnownFormat("MathQA", "problem options correct annotated_formula", remarks=".*_formula"),
+    KnownFormat(
         "OlympiadBench",
         "question final_answer is_multiple_answer",
         {"unit": "unit", "tolerance": "error"},
         tags=("subfield", "subject", "answer_type"),
         remarks="is_multiple_answer|modality|question_type|language|difficulty",
     ),
-    Layout("TriviaQA", "question answer entity_pages", remarks="entity_pages|search_results|question_source"),
-    Layout(
+    KnownFormat(
+        "TriviaQA", "question answer entity_pages", remarks="entity_pages|search_results|question_source"
+    ),
+    KnownFormat(
         "HumanEval",
         "prompt test entry_point",
         {"prompt": "prompt", "check": "test", "entry_point": "entry_point"},
@@ -93,5 +95,5 @@ _LAYOUTS = (
 )
 
 
-def layout_of(present: Collection[str]) -> Layout:
+def layout_of(present: Collection[str]) -> KnownFormat:
     return next((each for each in _LAYOUTS if all(name in present for name in each.marks.split())), UNKNOWN)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from runstone.engine.authoring.cells import as_json, as_text, unpacked
 from runstone.engine.authoring.importing.columns import Columns
 from runstone.engine.authoring.importing.draft import Draft, Notes
-from runstone.engine.authoring.rows import Row, text_in, texts_in
+from runstone.engine.authoring.rows import FileRow, text_in, texts_in
 from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
@@ -32,7 +32,7 @@ for arguments, expected in zip(*json.loads({tests!r})):
 """
 
 
-def cases_of(problem: Case, row: Row, columns: Columns, *, shows_a_test: bool) -> list[Case]:
+def cases_of(problem: Case, row: FileRow, columns: Columns, *, shows_a_test: bool) -> list[Case]:
     """A case for each test of input and output, or one case whose check holds every assertion."""
     if starter := (text_in(row, columns.parts.get("starter")) or "").strip():
         problem = replace(
@@ -56,7 +56,7 @@ def cases_of(problem: Case, row: Row, columns: Columns, *, shows_a_test: bool) -
     return [_with_test(problem, number, test) for number, test in enumerate(tests, 1)]
 
 
-def reference_in(row: Row, columns: Columns) -> str | None:
+def reference_in(row: FileRow, columns: Columns) -> str | None:
     """The row's own solution, or the first of its list that is Python 3."""
     column = columns.parts.get("solution")
     value = row.fields.get(column or "")
@@ -136,7 +136,7 @@ def _with_calls(problem: Case, tests: dict[str, Any], starter: str) -> Case:
 
 
 def _with_assertions(
-    problem: Case, assertions: list[str], row: Row, reference: str | None, *, shows_a_test: bool
+    problem: Case, assertions: list[str], row: FileRow, reference: str | None, *, shows_a_test: bool
 ) -> Case:
     """The task's text does not name the function that the tests call, so its signature is added."""
     set_up = [line for name in SET_UP_COLUMNS for line in texts_in(row, name) if line.strip()]

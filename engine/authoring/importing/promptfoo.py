@@ -7,7 +7,7 @@ from typing import Any
 from runstone.engine.authoring.cells import as_text
 from runstone.engine.authoring.importing.draft import Draft
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.rows import Row, named_fields
+from runstone.engine.authoring.rows import FileRow, named_fields
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.judges import ContainsJudge, ExactJudge, Judge, RegexJudge
@@ -68,7 +68,7 @@ def flattened_test(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {EXPECTED: assertions[0]} if assertions else fields
 
 
-def template_of(rows: list[Row], variables: list[str]) -> str | None:
+def template_of(rows: list[FileRow], variables: list[str]) -> str | None:
     """None where the variables' own names say which is the question."""
     template = rows[0].fields.get(TEMPLATE)
     if template:

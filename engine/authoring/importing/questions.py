@@ -3,13 +3,13 @@
 from runstone.engine.authoring.case_fields import chat_in, tags_in, tools_in, visibility_in
 from runstone.engine.authoring.cells import as_json, as_text, unpacked
 from runstone.engine.authoring.importing.columns import Columns, filled, placeholders
-from runstone.engine.authoring.rows import Row, text_in
+from runstone.engine.authoring.rows import FileRow, text_in
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.generation import Message
 from runstone.engine.errors import InvalidInput
 
 
-def asked_in(row: Row, number: int, columns: Columns, tags: dict[str, str]) -> Case:
+def asked_in(row: FileRow, number: int, columns: Columns, tags: dict[str, str]) -> Case:
     """The row as a case that expects nothing yet. `tags` maps each tag's name to its column."""
     parts = columns.parts
     chat = list(_chat(row, columns))
@@ -35,12 +35,12 @@ def asked_in(row: Row, number: int, columns: Columns, tags: dict[str, str]) -> C
     )
 
 
-def _chat(row: Row, columns: Columns) -> tuple[Message, ...]:
+def _chat(row: FileRow, columns: Columns) -> tuple[Message, ...]:
     chats = (chat_in(row.fields.get(columns.parts.get(part, ""))) for part in ("messages", "prompt", "input"))
     return tuple(turn for chat in chats for turn in chat or ())
 
 
-def _question(row: Row, columns: Columns) -> str:
+def _question(row: FileRow, columns: Columns) -> str:
     if columns.template:
         values = {name: _shown(row, name) for name in placeholders(columns.template)}
         question = filled(columns.template, values)
@@ -58,11 +58,11 @@ def _question(row: Row, columns: Columns) -> str:
     return "\n\n".join(text for text in (*before, question, *after) if text.strip())
 
 
-def _text(row: Row, column: str | None) -> str | None:
+def _text(row: FileRow, column: str | None) -> str | None:
     return None if chat_in(row.fields.get(column or "")) else text_in(row, column)
 
 
-def _shown(row: Row, column: str) -> str:
+def _shown(row: FileRow, column: str) -> str:
     value = row.fields.get(column, "")
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(value)

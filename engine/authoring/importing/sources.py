@@ -11,7 +11,7 @@ from runstone.engine.authoring.importing.columns import USUAL_COLUMNS
 from runstone.engine.authoring.importing.draft import ImportOptions, Notes
 from runstone.engine.authoring.importing.nesting import flattened, rows_within
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.rows import ROW_FORMATS, Row, column_name, read_rows, row_format
+from runstone.engine.authoring.rows import ROW_FORMATS, FileRow, column_name, read_rows, row_format
 from runstone.engine.domain.case import CHOICE_LETTERS
 from runstone.engine.errors import InvalidInput
 
@@ -57,7 +57,7 @@ def sources_in(path: Path, notes: Notes) -> list[Source]:
     return sorted(parts)
 
 
-def rows_of(source: Source, options: ImportOptions, unreadable: Problems) -> list[Row]:
+def rows_of(source: Source, options: ImportOptions, unreadable: Problems) -> list[FileRow]:
     named = (*options.columns.values(), *options.context_columns, *options.choice_columns)
     usual = {*USUAL_COLUMNS, *map(column_name, named)}
     name_columns = (lambda _: list(options.header)) if options.header else _question_choices_and_key
@@ -76,7 +76,7 @@ def rows_of(source: Source, options: ImportOptions, unreadable: Problems) -> lis
                 else f"{file.parent.name}/{row.place}"
             )
             with unreadable.at(place):
-                rows.append(Row(place, flattened(row.fields)))
+                rows.append(FileRow(place, flattened(row.fields)))
     may_lack_a_header = not rows and row_format(source.path) in (".csv", ".tsv")
     advice = "If the table has no header, give it one with --header." if may_lack_a_header else None
     problems.refuse_if_any(advice)
@@ -99,7 +99,7 @@ def _question_choices_and_key(rows: list[list[str]]) -> list[str] | None:
     return None
 
 
-def _add_labels(file: Path, rows: list[Row], unreadable: Problems) -> None:
+def _add_labels(file: Path, rows: list[FileRow], unreadable: Problems) -> None:
     """PIQA and its kin keep the keys of valid.jsonl in valid-labels.lst, one a line."""
     beside = file.with_name(f"{file.name.partition('.')[0]}-labels.lst")
     if not beside.is_file() or any(row.fields.keys() & {"answer", "label"} for row in rows):

@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 from runstone.engine.authoring.case_rules import MAX_TAGS
 from runstone.engine.authoring.importing.columns import Columns, known_column
 from runstone.engine.authoring.importing.draft import ImportOptions, Notes
-from runstone.engine.authoring.importing.layouts import Layout
+from runstone.engine.authoring.importing.layouts import KnownFormat
 from runstone.engine.authoring.importing.nesting import METADATA
-from runstone.engine.authoring.rows import Row, column_name
+from runstone.engine.authoring.rows import FileRow, column_name
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 
@@ -39,10 +39,10 @@ class Spare(NamedTuple):
 
 
 def sort_spare_columns(
-    rows: list[Row],
+    rows: list[FileRow],
     present: Collection[str],
     columns: Columns,
-    layout: Layout,
+    layout: KnownFormat,
     options: ImportOptions,
     notes: Notes,
 ) -> Spare:
@@ -79,7 +79,7 @@ def sort_spare_columns(
 
 
 def _what_its_name_says(
-    column: str, layout: Layout, options: ImportOptions
+    column: str, layout: KnownFormat, options: ImportOptions
 ) -> Literal["tag", "remark", "media", "nothing"]:
     name = _META_PREFIX.sub("", column)
     # Whoever chose between `prompt` and `question` has seen both.
@@ -116,7 +116,7 @@ def _has_content(value: Any) -> bool:
     return len(value.split()) > 2 or "\n" in value.strip() or (len(value) > 8 and max(value) >= "\u2e80")
 
 
-def _completes_the_question(rows: list[Row], column: str, columns: Columns) -> bool:
+def _completes_the_question(rows: list[FileRow], column: str, columns: Columns) -> bool:
     """Whether rows ask the same and expect different answers, and differ in this column."""
     parts = columns.parts
     if "expected" not in parts:
@@ -124,7 +124,7 @@ def _completes_the_question(rows: list[Row], column: str, columns: Columns) -> b
     asking = sorted(
         columns.used - {parts.get(part) for part in ("id", "expected", "solution", "also_accepted")}
     )
-    first: dict[int, Row] = {}
+    first: dict[int, FileRow] = {}
     telling = 0
     for row in rows:
         same = first.setdefault(hash(tuple(str(row.fields.get(name)) for name in asking)), row)

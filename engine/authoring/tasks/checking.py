@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from runstone.engine.authoring.tasks.cheats import CHEAT_NAMES, script_of
 from runstone.engine.authoring.tasks.diagnosis import SOLUTION_FOLDER, artifact_choices, why_it_failed
-from runstone.engine.authoring.tasks.findings import Findings
+from runstone.engine.authoring.tasks.findings import TaskFindings
 from runstone.engine.authoring.tasks.reading import Solution
 from runstone.engine.domain.case import Blueprint, Case
 from runstone.sandbox.workspace.archives import folder, placed_in
 from runstone.sandbox.workspace.provider import Workspaces
 from runstone.sandbox.workspace.results import BadImage, CommandResult, Grading, WorkspaceLost
-from runstone.sandbox.workspace.task import Assignment, Cheat
+from runstone.sandbox.workspace.task import Cheat, TaskSetting
 
 _CHEATING_SECONDS = 30
 
@@ -32,13 +32,13 @@ async def check_tasks(
     tasks: Sequence[tuple[Case, Solution | None]],
     *,
     advises: bool,
-) -> list[Findings]:
+) -> list[TaskFindings]:
     """With `advises`, a separate verifier is tried even where the challenge does not allow one."""
     setups = (blueprint.assignment(case).task.setup for case, _ in tasks)
     largest = max(workspaces.settings.resources(setup).memory_mb for setup in setups)
     slots = asyncio.Semaphore(max(1, min(2 * workspaces.cpus, workspaces.memory_mb // largest)))
 
-    async def checked(case: Case, solution: Solution | None) -> Findings:
+    async def checked(case: Case, solution: Solution | None) -> TaskFindings:
         check = _Check(workspaces, blueprint, case, solution)
         async with slots:
             try:
@@ -62,7 +62,7 @@ class _Check:
     ) -> None:
         self._workspaces, self._blueprint, self._solution = workspaces, blueprint, solution
         self._given = given = blueprint.assignment(case)
-        self.findings = Findings(
+        self.findings = TaskFindings(
             case.id, given.task.separate, given.task.artifacts, keeps_services=given.keep_services
         )
 
@@ -114,15 +114,15 @@ class _Check:
         findings.nothing_passes, findings.no_reward_for_nothing = idle.reward == 1, idle.message or None
         return likely if findings.nothing_passes else await self._each_working(given, likely)
 
-    async def _working(self, assignment: Assignment, cheats: tuple[Cheat, ...]) -> tuple[Cheat, ...]:
+    async def _working(self, assignment: TaskSetting, cheats: tuple[Cheat, ...]) -> tuple[Cheat, ...]:
         if len(cheats) > 1 and (await self._cheat(assignment, cheats)).reward != 1:
             return ()
         return await self._each_working(assignment, cheats)
 
-    async def _each_working(self, assignment: Assignment, cheats: tuple[Cheat, ...]) -> tuple[Cheat, ...]:
+    async def _each_working(self, assignment: TaskSetting, cheats: tuple[Cheat, ...]) -> tuple[Cheat, ...]:
         return tuple([cheat for cheat in cheats if (await self._cheat(assignment, [cheat])).reward == 1])
 
-    async def _separately(self, solved: _Solved | None) -> Assignment | None:
+    async def _separately(self, solved: _Solved | None) -> TaskSetting | None:
         """The task with a separate verifier, if its solution passes so."""
         given, findings = self._given, self.findings
         named = given.task.artifacts
@@ -140,7 +140,7 @@ class _Check:
             findings.why_not_separate = f"its solution fails with only {', '.join(a.path for a in artifacts)}"
         return None
 
-    async def _solve(self, assignment: Assignment) -> _Solved:
+    async def _solve(self, assignment: TaskSetting) -> _Solved:
         assert self._solution
         files, variables = self._solution
         exports = "".join(f"export {quote(f'{name}={value}')}; " for name, value in variables.items())
@@ -153,7 +153,7 @@ class _Check:
             ran = await workspace.run(f"{exports}{SOLUTION_FOLDER}/solve.sh", seconds)
             return _Solved(ran, await workspace.grade(diffs=False), workspace.workdir)
 
-    async def _cheat(self, assignment: Assignment, cheats: Sequence[Cheat]) -> Grading:
+    async def _cheat(self, assignment: TaskSetting, cheats: Sequence[Cheat]) -> Grading:
         async with self._workspaces.open(assignment, self._images) as workspace:
             for cheat in cheats:
                 await workspace.run(

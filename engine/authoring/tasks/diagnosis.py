@@ -9,8 +9,8 @@ from runstone.sandbox.workspace.task import (
     REWARD_FOLDER,
     TESTS_FOLDER,
     Artifact,
-    Assignment,
     TaskFile,
+    TaskSetting,
     is_within,
 )
 
@@ -41,7 +41,7 @@ def download_in(files: Iterable[TaskFile]) -> str | None:
 
 
 def why_it_failed(
-    assignment: Assignment, solution: Iterable[TaskFile], ran: CommandResult, grading: Grading
+    assignment: TaskSetting, solution: Iterable[TaskFile], ran: CommandResult, grading: Grading
 ) -> str:
     outcome = grading.message or f"The tests gave a reward of {grading.reward:g}."
     phases = (

@@ -11,7 +11,7 @@ from runstone.engine.domain.challenge import Challenge
 from runstone.sandbox.workspace.task import Artifact, Cheat
 
 
-class Findings(Struct):
+class TaskFindings(Struct):
     """`separate`, the artifacts and `cheats` are the task's as it will be graded. Null means not tried."""
 
     id: str
@@ -58,7 +58,7 @@ class Findings(Struct):
         return ", even with a separate verifier; to stop that, name only files as its artifacts"
 
 
-def as_checked(challenge: Challenge, findings: Sequence[Findings]) -> Challenge:
+def as_checked(challenge: Challenge, findings: Sequence[TaskFindings]) -> Challenge:
     by_id = {each.id: each for each in findings}
 
     def settled(case: Case) -> Case:

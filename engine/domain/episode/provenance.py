@@ -8,7 +8,7 @@ from runstone.engine.domain import events
 from runstone.engine.judging.judges import JUDGES
 
 ProvenanceLevel = Literal["platform_verified", "self_reported"]
-Scope = Literal["full_suite", "public_suite", "subset"]
+EvaluationScope = Literal["full_suite", "public_suite", "subset"]
 
 MAX_NAMES_KEPT = 20
 
@@ -17,7 +17,7 @@ class Provenance(Struct, gc=False):
     """The label and its grounds. `answered_by` is what the provider said, and may differ from the request."""
 
     level: ProvenanceLevel
-    scope: Scope
+    scope: EvaluationScope
     environment_version: str
     rejudged_from: str | None
     platform_answers: int = 0
@@ -30,7 +30,7 @@ def level_of(spec: events.EpisodeSpec) -> ProvenanceLevel:
     return "platform_verified" if spec.runner == "platform" else "self_reported"
 
 
-def scope_of(spec: events.EpisodeSpec) -> Scope:
+def scope_of(spec: events.EpisodeSpec) -> EvaluationScope:
     if spec.subset:
         return "subset"
     return "full_suite" if spec.runner == "platform" else "public_suite"

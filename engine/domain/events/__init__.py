@@ -17,12 +17,12 @@ from runstone.engine.domain.events.spec import ChallengeRef as ChallengeRef
 from runstone.engine.domain.events.spec import EpisodeSpec as EpisodeSpec
 from runstone.engine.domain.events.spec import HarnessRef as HarnessRef
 from runstone.engine.domain.events.spec import Regrade as Regrade
-from runstone.engine.domain.events.spec import Runner as Runner
+from runstone.engine.domain.events.spec import RunnerKind as RunnerKind
 from runstone.engine.domain.events.spec import SkillRef as SkillRef
 from runstone.engine.domain.events.spec import Subset as Subset
 from runstone.engine.domain.generation import Usage
 from runstone.engine.domain.verdict import VerdictKind
-from runstone.sandbox.python.profile import Status
+from runstone.sandbox.python.profile import ExecutionStatus
 from runstone.sandbox.workspace.task import TaskImages
 
 StopReason = Literal[
@@ -146,7 +146,7 @@ class SandboxResult(Event, frozen=True):
 
     step: int
     private: bool
-    status: Status
+    status: ExecutionStatus
     duration_ms: int
 
 
@@ -155,7 +155,7 @@ class CheckerResult(Event, frozen=True):
 
     step: int
     private: bool
-    status: Status
+    status: ExecutionStatus
     duration_ms: int
 
 
@@ -179,7 +179,7 @@ class Judged(Event, frozen=True):
     private: bool
     kind: VerdictKind
     points: int
-    sandbox_status: Status | None = None
+    sandbox_status: ExecutionStatus | None = None
     answered_at: int = 0
     executed_at: int = 0
 

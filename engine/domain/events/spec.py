@@ -9,7 +9,7 @@ from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.judging.judges import JUDGES
 
-Runner = Literal["platform", "own_machine"]
+RunnerKind = Literal["platform", "own_machine"]
 
 
 class ChallengeRef(Struct, frozen=True):
@@ -60,7 +60,7 @@ class EpisodeSpec(Struct, frozen=True, omit_defaults=True):
     owner: str
     challenge: ChallengeRef
     model: str
-    runner: Runner
+    runner: RunnerKind
     environment: Environment
     judge: str
     scoring: Scoring

@@ -9,8 +9,8 @@ from runstone.engine.domain.challenge import Scoring
 from runstone.engine.domain.digests import derived_id
 from runstone.engine.domain.episode.layout import TaskSizes, expand
 from runstone.engine.domain.episode.provenance import (
+    EvaluationScope,
     ProvenanceLevel,
-    Scope,
     is_checked_in_process,
     level_of,
     scope_of,
@@ -25,7 +25,7 @@ class Board(Struct, frozen=True):
     challenge: events.ChallengeRef
     environment_version: str
     provenance_level: ProvenanceLevel
-    evaluation_scope: Scope
+    evaluation_scope: EvaluationScope
     judge: str
     scoring: Scoring
     task_sizes: TaskSizes

@@ -25,7 +25,7 @@ _deficit = attrgetter("deficit")
 _order = attrgetter("deficit", "row.model", "row.owner", "row.entry")
 
 
-class Disqualification(Struct, frozen=True):
+class DisqualifiedRun(Struct, frozen=True):
     episode: str
     by: str
     reason: str
@@ -59,7 +59,7 @@ class Row(Struct, frozen=True, kw_only=True):
     input_tokens: float | None = None
     output_tokens: float | None = None
     cost_usd: float | None = None
-    disqualifications: tuple[Disqualification, ...]
+    disqualifications: tuple[DisqualifiedRun, ...]
     draws: int = 0
     stopped_draws: int = 0
     unjudged_draws: int = 0
@@ -99,7 +99,7 @@ class Attempts(Struct, array_like=True, gc=False):
     cancelled: int = 0
     failed: int = 0
     disqualified: int = 0
-    disqualifications: tuple[Disqualification, ...] = ()
+    disqualifications: tuple[DisqualifiedRun, ...] = ()
 
     def count(self, ending: events.Ending, sign: int) -> None:
         if isinstance(ending, events.Completed):
@@ -111,7 +111,7 @@ class Attempts(Struct, array_like=True, gc=False):
 
     def disqualify(self, episode: str, event: events.Disqualified) -> None:
         self.disqualified += 1
-        newest = Disqualification(episode, event.by, event.reason)
+        newest = DisqualifiedRun(episode, event.by, event.reason)
         self.disqualifications = (newest, *self.disqualifications)[:DISQUALIFICATIONS_SHOWN]
 
     def row(self, board: Board, entry: Entry) -> Row:

@@ -11,7 +11,7 @@ from runstone.engine.gateway.proxy.listed import (
     ANTHROPIC_BETAS,
     DROPPED,
     KEPT_BY_PROVIDER,
-    Listed,
+    Allowed,
     listed_for,
 )
 from runstone.engine.gateway.proxy.protocols import RESPONSES, Declined, Route
@@ -81,7 +81,7 @@ def _in_camel_case(name: str, value: Any) -> tuple[str, Any]:
     return name, value
 
 
-def _check_content(pending: list[Any], route: Route, listed: Listed) -> None:
+def _check_content(pending: list[Any], route: Route, listed: Allowed) -> None:
     by_key = route.family == "Gemini"
     while pending:
         found = pending.pop()

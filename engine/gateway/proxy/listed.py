@@ -6,7 +6,7 @@ from typing import NamedTuple
 from runstone.engine.gateway.proxy.protocols import RESPONSES, Route
 
 
-class Listed(NamedTuple):
+class Allowed(NamedTuple):
     fields: frozenset[str]
     # The `type` of every message part and tool, or in Gemini, which has none, each of their keys.
     kinds: re.Pattern[str]
@@ -37,7 +37,7 @@ ANTHROPIC_BETAS = re.compile(
     r"|output-128k|output-300k|pdfs|task-budgets|thinking-token-count)-[\d-]{8,10}"
 )
 
-_CHAT = Listed(
+_CHAT = Allowed(
     _words(
         """messages stream stream_options tools tool_choice parallel_tool_calls functions function_call
         response_format prediction n temperature top_p max_tokens max_completion_tokens seed stop
@@ -50,7 +50,7 @@ _CHAT = Listed(
         provider_specific_fields"""
     ),
 )
-_RESPONSES = Listed(
+_RESPONSES = Allowed(
     _words(
         """input instructions stream stream_options tools tool_choice parallel_tool_calls max_tool_calls text
         include reasoning temperature top_p top_logprobs max_output_tokens truncation context_management"""
@@ -65,7 +65,7 @@ _RESPONSES = Listed(
         "parameters parsed parsed_arguments output_schema format annotations action actions operation outcome"
     ),
 )
-_ANTHROPIC = Listed(
+_ANTHROPIC = Allowed(
     _words(
         """messages system stream tools tool_choice max_tokens temperature top_p top_k stop_sequences thinking
         output_config output_format cache_control context_management"""
@@ -76,7 +76,7 @@ _ANTHROPIC = Listed(
     ),
     _words("input input_schema input_examples citations"),
 )
-_GEMINI = Listed(
+_GEMINI = Allowed(
     _words(
         """contents systemInstruction tools toolConfig generationConfig safetySettings continuationToken
         cacheControl"""
@@ -91,5 +91,5 @@ _GEMINI = Listed(
 _BY_FAMILY = {"OpenAI": _CHAT, "Anthropic": _ANTHROPIC, "Gemini": _GEMINI}
 
 
-def listed_for(route: Route) -> Listed:
+def listed_for(route: Route) -> Allowed:
     return _RESPONSES if route is RESPONSES else _BY_FAMILY[route.family]

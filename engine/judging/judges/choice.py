@@ -4,7 +4,7 @@ import re
 from typing import ClassVar
 
 from runstone.engine.domain.case import CHOICE_LETTERS, Case
-from runstone.engine.judging.candidate import Answer, quoted
+from runstone.engine.judging.candidate import ReadAnswer, quoted
 from runstone.engine.judging.judges.comparing import ComparingJudge, asked
 
 _LETTER = r"\s*+[(\[]?([A-Za-z])[)\].]?\s*+"
@@ -27,7 +27,7 @@ class ChoiceJudge(ComparingJudge, frozen=True, tag="choice"):
     def example_reply(self, case: Case) -> str | None:
         return case.expected and f"Answer: {case.expected.strip().strip('().').upper()}"
 
-    def read(self, reply: str, question: Case) -> Answer:
+    def read(self, reply: str, question: Case) -> ReadAnswer:
         from runstone.engine.judging.reading.choices import choice_in
 
         return choice_in(reply, asked(question), question.choices)

@@ -8,7 +8,14 @@ from msgspec.structs import replace
 
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging.candidate import Answer, InvalidJudgment, NoAnswer, accepted, quoted, rejected
+from runstone.engine.judging.candidate import (
+    InvalidJudgment,
+    NoAnswer,
+    ReadAnswer,
+    accepted,
+    quoted,
+    rejected,
+)
 from runstone.engine.judging.instruments import Instruments
 from runstone.engine.judging.judges.base import BaseJudge, Evidence
 from runstone.engine.judging.text import with_lf
@@ -27,11 +34,11 @@ class ComparingJudge(BaseJudge, frozen=True):
         """Whether a reply that is the expected text passes unread, as "Answer: 5" must where that is it."""
         return False
 
-    def read(self, reply: str, question: Case) -> Answer:
+    def read(self, reply: str, question: Case) -> ReadAnswer:
         """`question` lacks the expected values, or a hedge could be searched for one. Raises NoAnswer."""
-        return Answer(reply, "whole_reply")
+        return ReadAnswer(reply, "whole_reply")
 
-    def read_output(self, output: str, question: Case) -> Answer:
+    def read_output(self, output: str, question: Case) -> ReadAnswer:
         """As `read`, for what a program printed."""
         return self.read(output, question)
 
@@ -70,7 +77,7 @@ class ComparingJudge(BaseJudge, frozen=True):
         verdict = accepted() if reason is None else rejected(evidence.candidate, reason)
         return replace(verdict, extracted=answer.text, rule=answer.rule)
 
-    def answer_in(self, evidence: Evidence) -> Answer:
+    def answer_in(self, evidence: Evidence) -> ReadAnswer:
         question = replace(evidence.case, expected=None, also_accepted=())
         if evidence.outcome:
             # Each invalid byte becomes a lone surrogate, which no expected value can hold.
@@ -83,7 +90,7 @@ class ComparingJudge(BaseJudge, frozen=True):
             # Servers that split off a model's reasoning leave the blank lines that followed it.
             whole = reply if expected.startswith("\n") else reply.lstrip("\n")
             if self.difference_from_all(whole, evidence.case) is None:
-                return Answer(whole, "whole_reply")
+                return ReadAnswer(whole, "whole_reply")
         answer = self.read(reply, question)
         if evidence.candidate.truncated and answer.rule == "conclusion":
             raise NoAnswer("It had not yet given an answer.")

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import ClassVar
 
 from runstone.engine.domain.case import Blueprint, Case, accepted_by
-from runstone.engine.judging.candidate import Answer
+from runstone.engine.judging.candidate import ReadAnswer
 from runstone.engine.judging.judges.comparing import ComparingJudge, asked, extract_faults, mismatch
 from runstone.engine.judging.text import composed
 
@@ -38,7 +38,7 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
             return case.expected and f"Answer: {case.expected}"
         return super().example_reply(case)
 
-    def read(self, reply: str, question: Case) -> Answer:
+    def read(self, reply: str, question: Case) -> ReadAnswer:
         from runstone.engine.judging.reading.short_text import marked_text, short_text_in
 
         if self.extract is not None:
@@ -47,9 +47,9 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
             return short_text_in(reply, asked(question))
         return marked_text(reply, asked(question))
 
-    def read_output(self, output: str, question: Case) -> Answer:
+    def read_output(self, output: str, question: Case) -> ReadAnswer:
         if self.extract is None:
-            return Answer(output, "whole_reply")
+            return ReadAnswer(output, "whole_reply")
         from runstone.engine.judging.patterns import extracted
 
         return extracted(self.extract, output, case_sensitive=self.case_sensitive)

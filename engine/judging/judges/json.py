@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from runstone.engine.domain.case import Blueprint, Case
-from runstone.engine.judging.candidate import Answer, quoted, shortened
+from runstone.engine.judging.candidate import ReadAnswer, quoted, shortened
 from runstone.engine.judging.judges.comparing import ComparingJudge
 
 
@@ -35,7 +35,7 @@ class JsonJudge(ComparingJudge, frozen=True, tag="json"):
             return "Reply with JSON."
         return f"Reply with JSON that fits this JSON Schema:\n{self._schema_text()}"
 
-    def read(self, reply: str, question: Case) -> Answer:
+    def read(self, reply: str, question: Case) -> ReadAnswer:
         from runstone.engine.judging.reading.json_values import json_in
 
         return json_in(reply)

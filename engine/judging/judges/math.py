@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from runstone.engine.domain.case import Case, accepted_by
 from runstone.engine.domain.verdict import Verdict
-from runstone.engine.judging.candidate import Answer, shortened
+from runstone.engine.judging.candidate import ReadAnswer, shortened
 from runstone.engine.judging.judges.base import Evidence
 from runstone.engine.judging.judges.comparing import ComparingJudge, asked
 
@@ -34,16 +34,16 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
     def expected_fault(self, expected: str, case: Case) -> str | None:
         return None if expected.strip() else "is empty"
 
-    def read(self, reply: str, question: Case) -> Answer:
+    def read(self, reply: str, question: Case) -> ReadAnswer:
         from runstone.engine.judging.reading.formulas import formula_in
 
         return formula_in(reply, asked(question), _equivalent)
 
-    def answer_in(self, evidence: Evidence) -> Answer:
+    def answer_in(self, evidence: Evidence) -> ReadAnswer:
         """An expected value may be a sentence, which the reader would cut down to its last words."""
         reply, case = evidence.candidate.text.strip(), evidence.case
         if not evidence.outcome and reply in ((case.expected or "").strip(), *case.also_accepted):
-            return Answer(reply, "whole_reply")
+            return ReadAnswer(reply, "whole_reply")
         return super().answer_in(evidence)
 
     def decide(self, evidence: Evidence) -> Verdict:

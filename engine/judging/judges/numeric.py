@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from runstone.engine.domain.case import Blueprint, Case
-from runstone.engine.judging.candidate import Answer, InvalidJudgment, quoted, shortened
+from runstone.engine.judging.candidate import InvalidJudgment, ReadAnswer, quoted, shortened
 from runstone.engine.judging.judges.comparing import ComparingJudge, Tolerance, asked, extract_faults
 
 
@@ -27,14 +27,14 @@ class NumericJudge(ComparingJudge, frozen=True, tag="numeric"):
         advice = "; write decimals with a point" if re.search(r"\d,\d", expected) else ""
         return f"{quoted(expected)} is not one number{advice}"
 
-    def read(self, reply: str, question: Case) -> Answer:
+    def read(self, reply: str, question: Case) -> ReadAnswer:
         from runstone.engine.judging.reading.numbers import number_in
 
         if self.extract is None:
             return number_in(reply, asked(question))
         from runstone.engine.judging.patterns import extracted
 
-        return Answer(number_in(extracted(self.extract, reply).text).text, "extract")
+        return ReadAnswer(number_in(extracted(self.extract, reply).text).text, "extract")
 
     def difference(self, answer: str, expected: str) -> str | None:
         if answer == expected or self._agrees(answer, expected):

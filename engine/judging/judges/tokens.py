@@ -4,7 +4,7 @@ from itertools import zip_longest
 from typing import ClassVar
 
 from runstone.engine.domain.case import Case
-from runstone.engine.judging.candidate import Answer
+from runstone.engine.judging.candidate import ReadAnswer
 from runstone.engine.judging.judges.comparing import ComparingJudge, Tolerance, asked, mismatch
 from runstone.engine.judging.text import composed
 
@@ -20,13 +20,13 @@ class TokensJudge(ComparingJudge, frozen=True, tag="tokens"):
     def accepts_whole_reply(self) -> bool:
         return True
 
-    def read(self, reply: str, question: Case) -> Answer:
+    def read(self, reply: str, question: Case) -> ReadAnswer:
         from runstone.engine.judging.reading.short_text import marked_text
 
         return marked_text(reply, asked(question))
 
-    def read_output(self, output: str, question: Case) -> Answer:
-        return Answer(output, "whole_reply")
+    def read_output(self, output: str, question: Case) -> ReadAnswer:
+        return ReadAnswer(output, "whole_reply")
 
     def difference(self, answer: str, expected: str) -> str | None:
         got_tokens, wanted_tokens = _split(answer), _split(expected)

@@ -13,12 +13,12 @@ from mpmath import MPContext  # type: ignore[import-untyped]
 from runstone.engine.judging.maths.arithmetic import MAX_EXACT_BITS, Arithmetic, Undefined, Value, bits_of
 from runstone.engine.judging.maths.syntax import (
     Bracketed,
-    Listing,
+    Expression,
     Matrix,
-    Node,
     Operation,
     Relation,
     Symbol,
+    Unordered,
     Word,
 )
 
@@ -63,7 +63,7 @@ class Calculator:
         if self._steps > MAX_STEPS:
             raise OutOfWork
 
-    def value(self, node: Node, variables: Mapping[str, Fraction]) -> Value:
+    def value(self, node: Expression, variables: Mapping[str, Fraction]) -> Value:
         """Exactly 0 where terms cancel. Raises Undefined or OutOfWork.
 
         The precision grows with the range of the numbers met, so that the 1 in `2^{500}\\pi + 1` is not lost.
@@ -83,7 +83,7 @@ class Calculator:
             precision = needed
         raise Undefined
 
-    def _evaluated(self, node: Node, within_an_angle: bool) -> Value:
+    def _evaluated(self, node: Expression, within_an_angle: bool) -> Value:
         match node:
             case Fraction():
                 # A decimal of very many places must not pass for the irrational number that it rounds.
@@ -97,7 +97,7 @@ class Calculator:
                 within_an_angle |= node.name in _TRIGONOMETRIC
                 values = [self._evaluated(part, within_an_angle) for part in node.parts]
                 return self._counted(self.arithmetic.apply(self._meant(node.name, within_an_angle), values))
-            case Bracketed() | Listing() | Relation() | Matrix():
+            case Bracketed() | Unordered() | Relation() | Matrix():
                 raise Undefined
             case _:
                 assert_never(node)

@@ -19,11 +19,11 @@ from runstone.engine.judging.maths.names import (
 from runstone.engine.judging.maths.regions import MIRRORED, intervals_of, speaks_of_a_region, subjects_of
 from runstone.engine.judging.maths.syntax import (
     Bracketed,
-    Listing,
+    Expression,
     Matrix,
-    Node,
     Relation,
     Symbol,
+    Unordered,
     Word,
     is_operation,
     minus,
@@ -37,7 +37,7 @@ class Comparer:
         self._calculator = calculator
         self._tolerance = Fraction(repr(tolerance or 0))
 
-    def same(self, expected: Node, answer: Node) -> bool:
+    def same(self, expected: Expression, answer: Expression) -> bool:
         self._calculator.spend(1)
         if expected == answer:
             return True
@@ -49,7 +49,7 @@ class Comparer:
             return True
         if isinstance(expected, Relation) or isinstance(answer, Relation):
             return self._same_statement(expected, answer)
-        if isinstance(expected, Listing) or isinstance(answer, Listing):
+        if isinstance(expected, Unordered) or isinstance(answer, Unordered):
             return self._same_items(expected, answer)
         if isinstance(expected, Bracketed | Matrix) or isinstance(answer, Bracketed | Matrix):
             return _shapes_fit(expected, answer) and self._in_order(parts_of(expected), parts_of(answer))
@@ -65,10 +65,10 @@ class Comparer:
             return self._is_at_most(operation("abs", minus(expected, answer)), self._tolerance)
         return False
 
-    def _in_order(self, expected: Sequence[Node], answers: Sequence[Node]) -> bool:
+    def _in_order(self, expected: Sequence[Expression], answers: Sequence[Expression]) -> bool:
         return len(expected) == len(answers) and all(map(self.same, expected, answers))
 
-    def _in_any_order(self, expected: Sequence[Node], answers: Sequence[Node]) -> bool:
+    def _in_any_order(self, expected: Sequence[Expression], answers: Sequence[Expression]) -> bool:
         if len(expected) != len(answers):
             return False
         unmatched = list(answers)
@@ -79,7 +79,7 @@ class Comparer:
             unmatched.remove(match)
         return True
 
-    def _same_region(self, expected: Node, answer: Node) -> bool:
+    def _same_region(self, expected: Expression, answer: Expression) -> bool:
         wanted, given = intervals_of(expected), intervals_of(answer)
         about_one_letter = len(subjects_of(expected) | subjects_of(answer)) < 2
         return (
@@ -89,7 +89,7 @@ class Comparer:
             and self._in_any_order(wanted, given)
         )
 
-    def _same_items(self, expected: Node, answer: Node) -> bool:
+    def _same_items(self, expected: Expression, answer: Expression) -> bool:
         wanted, given = _items(expected), _items(answer)
         if isinstance(expected, Bracketed) and expected.ends == "()" and _is_a_list(answer):
             # A pair without its brackets, or as `x = 1, y = 2`. But `x = 1, x = 2` are two roots.
@@ -102,11 +102,11 @@ class Comparer:
         if len(wanted) == 1 and given and not any(isinstance(item, Relation) for item in given):
             # "1/2 or 0.5" is one answer.
             return all(self.same(wanted[0], item) for item in given)
-        if any(isinstance(node, Listing) and node.is_set for node in (expected, answer)):
+        if any(isinstance(node, Unordered) and node.is_set for node in (expected, answer)):
             wanted, given = list(dict.fromkeys(wanted)), list(dict.fromkeys(given))
         return self._in_any_order(wanted, given)
 
-    def _same_statement(self, expected: Node, answer: Node) -> bool:
+    def _same_statement(self, expected: Expression, answer: Expression) -> bool:
         if isinstance(expected, Relation) and isinstance(answer, Relation):
             answer = with_arguments_renamed(answer, expected.parts[0])
             if self._same_relation(expected, answer):
@@ -121,7 +121,7 @@ class Comparer:
             return any(self.same(value, answer) for value in self._values_given_by(expected))
         return any(self.same(expected, value) for value in self._values_given_by(answer))
 
-    def _values_given_by(self, statement: Node) -> list[Node]:
+    def _values_given_by(self, statement: Expression) -> list[Expression]:
         """The 5 of `x = 2 + 3 = 5`, and both the last of `x = 1/3 ≈ 0.33`. Nothing if a step is false."""
         if not isinstance(statement, Relation) or not set(statement.signs) <= {"=", "≈", "∈"}:
             return []
@@ -143,13 +143,13 @@ class Comparer:
                 return []
         return values
 
-    def _is_near(self, left: Node, right: Node) -> bool:
+    def _is_near(self, left: Expression, right: Expression) -> bool:
         with suppress(Undefined):
             gap = operation("product", Fraction(20), operation("abs", minus(left, right)))
             return self._is_at_most(gap, operation("abs", left))
         return self.same(left, right)
 
-    def _is_at_most(self, value: Node, bound: Node) -> bool:
+    def _is_at_most(self, value: Expression, bound: Expression) -> bool:
         return bool(self._calculator.arithmetic.real(self._calculator.value(minus(bound, value), {})) >= 0)
 
     def _same_relation(self, expected: Relation, answer: Relation) -> bool:
@@ -163,7 +163,7 @@ class Comparer:
         sign = sign_of_constant_ratio(minus(*expected.parts), minus(*answer.parts), self._calculator)
         return sign is not None and expected.signs == (answer.signs if sign > 0 else mirrored)
 
-    def _same_ratio(self, expected: Node, answer: Node) -> bool:
+    def _same_ratio(self, expected: Expression, answer: Expression) -> bool:
         wanted, given = (
             parts_of(node) if is_operation(node, "ratio") else (node, Fraction(1))
             for node in (expected, answer)
@@ -179,7 +179,7 @@ class Comparer:
         return self._in_order(*shares)
 
 
-def _shapes_fit(expected: Node, answer: Node) -> bool:
+def _shapes_fit(expected: Expression, answer: Expression) -> bool:
     """A vector may be written as a tuple, and as a row or a column."""
     if isinstance(expected, Bracketed) and isinstance(answer, Bracketed):
         return expected.ends == answer.ends or (
@@ -195,7 +195,7 @@ def _shapes_fit(expected: Node, answer: Node) -> bool:
     )
 
 
-def _could_be_a_time(parts: Sequence[Node]) -> bool:
+def _could_be_a_time(parts: Sequence[Expression]) -> bool:
     """4:30 is not 2:15."""
     hours, minutes = parts[0], parts[1]
     return (
@@ -209,9 +209,9 @@ def _is_no_interval(node: Bracketed) -> bool:
     return node.ends in ("()", "[]") and (len(node.parts) > 2 or falls)
 
 
-def _is_a_list(node: Node) -> bool:
-    return isinstance(node, Listing) and not node.is_set
+def _is_a_list(node: Expression) -> bool:
+    return isinstance(node, Unordered) and not node.is_set
 
 
-def _items(node: Node) -> Sequence[Node]:
-    return node.parts if isinstance(node, Listing) else (node,)
+def _items(node: Expression) -> Sequence[Expression]:
+    return node.parts if isinstance(node, Unordered) else (node,)

@@ -8,7 +8,7 @@ from runstone.engine.judging.maths.tokens import Token
 _END = Token("end", "")
 
 
-class Cursor:
+class TokenCursor:
     def __init__(self, tokens: Iterable[Token]) -> None:
         self.tokens = list(tokens)
         self.at = 0

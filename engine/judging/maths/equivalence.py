@@ -9,7 +9,7 @@ from itertools import product
 from runstone.engine.judging.maths.calculator import Calculator, Conventions, OutOfWork
 from runstone.engine.judging.maths.comparing import Comparer
 from runstone.engine.judging.maths.forms import MAX_CHARACTERS, Form, forms_of, spelling_of
-from runstone.engine.judging.maths.syntax import Listing, Operation, Symbol, Word, walk
+from runstone.engine.judging.maths.syntax import Operation, Symbol, Unordered, Word, walk
 
 _QUICK_CHARACTERS = 400
 _ONE_CALCULATOR = threading.Lock()
@@ -54,7 +54,7 @@ def offers_several(expected: str, answer: str) -> bool:
         return False
     wanted, given = (forms_of(text, from_a_model=False) for text in (expected, answer))
     is_one = bool(wanted) and isinstance(wanted[0].node, Fraction | Symbol | Word | Operation)
-    return is_one and bool(given) and isinstance(given[0].node, Listing) and not given[0].node.is_set
+    return is_one and bool(given) and isinstance(given[0].node, Unordered) and not given[0].node.is_set
 
 
 def _conventions_that_matter(wanted: Form, given: Form) -> Iterator[Conventions]:

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from fractions import Fraction
 
-from runstone.engine.judging.maths.cursor import Cursor
+from runstone.engine.judging.maths.cursor import TokenCursor
 from runstone.engine.judging.maths.numerals import take_numeral
 from runstone.engine.judging.maths.spelling import GREEK
 from runstone.engine.judging.maths.syntax import (
     Bracketed,
+    Expression,
     Matrix,
-    Node,
     Symbol,
     Unreadable,
     Word,
@@ -28,28 +28,28 @@ _ENCLOSING = {"|": ("|", "abs"), "⌊": ("⌋", "floor"), "⌈": ("⌉", "ceil")
 _POSTFIX = {"!": "factorial", "°": "degrees", "%": "percent"}
 
 
-class ExpressionParser(Cursor, ABC):
+class ExpressionParser(TokenCursor, ABC):
     _depth = 0
     _within_bars = False
 
     @abstractmethod
-    def structure(self) -> Node:
+    def structure(self) -> Expression:
         """Whatever begins with a bracket or with `\\begin`."""
 
-    def sum(self) -> Node:
+    def sum(self) -> Expression:
         terms = [self._term()]
         while self.peek().text in ("+", "-", "±", "∓"):
             terms.append(self._term())
         return terms[0] if len(terms) == 1 else operation("sum", *terms)
 
-    def _term(self) -> Node:
+    def _term(self) -> Expression:
         sign = self.accept("+", "-", "±", "∓")
         term = self._product()
         if sign in ("±", "∓"):
             return operation(str(sign), term)
         return negative(term) if sign == "-" else term
 
-    def _product(self) -> Node:
+    def _product(self) -> Expression:
         start = self.at
         factors = [self._signed_power()]
         while True:
@@ -80,10 +80,10 @@ class ExpressionParser(Cursor, ABC):
         begins_a_factor = token.text in _BEGINS_A_FACTOR or token.text.startswith("\\begin")
         return begins_a_factor or token.text in FUNCTIONS or token.kind in ("letter", "prose")
 
-    def _signed_power(self) -> Node:
+    def _signed_power(self) -> Expression:
         return negative(self._power()) if self.accept("-") else self._power()
 
-    def _power(self) -> Node:
+    def _power(self) -> Expression:
         outer = self._depth
         node = self._atom()
         while sign := self.accept("^", *_POSTFIX):
@@ -97,20 +97,20 @@ class ExpressionParser(Cursor, ABC):
         self._depth = outer
         return node
 
-    def _exponent(self) -> Node:
+    def _exponent(self) -> Expression:
         exponent = negative(self._argument()) if self.accept("-") else self._argument()
         if not self.accept("^"):
             return exponent
         self._deepen()
         return operation("power", exponent, self._exponent())
 
-    def _argument(self) -> Node:
+    def _argument(self) -> Expression:
         """That of a command or of `^`. A number or a letter there takes nothing after it along."""
         if self.peek().kind == "number":
             return Fraction(self.take().text)
         return Symbol(self.take().text) if self.peek().kind in ("letter", "prose") else self._atom()
 
-    def _two_arguments(self) -> tuple[Node, Node]:
+    def _two_arguments(self) -> tuple[Expression, Expression]:
         self.split_off_digit()
         first = self._argument()
         self.split_off_digit()
@@ -121,10 +121,10 @@ class ExpressionParser(Cursor, ABC):
         if self._depth > MAX_DEPTH:
             raise Unreadable
 
-    def _atom(self) -> Node:
+    def _atom(self) -> Expression:
         self._deepen()
         token = self.peek()
-        node: Node
+        node: Expression
         if token.kind == "number":
             node = take_numeral(self)
         elif token.kind in ("letter", "prose") or token.text in _NAMED_SYMBOLS or token.text in _ACCENTS:
@@ -146,19 +146,19 @@ class ExpressionParser(Cursor, ABC):
         self._depth -= 1
         return node
 
-    def _until(self, closing: str) -> Node:
+    def _until(self, closing: str) -> Expression:
         node = self.sum()
         self.expect(closing)
         return node
 
-    def _enclosed(self) -> Node:
+    def _enclosed(self) -> Expression:
         closing, name = _ENCLOSING[self.take().text]
         outer, self._within_bars = self._within_bars, closing == "|"
         node = operation(name, self._until(closing))
         self._within_bars = outer
         return node
 
-    def _symbol(self) -> Node:
+    def _symbol(self) -> Expression:
         name = self.take().text
         if name in _ACCENTS:
             name += f" {self.take_verbatim()}"
@@ -169,7 +169,7 @@ class ExpressionParser(Cursor, ABC):
             return operation(f"{name}()", *_arguments(self.structure()))
         return Symbol(name)
 
-    def _function(self) -> Node:
+    def _function(self) -> Expression:
         name = self.take().text.removeprefix("\\")
         base = exponent = None
         while mark := self.accept("_", "^"):
@@ -191,7 +191,7 @@ class ExpressionParser(Cursor, ABC):
             )
         return node if exponent is None else operation("power", node, exponent)
 
-    def _bare_argument(self) -> Node:
+    def _bare_argument(self) -> Expression:
         """The `2x` of `\\sin 2x \\cos x`."""
         is_enclosed = self.peek().text in ("{", "|")
         factors = [self._signed_power()]
@@ -200,5 +200,5 @@ class ExpressionParser(Cursor, ABC):
         return operation("product", *factors)
 
 
-def _arguments(node: Node) -> tuple[Node, ...]:
+def _arguments(node: Expression) -> tuple[Expression, ...]:
     return node.parts if isinstance(node, Bracketed) else (node,)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from runstone.engine.judging.maths.spelling import respelled
 from runstone.engine.judging.maths.structures import parse_answer
-from runstone.engine.judging.maths.syntax import Node, Symbol, Unreadable
+from runstone.engine.judging.maths.syntax import Expression, Symbol, Unreadable
 from runstone.engine.judging.maths.tokens import Token, tokens_of, without_thousands_commas
 from runstone.engine.judging.maths.units import without_label, without_units
 from runstone.engine.judging.maths.words import letter_by_letter, with_words_read
@@ -26,7 +26,7 @@ _OPTION_LABEL = re.compile(r"\([A-E]\)|[A-E][.:)]")
 class Form(NamedTuple):
     """A base, as in `52_8`, counts as a unit: it may be left out, and the digits must be the same."""
 
-    node: Node
+    node: Expression
     units: frozenset[str] = frozenset()
 
 

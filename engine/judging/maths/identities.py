@@ -7,7 +7,7 @@ from fractions import Fraction
 from runstone.engine.judging.maths.arithmetic import Undefined, Value, scattered
 from runstone.engine.judging.maths.calculator import CONSTANTS, Calculator
 from runstone.engine.judging.maths.syntax import (
-    Node,
+    Expression,
     Operation,
     Symbol,
     Word,
@@ -28,7 +28,7 @@ _FEWEST_POINTS = 2
 _STEPS_TO_SET_UP = 20
 
 
-def variables_of(*nodes: Node) -> set[str]:
+def variables_of(*nodes: Expression) -> set[str]:
     names: set[str] = set()
     for node in walk(*nodes):
         if isinstance(node, Symbol):
@@ -38,7 +38,7 @@ def variables_of(*nodes: Node) -> set[str]:
     return names - CONSTANTS
 
 
-def same_function(left: Node, right: Node, calculator: Calculator) -> bool:
+def same_function(left: Expression, right: Expression, calculator: Calculator) -> bool:
     calculator.spend(_STEPS_TO_SET_UP)
     agreed = 0
     for difference in _values(minus(left, right), calculator):
@@ -51,7 +51,7 @@ def same_function(left: Node, right: Node, calculator: Calculator) -> bool:
     return _in_fixed_order(left) == _in_fixed_order(right)
 
 
-def sign_of_constant_ratio(left: Node, right: Node, calculator: Calculator) -> int | None:
+def sign_of_constant_ratio(left: Expression, right: Expression, calculator: Calculator) -> int | None:
     """1 or -1 where `left` is a constant multiple of `right`, as two forms of one equation are."""
     quotient = operation("product", left, operation("reciprocal", right))
     with suppress(Undefined):
@@ -64,7 +64,7 @@ def sign_of_constant_ratio(left: Node, right: Node, calculator: Calculator) -> i
     return None
 
 
-def _values(node: Node, calculator: Calculator) -> Iterator[Value]:
+def _values(node: Expression, calculator: Calculator) -> Iterator[Value]:
     """At each point where it has one, less those where a negative letter takes it out of the reals."""
     names = variables_of(node)
     for point in _points(node, names):
@@ -78,7 +78,7 @@ def _has_negatives(point: dict[str, Fraction]) -> bool:
     return any(value < 0 for value in point.values())
 
 
-def _points(node: Node, names: set[str]) -> Iterator[dict[str, Fraction]]:
+def _points(node: Expression, names: set[str]) -> Iterator[dict[str, Fraction]]:
     if not names:
         yield {}
         return
@@ -105,7 +105,7 @@ def _needs_whole_numbers(node: Operation) -> bool:
     return node.name in ("factorial", "double factorial", "binomial")
 
 
-def _in_fixed_order(node: Node) -> Node:
+def _in_fixed_order(node: Expression) -> Expression:
     node = with_parts(node, _in_fixed_order)
     if isinstance(node, Operation) and is_operation(node, "sum", "product"):
         return operation(node.name, *sorted(node.parts, key=repr))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from runstone.engine.judging.maths.identities import variables_of
 from runstone.engine.judging.maths.syntax import (
     Bracketed,
-    Node,
+    Expression,
     Operation,
     Relation,
     Symbol,
@@ -16,11 +16,11 @@ from runstone.engine.judging.maths.syntax import (
 )
 
 
-def is_an_application(node: Node) -> bool:
+def is_an_application(node: Expression) -> bool:
     return isinstance(node, Operation) and node.name.endswith("()")
 
 
-def is_a_name(node: Node) -> bool:
+def is_a_name(node: Expression) -> bool:
     if isinstance(node, Bracketed):
         return all(map(is_a_name, node.parts))
     if is_operation(node, "product"):
@@ -28,28 +28,28 @@ def is_a_name(node: Node) -> bool:
     return (isinstance(node, Symbol | Word) and node != Symbol("\\pi")) or is_an_application(node)
 
 
-def _is_a_derivative(factors: Sequence[Node]) -> bool:
+def _is_a_derivative(factors: Sequence[Expression]) -> bool:
     """`\\frac{dy}{dx}`."""
     sides = [factors[0], *parts_of(factors[1])] if len(factors) == 2 else []
     return len(sides) == 2 and all(isinstance(side, Word) and side.letters[0] == "d" for side in sides)
 
 
-def _names(items: Sequence[Node]) -> list[Node]:
+def _names(items: Sequence[Expression]) -> list[Expression]:
     return [item.parts[0] for item in items if isinstance(item, Relation) and is_a_name(item.parts[0])]
 
 
-def repeats_a_name(items: Sequence[Node]) -> bool:
+def repeats_a_name(items: Sequence[Expression]) -> bool:
     names = _names(items)
     return len(set(names)) < len(names)
 
 
-def names_each_item(items: Sequence[Node]) -> bool:
+def names_each_item(items: Sequence[Expression]) -> bool:
     """As `a = 1, b = 2` does. `x_1` and `x_2` only number the values of one letter."""
     letters = {name.name.partition("_")[0] if isinstance(name, Symbol) else name for name in _names(items)}
     return len(letters) == len(items)
 
 
-def by_name(items: Sequence[Node]) -> Sequence[Node]:
+def by_name(items: Sequence[Expression]) -> Sequence[Expression]:
     """`y = 2, x = 1` is the point (1, 2). Other letters keep the order in which they come."""
     names = _names(items)
     if len(names) == len(items) and set(names) <= set(map(Symbol, "xyz")):
@@ -57,7 +57,7 @@ def by_name(items: Sequence[Node]) -> Sequence[Node]:
     return items
 
 
-def with_arguments_renamed(definition: Relation, like: Node) -> Relation:
+def with_arguments_renamed(definition: Relation, like: Expression) -> Relation:
     """`f(x) = 2x` as `f(n) = 2n`, to compare it with something that defines `f(n)`."""
     head = definition.parts[0]
     if not (is_an_application(head) and isinstance(like, Operation) and is_operation(head, like.name)):
@@ -67,7 +67,7 @@ def with_arguments_renamed(definition: Relation, like: Node) -> Relation:
     if not all(isinstance(name, Symbol) for name in (*renamed, *like.parts)) or others & variables_of(like):
         return definition
 
-    def rename(node: Node) -> Node:
+    def rename(node: Expression) -> Expression:
         return renamed.get(node) or with_parts(node, rename)
 
     return Relation(definition.signs, tuple(map(rename, definition.parts)))

@@ -2,11 +2,11 @@
 
 from fractions import Fraction
 
-from runstone.engine.judging.maths.cursor import Cursor
+from runstone.engine.judging.maths.cursor import TokenCursor
 from runstone.engine.judging.maths.syntax import Unreadable
 
 
-def take_numeral(cursor: Cursor) -> Fraction:
+def take_numeral(cursor: TokenCursor) -> Fraction:
     digits = cursor.take().text
     if cursor.peek().text == "." and cursor.peek(1).text in ("\\overline", "\\dot"):
         digits += cursor.take().text
@@ -15,7 +15,7 @@ def take_numeral(cursor: Cursor) -> Fraction:
     return Fraction(digits) + (_take_proper_fraction(cursor) if digits.isdigit() else 0)
 
 
-def _repeating(digits: str, cursor: Cursor) -> Fraction:
+def _repeating(digits: str, cursor: TokenCursor) -> Fraction:
     period = ""
     while cursor.accept("\\overline", "\\dot"):
         period += cursor.take_verbatim()
@@ -28,7 +28,7 @@ def _repeating(digits: str, cursor: Cursor) -> Fraction:
     return Fraction(digits) + Fraction(int(period), (10 ** len(period) - 1) * 10**places)
 
 
-def _take_proper_fraction(cursor: Cursor) -> Fraction:
+def _take_proper_fraction(cursor: TokenCursor) -> Fraction:
     """The half of `2\\frac{1}{2}` or `2 1/2`. In `2\\frac{3}{2}` the fraction is a factor."""
     start = cursor.at
     top = bottom = ""

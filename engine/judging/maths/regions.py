@@ -10,10 +10,10 @@ from runstone.engine.judging.maths.syntax import (
     MINUS_INFINITY,
     REAL_LINE,
     Bracketed,
-    Listing,
-    Node,
+    Expression,
     Operation,
     Relation,
+    Unordered,
     is_operation,
 )
 
@@ -22,28 +22,28 @@ _LEFT_END = {"<": "(", "≤": "["}
 _RIGHT_END = {"<": ")", "≤": "]"}
 
 
-def speaks_of_a_region(node: Node) -> bool:
+def speaks_of_a_region(node: Expression) -> bool:
     """Whether it is surely a set of numbers, which `(1, 2)` and `x = 1` by themselves are not."""
-    if isinstance(node, Listing):
+    if isinstance(node, Unordered):
         return any(map(speaks_of_a_region, node.parts))
     if isinstance(node, Relation):
         return bool(set(node.signs) - {"=", "≈"})
     return is_operation(node, "union", "without")
 
 
-def subjects_of(node: Node) -> set[Node]:
+def subjects_of(node: Expression) -> set[Expression]:
     """The letters that its inequalities are about."""
-    relations = node.parts if isinstance(node, Listing) else (node,)
+    relations = node.parts if isinstance(node, Unordered) else (node,)
     return {part.parts[_place_of_subject(part)] for part in relations if isinstance(part, Relation)}
 
 
-def intervals_of(node: Node) -> list[Bracketed] | None:
+def intervals_of(node: Expression) -> list[Bracketed] | None:
     """None if it is no set of numbers. A single number `a` is `[a, a]`."""
     if isinstance(node, Bracketed):
         return [node] if len(node.parts) == 2 else None
     if isinstance(node, Relation):
         return _satisfying(node)
-    if isinstance(node, Listing):
+    if isinstance(node, Unordered):
         if node.is_set:
             return [Bracketed("[]", (part, part)) for part in node.parts]
         return _united(node.parts) if len(subjects_of(node)) < 2 else None
@@ -51,14 +51,14 @@ def intervals_of(node: Node) -> list[Bracketed] | None:
         return _united(node.parts)
     if isinstance(node, Operation) and node.name == "without":
         whole, removed = node.parts[0], node.parts[-1]
-        if len(node.parts) == 2 and whole == REAL_LINE and isinstance(removed, Listing) and removed.parts:
+        if len(node.parts) == 2 and whole == REAL_LINE and isinstance(removed, Unordered) and removed.parts:
             return _all_but(removed.parts)
         if len(node.parts) == 2 and whole == REAL_LINE and isinstance(removed, Bracketed):
             return _outside(removed)
     return None
 
 
-def as_one_chain(first: Node, second: Node) -> Relation | None:
+def as_one_chain(first: Expression, second: Expression) -> Relation | None:
     """`x > 1 and x < 3` as `1 < x < 3`. People also write "and" for a union, as in `x < 1 and x > 3`."""
     if not (isinstance(first, Relation) and isinstance(second, Relation)):
         return None
@@ -73,7 +73,7 @@ def as_one_chain(first: Node, second: Node) -> Relation | None:
     return Relation((MIRRORED[lower.signs[0]], *upper.signs), (low, subject, high))
 
 
-def _united(parts: tuple[Node, ...]) -> list[Bracketed] | None:
+def _united(parts: tuple[Expression, ...]) -> list[Bracketed] | None:
     united = []
     for part in parts:
         if (intervals := intervals_of(part)) is None:
@@ -82,7 +82,7 @@ def _united(parts: tuple[Node, ...]) -> list[Bracketed] | None:
     return united
 
 
-def _all_but(points: tuple[Node, ...]) -> list[Bracketed]:
+def _all_but(points: tuple[Expression, ...]) -> list[Bracketed]:
     """Right for points in rising order. In any other, the intervals match nothing that is well formed."""
     return [Bracketed("()", ends) for ends in pairwise((MINUS_INFINITY, *points, INFINITY))]
 

@@ -8,12 +8,12 @@ from runstone.engine.judging.maths.regions import as_one_chain
 from runstone.engine.judging.maths.syntax import (
     REAL_LINE,
     Bracketed,
-    Listing,
+    Expression,
     Matrix,
-    Node,
     Operation,
     Relation,
     Symbol,
+    Unordered,
     Unreadable,
     negative,
     operation,
@@ -31,7 +31,7 @@ _SYSTEMS = ("cases", "aligned")
 _DOMAINS = (REAL_LINE, Symbol("\\mathbb{Z}"), Symbol("\\mathbb{N}"))
 
 
-def parse_answer(tokens: Iterable[Token]) -> Node:
+def parse_answer(tokens: Iterable[Token]) -> Expression:
     """Raises Unreadable."""
     parser = _Parser(tokens)
     items = parser.items()
@@ -41,7 +41,7 @@ def parse_answer(tokens: Iterable[Token]) -> Node:
 
 
 class _Parser(ExpressionParser):
-    def items(self) -> list[Node]:
+    def items(self) -> list[Expression]:
         items = [self._relation()]
         while separator := self.accept(",", ";", "and", "or"):
             separator = self.accept("and", "or") or separator
@@ -54,7 +54,7 @@ class _Parser(ExpressionParser):
                 items.append(item)
         return items
 
-    def structure(self) -> Node:
+    def structure(self) -> Expression:
         opening = self.take().text
         if opening in ("(", "[", "⟨"):
             items = self.items()
@@ -75,7 +75,7 @@ class _Parser(ExpressionParser):
             return self._environment(opening.removeprefix("\\begin{").removesuffix("}"))
         raise Unreadable
 
-    def _relation(self) -> Node:
+    def _relation(self) -> Expression:
         self.accept("≈")
         parts, signs = [self._joined()], []
         while sign := self.accept("=", "≈", "<", ">", "≤", "≥", "≠", "∈"):
@@ -83,7 +83,7 @@ class _Parser(ExpressionParser):
             parts.append(self._joined())
         return Relation(tuple(signs), tuple(parts)) if signs else parts[0]
 
-    def _joined(self) -> Node:
+    def _joined(self) -> Expression:
         parts = [self.sum()]
         for sign, name in ((":", "ratio"), ("∪", "union"), ("∖", "without")):
             while self.accept(sign):
@@ -92,7 +92,7 @@ class _Parser(ExpressionParser):
                 return operation(name, *parts)
         return parts[0]
 
-    def _group(self) -> Node:
+    def _group(self) -> Expression:
         items = self.items()
         if len(items) == 1 and (infix := self.accept("\\over", "\\choose")):
             below = self.sum()
@@ -101,11 +101,11 @@ class _Parser(ExpressionParser):
             else:
                 items = [operation("binomial", items[0], below)]
         self.expect("}")
-        return items[0] if len(items) == 1 else Listing(True, _each_sign(items))
+        return items[0] if len(items) == 1 else Unordered(True, _each_sign(items))
 
-    def _set(self) -> Node:
+    def _set(self) -> Expression:
         if self.accept("\\}"):
-            return Listing(True, ())
+            return Unordered(True, ())
         # `\{x \mid x > 1\}` and `\{x \in \mathbb{R} : x > 1\}` say no more than their condition.
         head = 3 if (self.peek(1).text, self.peek(2).text) == ("∈", "\\mathbb{R}") else 1
         has_condition = self.peek().kind == "letter" and self.peek(head).text in ("|", ":")
@@ -115,9 +115,9 @@ class _Parser(ExpressionParser):
             # In `\{3k \mid k \in \mathbb{Z}\}` the condition comes as one more item.
             items, has_condition = [*items, *self.items()], True
         self.expect("\\}")
-        return _answer_of(items) if has_condition else Listing(True, _each_sign(items))
+        return _answer_of(items) if has_condition else Unordered(True, _each_sign(items))
 
-    def _environment(self, name: str) -> Node:
+    def _environment(self, name: str) -> Expression:
         if name == "array":
             self.take_verbatim()
         end = f"\\end{{{name}}}"
@@ -131,13 +131,13 @@ class _Parser(ExpressionParser):
                 self.expect("\\\\")
         widths = set(map(len, rows))
         if name in _SYSTEMS and widths == {1}:
-            return Listing(False, tuple(row[0] for row in rows))
+            return Unordered(False, tuple(row[0] for row in rows))
         if name not in _MATRICES or len(widths) != 1:
             raise Unreadable
         return Matrix(len(rows[0]), tuple(entry for row in rows for entry in row))
 
 
-def _matrix_of_rows(items: list[Node]) -> Matrix | None:
+def _matrix_of_rows(items: list[Expression]) -> Matrix | None:
     """`[[1, 2], [3, 4]]`."""
     rows = [item.parts for item in items if isinstance(item, Bracketed) and item.ends == "[]"]
     if len(rows) < len(items) or len(set(map(len, rows))) > 1:
@@ -145,19 +145,19 @@ def _matrix_of_rows(items: list[Node]) -> Matrix | None:
     return Matrix(len(rows[0]), tuple(entry for row in rows for entry in row))
 
 
-def _states_a_domain(item: Node) -> bool:
+def _states_a_domain(item: Expression) -> bool:
     return isinstance(item, Relation) and item.signs == ("∈",) and item.parts[1] in _DOMAINS
 
 
-def _answer_of(items: list[Node]) -> Node:
+def _answer_of(items: list[Expression]) -> Expression:
     # The `k \in \mathbb{Z}` after a formula says what its letter is, and is no second answer.
     parts = _each_sign([items[0], *(item for item in items[1:] if not _states_a_domain(item))])
-    return parts[0] if len(parts) == 1 else Listing(False, parts)
+    return parts[0] if len(parts) == 1 else Unordered(False, parts)
 
 
-def _each_sign(items: list[Node]) -> tuple[Node, ...]:
+def _each_sign(items: list[Expression]) -> tuple[Expression, ...]:
     """`1 ± 2` is two items. Several ± vary freely, unless a ∓ shows that they go together."""
-    spelled_out: list[Node] = []
+    spelled_out: list[Expression] = []
     for item in items:
         signs = [node.name for node in walk(item) if isinstance(node, Operation) and node.name in ("±", "∓")]
         if len(signs) > MAX_PLUS_MINUS_SIGNS:
@@ -171,7 +171,7 @@ def _each_sign(items: list[Node]) -> tuple[Node, ...]:
     return tuple(spelled_out)
 
 
-def _with_signs(node: Node, upper: Iterator[bool]) -> Node:
+def _with_signs(node: Expression, upper: Iterator[bool]) -> Expression:
     node = with_parts(node, lambda part: _with_signs(part, upper))
     if isinstance(node, Operation) and node.name in ("±", "∓"):
         return node.parts[0] if next(upper) == (node.name == "±") else negative(node.parts[0])

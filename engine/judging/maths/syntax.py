@@ -29,79 +29,79 @@ class Operation(Struct, frozen=True):
     """Arithmetic or a function. One with no known meaning, like `f(0)`, equals only itself."""
 
     name: str
-    parts: "tuple[Node, ...]"
+    parts: "tuple[Expression, ...]"
 
 
 class Bracketed(Struct, frozen=True):
     """A tuple or an interval: `(1, 2)` could be either. `ends` are the two brackets."""
 
     ends: str
-    parts: "tuple[Node, ...]"
+    parts: "tuple[Expression, ...]"
 
 
-class Listing(Struct, frozen=True):
+class Unordered(Struct, frozen=True):
     """Several answers in no order. In a set, a repeat counts once."""
 
     is_set: bool
-    parts: "tuple[Node, ...]"
+    parts: "tuple[Expression, ...]"
 
 
 class Relation(Struct, frozen=True):
     """An equation or inequality, with one sign between each two parts."""
 
     signs: tuple[str, ...]
-    parts: "tuple[Node, ...]"
+    parts: "tuple[Expression, ...]"
 
 
 class Matrix(Struct, frozen=True):
     """The entries come row by row."""
 
     width: int
-    parts: "tuple[Node, ...]"
+    parts: "tuple[Expression, ...]"
 
 
-Node = Fraction | Symbol | Word | Operation | Bracketed | Listing | Relation | Matrix
+Expression = Fraction | Symbol | Word | Operation | Bracketed | Unordered | Relation | Matrix
 
 INFINITY = Symbol("\\infty")
 MINUS_INFINITY = Operation("negative", (INFINITY,))
 REAL_LINE = Bracketed("()", (MINUS_INFINITY, INFINITY))
 
 
-def operation(name: str, *parts: Node) -> Operation:
+def operation(name: str, *parts: Expression) -> Operation:
     return Operation(name, parts)
 
 
-def negative(node: Node) -> Node:
+def negative(node: Expression) -> Expression:
     if isinstance(node, Matrix):
         return with_parts(node, negative)
     return -node if isinstance(node, Fraction) else operation("negative", node)
 
 
-def minus(left: Node, right: Node) -> Node:
+def minus(left: Expression, right: Expression) -> Expression:
     return operation("sum", left, negative(right))
 
 
-def is_operation(node: Node, *names: str) -> bool:
+def is_operation(node: Expression, *names: str) -> bool:
     return isinstance(node, Operation) and node.name in names
 
 
-def parts_of(node: Node) -> tuple[Node, ...]:
+def parts_of(node: Expression) -> tuple[Expression, ...]:
     match node:
         case Fraction() | Symbol() | Word():
             return ()
-        case Operation() | Bracketed() | Listing() | Relation() | Matrix():
+        case Operation() | Bracketed() | Unordered() | Relation() | Matrix():
             return node.parts
         case _:
             assert_never(node)
 
 
-def with_parts(node: Node, change: Callable[[Node], Node]) -> Node:
+def with_parts(node: Expression, change: Callable[[Expression], Expression]) -> Expression:
     if isinstance(node, Fraction | Symbol | Word):
         return node
     return replace(node, parts=tuple(map(change, node.parts)))
 
 
-def walk(*nodes: Node) -> Iterator[Node]:
+def walk(*nodes: Expression) -> Iterator[Expression]:
     pending = list(nodes)
     while pending:
         node = pending.pop()

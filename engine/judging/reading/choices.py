@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
 from runstone.engine.judging.reading.options import NEGATION, OPTION_LINE, Options, starts_with_a_letter
 from runstone.engine.judging.reading.overrun import own_turn
@@ -38,7 +38,7 @@ _STATES = re.compile(r"\b(?:is|are|was|were|be|[Ii]t['’]s)\b|[=:]")
 _IS_THE_ANSWER = re.compile(r"(?:(?:Hence|Thus|So|Therefore),? )?(.+) is the (?:\w+ )?answer\.?")
 
 
-def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> Answer:
+def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> ReadAnswer:
     """Its letter. Raises NoAnswer."""
     options, reply = Options(choices, question), own_turn(reply, question).strip().strip("`\n")
     found, by_letter = declarations(reply), partial(_by_letter, options)
@@ -56,7 +56,7 @@ def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> Answer:
     return answer
 
 
-def _corrected(options: Options, rest: str) -> Answer:
+def _corrected(options: Options, rest: str) -> ReadAnswer:
     endorsed = declared_answer(rest, [*_endorsements(rest)], partial(_by_letter, options))
     if answer := endorsed or _called_right(options, rest) or _conclusion(options, rest):
         return answer
@@ -92,7 +92,7 @@ def _endorsements(reply: str) -> Iterator[Declaration]:
             yield Declaration(*phrase.span(), "answer_phrase", text, firm=False)
 
 
-def _opening(options: Options, reply: str) -> Answer | None:
+def _opening(options: Options, reply: str) -> ReadAnswer | None:
     """A reply that starts with its choice, and is not going through the options one by one."""
     first, _, rest = reply[:_WINDOW].partition("\n")
     line = without_markup(first[:_LINE].lstrip("# "))
@@ -106,18 +106,18 @@ def _opening(options: Options, reply: str) -> Answer | None:
         return None
     if next_line := OPTION_LINE.match(rest.lstrip()):
         require_one(letter, next_line[1])
-    return Answer(letter, "opening")
+    return ReadAnswer(letter, "opening")
 
 
-def _called_right(options: Options, reply: str) -> Answer | None:
+def _called_right(options: Options, reply: str) -> ReadAnswer | None:
     """As in "Option C is correct"."""
     letters = ["".join(groups) for groups in _IS_RIGHT.findall(reply[-_WINDOW:])]
     letters = [letter for letter in letters if letter in options.letters]
     require_one(*letters)
-    return Answer(letters[0], "answer_phrase") if letters else None
+    return ReadAnswer(letters[0], "answer_phrase") if letters else None
 
 
-def _conclusion(options: Options, reply: str) -> Answer | None:
+def _conclusion(options: Options, reply: str) -> ReadAnswer | None:
     closing = [without_markup(sentence[-_LINE:]) for sentence in closing_sentences(reply)[:4]]
     if not closing or is_looping(reply) or declines(last := closing[0]):
         return None
@@ -130,4 +130,4 @@ def _conclusion(options: Options, reply: str) -> Answer | None:
             letter = options.with_text(stated[1])
         elif len(closing) == 1 or concludes(last):
             letter = options.with_text(_STATES.split(last)[-1])
-    return Answer(letter, "conclusion") if letter else None
+    return ReadAnswer(letter, "conclusion") if letter else None

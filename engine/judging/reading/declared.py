@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from runstone.engine.judging.candidate import Answer, NoAnswer, shortened
+from runstone.engine.judging.candidate import NoAnswer, ReadAnswer, shortened
 
 # With these bounds, the work beyond one scan of a reply is the same however long it is.
 _PLACES = 10
@@ -98,7 +98,7 @@ def declared_answer(
     *,
     same: Callable[[str, str], bool] = str.__eq__,
     first_phrase_stands: bool = False,
-) -> Answer | None:
+) -> ReadAnswer | None:
     """The last declaration that holds an answer. `parse` gives None for one that holds none.
 
     A passing "the answer is" yields to an earlier firm declaration, unless a correction stands between
@@ -120,7 +120,7 @@ def declared_answer(
         elif chosen and _is_corrected(reply, declaration, chosen[0]):
             break
         chosen = declaration, value
-    return Answer(_settled(chosen[1]), chosen[0].rule) if chosen else None
+    return ReadAnswer(_settled(chosen[1]), chosen[0].rule) if chosen else None
 
 
 def require_one(*answers: object) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.maths.boxes import Equivalence, last_boxes
 from runstone.engine.judging.maths.units import changes_the_value
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
@@ -42,7 +42,7 @@ _SHORT_ANSWER_LINE = re.compile(r"(?:\A|\n)(?:A|Ans|Result): ?(\S.*)\Z")
 _FINISHED = re.compile(r"(?:[.!。$*]|\\[)\]])\Z")
 
 
-def formula_in(reply: str, question: str, equivalent: Equivalence) -> Answer:
+def formula_in(reply: str, question: str, equivalent: Equivalence) -> ReadAnswer:
     """Raises NoAnswer. `equivalent` tells one answer that is boxed in two forms from two answers."""
     reply = own_turn(reply, question).strip()
     found = [one for one in declarations(reply) if not (one.closed and _is_a_placeholder(one.text))]
@@ -100,19 +100,19 @@ def _declared(declaration: Declaration) -> str | None:
     return None if first.endswith(":") or (_is_prose(value) and len(value.split()) > 8) else value or None
 
 
-def _undeclared(reply: str) -> Answer:
+def _undeclared(reply: str) -> ReadAnswer:
     if len(reply) <= _SHORT_CHARACTERS and not _is_prose(reply) and "\n\n" not in reply:
-        return Answer(reply, "whole_reply")
+        return ReadAnswer(reply, "whole_reply")
     if line := _SHORT_ANSWER_LINE.search(reply[-_SHORT_CHARACTERS:]):
-        return Answer(_stated_value(line[1]), "answer_line")
+        return ReadAnswer(_stated_value(line[1]), "answer_line")
     closing = [] if is_looping(reply) else closing_sentences(_on_one_line(reply[-2 * _SHORT_CHARACTERS :]))
     is_all_there_is = len(closing) == 1
     if not closing or not (is_all_there_is or (_FINISHED.search(closing[0]) and not declines(closing[0]))):
         raise NoAnswer("The reply gives no final answer.")
     is_qualified = any(map(changes_the_value, _WORD.findall(closing[0])))
     if len(bold := bold_parts(closing[0])) == 1 and not is_qualified:
-        return Answer(_stated_value(bold[0]), "conclusion")
-    return Answer(_stated_value(closing[0]), "conclusion")
+        return ReadAnswer(_stated_value(bold[0]), "conclusion")
+    return ReadAnswer(_stated_value(closing[0]), "conclusion")
 
 
 def _on_one_line(text: str) -> str:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.declared import declarations, require_one
 from runstone.engine.judging.reading.fences import fenced_blocks
 
@@ -20,11 +20,11 @@ _SUPPOSES = re.compile(r"(?:^|\n|\. )\W{0,5}If [^.\n]{1,200}(?:\W|json)*+\Z")
 _ALTERNATIVE = re.compile(r"(?:\W|json)*+(?:(?:or|alternatively)\b(?:\W|json)*+)?", re.IGNORECASE)
 
 
-def json_in(reply: str) -> Answer:
+def json_in(reply: str) -> ReadAnswer:
     """The whole reply, else the last JSON block, else a tag, else the last object or array in its prose."""
     text = reply.strip()
     if json_fault(text) is None:
-        return Answer(text, "whole_reply")
+        return ReadAnswer(text, "whole_reply")
     blocks = [block for block in fenced_blocks(text) if block.language in ("json", "jsonc", "json5")] or [
         block
         for block in fenced_blocks(text)
@@ -36,7 +36,7 @@ def json_in(reply: str) -> Answer:
         )
     marked = [each for each in declarations(text) if each.rule in ("tag", "answer_line")]
     if marked and json_fault(marked[-1].text) is None:
-        return Answer(marked[-1].text, marked[-1].rule)
+        return ReadAnswer(marked[-1].text, marked[-1].rule)
     values = [(start, end, text[start:end]) for start, end in _bracketed(text)]
     # A short array in prose is more often a citation, such as [1], than the answer.
     if values := [value for value in values if "{" in value[2]] or values:
@@ -44,7 +44,7 @@ def json_in(reply: str) -> Answer:
     raise NoAnswer("The reply holds no JSON.")
 
 
-def _last_of(values: list[tuple[int, int, str]], reply: str, rule: str) -> Answer:
+def _last_of(values: list[tuple[int, int, str]], reply: str, rule: str) -> ReadAnswer:
     """Less any later one that the reply only supposes, as in "If it had no age, I would give"."""
     later = (
         value
@@ -54,7 +54,7 @@ def _last_of(values: list[tuple[int, int, str]], reply: str, rule: str) -> Answe
     values = [values[0], *later][-2:]
     if len(values) > 1 and _ALTERNATIVE.fullmatch(reply, values[0][1], values[1][0]):
         require_one(*("".join(value[2].split()) for value in values))
-    return Answer(values[-1][2].strip(), rule)
+    return ReadAnswer(values[-1][2].strip(), rule)
 
 
 def _bracketed(text: str) -> Iterator[tuple[int, int]]:

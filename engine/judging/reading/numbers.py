@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.asking import echo, request_in, stems
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
 from runstone.engine.judging.reading.notation import is_same_number, plain, value_of
@@ -42,11 +42,11 @@ _PROSE = re.compile(r"[^\W\d]{2}")
 _BROKEN_OFF = re.compile(r"(?:[-+×/=,:(\\^{]|<<[^>]*+|\b(?:the|a|of|and|is|to|we|that))\Z")
 
 
-def number_in(reply: str, question: str = "") -> Answer:
+def number_in(reply: str, question: str = "") -> ReadAnswer:
     """In plain spelling. It may be an expression such as `5√2`, which equals no number. Raises NoAnswer."""
     answer = _as_written(own_turn(reply, question).strip(), question)
     if question and _scale_must_count(answer.text, question) and (value := value_of(answer.text)):
-        return Answer(f"{value[1]:f}", answer.rule)
+        return ReadAnswer(f"{value[1]:f}", answer.rule)
     return answer
 
 
@@ -57,9 +57,9 @@ def _scale_must_count(spelling: str, question: str) -> bool:
     return bool(_LARGE_SCALE.fullmatch(spelling) and not _HAS_A_SCALE.search(question))
 
 
-def _as_written(reply: str, question: str) -> Answer:
+def _as_written(reply: str, question: str) -> ReadAnswer:
     if _BARE.fullmatch(reply):
-        return Answer(reply, "whole_reply")
+        return ReadAnswer(reply, "whole_reply")
     found = declarations(reply)
     start = reply.rfind("\n") + 1
     if reply.startswith("A:", start):
@@ -122,13 +122,13 @@ def _quantity(sentence: str, question: str) -> str | None:
     return in_digits or stated_quantity(with_digits(sentence), question, is_working=False)
 
 
-def _opening(reply: str, question: str) -> Answer | None:
+def _opening(reply: str, question: str) -> ReadAnswer | None:
     """A reply that starts with its number, alone or in bold, and then only explains it."""
     first, *others = sentences(reply[:_SENTENCE_CHARACTERS]) or [""]
     if not others or not _PROSE.search(others[0]) or first == "1.":
         return None
     if value_of(alone := plain(first).removesuffix(".")):
-        return Answer(alone, "opening")
+        return ReadAnswer(alone, "opening")
     bold = [spelling for part in bold_parts(first) for spelling in quantities_in(part)]
     if (
         len(bold) != 1
@@ -140,10 +140,10 @@ def _opening(reply: str, question: str) -> Answer | None:
     ends_on_a_result = any(
         concludes(last) or "=" in last or "**" in last for last in closing_sentences(reply)[:2]
     )
-    return None if ends_on_a_result else Answer(bold[0], "opening")
+    return None if ends_on_a_result else ReadAnswer(bold[0], "opening")
 
 
-def _direct_answer(reply: str, question: str) -> Answer | None:
+def _direct_answer(reply: str, question: str) -> ReadAnswer | None:
     """A first sentence that answers in the question's words, with a number that nothing later works on."""
     first, *others = (sentences(reply) if len(reply) <= _SHORT_REPLY else None) or [""]
     found = quantities_in(first)
@@ -162,10 +162,10 @@ def _direct_answer(reply: str, question: str) -> Answer | None:
         if is_a_rival or _GOES_ON.search(sentence) or concludes(sentence) or uses_it.search(plain(sentence)):
             return None
     quantity = stated_quantity(first, question, is_working=False)
-    return Answer(quantity, "opening") if quantity else None
+    return ReadAnswer(quantity, "opening") if quantity else None
 
 
-def _conclusion(reply: str, question: str) -> Answer:
+def _conclusion(reply: str, question: str) -> ReadAnswer:
     if is_looping(reply) or _BROKEN_OFF.search(reply[-200:]):
         raise NoAnswer("The reply breaks off before it gives an answer.")
     if listed := _LISTED_NUMBERS.search(reply[-200:]):
@@ -181,5 +181,5 @@ def _conclusion(reply: str, question: str) -> Answer:
             quantity = stated_quantity(text, question, is_working=True)
             quantity = quantity or (_quantity(text, question) if len(closing) == 1 else None)
         if quantity and not sentence.endswith("?"):
-            return Answer(quantity, "conclusion")
+            return ReadAnswer(quantity, "conclusion")
     raise NoAnswer("The reply gives no number as its answer.")

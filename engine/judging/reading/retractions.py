@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.declared import Declaration
 
 _REACH = 1_000
@@ -32,7 +32,9 @@ def with_replacement(reply: str, found: list[Declaration]) -> list[Declaration]:
     return [*found, Declaration(words.end(), words.end(), "correction", text, firm=False)]
 
 
-def after_admission(reply: str, found: list[Declaration], read: Callable[[str], Answer]) -> Answer | None:
+def after_admission(
+    reply: str, found: list[Declaration], read: Callable[[str], ReadAnswer]
+) -> ReadAnswer | None:
     """What `read` makes of the text after "Wait, that is wrong". Raises NoAnswer if nothing follows."""
     if not found or not (words := _ADMITS.search(reply, found[-1].start, found[-1].end + _REACH)):
         return None
@@ -40,4 +42,4 @@ def after_admission(reply: str, found: list[Declaration], read: Callable[[str], 
         return None
     if not (rest := reply[words.end() :].lstrip(" .,:;!—–\n")):
         raise NoAnswer("The reply takes its answer back.")
-    return Answer(read(rest).text, "correction")
+    return ReadAnswer(read(rest).text, "correction")

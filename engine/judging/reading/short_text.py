@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from runstone.engine.judging.candidate import Answer, NoAnswer
+from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
 from runstone.engine.judging.reading.fences import fenced_blocks
 from runstone.engine.judging.reading.overrun import own_turn
@@ -69,7 +69,7 @@ def is_an_accepted_count(answer: str, accepted: Iterable[str], question: str) ->
     return in_one_spelling(got) in map(in_one_spelling, filter(None, counts))
 
 
-def marked_text(reply: str, question: str) -> Answer:
+def marked_text(reply: str, question: str) -> ReadAnswer:
     """Letter for letter: a box, a tag, an answer line or a lone code block, or else the whole reply."""
     whole, reply = reply.lstrip("\n"), own_turn(reply, question)
     found = [each for each in declarations(reply) if each.rule in ("box", "tag", "answer_line")]
@@ -77,8 +77,8 @@ def marked_text(reply: str, question: str) -> Answer:
         return answer
     blocks = fenced_blocks(reply)
     if len(blocks) == 1 and blocks[0].closed:
-        return Answer(blocks[0].code(reply), "code_block")
-    return Answer(whole, "whole_reply")
+        return ReadAnswer(blocks[0].code(reply), "code_block")
+    return ReadAnswer(whole, "whole_reply")
 
 
 def _as_marked(declaration: Declaration, reply: str) -> str | None:
@@ -89,22 +89,22 @@ def _as_marked(declaration: Declaration, reply: str) -> str | None:
     return (declaration.text + rest).strip().removesuffix("**") or None
 
 
-def short_text_in(reply: str, question: str) -> Answer:
+def short_text_in(reply: str, question: str) -> ReadAnswer:
     reply = own_turn(reply, question).strip()
     found = declarations(reply)
     corrected = after_admission(reply, found, lambda rest: _undeclared(rest, question))
     return corrected or declared_answer(reply, found, _declared) or _undeclared(reply, question)
 
 
-def _undeclared(reply: str, question: str) -> Answer:
+def _undeclared(reply: str, question: str) -> ReadAnswer:
     if word := _VERDICT_WORD.match(reply):
-        return Answer(word[1], "opening")
+        return ReadAnswer(word[1], "opening")
     closing = closing_sentences(reply)
     if not closing or declines(closing[0]):
         raise NoAnswer("The reply says that it has no answer.")
     first = sentences(reply[:600])[0]
     sentence, rule = (closing[0], "conclusion") if concludes(closing[0]) else (first, "opening")
-    return Answer(_new_part(sentence[:600], question), rule)
+    return ReadAnswer(_new_part(sentence[:600], question), rule)
 
 
 def _declared(declaration: Declaration) -> str | None:

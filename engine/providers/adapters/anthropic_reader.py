@@ -7,7 +7,14 @@ from msgspec import Struct, field
 from runstone.engine.domain.generation import FinishReason, ToolCall
 from runstone.engine.json_text import decode_json
 from runstone.engine.providers.adapters.base import Fields, arguments_object
-from runstone.engine.providers.adapters.reader import ITEM_SIZE, DraftCall, Reader, Tokens, count_at, total
+from runstone.engine.providers.adapters.reader import (
+    ITEM_SIZE,
+    DraftCall,
+    ReplyReader,
+    Tokens,
+    count_at,
+    total,
+)
 from runstone.engine.providers.failure import Unanswered
 
 _FINISH: dict[str | None, FinishReason] = {
@@ -54,7 +61,7 @@ class _Block(Struct):
     call: DraftCall | None = None
 
 
-class MessageReader(Reader):
+class MessageReader(ReplyReader):
     def __init__(self) -> None:
         super().__init__()
         self._blocks: dict[int, _Block] = {}

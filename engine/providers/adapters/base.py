@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from runstone.engine.domain.generation import Function, Message, ModelRequest, ToolCall
-from runstone.engine.providers.adapters.reader import Reader
+from runstone.engine.providers.adapters.reader import ReplyReader
 from runstone.engine.providers.failure import Fault
 from runstone.engine.providers.settings import ProviderSettings
 from runstone.engine.providers.traits import Traits
@@ -63,7 +63,7 @@ class Adapter(ABC):
         """The messages, the tools, and what has them cached."""
 
     @abstractmethod
-    def reader(self, sent: Fields) -> Reader: ...
+    def reader(self, sent: Fields) -> ReplyReader: ...
 
     def corrected_by(self, fault: Fault) -> Traits:
         """The traits, changed if the fault shows one of them to be wrong."""

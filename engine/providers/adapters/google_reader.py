@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from runstone.engine.domain.generation import FinishReason
 from runstone.engine.json_text import decode_json
 from runstone.engine.providers.adapters.base import Fields
-from runstone.engine.providers.adapters.reader import Reader, Tokens, count_at, total
+from runstone.engine.providers.adapters.reader import ReplyReader, Tokens, count_at, total
 from runstone.engine.providers.failure import Fault, Unanswered
 
 _FINISH: dict[str | None, FinishReason] = {
@@ -67,7 +67,7 @@ class _Response(Struct, rename="camel"):
     error: Any = None
 
 
-class ContentReader(Reader):
+class ContentReader(ReplyReader):
     # Resumes the reply from where it stands now.
     _token: str | None = None
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from runstone.engine.domain.generation import Message
 from runstone.engine.providers.adapters.base import Adapter, Fields, arguments_object, chosen
 from runstone.engine.providers.adapters.ollama_reader import OllamaReader
-from runstone.engine.providers.adapters.reader import Reader, count_at
+from runstone.engine.providers.adapters.reader import ReplyReader, count_at
 from runstone.engine.providers.failure import Fault
 from runstone.engine.providers.traits import Traits
 
@@ -78,7 +78,7 @@ class Ollama(Adapter):
         messages = [self._turn(message, names) for message in self.request.messages]
         return chosen(messages=messages, tools=self.request.tools or None)
 
-    def reader(self, sent: Fields) -> Reader:
+    def reader(self, sent: Fields) -> ReplyReader:
         return OllamaReader(sent["options"]["num_ctx"], has_tools=bool(self.request.tools))
 
     def corrected_by(self, fault: Fault) -> Traits:

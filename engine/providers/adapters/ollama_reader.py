@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from runstone.engine.domain.generation import FinishReason
 from runstone.engine.json_text import decode_json
-from runstone.engine.providers.adapters.reader import Reader, Tokens, count_at
+from runstone.engine.providers.adapters.reader import ReplyReader, Tokens, count_at
 from runstone.engine.providers.failure import Fault, Unanswered
 
 _FINISH: dict[str | None, FinishReason] = {"stop": "stop", "length": "length", "repeat": "length"}
@@ -40,7 +40,7 @@ class _Response(Struct):
     eval_count: Any = None
 
 
-class OllamaReader(Reader):
+class OllamaReader(ReplyReader):
     """When a model repeats one token, older releases end the response in good order, but with no `done`."""
 
     def __init__(self, window: int, *, has_tools: bool) -> None:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from runstone.engine.domain.generation import FinishReason
 from runstone.engine.json_text import decode_json
-from runstone.engine.providers.adapters.reader import ITEM_SIZE, DraftCall, Reader, Tokens, count_at
+from runstone.engine.providers.adapters.reader import ITEM_SIZE, DraftCall, ReplyReader, Tokens, count_at
 from runstone.engine.providers.failure import Fault, Unanswered
 
 _FINISH: dict[str, FinishReason] = {
@@ -73,7 +73,7 @@ class _Completion(Struct):
     object: Any = None
 
 
-class ChatReader(Reader):
+class ChatReader(ReplyReader):
     _refused = False
     _reasoning_field: str | None = None
 

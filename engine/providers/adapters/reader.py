@@ -45,7 +45,7 @@ class DraftCall(Struct):
     arguments: list[str]
 
 
-class Reader(ABC):
+class ReplyReader(ABC):
     """`event` and `whole` raise Unanswered or msgspec.DecodeError for what is no part of an answer."""
 
     # Set once the model has finished.

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from runstone.engine.domain.generation import FinishReason, Message
 from runstone.engine.json_text import decode_json
 from runstone.engine.providers.adapters.base import Adapter, Fields, chosen, schema_of
-from runstone.engine.providers.adapters.reader import Reader, Tokens, count_at
+from runstone.engine.providers.adapters.reader import ReplyReader, Tokens, count_at
 from runstone.engine.providers.failure import Fault, Unanswered
 
 _INCOMPLETE: dict[str | None, FinishReason] = {
@@ -61,7 +61,7 @@ class Responses(Adapter):
         items = [item for message in self.request.messages for item in self._items(message)]
         return chosen(input=items, tools=tools or None, prompt_cache_key=self.cache_key)
 
-    def reader(self, sent: Fields) -> Reader:
+    def reader(self, sent: Fields) -> ReplyReader:
         return _ResponseReader()
 
     def _items(self, message: Message) -> list[Any]:
@@ -115,7 +115,7 @@ class _Event(Struct):
     error: Any = None
 
 
-class _ResponseReader(Reader):
+class _ResponseReader(ReplyReader):
     """The last event holds the whole response. Deltas serve only a reply that is interrupted before it."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from runstone.engine.trials.attempt import TrialAttempt, Unworkable
 from runstone.engine.trials.harness.run import HarnessRun
 from runstone.sandbox.images.shell import SHELL_IMAGE
 from runstone.sandbox.workspace.results import BadImage, Grading
-from runstone.sandbox.workspace.task import Assignment, Setup, TaskImages, TaskTests, WorkspaceTask
+from runstone.sandbox.workspace.task import Setup, TaskImages, TaskSetting, TaskTests, WorkspaceTask
 
 
 class HarnessAttempt(TrialAttempt):
@@ -17,13 +17,13 @@ class HarnessAttempt(TrialAttempt):
         assert self._assignment.spec.harness
         return self._assignment.spec.harness
 
-    async def _load_task(self) -> Assignment:
+    async def _load_task(self) -> TaskSetting:
         """Where the challenge has no workspace, the harness gets an empty one, on an image of its choice."""
         node, spec = self._equipment.node, self._assignment.spec
         self._source = await harness_source(node.log, self._harness)
         if not spec.has_workspace:
             image = self._source.image or node.settings.sandbox.image or SHELL_IMAGE
-            return Assignment(WorkspaceTask(Setup(image, workdir="/app")), TaskTests())
+            return TaskSetting(WorkspaceTask(Setup(image, workdir="/app")), TaskTests())
         return await super()._load_task()
 
     async def _provide_images(self) -> TaskImages:

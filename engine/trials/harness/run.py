@@ -47,7 +47,7 @@ _INTERRUPT_AGAIN_SECONDS = 10
 OpenRelay = Callable[[Server], contextlib.AbstractAsyncContextManager[int]]
 
 
-class Outcome(NamedTuple):
+class HarnessResult(NamedTuple):
     """`answer` is None where the task has a workspace."""
 
     ending: WorkEnding
@@ -78,7 +78,7 @@ class HarnessRun:
         self._difference: str | None = None
         self._cut_short: WorkEnding | None = None
 
-    async def run(self, command: str, seconds: float, relay: OpenRelay) -> Outcome:
+    async def run(self, command: str, seconds: float, relay: OpenRelay) -> HarnessResult:
         """Raises Halted or ProviderFailure where the trial must pause, ungraded."""
         recorded = [call async for call in self._recorder.journal.relayed_calls()]
         self._playback = await asyncio.to_thread(Playback, recorded)
@@ -152,7 +152,9 @@ class HarnessRun:
             return halted_for >= 0
         return not self._playback.unused and halted_for >= self._blueprint.timeout_seconds
 
-    async def _outcome(self, ran: CommandResult, duration_ms: int, gateway: RecordingGateway) -> Outcome:
+    async def _outcome(
+        self, ran: CommandResult, duration_ms: int, gateway: RecordingGateway
+    ) -> HarnessResult:
         answer, has_answer = None, True
         if not self._assignment.spec.has_workspace:
             left = await self._workspace.read(ANSWER_PATH, MAX_ANSWER_BYTES)
@@ -169,7 +171,7 @@ class HarnessRun:
         # The shell's account of an interruption is worded for a model that will go on.
         output = ran.text.rpartition("[The shell ended")[0] if ran.status == "shell_ended" else ran.text
         difference = self._difference if diverged_at else None
-        return Outcome(ending, ended, trial.HarnessOutput(output, difference), answer)
+        return HarnessResult(ending, ended, trial.HarnessOutput(output, difference), answer)
 
 
 def _script(command: str, variables: dict[str, str]) -> str:
