@@ -17,7 +17,7 @@ spec:
       securityContext: {fsGroup: 10001, fsGroupChangePolicy: OnRootMismatch}
       containers:
         - name: api
-          image: runstone:0.1.0
+          image: runstone:0.2.0
           args: [serve, --host, 0.0.0.0, --no-worker]
           envFrom: [{secretRef: {name: runstone}}]
           env:

@@ -13,7 +13,7 @@ spec:
       enableServiceLinks: false
       containers:
         - name: migrate
-          image: runstone:0.1.0
+          image: runstone:0.2.0
           args: [migrate]
           envFrom: [{secretRef: {name: runstone}}]
           securityContext:

@@ -17,7 +17,7 @@ spec:
       hostUsers: false
       containers:
         - name: worker
-          image: runstone:0.1.0
+          image: runstone:0.2.0
           args: [worker, --metrics-host, 0.0.0.0, --metrics-port, "9420"]
           envFrom: [{secretRef: {name: runstone}}]
           ports: [{name: metrics, containerPort: 9420}]
