@@ -28,7 +28,7 @@ from runstone.engine.providers.client import ModelClient
 from runstone.engine.providers.endpoint import Endpoint
 from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.providers.scripted import loopback_server
-from runstone.engine.providers.settings import ProviderSettings, price_of, provider_named, split_model
+from runstone.engine.providers.settings import price_of, provider_named, split_model
 from runstone.engine.settings import load_settings
 
 _LANDING_SECONDS = 2
@@ -41,7 +41,7 @@ class LocalGateway:
     _file: CallFile
 
     def __init__(self, model: str | None, replay: str | None, max_cost_usd: float | None) -> None:
-        self._providers: dict[str, ProviderSettings] = {}
+        self._providers = load_settings(home()).providers
         self._replayed = None if replay is None else store.find_run(replay)
         self._transcript, self._max_cost_usd, self._price = Transcript(), max_cost_usd, None
         self._unseen: list[str] = []
@@ -50,7 +50,7 @@ class LocalGateway:
             self._playback = _playback_of(self._replayed)
             return
         self._model, self._playback = model or "", Playback(())
-        self._providers, name = load_settings(home()).providers, split_model(self._model)[0]
+        name = split_model(self._model)[0]
         try:
             self._type = Endpoint(name, provider_named(self._providers, name), os.environ).provider.type
         except ProviderFailure as failure:
@@ -112,9 +112,12 @@ class LocalGateway:
     def _variables(self, key: str) -> dict[str, str]:
         """The gateway's key takes the place of real ones, and no proxy stands between the harness and it."""
         real_keys = ("ANTHROPIC_AUTH_TOKEN", *(provider.api_key_env for provider in self._providers.values()))
+        # A replay may run where the provider's key is not set, and its harness still reads that variable.
+        own = self._providers.get(split_model(self._model)[0])
+        present = {*os.environ, own.api_key_env if own else None}
         exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         exempt = exempt if exempt == "*" else ",".join(filter(None, (exempt, "127.0.0.1")))
-        keys = {name: key for name in real_keys if name and name in os.environ}
+        keys = {name: key for name in real_keys if name and name in present}
         return keys | {"no_proxy": exempt, "NO_PROXY": exempt}
 
     async def _played(self, request: HarnessRequest, call: RecordedCall | None) -> None:

@@ -98,3 +98,16 @@ async def test_a_run_with_no_gateway_has_no_calls_and_cannot_be_replayed(provide
     for options in (("--replay", plain.json["id"]), ("--model", "nobody:tiny")):
         assert (await run("a", *options)).code == 2
     assert len((await runstone("records", "--json")).json["runs"]) == 1
+
+
+async def test_a_replay_gives_its_own_key_in_the_providers_variable_as_a_recording_does(
+    provider, monkeypatch
+):
+    Path("agent.py").write_text(AGENT.replace("OPENAI_API_KEY", "LAB_KEY"))
+    await run("a", "--model", "lab:tiny", "--label", "golden")
+    beside_the_key = await run("a", "--replay", "golden")
+    monkeypatch.delenv("LAB_KEY")
+    with_no_key = await run("a", "--replay", "golden")
+
+    for replayed in (beside_the_key, with_no_key):
+        assert (replayed.code, replayed.stderr.split()[0], KEY in replayed.stderr) == (0, "one", False)
