@@ -15,7 +15,8 @@ HARNESS_FILE = "harness.toml"
 
 # Keys, local records and what tools leave behind, none of which may reach a server or change a digest.
 _NEVER_PUBLISHED = re.compile(
-    r"(^|/)(\.env(\.[^/]*)?|\.git|\.runstone|\.venv|venv|__pycache__|\.\w+_cache|\.DS_Store)(/|$)"
+    r"(^|/)(\.env(\.[^/]*)?|[^/]+\.env|\.envrc|\.direnv|\.netrc"
+    r"|\.git|\.runstone|\.venv|venv|__pycache__|\.\w+_cache|\.DS_Store)(/|$)"
 )
 
 

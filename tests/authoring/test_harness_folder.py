@@ -9,6 +9,10 @@ def test_keys_caches_and_ignored_files_are_not_published(tmp_path):
     names = (
         ".env",
         "lib/.env.local",
+        ".envrc",
+        ".direnv/python/pyvenv.cfg",
+        "lib/prod.env",
+        ".netrc",
         ".git/HEAD",
         ".venv/bin/pip",
         "lib/__pycache__/a.pyc",
