@@ -69,6 +69,13 @@ async def test_remote_addresses_hosted_tools_and_stored_things_never_reach_the_p
         assert rig.provider.calls == []
 
 
+async def test_an_id_that_the_provider_only_echoes_does_not_become_the_harnesss_own():
+    tools = [{"type": "function", "name": "f", "parameters": {"id": "rs_9"}}]
+    async with gateway_to("responses", reply_body("responses", "Hi") | {"tools": tools}) as rig:
+        assert "rs_9" in (await rig.ask(tools=tools))[1]
+        assert (await rig.ask(input=[{"type": "reasoning", "id": "rs_9", "summary": []}]))[0] == 400
+
+
 async def test_an_address_in_text_and_an_image_sent_whole_are_allowed():
     parts = [
         {"type": "text", "text": URL},

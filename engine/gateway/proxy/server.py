@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+import msgspec
 from aiohttp import web
 
 from runstone.engine.domain.generation import GenerationSettings, ProviderType
@@ -136,7 +137,7 @@ class RecordingGateway:
             await self._on_playback(request, recorded)
             if recorded:
                 answer = zlib.decompress(recorded.body)
-                self._note_ids(route, answer)
+                self._note_ids(request, answer)
                 return whole_response(recorded.status, answer, streamed=recorded.streamed)
             expected = expected_tokens(request, len(body), self._model.settings)
             delivery, headers = Delivery(route), admitted_headers(route, http.headers)
@@ -153,7 +154,7 @@ class RecordingGateway:
     ) -> None:
         try:
             outcome = await self._make(request, headers, expected, to)
-            self._note_ids(ROUTES[request.route], outcome.body)
+            self._note_ids(request, outcome.body)
             to.finish(outcome.status, outcome.rest, streamed=outcome.streamed)
         except Declined as error:
             to.fail(error)
@@ -189,6 +190,8 @@ class RecordingGateway:
             await store.keep(call, Tokens(0, 0) if is_free else counted_tokens(reply, status, expected))
         return outcome
 
-    def _note_ids(self, route: Route, answer: bytes) -> None:
-        if route is RESPONSES:
-            self._issued_ids.update(found.decode(errors="replace") for found in _ID.findall(answer))
+    def _note_ids(self, request: HarnessRequest, answer: bytes) -> None:
+        """A response repeats its request's tools and schemas, where a harness can write any id."""
+        if ROUTES[request.route] is RESPONSES:
+            issued = set(_ID.findall(answer)).difference(_ID.findall(msgspec.json.encode(request.fields)))
+            self._issued_ids.update(found.decode(errors="replace") for found in issued)
