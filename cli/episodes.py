@@ -67,6 +67,8 @@ def report(episode: Episode, *, as_json: bool) -> int:
         print_json(episode)
     else:
         print_summary(episode)
+        if episode.harness and not episode.is_open and episode.counts.passed < episode.counts.total:
+            note(f"To see how the harness ended: runstone episode show {episode.id} [--step NUMBER]")
     return 0 if episode.status == "completed" or episode.is_open else 1
 
 
