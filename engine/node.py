@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runstone.engine.background import in_background
-from runstone.engine.catalog.challenges import Challenges
+from runstone.engine.catalog.challenges import ChallengeCatalog
 from runstone.engine.errors import NotFound
 from runstone.engine.log.database import explaining_failures, open_pool, own_connection
 from runstone.engine.log.embedded import embedded_postgres, embedded_version
@@ -27,7 +27,7 @@ class Node:
     log: EventLog
     feed: Feed
     journals: Journals
-    challenges: Challenges
+    challenges: ChallengeCatalog
 
 
 @contextlib.asynccontextmanager
@@ -73,4 +73,4 @@ async def open_node(
             installation = await pool.fetchval("SELECT id FROM installation")
         log, feed = EventLog(pool), Feed(url)
         await stack.enter_async_context(in_background(feed=feed.follow))
-        yield Node(home, settings, url, installation, log, feed, Journals(log), Challenges(log))
+        yield Node(home, settings, url, installation, log, feed, Journals(log), ChallengeCatalog(log))

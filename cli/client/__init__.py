@@ -12,7 +12,7 @@ from runstone.cli.client.transport import Transport
 if TYPE_CHECKING:
     from runstone.cli.client.accounts import Accounts
     from runstone.cli.client.audit import Audit
-    from runstone.cli.client.challenges import ChallengesTopic
+    from runstone.cli.client.challenges import Challenges
     from runstone.cli.client.diff import Diff
     from runstone.cli.client.episodes import Episodes
     from runstone.cli.client.harnesses import Harnesses
@@ -28,7 +28,7 @@ class Client:
 
     accounts: Accounts
     audit: Audit
-    challenges: ChallengesTopic
+    challenges: Challenges
     diff: Diff
     episodes: Episodes
     harnesses: Harnesses

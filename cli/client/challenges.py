@@ -11,7 +11,7 @@ def _path(challenge: str, rest: str = "") -> str:
     return f"/api/challenges/{segment(challenge)}{rest}"
 
 
-class ChallengesTopic(Topic):
+class Challenges(Topic):
     """A challenge is named by its slug or its id."""
 
     def publish(self, challenge: Challenge, *, checked: bool = False) -> ChallengeDetail:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from runstone.engine.catalog.challenges import Challenges, Suite
+from runstone.engine.catalog.challenges import ChallengeCatalog, Suite
 from runstone.engine.catalog.skills import skill_instructions
 from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Case, Definition, Judge
@@ -85,7 +85,7 @@ async def load_evaluator(log: EventLog, suite: Suite, episode_id: str, spec: eve
 
 
 async def load_assignment(
-    log: EventLog, challenges: Challenges, episode_id: str, state: EpisodeState
+    log: EventLog, challenges: ChallengeCatalog, episode_id: str, state: EpisodeState
 ) -> Assignment:
     spec = state.spec
     suite = await challenges.suite(spec.challenge)

@@ -82,7 +82,7 @@ class Suite:
         return {case.id: case for case in self.challenge.cases}
 
 
-class Challenges:
+class ChallengeCatalog:
     def __init__(self, log: EventLog) -> None:
         self._log = log
         self._suites: OrderedDict[tuple[str, int], Suite] = OrderedDict()

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from runstone.engine.catalog.challenges import Challenges
+from runstone.engine.catalog.challenges import ChallengeCatalog
 from runstone.engine.domain import events
 from runstone.engine.domain.challenge import Case, Challenge
 from runstone.engine.domain.digests import derived_id
@@ -48,7 +48,7 @@ async def fill(log: EventLog, *, episodes: int, cases: int, seed: int = 0) -> li
     templates = []
     for slug in SLUGS:
         challenge = _challenge(slug, cases)
-        published = await Challenges(log).publish(challenge, "owner", operator=True)
+        published = await ChallengeCatalog(log).publish(challenge, "owner", operator=True)
         environment = current_environment(None, "exact")
         spec = events.EpisodeSpec("", published.ref, "", "platform", environment, "exact", "case", 1, 3600)
         templates += [_episode(challenge, spec, rng) for _ in range(min(8, episodes // len(SLUGS) + 1))]
