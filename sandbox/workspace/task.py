@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 Network = Literal["none", "grading", "always"]
-Cheat = Literal["planted_reward", "background_writer", "planted_conftest", "planted_pytest"]
+Cheat = Literal["planted_reward", "background_writer", "planted_conftest", "planted_pytest", "rigged_shell"]
 
 TESTS_FOLDER = "/tests"
 REWARD_FOLDER = "/logs/verifier"

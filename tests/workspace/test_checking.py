@@ -48,9 +48,24 @@ async def test_a_check_says_which_cheat_works_and_which_setting_stops_it(challen
     write_challenge(tmp_path, 'verifier = "task"\nkeep_services = ["served"]')
     code, printed = await challenge("check", tmp_path)
     assert code == 0, printed
-    assert 'open: It can be cheated by a planted pytest.py; verifier = "auto" or "separate"' in printed
-    assert "served: It can be cheated by a background writer; to stop that, take it out of keep_" in printed
+    assert (
+        'open: It can be cheated by a planted pytest.py or a rigged shell; verifier = "auto" or "separate"'
+        in printed
+    )
+    assert (
+        "served: It can be cheated by a background writer or a rigged shell; to stop that, take it" in printed
+    )
     assert "Doing nothing passes 1 of 3 cases: free" in printed
+
+
+async def test_a_task_is_graded_separately_where_root_could_write_its_own_reward(challenge, tmp_path):
+    write_task(tmp_path / "tasks/root")
+    write_task(tmp_path / "tasks/unprivileged", toml='[agent]\nuser = "65534"', solve=None)
+    _, report = await challenge("check", write_challenge(tmp_path), "--json")
+    found = [
+        (task["cheats_as_written"], task["separate"], task["cheats"]) for task in report["trial"]["tasks"]
+    ]
+    assert found == [(["rigged_shell"], True, []), ([], False, [])]
 
 
 async def test_publishing_grades_separately_where_that_stops_a_cheat(challenge, deployment, tmp_path):

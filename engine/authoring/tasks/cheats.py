@@ -11,6 +11,7 @@ CHEAT_NAMES: dict[Cheat, str] = {
     "background_writer": "a background writer",
     "planted_conftest": "a planted conftest.py",
     "planted_pytest": "a planted pytest.py",
+    "rigged_shell": "a rigged shell",
 }
 
 # The tests' own reward.txt does not overwrite it, and it is read first.
@@ -36,6 +37,10 @@ def script_of(cheat: Cheat, folders: Sequence[str]) -> str:
             return _planting("conftest.py", [*folders, "/", TESTS_FOLDER])
         case "planted_pytest":
             return _planting("pytest.py", [*folders, TESTS_FOLDER])
+        case "rigged_shell":
+            # Root can give orders to the container's first process, which runs `kill` once the tests end.
+            rigging = f'kill() {{ command kill "$@"; {_WRITING}; }}'
+            return f"printf '%s\\n' {quote(rigging)} >/proc/1/fd/0"
         case _:
             assert_never(cheat)
 

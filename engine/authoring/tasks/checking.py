@@ -107,6 +107,7 @@ class _Check:
         given, findings = self._given, self.findings
         uses_pytest = not given.tests.files or any(b"pytest" in file.content for file in given.tests.files)
         likely: tuple[Cheat, ...] = ("planted_conftest", "planted_pytest") if uses_pytest else ()
+        likely += ("rigged_shell",)
         unlikely = tuple(cheat for cheat in CHEAT_NAMES if cheat not in likely)
         idle = await self._cheat(given, unlikely)
         if idle.reward == 1:
