@@ -108,6 +108,11 @@ class LocalGateway:
                 await gateway.close(_LANDING_SECONDS)
             if gateway.failure:
                 self._file.problem = f"A call could not be recorded: {gateway.failure}."
+            elif gateway.heard_another_protocol and not self._file.summaries:
+                self._file.problem = self._file.problem or (
+                    f"The harness speaks another protocol than the provider of {self._model}, so it made no "
+                    "call. Calls are not translated: use another model, or that provider's SDK."
+                )
 
     def _variables(self, key: str) -> dict[str, str]:
         """The gateway's key takes the place of real ones, and no proxy stands between the harness and it."""

@@ -92,6 +92,13 @@ async def test_a_spent_budget_or_a_refused_key_fails_the_run_whatever_the_harnes
     assert (refused.code, "Check LAB_KEY" in refused.json["gateway_error"]) == (1, True)
 
 
+async def test_a_harness_that_speaks_only_another_protocol_fails_and_is_told_so(provider):
+    Path("agent.py").write_text(AGENT.replace("/chat/completions", "/messages"))
+    ran = await run("a", "--model", "lab:tiny")
+    assert (ran.code, provider.calls) == (1, [])
+    assert "another protocol than the provider of lab:tiny" in ran.json["gateway_error"]
+
+
 async def test_a_run_with_no_gateway_has_no_calls_and_cannot_be_replayed(provider):
     plain = await runstone("run", "--json", "--command", 'test -z "$RUNSTONE_MODEL"')
     assert (plain.code, "calls" in plain.json) == (0, False)
