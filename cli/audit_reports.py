@@ -125,7 +125,13 @@ def _show_board(recomputed: "PublishedBoard", report: "Report") -> None:
     source = f"the first {report.results_size:,} events by ranking rule {report.ranking}"
     say(f"\n{name}, {board.provenance_level}, recomputed from {source}:")
     rows = [
-        (row.rank, row.model, row.owner, None if row.score is None else f"{row.score:.2f}", row.attempts)
+        (
+            row.rank,
+            f"{row.model} with {row.harness.name}@{row.harness.version}" if row.harness else row.model,
+            row.owner,
+            None if row.score is None else f"{row.score:.2f}",
+            row.attempts,
+        )
         for row in recomputed.rows[:SHOWN]
     ]
     print_table(["Rank", "Model", "Owner", "Score", "Attempts"], rows)

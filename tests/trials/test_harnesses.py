@@ -50,12 +50,15 @@ async def test_the_example_solves_a_workspace_task_and_is_ranked_apart_from_the_
     assert (report.mismatches, report.counts["trials_graded_again"]) == ([], 2)
 
 
-async def test_starting_a_harness_that_fails_says_where_to_see_why(server):
+async def test_starting_a_harness_that_fails_says_where_to_see_why_and_an_audit_names_it(server, tmp_path):
     api = server.operator
     await publish_harness(api, "broken", 'sys.exit("It broke.")')
     await api.publish(questions("one", "fine"))
     ran = await api.command("episode", "start", "one", "--model", "lab:model", "--harness", "broken")
     assert "To see how the harness ended: runstone episode show ep_" in ran.stderr
+    history = str(tmp_path / "history.jsonl")
+    await api.command("audit", "export", "--out", history)
+    assert "lab:model with broken@1" in (await api.command("audit", "replay", history)).stdout
 
 
 async def test_a_harness_that_crashes_hangs_or_calls_no_model_is_graded_on_what_it_left(server):
