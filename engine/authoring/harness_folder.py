@@ -30,6 +30,9 @@ def read_harness(given: Path) -> HarnessSource:
         stated = tomllib.loads(read_named_text(path))
         if "files" in stated:
             raise InvalidInput(f"{path}: there is no `files`. Every file in the folder is published.")
+        for key in ("command", "install"):
+            if isinstance(stated.get(key), str) and not stated[key].strip():
+                raise InvalidInput(f"{path}: `{key}` is empty. It must be a shell command.")
         source = msgspec.convert(stated, HarnessSource)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise InvalidInput(f"{path}: {error}.") from None

@@ -33,7 +33,8 @@ def test_keys_caches_and_ignored_files_are_not_published(tmp_path):
     ("text", "cause"),
     [
         ('name = "a"', "missing required field `command`"),
-        ('name = "a"\ncommand = " "', "command"),
+        ('name = "a"\ncommand = " "', "`command` is empty"),
+        ('name = "a"\ncommand = "true"\ninstall = ""', "`install` is empty"),
         ('name = "a"\ncommand = "true"\ninstal = "true"', "unknown field `instal`"),
         ("name = a", "line 1"),
     ],
