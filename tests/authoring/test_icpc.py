@@ -127,6 +127,8 @@ def test_a_python_output_validator_judges_in_the_sandbox(challenge, imported, tm
             "expected_passed": 0,
             "untried": 0,
             "empty_answer_passes": [],
+            "tasks": [],
+            "packages": [],
         },
     )
     assert report["problems"] == [

@@ -187,10 +187,11 @@ async def test_doctor_tries_out_a_new_home_without_making_an_installation(tmp_pa
 SCRIPT = """
 import signal, sys, runstone
 assert "urllib3" not in sys.modules
+handler = signal.getsignal(signal.SIGINT)
 client = runstone.Client()
 episode = client.episodes.start("count", "openai:m", limit=2)
 print(client.episodes.wait(episode.id).status, "runstone.cli.hosting" in sys.modules)
-assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+assert signal.getsignal(signal.SIGINT) is handler
 """
 
 
