@@ -91,6 +91,8 @@ class LocalGateway:
         problem = self._file.problem
         if self._unseen:
             problem = f"{counted(len(self._unseen), 'request')} had no recorded reply. {self._unseen[0]}"
+        elif self._playback.unused and not self._file.summaries:
+            problem = problem or "The harness made none of the recorded calls, so the replay tested nothing."
         elif self._playback.unused:
             note(f"note: the harness did not make {counted(self._playback.unused, 'recorded call')}.")
         status = "failed" if problem and run.status == "succeeded" else run.status

@@ -68,6 +68,13 @@ async def test_a_run_is_recorded_then_replayed_with_no_provider_until_a_request_
     )
 
 
+async def test_a_replay_fails_if_the_harness_makes_none_of_the_recorded_calls(provider):
+    await run("a b", "--model", "lab:tiny", "--label", "golden")
+    fewer, none = await run("a", "--replay", "golden"), await run("", "--replay", "golden")
+    assert (fewer.code, "did not make 1 recorded call" in fewer.stderr) == (0, True)
+    assert (none.code, "made none of the recorded calls" in none.stderr) == (1, True)
+
+
 async def test_compare_shows_the_change_in_calls_tokens_and_cost_and_can_gate_on_it(provider):
     for label, questions in (("old", "a b"), ("new", "a b c")):
         await run(questions, "--model", "lab:tiny", "--label", label)
