@@ -14,7 +14,7 @@ VLLM = (
 async def test_an_overloaded_provider_is_given_all_the_time_allowed_and_every_wait_is_a_pause(status):
     waits = []
 
-    async def pause(seconds):
+    async def pause(seconds, _code):
         waits.append(seconds)
 
     request = ModelRequest((Message("user", "Well?"),), GenerationSettings())
