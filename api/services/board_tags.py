@@ -47,7 +47,9 @@ async def board_by_tag(
             stored = await stored_draws(platform.pool, revision, [row.entry for row in some])
             by_tag += await asyncio.to_thread(scorer.scores, some, stored)
     items = [
-        EntryByTag(row.rank, row.entry, row.model, row.owner, row.skill, row.settings, row.score, scores)
+        EntryByTag(
+            row.rank, row.entry, row.model, row.owner, row.skill, row.harness, row.settings, row.score, scores
+        )
         for row, scores in zip(rows, by_tag or [{} for _ in rows], strict=True)
     ]
     return BoardByTag(board.challenge, board.version, board.as_of, items, board.next_cursor)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from runstone.engine.domain.events import SkillRef
+from runstone.engine.domain.events import HarnessRef, SkillRef
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.domain.ranking.tags import ByTag
 
@@ -15,6 +15,7 @@ class EntryByTag(Struct, frozen=True):
     model: str
     owner: str
     skill: SkillRef | None
+    harness: HarnessRef | None
     settings: GenerationSettings
     score: float | None
     by_tag: ByTag
