@@ -66,6 +66,8 @@ async def test_ctrl_c_while_it_loads_prints_no_traceback(home):
 
 async def test_sigterm_ends_a_start_that_is_waiting_for_the_database(home, database_url):
     async with own_connection(database_url) as holder:
+        # A start takes the lock only if it has something to migrate.
+        await holder.execute("DELETE FROM migrations WHERE number = (SELECT max(number) FROM migrations)")
         await holder.execute("SELECT pg_advisory_lock(hashtext('runstone migrations'))")
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "runstone.cli", "worker"),
