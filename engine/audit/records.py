@@ -1,4 +1,4 @@
-"""The lines of an export, in the order in which they stand. docs/export-format.md describes them."""
+"""The lines of an export, in order. docs/reference/export-format.md describes them."""
 
 from collections import Counter
 from typing import Annotated, Literal, Self

@@ -1,4 +1,4 @@
-# PostgreSQL, the API and workers on one host. See docs/operations.md.
+# PostgreSQL, the API and workers on one host. See docs/how-to/operations.md.
 name: runstone
 
 x-runstone: &runstone

@@ -49,7 +49,7 @@ def _advice(executable: str) -> str:
             return (
                 f"AppArmor restricts user namespaces here (kernel.{_APPARMOR_RULE.name} is 1, as on Ubuntu "
                 f"24.04). Give {executable} an AppArmor profile that allows `userns`, as "
-                "docs/sandbox-worker.md shows, or start a Docker engine."
+                "docs/reference/sandbox-worker.md shows, or start a Docker engine."
             )
     return (
         "It needs bubblewrap 0.7 or later and leave to make namespaces: unprivileged user namespaces, "

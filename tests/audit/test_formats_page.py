@@ -1,4 +1,4 @@
-"""A checker that knows only docs/export-format.md, and none of Runstone's code."""
+"""A checker that knows only docs/reference/export-format.md, and none of Runstone's code."""
 
 from base64 import b64decode
 from hashlib import sha256

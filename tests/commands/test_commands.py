@@ -119,7 +119,7 @@ async def test_one_step_is_shown_with_its_reply_unless_it_is_private(deployment)
 
 
 async def test_the_example_in_the_clients_docs_runs(deployment):
-    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.S)
+    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/client.md").read_text(), re.S)
     env = {"RUNSTONE_URL": deployment.url, "RUNSTONE_API_KEY": deployment.operator.key}
 
     process = await asyncio.create_subprocess_exec(
@@ -136,7 +136,7 @@ async def test_the_example_in_the_clients_docs_runs(deployment):
 
 
 def test_every_link_in_the_docs_leads_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
@@ -144,6 +144,13 @@ def test_every_link_in_the_docs_leads_somewhere():
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
                 slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
                 assert anchor in slugs, (page.name, anchor)
+
+
+def test_the_manuals_index_lists_every_page():
+    docs = ROOT / "docs"
+    listed = set(re.findall(r"\]\(([^)#]+)", (docs / "README.md").read_text()))
+
+    assert {str(page.relative_to(docs)) for page in docs.rglob("*.md")} - listed == {"README.md"}
 
 
 def test_a_narrow_terminal_leaves_an_id_whole(capsys, monkeypatch):

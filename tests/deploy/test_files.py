@@ -24,7 +24,7 @@ def test_only_workers_reach_docker_under_compose():
 
 
 def test_every_setting_is_in_the_manual_with_its_default():
-    manual = (ROOT / "docs/settings.md").read_text()
+    manual = (ROOT / "docs/reference/settings.md").read_text()
     for table, keys in msgspec.to_builtins(Settings()).items():
         assert f"[{table}" in manual
         if table != "sandbox":

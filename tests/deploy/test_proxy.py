@@ -59,7 +59,7 @@ async def test_behind_nginx_the_cookie_is_secure_visitors_are_told_apart_and_eve
         return prompt.split()[-1]
 
     deployment.model.answer = answer
-    (proxying,) = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/operations.md").read_text(), re.S)
+    (proxying,) = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/how-to/operations.md").read_text(), re.S)
     with folder_with_certificate() as folder:
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         (folder / "nginx.conf").write_text(f"""

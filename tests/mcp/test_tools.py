@@ -16,7 +16,7 @@ from runstone.cli.mcp.server import build_server
 from runstone.engine.errors import TooLarge
 from tests.support.deployment import open_deployment, quiz
 
-DOCS = Path(__file__).parents[2] / "docs" / "mcp.md"
+DOCS = Path(__file__).parents[2] / "docs/how-to/mcp.md"
 
 
 class Agent:

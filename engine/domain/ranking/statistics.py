@@ -1,4 +1,6 @@
-"""95% intervals and paired tests for bounded scores, clustered by task. docs/statistics.md has the method.
+"""95% intervals and paired tests for bounded scores, clustered by task.
+
+docs/reference/statistics.md has the method.
 
 Both are one score test, inverted. Bounds come from IEEE arithmetic and exact sums alone, so they depend
 on neither the machine nor the order of the tasks.

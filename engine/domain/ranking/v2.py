@@ -2,7 +2,8 @@
 
 Once a model has been asked, nothing that its owner does, and nothing malformed in its answer, raises the
 entry's score above what judging that answer would. So an episode's latest tally counts however it ended, and
-through a resume. Only an operator's disqualification takes it back. docs/leaderboards.md has an example.
+through a resume. Only an operator's disqualification takes it back.
+docs/reference/leaderboards.md has an example.
 """
 
 from functools import lru_cache
