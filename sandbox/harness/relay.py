@@ -12,12 +12,11 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from aiodocker.stream import Stream
-
-from runstone.sandbox.backends.docker_discovery import ENGINE_ERRORS
 from runstone.sandbox.harness import relay_inside
 from runstone.sandbox.harness.relay_inside import HEADER
+from runstone.sandbox.workspace.channel import ProcessPipe
 from runstone.sandbox.workspace.engine import CALL_SECONDS, EXPIRY_LABEL, Engine, or_lost
+from runstone.sandbox.workspace.lifetime import OwnedContainer
 from runstone.sandbox.workspace.results import WorkspaceLost
 
 Server = Callable[[], asyncio.Protocol]
@@ -25,13 +24,11 @@ Server = Callable[[], asyncio.Protocol]
 _PROGRAM = Path(relay_inside.__file__).read_text()
 _FRAME_BYTES = 65_536
 _MEMORY_BYTES = 128 * 2**20
-# The client asserts that its connection is still open.
-_CLOSED = (AssertionError, RuntimeError, *ENGINE_ERRORS)
 
 
 class _Relay:
-    def __init__(self, stream: Stream, server: Server) -> None:
-        self._stream, self._server = stream, server
+    def __init__(self, pipe: ProcessPipe, server: Server) -> None:
+        self._pipe, self._server = pipe, server
         self._unread = bytearray()
         self._writers: dict[int, asyncio.StreamWriter] = {}
         self._answering: set[asyncio.Task[None]] = set()
@@ -60,12 +57,9 @@ class _Relay:
 
     async def _read(self, size: int) -> bytes:
         while len(self._unread) < size:
-            message = None
-            with suppress(*_CLOSED):
-                message = await self._stream.read_out()
-            if message is None:
+            if (more := await self._pipe.read()) is None:
                 raise WorkspaceLost("The container that leads to the gateway has gone.")
-            self._unread += message.data
+            self._unread += more
         data = bytes(self._unread[:size])
         del self._unread[:size]
         return data
@@ -79,26 +73,20 @@ class _Relay:
         return self._writers[number]
 
     async def _answer(self, number: int, reader: asyncio.StreamReader) -> None:
-        with suppress(*_CLOSED):
-            with suppress(ConnectionError):
-                while data := await reader.read(_FRAME_BYTES):
-                    await self._stream.write_in(HEADER.pack(number, len(data)) + data)
-            await self._stream.write_in(HEADER.pack(number, 0))
+        with suppress(ConnectionError):
+            while data := await reader.read(_FRAME_BYTES):
+                await self._pipe.write(HEADER.pack(number, len(data)) + data)
+        await self._pipe.write(HEADER.pack(number, 0))
 
 
 @asynccontextmanager
 async def open_relay(engine: Engine, image: str, workspace: str, server: Server) -> AsyncIterator[int]:
     """Yields the port. `image` has Python. Raises WorkspaceLost."""
-    name, containers = f"{workspace}-relay", engine.client.containers
-    # Were this cancelled, the container could appear after its removal.
-    creating = asyncio.ensure_future(containers.create(_config(engine, image, workspace), name=name))
-    stream = containers.container(name).attach(stdin=True, stdout=True)
+    container = OwnedContainer(engine, f"{workspace}-relay")
     try:
         async with or_lost():
-            container = await asyncio.shield(creating)
-            await stream.__aenter__()
-            await container.start()
-            relay = _Relay(stream, server)
+            pipe = await container.launch(_config(engine, image, workspace), stdin="1", stdout="1")
+            relay = _Relay(pipe, server)
             port, _ = await relay.frame()
         serving = asyncio.create_task(relay.serve())
         try:
@@ -109,14 +97,7 @@ async def open_relay(engine: Engine, image: str, workspace: str, server: Server)
         if isinstance(ending, Exception):
             raise ending
     finally:
-        await asyncio.shield(_remove(engine, name, creating, stream))
-
-
-async def _remove(engine: Engine, name: str, creating: asyncio.Future[Any], stream: Stream) -> None:
-    await asyncio.gather(creating, return_exceptions=True)
-    await engine.remove(name)
-    with suppress(*_CLOSED):
-        await stream.close()
+        await container.remove()
 
 
 def _config(engine: Engine, image: str, workspace: str) -> dict[str, Any]:

@@ -33,21 +33,28 @@ class ProcessPipe:
     async def open(self) -> None:
         await self._stream.__aenter__()
 
-    async def send(self, script: str) -> None:
+    async def write(self, data: bytes) -> None:
         # A closed connection is reported by the read that follows.
         with suppress(*_CLOSED):
-            await self._stream.write_in(script.encode(errors="replace"))
+            await self._stream.write_in(data)
+
+    async def send(self, script: str) -> None:
+        await self.write(script.encode(errors="replace"))
+
+    async def read(self) -> bytes | None:
+        """Whatever comes next. None once the connection has ended."""
+        with suppress(*_CLOSED):
+            if message := await self._stream.read_out():
+                return message.data
+        return None
 
     async def read_until(self, marker: bytes, sink: Sink) -> bool:
         """Gives `sink` what comes before the marker. False if the connection ends first. Safe to cancel."""
         while (at := self._held.find(marker)) < 0:
             self._pass_on(max(len(self._held) - len(marker) + 1, 0), sink)
-            message = None
-            with suppress(*_CLOSED):
-                message = await self._stream.read_out()
-            if message is None:
+            if (data := await self.read()) is None:
                 return False
-            self._held += message.data
+            self._held += data
         self._pass_on(at, sink)
         self._held = self._held[len(marker) :]
         return True
@@ -63,3 +70,6 @@ class ProcessPipe:
     async def close(self) -> None:
         with suppress(*_CLOSED):
             await self._stream.close()
+        # The client first says that no more will be sent, and gives up if the other end has gone.
+        if response := self._stream._resp:
+            response.close()

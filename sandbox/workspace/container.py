@@ -13,12 +13,11 @@ from contextlib import suppress
 from typing import Any
 
 from aiodocker import DockerError
-from aiodocker.stream import Stream
-from yarl import URL
 
 from runstone.sandbox.workspace.archives import packed
-from runstone.sandbox.workspace.channel import Marker, ProcessPipe
+from runstone.sandbox.workspace.channel import Marker
 from runstone.sandbox.workspace.engine import EXPIRY_LABEL, Engine, or_lost
+from runstone.sandbox.workspace.lifetime import OwnedContainer
 from runstone.sandbox.workspace.output import Excerpt
 from runstone.sandbox.workspace.results import BadImage, WorkspaceLost
 from runstone.sandbox.workspace.task import Setup, TaskFile
@@ -39,18 +38,14 @@ _SPARE_SECONDS = 3600
 _MEASURING_SECONDS = 3.0
 
 
-class WorkspaceContainer:
+class WorkspaceContainer(OwnedContainer):
     def __init__(self, engine: Engine, image: str, setup: Setup) -> None:
-        self.engine, self.image, self.setup = engine, image, setup
-        # Named by us, so that it can be removed even if the reply to its creation is lost.
-        self.name = f"runstone-workspace-{secrets.token_hex(8)}"
+        super().__init__(engine, f"runstone-workspace-{secrets.token_hex(8)}")
+        self.image, self.setup = image, setup
         self.resources = engine.settings.resources(setup)
-        self.docker = engine.client.containers.container(self.name)
         self.shell_program = ""
         self.times_over_storage = 0
-        self._channels: list[ProcessPipe] = []
         self._asking = asyncio.Lock()
-        self._creating: asyncio.Future[Any] | None = None
         self._watching: asyncio.Task[None] | None = None
 
     async def start(self, *, online: bool, online_later: bool = False) -> None:
@@ -67,15 +62,12 @@ class WorkspaceContainer:
             async with or_lost():
                 await self.engine.client.version()
             raise BadImage("The image's shell ended at once. Is the image made for this processor?") from None
+        self._require_wanted()
         self._watching = asyncio.create_task(self._watch_storage())
 
     async def _started(self, config: dict[str, Any]) -> bool:
-        # Were this cancelled, the container could appear after its removal.
-        self._creating = asyncio.ensure_future(self.engine.client.containers.create(config, name=self.name))
-        await asyncio.shield(self._creating)
-        self._keeper = await self.attach(stdin="1", stderr="1")
         try:
-            await self.docker.start()
+            self._keeper = await self.launch(config, stdin="1", stderr="1")
         except DockerError as error:
             if "executable file not found" not in error.message:
                 raise
@@ -115,18 +107,6 @@ class WorkspaceContainer:
                 "LogConfig": {"Type": "none"},
             },
         }
-
-    async def attach(self, **streams: str) -> ProcessPipe:
-        async def address() -> tuple[URL, None, bool]:
-            # The client's own `attach` first inspects the container.
-            return URL(f"containers/{self.name}/attach").with_query(stream="1", **streams), None, False
-
-        return await self.connect(Stream(self.engine.client, address))
-
-    async def connect(self, stream: Stream) -> ProcessPipe:
-        self._channels.append(channel := ProcessPipe(stream))
-        await channel.open()
-        return channel
 
     async def tell(self, script: str) -> None:
         await self._keeper.send(script + "\n")
@@ -188,15 +168,7 @@ class WorkspaceContainer:
                 allowed = max(limit, size + 2**20 if size > limit else 0)
             pause = max(_MEASURING_SECONDS, 10 * (time.monotonic() - started))
 
-    async def remove(self) -> None:
+    async def _remove(self) -> None:
         if self._watching:
             self._watching.cancel()
-        if self._creating:
-            await asyncio.gather(self._creating, return_exceptions=True)
-            self._creating = None
-            # The keeper's comes last: closing it would begin the engine's own, slower removal.
-            for channel in self._channels[1:]:
-                await channel.close()
-            await self.engine.remove(self.name)
-            for channel in self._channels[:1]:
-                await channel.close()
+        await super()._remove()

@@ -14,6 +14,7 @@ from runstone.sandbox.images.tasks import ImageStore
 from runstone.sandbox.python.profile import SandboxUnavailable
 from runstone.sandbox.workspace.changes import ImageListings
 from runstone.sandbox.workspace.engine import CALL_SECONDS, EXPIRY_LABEL, Engine, or_lost
+from runstone.sandbox.workspace.lifetime import see_through
 from runstone.sandbox.workspace.results import Changes, Grading, WorkspaceUnavailable
 from runstone.sandbox.workspace.settings import WorkspaceSettings
 from runstone.sandbox.workspace.task import TaskImages, TaskSetting
@@ -31,7 +32,7 @@ class Workspaces:
         self.description, self.cpus, self.memory_mb = description, engine.cpus, engine.memory_mb
         self.engine_id, self.images = engine.id, ImageStore(engine)
         self.settings = engine.settings
-        self._closing: set[asyncio.Task[None]] = set()
+        self._open: set[Workspace] = set()
 
     async def healthy(self) -> bool:
         """Whether the engine answers."""
@@ -51,14 +52,15 @@ class Workspaces:
         """Raises BadImage, WorkspaceLost or WorkspaceUnavailable."""
         if assignment.network != "none":
             await self._require_network()
-        workspace = Workspace(self._engine, self.images, assignment, images)
+        self._open.add(workspace := Workspace(self._engine, self.images, assignment, images))
         try:
             await workspace.start(self._listings)
             yield workspace
         finally:
-            self._closing.add(closing := asyncio.create_task(workspace.close()))
-            closing.add_done_callback(self._closing.discard)
-            await asyncio.shield(closing)
+            try:
+                await workspace.close()
+            finally:
+                self._open.remove(workspace)
 
     @asynccontextmanager
     async def relay(
@@ -140,4 +142,6 @@ async def open_workspaces(settings: WorkspaceSettings, *, installation: str) -> 
             yield workspaces
         finally:
             sweeping.cancel()
-            await asyncio.wait([sweeping, *workspaces._closing])
+            # A trial that is still ending needs the client to remove its containers.
+            closing = (workspace.close() for workspace in workspaces._open)
+            await see_through(asyncio.gather(sweeping, *closing, return_exceptions=True))

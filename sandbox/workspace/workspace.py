@@ -13,6 +13,7 @@ from runstone.sandbox.workspace.changes import Baseline, ImageListings
 from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.engine import Engine
 from runstone.sandbox.workspace.files import Files
+from runstone.sandbox.workspace.lifetime import see_through
 from runstone.sandbox.workspace.results import BadImage, CannotRegrade, Changes, CommandResult, Grading
 from runstone.sandbox.workspace.setting_up import Place
 from runstone.sandbox.workspace.task import Setup, TaskFile, TaskImages, TaskSetting
@@ -158,7 +159,9 @@ class Workspace:
             return Grading(
                 None, "artifacts_too_large", f"The files for the verifier are over {limit:,} MB, or too many."
             )
-        _, verifier = await asyncio.gather(self._place.container.remove(), self._new_verifier())
+        self._place.container.begin_removal()
+        verifier = await self._new_verifier()
+        await self._place.container.remove()
         first = await verifier.first_files(None if tests.setup else task.user)
         # What the agent deleted must not come back, where we chose to grade on a copy of its workspace.
         gone = (
@@ -185,7 +188,7 @@ class Workspace:
         try:
             return await Files(container).read(paths, limit)
         finally:
-            await container.remove()
+            container.begin_removal()
 
     async def _new_place(
         self, image: str, setup: Setup, *, online: bool, online_later: bool = False
@@ -196,4 +199,5 @@ class Workspace:
         return Place(container, facts)
 
     async def close(self) -> None:
-        await asyncio.gather(*(container.remove() for container in self._containers))
+        """Its containers are gone when this ends, even if it is cancelled. It may be called again."""
+        await see_through(asyncio.gather(*(container.begin_removal() for container in self._containers)))

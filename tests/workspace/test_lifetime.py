@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import secrets
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 
 from runstone.sandbox.workspace.results import WorkspaceLost, WorkspaceUnavailable
 from runstone.sandbox.workspace.task import Artifact
+from tests.support.deployment import eventually
 from tests.workspace.support import (
     INSTALLATION,
     assignment,
@@ -42,21 +44,34 @@ async def test_a_killed_workers_container_removes_itself():
         await asyncio.gather(worker.wait(), removed)
 
 
-async def test_a_trial_cancelled_at_any_moment_leaves_no_container():
-    installation = secrets.token_hex(6)
+async def test_a_trial_cancelled_during_any_call_to_the_engine_leaves_no_container_or_connection():
+    installation, calls_left = secrets.token_hex(6), -1
 
-    async def trial(workspaces):
+    async def trial():
         async with working_on(workspaces, assignment(separate=True)) as workspace:
+            async with workspaces.relay(None, workspace, asyncio.Protocol):
+                pass
             await workspace.grade()
 
+    async def cancelling(*arguments, **options):
+        """Once at the chosen call, and again at each one that cleans up."""
+        nonlocal calls_left
+        if (calls_left := calls_left - 1) < 0:
+            asyncio.get_running_loop().call_later(0.001, running.cancel)
+        return await call(*arguments, **options)
+
     async with opened_workspaces(installation) as workspaces:
-        await trial(workspaces)
-        for seconds in (0.005, 0.015, 0.05, 0.15, 0.3, 0.45):
-            running = asyncio.create_task(trial(workspaces))
-            await asyncio.sleep(seconds)
-            running.cancel()
-            await asyncio.gather(running, return_exceptions=True)
+        await trial()
+        client = workspaces._engine.client
+        call, client._do_query = client._do_query, cancelling
+        for moment in itertools.count():
+            calls_left, running = moment, asyncio.create_task(trial())
+            await asyncio.wait([running])
             assert await containers_of(installation) == []
+            await eventually(lambda: not client.connector._acquired)
+            if not running.cancelled():
+                break
+        assert (running.result(), moment > 10) == (None, True)
 
 
 async def test_a_container_that_is_killed_is_lost_and_not_a_result(workspaces):
