@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from runstone.cli.output import print_json, print_table, say
+from runstone.cli.wording import model_with, score_text
 from runstone.engine.audit.receipt import Attested
 from runstone.engine.audit.verifying import Verified
 
@@ -127,9 +128,9 @@ def _show_board(recomputed: "PublishedBoard", report: "Report") -> None:
     rows = [
         (
             row.rank,
-            f"{row.model} with {row.harness.name}@{row.harness.version}" if row.harness else row.model,
+            model_with(row.model, row.harness, row.skill),
             row.owner,
-            None if row.score is None else f"{row.score:.2f}",
+            score_text(row.score),
             row.attempts,
         )
         for row in recomputed.rows[:SHOWN]

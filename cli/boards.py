@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from runstone.api.views.leaderboards import BoardFacts, Leaderboard, RankChange
 from runstone.api.views.trial_text import caveats
 from runstone.cli.output import print_table, say
+from runstone.cli.wording import change_text, interval_text, model_with, score_text, versioned
 from runstone.engine.domain.ranking.rows import Row, explain
 
 
@@ -50,14 +51,14 @@ def _print_rows(rows: Sequence[Row]) -> None:
     columns: dict[str, Callable[[Row], object]] = {
         "Rank": _rank,
         "Model": lambda row: row.model,
-        "Harness": lambda row: row.harness and f"{row.harness.name}@{row.harness.version}",
-        "Skill": lambda row: row.skill and f"{row.skill.name}@{row.skill.version}",
+        "Harness": lambda row: versioned(row.harness),
+        "Skill": lambda row: versioned(row.skill),
         "Settings": lambda row: " ".join(
             f"{n}={v}" for n, v in asdict(row.settings).items() if v not in (None, ())
         ),
-        "Score": lambda row: _figure(row.score),
-        "95% interval": lambda row: row.interval and " to ".join(f"{bound:.1f}" for bound in row.interval),
-        f"pass@{k}": lambda row: _figure(row.pass_at_k.get(k)),
+        "Score": lambda row: score_text(row.score),
+        "95% interval": lambda row: interval_text(row.interval),
+        f"pass@{k}": lambda row: score_text(row.pass_at_k.get(k)),
         "Attempts": _attempts,
         "Best of": lambda row: row.variants if row.variants > 1 else None,
         "Cut off": lambda row: row.cut_off,
@@ -74,7 +75,7 @@ def _print_rows(rows: Sequence[Row]) -> None:
         say("\nRanks in brackets are those that the intervals cannot tell apart.")
     for row in rows:
         if why := explain(row):
-            say(f"{row.model} by {row.owner}: {why}")
+            say(f"{model_with(row.model, row.harness, row.skill)} by {row.owner}: {why}")
     if any(row.by_challenge_owner for row in rows):
         say("* The challenge's owner, who can read its private cases.")
 
@@ -92,14 +93,11 @@ def _attempts(row: Row) -> str:
     return f"{row.attempts} ({unfinished})" if unfinished else str(row.attempts)
 
 
-def _figure(value: float | None, spec: str = ".2f") -> str | None:
+def _figure(value: float | None, spec: str) -> str | None:
     return None if value is None else format(value, spec)
 
 
 def print_changes(changes: Sequence[RankChange]) -> None:
-    def step(before: object, after: object) -> object:
-        return after if before == after else f"{before or 'none'} -> {after or 'none'}"
-
     rows = (
         (
             each.position,
@@ -107,8 +105,8 @@ def print_changes(changes: Sequence[RankChange]) -> None:
             each.event,
             each.episode,
             each.model,
-            step(_figure(each.score_before), _figure(each.score_after)),
-            step(each.rank_before, each.rank_after),
+            change_text(score_text(each.score_before), score_text(each.score_after)),
+            change_text(each.rank_before, each.rank_after),
             each.others_moved,
         )
         for each in changes

@@ -10,12 +10,15 @@ from runstone.api.views.steps import EpisodeEvent, Step
 from runstone.cli.client import Client
 from runstone.cli.client.following import outlasting
 from runstone.cli.connection import BorrowedClient
-from runstone.cli.output import note, print_json, print_table, say
+from runstone.cli.output import note, print_facts, print_json, print_table
 from runstone.cli.tags import print_scores_by_tag
+from runstone.cli.wording import score_text, versioned
 from runstone.engine.domain.episode.causes import NO_WORKER
 
 BAR_SECONDS = 0.2
 CELL_CHARACTERS = 80
+# A resumed episode would build the same files again.
+_NO_IMAGE = {"install_failed", "bad_image"}
 
 
 @contextlib.contextmanager
@@ -67,7 +70,7 @@ def report(episode: Episode, *, as_json: bool) -> int:
         print_json(episode)
     else:
         print_summary(episode)
-        if episode.harness and not episode.is_open and episode.counts.passed < episode.counts.total:
+        if episode.harness and not episode.is_open and episode.counts.failed:
             note(f"To see how the harness ended: runstone episode show {episode.id} [--step NUMBER]")
     return 0 if episode.status == "completed" or episode.is_open else 1
 
@@ -87,10 +90,6 @@ def tally(episode: Episode) -> str:
     return f"{', '.join(parts)}, of {counts.total:,}"
 
 
-def score_text(score: float | None) -> str | None:
-    return None if score is None else f"{score:.2f}"
-
-
 def _calls(episode: Episode) -> str | None:
     if episode.calls is None:
         return None
@@ -99,15 +98,15 @@ def _calls(episode: Episode) -> str | None:
 
 
 def print_summary(episode: Episode) -> None:
-    usage, skill = episode.usage, episode.skill
+    usage = episode.usage
     cost = f", ${usage.cost_usd:.4f}" if usage and usage.cost_usd is not None else ""
     local = ", local execution" if episode.provenance_level == "self_reported" else ""
     lines = {
         "Episode": f"{episode.id} ({episode.status})",
         "Challenge": f"{episode.challenge.slug} version {episode.challenge.version}",
         "Model": episode.model,
-        "Harness": episode.harness and f"{episode.harness.name}@{episode.harness.version}",
-        "Skill": skill and f"{skill.name}@{skill.version}",
+        "Harness": versioned(episode.harness),
+        "Skill": versioned(episode.skill),
         "Regrades" if episode.regraded_by else "Rejudges": episode.rejudges,
         "Provenance": f"{episode.provenance_level}, {episode.evaluation_scope}{local}",
         "Steps": tally(episode) + (" (checked in-process)" if episode.checked_in_process else ""),
@@ -119,9 +118,7 @@ def print_summary(episode: Episode) -> None:
         "Waiting": episode.holdup and episode.holdup.message,
         "Disqualified": episode.disqualified_for,
     }
-    for name, value in lines.items():
-        if value:
-            say(f"{name:<12} {value}")
+    print_facts(lines)
     print_scores_by_tag(episode.by_tag or {})
     if episode.status == "failed":
         note(_way_on(episode))
@@ -132,6 +129,11 @@ def _way_on(failed: Episode) -> str:
         return f"To regrade any answers that are left: runstone leaderboard {failed.challenge.slug} --regrade"
     if failed.rejudges and any(cause.code == "no_answer" for cause in failed.causes):
         return f"{failed.rejudges} lacks those answers. Rejudge it again once it has completed."
+    if {cause.code for cause in failed.causes} & _NO_IMAGE:
+        return (
+            f"To see why there is no image: runstone episode show {failed.id} --step NUMBER\n"
+            "Mended files need a new episode. Resume this one only if the cause was the server's."
+        )
     return f"To run the unscored steps: runstone episode resume {failed.id}"
 
 

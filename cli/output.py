@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -42,6 +42,13 @@ def quote(heading: str, text: str, bar: str = "|") -> None:
     if text:
         lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
         say("\n".join(f"  {bar} {line}" for line in lines))
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    """A line for each that has a value."""
+    for name, value in facts.items():
+        if value:
+            say(f"{name:<12} {value}")
 
 
 def print_json(value: Any) -> None:

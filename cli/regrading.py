@@ -6,8 +6,8 @@ import time
 from runstone.api.views.regrading import RegradedRun, Regrading
 from runstone.cli.client import Client
 from runstone.cli.client.following import outlasting
-from runstone.cli.episodes import score_text
 from runstone.cli.output import note, print_json, print_table, say
+from runstone.cli.wording import change_text, score_text
 from runstone.engine.errors import InvalidInput
 
 LONGEST_POLL_SECONDS = 2.0
@@ -56,7 +56,7 @@ def _print_report(done: Regrading) -> None:
                 run.model,
                 run.owner,
                 run.state.replace("_", " "),
-                _step(score_text(run.score_before), score_text(run.score_after)),
+                change_text(score_text(run.score_before), score_text(run.score_after)),
                 run.verdicts and run.verdicts.now_pass,
                 run.verdicts and run.verdicts.now_fail,
                 run.reason,
@@ -76,8 +76,8 @@ def _print_report(done: Regrading) -> None:
                     move.model,
                     move.owner,
                     move.from_version,
-                    _step(move.rank_before, move.rank_after),
-                    _step(score_text(move.score_before), score_text(move.score_after)),
+                    change_text(move.rank_before, move.rank_after),
+                    change_text(score_text(move.score_before), score_text(move.score_after)),
                 )
                 for move in done.ranks
             ),
@@ -88,7 +88,3 @@ def _print_report(done: Regrading) -> None:
 
 def _changes(run: RegradedRun) -> int:
     return run.verdicts.now_pass + run.verdicts.now_fail if run.verdicts else 0
-
-
-def _step(before: object, after: object) -> str:
-    return f"{before or 'none'} -> {after or 'none'}"

@@ -65,7 +65,6 @@ def _unpack(site: tarfile.TarFile, folder: Path) -> int:
 
 
 def _list(folder: Path, names: set[str]) -> None:
-    with replacing(folder / MANIFEST) as file:
-        file.write("".join(f"{name}\n" for name in sorted(names)).encode())
     # Whatever copies the folder to a host may run as another user.
-    (folder / MANIFEST).chmod(0o644)
+    with replacing(folder / MANIFEST, private=False) as file:
+        file.write("".join(f"{name}\n" for name in sorted(names)).encode())

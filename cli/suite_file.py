@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from runstone.api.views.suite_runs import NewSuiteRun, RowOptions
 from runstone.cli.client import Client
-from runstone.cli.harness_option import harness_from
+from runstone.cli.harness_option import HERE, harness_from
 from runstone.cli.options import skill_from
 from runstone.engine.authoring.files import read_named_text
 from runstone.engine.errors import InvalidInput
@@ -47,15 +47,21 @@ def suite_run_from(sources: Sequence[str], flags: dict[str, Any]) -> NewSuiteRun
     return asked
 
 
-def with_harnesses_published(client: Client, asked: NewSuiteRun) -> NewSuiteRun:
-    """Each folder is replaced by the name and version that it is published under."""
+def with_harnesses_published(
+    client: Client, asked: NewSuiteRun, sources: Sequence[str], flagged: Sequence[str]
+) -> NewSuiteRun:
+    """Each folder is replaced by its published name. Those not `flagged` are found from the suite's file."""
     published = cache(partial(harness_from, client))
+    beside = Path(sources[0]).parent
     models = tuple(
-        each if isinstance(each, str) else replace(each, harness=published(each.harness))
+        each
+        if isinstance(each, str) or each.harness is None
+        else replace(each, harness=published(each.harness, beside))
         for each in asked.models
     )
-    harnesses = tuple(published(each) or each for each in asked.harnesses)
-    baseline = published(asked.baseline) if asked.baseline in asked.harnesses else asked.baseline
+    names = {each: published(each, HERE if flagged else beside) for each in asked.harnesses}
+    harnesses = tuple(names[each] for each in asked.harnesses)
+    baseline = asked.baseline and names.get(asked.baseline, asked.baseline)
     return replace(asked, models=models, harnesses=harnesses, baseline=baseline)
 
 
@@ -68,11 +74,6 @@ def _read(path: Path) -> dict[str, Any]:
     for holder in (table, *table.get("models", ())):
         if isinstance(holder, dict) and isinstance(skill := holder.get("skill"), str):
             holder["skill"] = msgspec.to_builtins(skill_from(_beside(path, skill)))
-        if isinstance(holder, dict) and "harness" in holder:
-            holder["harness"] = _folder_beside(path, holder["harness"])
-    table["harnesses"] = [_folder_beside(path, each) for each in table.get("harnesses", ())]
-    if "baseline" in table and (folder := _folder_beside(path, table["baseline"])) in table["harnesses"]:
-        table["baseline"] = folder
     return {"name": path.stem} | table
 
 
@@ -80,8 +81,3 @@ def _beside(path: Path, given: str) -> str:
     """A file is found from the suite's own folder, so that the command works from any other."""
     beside = str(path.parent / given)
     return given if "@" in given and not os.path.exists(beside) else beside  # noqa: PTH110
-
-
-def _folder_beside(path: Path, harness: str) -> str:
-    beside = path.parent.absolute() / harness
-    return str(beside) if harness.startswith(".") or os.path.exists(beside / "harness.toml") else harness  # noqa: PTH110

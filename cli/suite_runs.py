@@ -9,8 +9,8 @@ from runstone.api.views.suite_runs import Cell, SuiteRun
 from runstone.cli.client import Client
 from runstone.cli.client.following import outlasting
 from runstone.cli.connection import BorrowedClient
-from runstone.cli.episodes import score_text
 from runstone.cli.output import as_rich_table, note, print_json, print_table, say
+from runstone.cli.wording import interval_text, score_text
 from runstone.engine.domain.episode.causes import NO_WORKER
 
 REDRAW_SECONDS = 0.5
@@ -107,9 +107,7 @@ def _lines(suite_run: SuiteRun) -> list[tuple[str | None, ...]]:
         "Challenge": [cell.row for cell in cells],
         "Model": [cell.contender for cell in cells],
         "Score": [_score(cell) for cell in cells],
-        "95% interval": [
-            "{:.1f} to {:.1f}".format(*cell.interval) if cell.interval else None for cell in cells
-        ],
+        "95% interval": [interval_text(cell.interval) for cell in cells],
         "Difference": [_difference(cell) if suite_run.gate else None for cell in cells],
         "Cost": [None if cell.cost_usd is None else f"${cell.cost_usd:.4f}" for cell in cells],
     }

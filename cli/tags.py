@@ -2,6 +2,7 @@
 
 from runstone.api.views.tags import BoardByTag
 from runstone.cli.output import note, print_table, say
+from runstone.cli.wording import interval_text, model_with, score_text
 from runstone.engine.domain.ranking.tag_comparison import TagDifferences
 from runstone.engine.domain.ranking.tags import ByTag, TagScore
 
@@ -25,10 +26,10 @@ def print_board_by_tag(board: BoardByTag) -> None:
     say(f"{board.challenge} version {board.version}, by tag, as of position {board.as_of}")
     groups = [(name, value) for row in board.items[:1] for name in row.by_tag for value in row.by_tag[name]]
     rows = [
-        (name, value, f"{group.cases:,}", row.rank, row.model, row.owner, *_figures(group))
+        (name, value, f"{group.cases:,}", row.rank, model, row.owner, *_figures(group))
         for name, value in groups
         for row in board.items
-        for group in [row.by_tag[name][value]]
+        for group, model in [(row.by_tag[name][value], model_with(row.model, row.harness, row.skill))]
     ]
     if rows:
         print_table(["Tag", "Value", "Cases", "Rank", "Model", "Owner", "Score", "95% interval"], rows)
@@ -51,4 +52,4 @@ def print_differences_by_tag(by_tag: TagDifferences) -> None:
 def _figures(group: TagScore) -> tuple[str | None, str | None]:
     if group.interval is None:
         return None, None
-    return f"{group.score:.2f}", " to ".join(f"{bound:.1f}" for bound in group.interval)
+    return score_text(group.score), interval_text(group.interval)

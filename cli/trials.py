@@ -14,7 +14,7 @@ from runstone.api.views.trial_text import (
 from runstone.api.views.trials import ToolUse, TranscriptTurn, Trial, TrialGrading
 from runstone.cli.client import Client
 from runstone.cli.client.following import outlasting
-from runstone.cli.output import print_json, print_table, quote, say
+from runstone.cli.output import print_facts, print_json, print_table, quote, say
 from runstone.engine.domain.generation import Usage
 from runstone.engine.errors import InvalidInput, NotFound
 
@@ -133,9 +133,7 @@ def _print_standing(trial: Trial) -> None:
         "Paused": trial.paused_by and trial.paused_by.message,
         "Reward": trial.reward is not None and f"{trial.reward:g}",
     }
-    for name, value in lines.items():
-        if value:
-            say(f"{name:<12} {value}")
+    print_facts(lines)
     if trial.harness and trial.harness.difference:
         quote("", trial.harness.difference)
 

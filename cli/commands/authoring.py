@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, to_builtins
 
 from runstone.cli.output import AsJson, note, print_json, say
+from runstone.cli.wording import counted, some_of
 from runstone.engine.authoring.folder import MANIFEST, Folder, examine_folder, open_folder
 from runstone.engine.authoring.problems import PlacedProblem, Problems
 from runstone.engine.authoring.tasks.findings import TaskFindings, as_checked
@@ -99,7 +100,7 @@ def publish(folder: Path, /, *, no_run: bool = False, as_json: AsJson = False) -
             | ({"task_findings": tasks} if tasks else {})
         )
         return
-    cases = f"{published.cases:,} cases, {published.public_cases:,} of them public"
+    cases = f"{counted(published.cases, 'case')}, {published.public_cases:,} of them public"
     say(f"Published {published.slug} version {published.version}: {cases}.\n{published.digest}")
     if packages:
         say(f"Its packages: {', '.join(packages)}.")
@@ -171,8 +172,7 @@ def _show_check(report: CheckReport) -> None:
         _show_grading(trial.tasks)
     elif report.cases:
         say(f"No answer was tried: {report.not_tried}.")
-    count = report.problem_count
-    say("No problems." if report.ok else f"{count:,} problem{'s' * (count > 1)}.")
+    say("No problems." if report.ok else f"{counted(report.problem_count, 'problem')}.")
 
 
 def _show_grading(tasks: list[TaskFindings]) -> None:
@@ -183,4 +183,4 @@ def _show_grading(tasks: list[TaskFindings]) -> None:
 
 
 def _named(ids: list[str]) -> str:
-    return f": {', '.join(ids[:_IDS_SHOWN])}{', ...' * (len(ids) > _IDS_SHOWN)}" if ids else "."
+    return f": {some_of(ids, _IDS_SHOWN)}" if ids else "."

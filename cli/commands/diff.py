@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from runstone.api.views.diff import DEFAULT_CHANGES, CaseCounts, EpisodeDiff
 from runstone.cli.connection import connect
-from runstone.cli.episodes import score_text
 from runstone.cli.output import AsJson, print_json, print_table, say
 from runstone.cli.tags import print_differences_by_tag
+from runstone.cli.wording import model_with, score_text
 from runstone.engine.domain.ranking.pairing import CaseChange
 
 
@@ -38,7 +38,8 @@ def _print_diff(found: EpisodeDiff) -> None:
     for role, episode in (("Baseline ", found.baseline), ("Candidate", found.candidate)):
         score = "no score" if episode.score is None else f"score {score_text(episode.score)}"
         flag = ", disqualified" if episode.disqualified_for else ""
-        say(f"{role}  {episode.id}  {episode.model}, {episode.status}, {score}{flag}")
+        model = model_with(episode.model, episode.harness, episode.skill)
+        say(f"{role}  {episode.id}  {model}, {episode.status}, {score}{flag}")
     if found.differences:
         say()
         rows = [(each.aspect, each.baseline, each.candidate) for each in found.differences]

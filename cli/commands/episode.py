@@ -9,13 +9,14 @@ from runstone.api.views.common import Page
 from runstone.api.views.episodes import Episode
 from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
-from runstone.cli.episodes import print_events, print_steps, print_summary, report, score_text, watch
+from runstone.cli.episodes import print_events, print_steps, print_summary, report, watch
 from runstone.cli.harness_option import harness_from
 from runstone.cli.judge_file import judge_in
 from runstone.cli.options import EVERY_CASE, NO_SETTINGS, GenerationOptions, Selection, cap_from, skill_from
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.cli.steps import print_step
 from runstone.cli.trials import print_unfinished, show_trial
+from runstone.cli.wording import model_with, score_text
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
 from runstone.engine.errors import InvalidInput
@@ -47,7 +48,7 @@ def start(
     skill
         A file of instructions to send as the system prompt, or NAME@VERSION of a published one.
     harness
-        An agent of your own to do the work: a folder with a harness.toml, or NAME@VERSION of a published one.
+        An agent of your own to do the work: a folder with a harness.toml, or a published NAME[@VERSION].
     repeats
         How many times to run each case.
     deadline
@@ -58,16 +59,17 @@ def start(
         Return as soon as it is queued.
     """
     text, settings, subset = skill_from(skill), generation.settings(), selection.fields()
+    cap = cap_from(max_cost)
     with connect(worker=True, idle=no_wait) as client:
         episode = client.episodes.start(
             slug,
             model,
             skill=text,
-            harness=harness_from(client, harness),
+            harness=None if harness is None else harness_from(client, harness),
             settings=settings,
             repeats=repeats,
             deadline_seconds=deadline,
-            max_cost_usd=cap_from(max_cost),
+            max_cost_usd=cap,
             **subset,
         )
         return _follow(client, episode, no_wait=no_wait, as_json=as_json)
@@ -150,7 +152,7 @@ def list_(
             (
                 each.id,
                 each.challenge.slug,
-                each.model,
+                model_with(each.model, each.harness, each.skill),
                 each.status,
                 score_text(each.score),
                 f"{each.counts.passed:,}/{each.counts.total:,}",

@@ -42,7 +42,7 @@ def run(
     model
         PROVIDER:NAME, or the name of one of the file's models. May be repeated.
     harness
-        A folder with a harness.toml, or NAME@VERSION. May be repeated: each model then runs under each.
+        A folder with a harness.toml, or a published NAME[@VERSION]. If repeated, each model runs under each.
     baseline
         The model or harness that the others are compared with.
     fail_on_regression
@@ -76,7 +76,7 @@ def run(
     if no_wait and asked.fail_on_regression:
         raise InvalidInput(_GATE_NEEDS_SCORES)
     with connect(worker=True, idle=no_wait) as client:
-        started = client.suites.start(with_harnesses_published(client, asked))
+        started = client.suites.start(with_harnesses_published(client, asked, sources, harness))
         return _follow(client, started, no_wait=no_wait, as_json=as_json)
 
 
@@ -134,6 +134,8 @@ def list_(*, limit: int = 20, as_json: AsJson = False) -> None:
             for each in page.items
         ]
         print_table(["Suite run", "Name", "Status", "Challenges", "Models", "Owner"], rows)
+        if page.next_cursor:
+            note(f"These are the newest {limit:,}. --limit shows more.")
 
 
 def cancel(suite_run_id: str, /, *, force: bool = False, as_json: AsJson = False) -> None:

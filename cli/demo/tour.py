@@ -8,9 +8,10 @@ from runstone.api.views.episodes import Episode
 from runstone.api.views.leaderboards import BoardChoice, Leaderboard
 from runstone.cli.boards import print_board
 from runstone.cli.client import Client
-from runstone.cli.episodes import print_events, print_steps, score_text, tally, watch
+from runstone.cli.episodes import print_events, print_steps, tally, watch
 from runstone.cli.output import say
 from runstone.cli.trials import show_trial
+from runstone.cli.wording import score_text
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import Unavailable
 
@@ -43,9 +44,7 @@ def tour(client: Client, challenges: Sequence[Challenge], models: Sequence[str])
     say()
     print_events(client.episodes.events(shown.id))
 
-    for worked in [each for each in episodes if each.execution_mode == "agent" and each.score is not None][
-        :1
-    ]:
+    if worked := next((each for each in episodes if each.has_trials and each.score is not None), None):
         say(f"\n   An agent's step is a trial. This is one of {worked.model} on {worked.challenge.slug}:\n")
         show_trial(client, worked.id, 0, turn=None, follow=False, as_json=False)
 

@@ -68,6 +68,9 @@ class Tools:
             Field(description=f"Any of: {', '.join(GenerationSettings.__struct_fields__)}."),
         ] = None,
         repeats: int = 1,
+        harness: Annotated[
+            str | None, Field(description="A published harness to do the work: NAME or NAME@VERSION.")
+        ] = None,
     ) -> Episode:
         """Start a model on every case of a challenge, and return at once. Then call follow_run.
 
@@ -81,7 +84,7 @@ class Tools:
             raise InvalidInput(f"A generation setting is wrong: {error}") from None
         chosen = SkillText(skill, instructions) if skill and instructions is not None else skill
         return self._client.episodes.start(
-            challenge, model, skill=chosen, settings=generation, repeats=repeats
+            challenge, model, skill=chosen, settings=generation, repeats=repeats, harness=harness
         )
 
     def follow_run(
@@ -146,4 +149,5 @@ def _held_out(step: Step) -> Step:
         None,
         None,
         None,
+        harness_failure=step.harness_failure,
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from runstone.api.views.challenges import ChallengeDetail
 from runstone.api.views.runs import Claim
 from runstone.cli.output import note
+from runstone.cli.wording import some_of
 from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks
 from runstone.engine.domain.generation import GenerationSettings, ModelRequest, ProviderType, Reply
 from runstone.engine.errors import InvalidInput, Unavailable
@@ -91,5 +92,4 @@ def file_source(
 
 
 def _some(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - NAMES_SHOWN:,} more" if len(ids) > NAMES_SHOWN else ""
-    return ", ".join(map(repr, ids[:NAMES_SHOWN])) + more
+    return some_of([*map(repr, ids)], NAMES_SHOWN)

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from runstone.engine.domain.generation import Reply
+from runstone.engine.proof.files import replacing
 
 # By the id of the task's first case, and the repeat. One that did arrive is never claimed again.
 Unsent = dict[tuple[str, int], Reply]
@@ -27,6 +28,7 @@ def keeping_unsent(path: Path, episode_id: str) -> Iterator[Unsent]:
         yield unsent
     finally:
         if unsent:
-            path.write_bytes(msgspec.json.encode(_Kept(episode_id, list(unsent.items()))))
+            with replacing(path) as file:
+                file.write(msgspec.json.encode(_Kept(episode_id, list(unsent.items()))))
         else:
             path.unlink(missing_ok=True)

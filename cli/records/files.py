@@ -1,6 +1,5 @@
 """Files that are either wholly there or not at all."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from runstone.engine.errors import InvalidInput
+from runstone.engine.proof.files import replacing
 
 _encoder = msgspec.json.Encoder(decimal_format="number")
 
@@ -18,15 +18,8 @@ def json_bytes(value: object) -> bytes:
 
 def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path, private=False) as file:
+        file.write(content)
 
 
 @contextmanager

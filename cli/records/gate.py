@@ -11,7 +11,8 @@ from runstone.cli.records.cases import count_cases, load_cases, told_apart
 from runstone.cli.records.formats import Condition, Evaluation, GateRecord, GateSide, Run, Significance
 from runstone.cli.records.numbers import as_decimal
 from runstone.cli.records.usage import Measure, bounded, totals_of
-from runstone.cli.records.wording import counted, ending, interval, some_of
+from runstone.cli.records.wording import ending, interval
+from runstone.cli.wording import counted, some_of
 from runstone.engine.domain.ranking.pairing import CaseResult, Pairing, pair_results
 from runstone.engine.errors import InvalidInput
 

@@ -15,7 +15,7 @@ from runstone.cli.output import note
 from runstone.cli.records import store
 from runstone.cli.records.calls import CallFile, calls_path, read_calls
 from runstone.cli.records.formats import Run
-from runstone.cli.records.wording import counted
+from runstone.cli.wording import counted
 from runstone.engine.domain.generation import GenerationSettings, ProviderType
 from runstone.engine.domain.transcript import HarnessRequest, RecordedCall, Transcript
 from runstone.engine.errors import InvalidInput
@@ -76,7 +76,10 @@ class LocalGateway:
                     variables.set_result(given)
                     await asyncio.wrap_future(stop)
             except Exception as error:
-                variables.set_exception(error)
+                if variables.done():
+                    self._file.problem = f"The gateway failed, so calls may be unrecorded: {error!r}."
+                else:
+                    variables.set_exception(error)
 
         thread = threading.Thread(target=lambda: uvloop.run(serve()), daemon=True)
         thread.start()
@@ -89,7 +92,7 @@ class LocalGateway:
 
     def closed(self, run: Run) -> Run:
         problem = self._file.problem
-        if self._unseen:
+        if self._unseen and not problem:
             problem = f"{counted(len(self._unseen), 'request')} had no recorded reply. {self._unseen[0]}"
         elif self._playback.unused and not self._file.summaries:
             problem = problem or "The harness made none of the recorded calls, so the replay tested nothing."

@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from runstone.cli.output import printable
 from runstone.cli.records import usage
 from runstone.cli.records.formats import GateRecord, GateSide
-from runstone.cli.records.wording import counted, interval, revision
+from runstone.cli.records.wording import interval, revision
+from runstone.cli.wording import counted
 from runstone.engine.domain.ranking.pairing import CaseChange, Pairing
 
 _TERMINAL_ROWS = 20

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Literal
 
 from runstone.cli.records.formats import CallTotals, Condition, Run
+from runstone.cli.wording import counted
 from runstone.engine.errors import InvalidInput
 
 Measure = Literal["calls", "tokens", "cost"]
@@ -17,12 +18,12 @@ def totals_of(run: Run) -> CallTotals | None:
     if not isinstance(run.calls, list):
         return None
     answered = [call for call in run.calls if call.status == 200]
-    counted = all(call.input_tokens is not None and call.output_tokens is not None for call in answered)
+    has_counts = all(call.input_tokens is not None and call.output_tokens is not None for call in answered)
     priced = all(call.cost_usd is not None for call in answered)
     nanodollars = sum(round((call.cost_usd or 0) * 1e9) for call in run.calls)
     return CallTotals(
         calls=len(run.calls),
-        tokens=sum((c.input_tokens or 0) + (c.output_tokens or 0) for c in run.calls) if counted else None,
+        tokens=sum((c.input_tokens or 0) + (c.output_tokens or 0) for c in run.calls) if has_counts else None,
         cost_usd=Decimal(nanodollars) / 10**9 if priced else None,
     )
 
@@ -30,7 +31,7 @@ def totals_of(run: Run) -> CallTotals | None:
 def in_words(totals: CallTotals) -> str:
     tokens = "" if totals.tokens is None else f", {totals.tokens:,} tokens"
     cost = "" if totals.cost_usd is None else f", ${totals.cost_usd:f}"
-    return f"{totals.calls:,} call{'' if totals.calls == 1 else 's'}{tokens}{cost}"
+    return counted(totals.calls, "call") + tokens + cost
 
 
 def changes(baseline: CallTotals | None, candidate: CallTotals | None) -> Iterator[str]:

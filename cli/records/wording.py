@@ -1,11 +1,7 @@
 """Phrases that the terminal and the reports share."""
 
-from collections.abc import Sequence
-
 from runstone.cli.records.formats import CommandRecord, Git
 from runstone.engine.domain.ranking.statistics import PairedDifference
-
-_NAMES_SHOWN = 5
 
 
 def ending(execution: CommandRecord) -> str:
@@ -37,12 +33,3 @@ def revision(git: Git | None) -> str:
 
 def interval(difference: PairedDifference) -> str:
     return f"95% interval {difference.low:+.2f} to {difference.high:+.2f}, p = {difference.p_value:.2g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def some_of(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

@@ -33,6 +33,11 @@ async def publish_harness(log: EventLog, owner: str, given: HarnessSource) -> Ha
     return next(ref for ref in _refs(history) if ref.digest == digest)
 
 
+def harness_digest(given: HarnessSource) -> str:
+    """The digest that it would be published under."""
+    return digest_of(_normalised(given))
+
+
 async def find_harness(log: EventLog, reference: str, user: str) -> HarnessRef:
     if not (named := parse_reference(reference, user)):
         raise InvalidInput("Name a harness as NAME, NAME@VERSION or OWNER/NAME.")

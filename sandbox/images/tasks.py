@@ -28,6 +28,12 @@ BUILD_LABEL = "runstone.build"
 _NO_CONNECTION = 900
 _BUILDS_AT_ONCE = 2
 _NO_NETWORK = "Builds have no network unless an operator sets build_network = true under [workspace]."
+# What resolvers, sockets and package managers say when they have no network.
+_WANTS_A_NETWORK = re.compile(
+    r"resol(ve|ving|ution)|service not known|bad address|getaddrinfo|EAI_AGAIN|ENOTFOUND|UnknownHost|dial tcp"
+    r"|network|connect|failed to (fetch|download)|unable to (locate|select) package|no matching distribution",
+    re.IGNORECASE,
+)
 _COLOUR = re.compile(r"\x1b\[\d+m")
 
 
@@ -160,7 +166,7 @@ class ImageStore:
         """The id of the image that was or is now built from these inputs. Its Dockerfile is trusted."""
         settings = self._engine.settings
         key = await asyncio.to_thread(lambda: hashlib.sha256(msgspec.msgpack.encode(inputs)).hexdigest())
-        name, advice = f"{BUILDS}:{key}", "" if settings.build_network else _NO_NETWORK
+        name = f"{BUILDS}:{key}"
         async with self._getting[name], or_lost(None):
             if not await self._find(name):
                 options = {
@@ -174,7 +180,7 @@ class ImageStore:
                     options |= {"cpuperiod": "100000", "cpuquota": str(int(settings.max_cpus * 100_000))}
                 async with self._building:
                     with await context() as body:
-                        await self._carry_out("Building the image", "build", options, body, seconds, advice)
+                        await self._carry_out("Building the image", "build", options, body, seconds)
             return str((await self._client.images.inspect(name))["Id"])
 
     async def python(self, name: str | None) -> str:
@@ -192,7 +198,6 @@ class ImageStore:
         options: dict[str, str],
         body: object,
         seconds: float | None = None,
-        advice: str = "",
     ) -> None:
         """For the engine's long jobs, which report a failure in the stream of their progress."""
         log, headers = Excerpt(4000), {"Content-Type": "application/x-tar"}
@@ -210,6 +215,8 @@ class ImageStore:
             failure = error.message
         if failure:
             said = _COLOUR.sub("", log.text()).strip()
+            is_offline = route == "build" and not self._engine.settings.build_network
+            advice = _NO_NETWORK if is_offline and _WANTS_A_NETWORK.search(said) else ""
             raise BadImage("\n".join(filter(None, (f"{doing} failed: {failure[:1000]}", said, advice))))
 
 

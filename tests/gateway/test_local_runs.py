@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from runstone.cli.records.local_gateway import LocalGateway
+from runstone.cli.records.recorder import record_run
+from runstone.engine.gateway.proxy.server import RecordingGateway
 from tests.harness import commands
 from tests.support.providers import KEY, error, fake_provider
 
@@ -125,3 +128,18 @@ async def test_a_replay_gives_its_own_key_in_the_providers_variable_as_a_recordi
 
     for replayed in (beside_the_key, with_no_key):
         assert (replayed.code, replayed.stderr.split()[0], KEY in replayed.stderr) == (0, "one", False)
+
+
+def test_a_gateway_that_breaks_after_its_start_fails_the_run(folder, monkeypatch):
+    async def breaking(*_):
+        raise OSError("It broke")
+
+    Path("runstone.toml").write_text(SETTINGS % "http://127.0.0.1:9/v1")
+    monkeypatch.setenv("RUNSTONE_HOME", str(folder))
+    monkeypatch.setenv("LAB_KEY", KEY)
+    monkeypatch.setattr(RecordingGateway, "close", breaking)
+
+    gateway = LocalGateway("lab:tiny", None, None)
+    record = record_run("true", label=None, timeout=60, keep_stdout=False, gateway=gateway)
+
+    assert (record.status, "It broke" in record.gateway_error) == ("failed", True)

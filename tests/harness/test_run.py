@@ -176,7 +176,7 @@ def test_a_wrong_call_runs_and_records_nothing(folder, options):
 
 def test_the_local_commands_load_no_network_or_table_library():
     modules = ", ".join(f"runstone.cli.records.{name}" for name in ("recorder", "gate", "reports"))
-    program = f"import sys, runstone.cli.main, runstone.cli.commands.harness, {modules}; print(*sys.modules)"
+    program = f"import sys, runstone.cli.main, runstone.cli.commands.records, {modules}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
 
     assert not loaded & {"urllib3", "aiohttp", "asyncpg", "litestar", "rich", "psutil", "mcp"}

@@ -103,6 +103,8 @@ async def test_a_refusal_is_a_tool_error_that_names_the_cause(server):
         assert "run:episodes" in await agent.text("start_run", **run)
         assert "base_url" in await agent.text("start_run", **run, settings={"base_url": "x"})
         assert "`skill`" in await agent.text("start_run", **run, instructions="Be terse.")
+    async with agent_of(server.operator) as agent:
+        assert "HARNESS_NOT_FOUND" in await agent.text("start_run", **run, harness="absent")
 
 
 async def test_a_private_case_is_held_out_even_from_an_operators_agent(server):

@@ -140,6 +140,8 @@ async def test_a_failed_install_is_no_score_and_only_those_who_may_read_the_sour
     assert (episode["score"], [cause["code"] for cause in episode["causes"]]) == (None, ["install_failed"])
     assert "Secret-index" in (await author.get(step_path(episode, 0, "trial")))["paused_by"]["message"]
     assert "Secret-index" not in await everything_readable(server, stranger, "unbuilt", episode)
+    shown = await author.command("episode", "show", episode["id"])
+    assert ("--step NUMBER" in shown.stderr, "episode resume" in shown.stderr) == (True, False)
 
 
 async def test_source_is_for_its_owner_operators_and_auditors_and_only_the_first_two_run_it(server, author):

@@ -56,7 +56,8 @@ async def test_a_build_cannot_be_named_or_built_upon(workspaces, built):
 @pytest.mark.parametrize(
     ("recipe", "said"),
     [
-        ("FROM runstone-shell\nRUN echo the cause; false", "(?s)the cause.*build_network"),
+        ("FROM runstone-shell\nRUN echo the cause; false", r"\nthe cause(?![\s\S]*build_network)"),
+        ("FROM runstone-shell\nRUN bash -c 'echo > /dev/tcp/127.0.0.1/9'", "(?s)refused.*build_network"),
         ("FROM runstone-shell\nADD $ADDRESS /", "ADD that may download"),
         ("FROM scratch\nCOPY Dockerfile /", "no shell"),
         ("FROM runstone-shell\nUSER nobody-at-all", "nobody-at-all"),

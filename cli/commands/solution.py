@@ -6,9 +6,9 @@ from cyclopts import Parameter
 
 from runstone.cli.connection import connect
 from runstone.cli.output import AsJson, print_json, say
+from runstone.cli.records.challenge_files import read_manifest, write_challenge
 from runstone.cli.records.files import explained_file_errors
 from runstone.cli.records.surroundings import MANIFEST
-from runstone.cli.records.workspace import read_manifest, write_challenge
 from runstone.engine.errors import InvalidInput
 
 
