@@ -166,11 +166,15 @@ async def test_a_judge_that_does_not_fit_quotes_private_cases_to_their_owner_alo
 
 async def test_a_judges_refusal_on_a_private_step_is_not_quoted_on_a_public_one(deployment):
     refusal, started = {"error": {"message": f"Cannot take {MARKER}"}}, []
+    public_step_began = asyncio.Event()
 
     async def answer(model, prompt):
         if model == "judge":
+            # The refusal halts the episode, after which no step begins.
+            await public_step_began.wait()
             return web.json_response(refusal, status=401)
         if prompt == "p":
+            public_step_began.set()
             await eventually(
                 lambda: deployment.operator.events(started[0], type="step_failed") if started else None
             )
