@@ -13,8 +13,8 @@ from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.events.wire import UnreadableEvent
 from runstone.engine.gateway.spending import forget_old_spending
 from runstone.engine.node import Node
-from runstone.engine.trials.images import forget_unused_images
-from runstone.engine.worker import dispatch, holds
+from runstone.engine.trials.image_use import forget_unused_images
+from runstone.engine.worker import holds, jobs
 from runstone.projections.history import queries as history
 
 ROUND_SECONDS = 1
@@ -61,7 +61,7 @@ async def _expire(node: Node, summary: Summary) -> None:
 async def _is_in_hand(node: Node, summary: Summary) -> bool:
     """The stream cannot tell that a worker has died, which puts its episode back in the queue."""
     lease = node.settings.worker.lease_seconds
-    return summary.attempt_is_live and summary.id in await dispatch.episodes_in_hand(node.log.pool, lease)
+    return summary.attempt_is_live and summary.id in await jobs.episodes_in_hand(node.log.pool, lease)
 
 
 async def _offer_again(node: Node, episodes: list[Summary], jobless_before: set[str]) -> set[str]:
@@ -69,17 +69,15 @@ async def _offer_again(node: Node, episodes: list[Summary], jobless_before: set[
 
     History trails the log, so an episode that has just ended also looks jobless for one round.
     """
-    await dispatch.follow_the_clock(node.log.pool)
+    await jobs.follow_the_clock(node.log.pool)
     async with node.log.transaction() as connection:
         await connection.execute("SELECT pg_advisory_xact_lock(hashtext('runstone housekeeping'))")
-        with_jobs = await dispatch.episodes_with_jobs(connection)
+        with_jobs = await jobs.episodes_with_jobs(connection)
         jobless, ahead = set(), Counter[str]()
         for summary in episodes:
             if summary.id not in with_jobs:
                 jobless.add(summary.id)
                 if summary.id in jobless_before:
-                    await dispatch.enqueue(
-                        connection, summary.id, summary.spec, ahead=ahead[summary.spec.owner]
-                    )
+                    await jobs.enqueue(connection, summary.id, summary.spec, ahead=ahead[summary.spec.owner])
             ahead[summary.spec.owner] += 1
     return jobless

@@ -5,6 +5,7 @@ import contextlib
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from runstone.api.housekeeping import keep_house
@@ -16,8 +17,11 @@ from runstone.engine.log.feed import Watch
 from runstone.engine.node import Node
 from runstone.engine.proof.notary import Notary
 from runstone.engine.worker import holds, roster
-from runstone.engine.worker.worker import Takes, Worker, run_worker
+from runstone.engine.worker.jobs import Takes
 from runstone.projections.projector import Projector
+
+if TYPE_CHECKING:
+    from runstone.engine.worker.worker import Worker
 
 
 class Platform:
@@ -87,6 +91,9 @@ async def open_platform(node: Node, takes: Takes | None) -> AsyncIterator[Platfo
         stack.push_async_callback(platform.projector.close)
         await holds.end_abandoned(node)
         if takes:
+            # A worker's libraries take longer to import than a command that only reads takes to run.
+            from runstone.engine.worker.worker import run_worker
+
             platform.worker = await stack.enter_async_context(run_worker(node, takes))
         await platform.projector.prepare()
         housekeeping = partial(keep_house, node)

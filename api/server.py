@@ -6,43 +6,45 @@ import socket
 from collections.abc import AsyncIterator, Iterator
 
 import uvicorn
+from litestar.types import ASGIApp
 
-from runstone.api.app import create_app, with_request_ids
+from runstone.api.listener import url_of
 from runstone.api.platform import Platform
-from runstone.engine.errors import InvalidInput
+from runstone.api.request_ids import with_request_ids
 
 CLOSING_SECONDS = 5
 
 
 class _Server(uvicorn.Server):
+    """Uvicorn's own sleeps twice for up to 0.1 s as it stops, which every command would wait for."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.told_to_stop = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        ticking = asyncio.create_task(super().main_loop())
+        try:
+            await self.told_to_stop.wait()
+        finally:
+            ticking.cancel()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        closing = asyncio.create_task(super().shutdown(sockets))
+        while not (await asyncio.wait([closing], timeout=0.001))[0]:
+            if not (self.server_state.connections or self.server_state.tasks):
+                closing.cancel()
+
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Signals are the caller's, which has a worker to drain as well."""
         yield
 
 
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
-    except (OSError, OverflowError) as error:
-        raise InvalidInput(f"Cannot listen on {host} port {port}: {error}") from None
-    # Connections inherit this. Without it, asyncio's own loop holds each reply's body back for 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
 @contextlib.asynccontextmanager
-async def serving(platform: Platform, listener: socket.socket) -> AsyncIterator[str]:
+async def serving(app: ASGIApp, platform: Platform, listener: socket.socket) -> AsyncIterator[str]:
     config = uvicorn.Config(
-        with_request_ids(create_app(platform)),
+        with_request_ids(app),
         interface="asgi3",
         lifespan="off",
         ws="none",
@@ -57,6 +59,6 @@ async def serving(platform: Platform, listener: socket.socket) -> AsyncIterator[
     try:
         yield url
     finally:
-        server.should_exit = True
+        server.told_to_stop.set()
         platform.close_waits()
         await task

@@ -1,16 +1,20 @@
 """Running a server inside a command's own process."""
 
+import asyncio
 import contextlib
+import gc
 import logging
 import socket
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from runstone.api.listener import listen
 from runstone.api.platform import Platform, open_platform
-from runstone.api.server import listen, serving
 from runstone.cli.home_server import HomeServer
 from runstone.cli.lifetime import in_thread
 from runstone.engine.errors import Unavailable
@@ -18,10 +22,12 @@ from runstone.engine.log.database import explaining_failures
 from runstone.engine.logs import configure_logging
 from runstone.engine.node import open_node, outside_database
 from runstone.engine.settings import Settings, load_settings
-from runstone.engine.worker.worker import Takes
+from runstone.engine.worker.jobs import Takes
 
 # How long a command that is interrupted lets its calls in flight land.
 DRAIN_SECONDS = 1
+
+_WORKER, _SERVER = "runstone.engine.worker.worker", "runstone.api.app"
 
 
 @contextlib.asynccontextmanager
@@ -37,11 +43,31 @@ async def hosted(
 ) -> AsyncIterator[tuple[Platform, HomeServer]]:
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(listener)
+        # Runs at the first wait below, which is for PostgreSQL to start.
+        later = _WORKER if worker else _SERVER
+        stack.callback(asyncio.get_running_loop().call_soon(_load, later).cancel)
         with explaining_failures():
             node = await stack.enter_async_context(open_node(home, settings, database_url, creates=creates))
             platform = await stack.enter_async_context(open_platform(node, takes if worker else None))
-        url = await stack.enter_async_context(serving(platform, listener))
+        # In a thread, so that the worker can start its first container meanwhile.
+        await asyncio.to_thread(_load, _SERVER)
+        from runstone.api.app import AppInParts, create_app
+        from runstone.api.server import serving
+
+        app = create_app(platform) if takes == "anyones" else AppInParts(platform)
+        url = await stack.enter_async_context(serving(app, platform, listener))
         yield platform, HomeServer(url, platform.operator_secret)
+
+
+def _load(module: str) -> None:
+    """What an import makes lives for good, so the collector need never walk it."""
+    if module not in sys.modules:
+        gc.disable()
+        try:
+            import_module(module)
+            gc.freeze()
+        finally:
+            gc.enable()
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from runstone.engine.errors import LimitReached
 from runstone.engine.log.appending import Append, Conflict, Head, NewEvent, write
 from runstone.engine.log.database import Connection
 from runstone.engine.worker import holds
-from runstone.engine.worker.dispatch import enqueue
+from runstone.engine.worker.jobs import enqueue
 
 Preparation = Callable[[Connection], Awaitable[None]]
 

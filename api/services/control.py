@@ -18,7 +18,7 @@ from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.errors import Forbidden, WrongState
 from runstone.engine.running.journal import Journal
 from runstone.engine.worker import holds
-from runstone.engine.worker.dispatch import enqueue
+from runstone.engine.worker.jobs import enqueue
 from runstone.projections.history import queries as history
 
 E = TypeVar("E", bound=events.Event | None)

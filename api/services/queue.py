@@ -2,7 +2,7 @@
 
 from runstone.api.platform import Platform
 from runstone.engine.log.database import done_within
-from runstone.engine.worker.dispatch import episodes_in_hand
+from runstone.engine.worker.jobs import episodes_in_hand
 from runstone.projections.history import queries as history
 
 CATCH_UP_SECONDS = 2

@@ -21,7 +21,7 @@ from runstone.engine.errors import WrongState
 from runstone.engine.gateway.spending import require_allowance
 from runstone.engine.log.appending import Append, Head, NewEvent, write
 from runstone.engine.worker import holds
-from runstone.engine.worker.dispatch import enqueue
+from runstone.engine.worker.jobs import enqueue
 
 
 async def show(

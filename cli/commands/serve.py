@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from runstone.api.server import listen
+from runstone.api.listener import listen
 from runstone.cli.home_server import advertised
 from runstone.cli.hosting import hosted
 from runstone.cli.lifetime import in_thread, run_to_end, wait_for_signal

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from runstone.api.server import listen
+from runstone.api.listener import listen
 from runstone.cli.connection import may_create
 from runstone.cli.demo.models import PROVIDER, ScriptedModels
 from runstone.cli.home_server import HomeServer, advertised

@@ -3,8 +3,6 @@
 from importlib.metadata import version
 from importlib.resources import files
 
-from pgqueuer.queries import Queries
-
 from runstone.engine.errors import Unavailable
 from runstone.engine.log.database import Connection, own_connection
 
@@ -25,6 +23,8 @@ async def migrate(url: str) -> None:
         # Most starts have nothing to do, and must not wait on the lock of a session that has gone silent.
         if await _is_current(connection, set(known)):
             return
+        from pgqueuer.queries import Queries
+
         await connection.execute("SELECT pg_advisory_lock(hashtext('runstone migrations'))")
         await connection.execute(
             "CREATE TABLE IF NOT EXISTS migrations"

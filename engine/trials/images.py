@@ -18,6 +18,7 @@ from runstone.engine.domain.digests import digest_of
 from runstone.engine.domain.events import HarnessRef
 from runstone.engine.log.database import Queryable, own_connection
 from runstone.engine.node import Node
+from runstone.engine.trials.image_use import IN_USE
 from runstone.engine.worker import roster
 from runstone.sandbox.harness.images import with_harness
 from runstone.sandbox.workspace.provider import Workspaces
@@ -33,10 +34,6 @@ CHUNK_BYTES = 4 * 2**20
 
 # Classes of advisory lock: the making of one image, the upload of one, and any upload.
 _MAKING, _UPLOAD, _ANY_UPLOAD = 3, 4, 5
-_IN_USE = (
-    "SELECT DISTINCT unnest(ARRAY[agent, coalesce(verifier, agent)]) AS image FROM image_pins"
-    " WHERE used_at > now() - interval '1 day'"
-)
 
 logger = structlog.get_logger()
 
@@ -95,7 +92,7 @@ class PinnedImages:
     async def share(self) -> None:
         """Uploads what this engine has and another may need, so that a trial can outlive its machine."""
         if await self._has_other_engines():
-            wanted = f"SELECT image FROM ({_IN_USE}) used WHERE NOT EXISTS"
+            wanted = f"SELECT image FROM ({IN_USE}) used WHERE NOT EXISTS"
             for (image,) in await self._pool.fetch(
                 f"{wanted} (SELECT FROM image_chunks WHERE image = used.image)"
             ):
@@ -154,10 +151,6 @@ class PinnedImages:
             if (chunk := await self._pool.fetchval(query, image, number)) is None:
                 return
             yield chunk
-
-
-async def forget_unused_images(database: Queryable) -> None:
-    await database.execute(f"DELETE FROM image_chunks WHERE image NOT IN ({_IN_USE})")
 
 
 async def _is_uploaded(database: Queryable, image: str) -> bool:

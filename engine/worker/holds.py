@@ -16,7 +16,7 @@ from runstone.engine.domain.events import wire
 from runstone.engine.errors import InvalidInput, Unavailable
 from runstone.engine.log.database import OUTAGES, Queryable, own_connection
 from runstone.engine.node import Node
-from runstone.engine.worker import dispatch, roster
+from runstone.engine.worker import jobs, roster
 
 SILENT_SECONDS = 30
 
@@ -81,7 +81,7 @@ async def let_go(node: Node, worker: str) -> None:
                 is_ours = await connection.fetchval(release, episode_id, worker)
                 if is_ours and latest not in wire.wire_types(events.Completed):
                     await (await node.journals.of(episode_id)).decide(_interrupt)
-        await dispatch.empty_lane(node.log.pool, worker)
+        await jobs.empty_lane(node.log.pool, worker)
         _lock_file(node.home, worker).unlink(missing_ok=True)
 
 

@@ -14,7 +14,7 @@ from runstone.engine.log.database import OUTAGES
 from runstone.engine.node import Node
 from runstone.engine.running.base_attempt import BaseAttempt
 from runstone.engine.running.recorder import J
-from runstone.engine.worker.dispatch import holder_of
+from runstone.engine.worker.jobs import holder_of
 from runstone.engine.worker.roster import Presence
 from runstone.engine.worker.suspects import Suspects
 

@@ -19,7 +19,8 @@ from pgqueuer.types import QueueEntrypoint
 from runstone.engine.domain.availability import WorkspaceOffer
 from runstone.engine.log.database import Connection, Queryable
 from runstone.engine.settings import WorkerSettings
-from runstone.engine.worker.dispatch import Dispatcher, Handler, holder_of, queries_on
+from runstone.engine.worker.dispatch import Dispatcher, Handler
+from runstone.engine.worker.jobs import holder_of, queries_on
 
 SHARED_LANE = "trials"
 

@@ -7,7 +7,7 @@ from functools import partial
 import structlog
 
 from runstone.engine.background import every, in_background, keep_running
-from runstone.engine.catalog.assignment import load_assignment
+from runstone.engine.catalog.assignment import Assignment, load_assignment
 from runstone.engine.domain.attempts import Superseded
 from runstone.engine.domain.availability import WorkspaceOffer
 from runstone.engine.domain.events.trial import TrialPaused, TrialReleased, TrialTaken
@@ -18,7 +18,6 @@ from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.trial_journal import TrialJournal
 from runstone.engine.trials.attempt import Equipment, TrialAttempt
-from runstone.engine.trials.harness.attempt import HarnessAttempt
 from runstone.engine.trials.images import SHARE_EVERY_SECONDS, PinnedImages
 from runstone.engine.worker import roster, taking
 from runstone.engine.worker.taking import Announce, Post, Taker
@@ -123,8 +122,16 @@ class TrialTaker(Taker[TrialJournal]):
             recorder.record(TrialPaused(recorder.journal.state.private, "content_erased"), erased.message)
             await recorder.durable()
         else:
-            kind = HarnessAttempt if assignment.spec.harness else TrialAttempt
-            await self._run(kind(equipment, episode, assignment, recorder))
+            await self._run(_kind_of_attempt(assignment)(equipment, episode, assignment, recorder))
+
+
+def _kind_of_attempt(assignment: Assignment) -> type[TrialAttempt]:
+    if not assignment.spec.harness:
+        return TrialAttempt
+    # It brings the gateway's web server, which no other work should wait for.
+    from runstone.engine.trials.harness.attempt import HarnessAttempt
+
+    return HarnessAttempt
 
 
 async def _release(recorder: Recorder[TrialJournal], broken: bool) -> None:

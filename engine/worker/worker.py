@@ -6,7 +6,7 @@ import secrets
 import socket
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import structlog
 
@@ -18,14 +18,12 @@ from runstone.engine.node import Node
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.running.base_attempt import BaseAttempt
 from runstone.engine.worker import holds, holdups, roster
-from runstone.engine.worker.dispatch import LANES, Dispatcher
+from runstone.engine.worker.dispatch import Dispatcher
 from runstone.engine.worker.episodes import EpisodeTaker
+from runstone.engine.worker.jobs import LANES, Takes
 from runstone.engine.worker.taking import Post
 from runstone.engine.worker.trial_dispatch import SHARED_LANE, TrialDispatcher
 from runstone.engine.worker.trials import TrialTaker
-
-# Whose episodes a worker takes. A command's takes its own, or none if it is there only to test its sandbox.
-Takes = Literal["anyones", "its_own", "none"]
 
 logger = structlog.get_logger()
 

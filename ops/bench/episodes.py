@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,12 +23,13 @@ class Peer(NamedTuple):
     name: str
     script: tuple[str, ...]
     target: float | None = None
+    target_from_cold: float | None = None
 
 
 def humaneval(bench: Bench) -> None:
     """HumanEval's canonical solutions, against OpenAI's harness and Inspect AI."""
     others = [
-        Peer("OpenAI's harness, no isolation or model calls", ("with_human_eval.py",), 2),
+        Peer("OpenAI's harness, no isolation or model calls", ("with_human_eval.py",), 2.5, 1.5),
         Peer("Inspect AI with Docker", (peers.INSPECT, "humaneval", "docker"), 100),
     ]
     _side_by_side(bench, workloads.humaneval(bench.data, bench.size(164, 4)), others)
@@ -37,7 +39,7 @@ def program(bench: Bench) -> None:
     """One program on many inputs, against Inspect AI."""
     others = [
         Peer("Inspect AI, no isolation", (peers.INSPECT, "program", "local"), 8),
-        Peer("Inspect AI with Docker", (peers.INSPECT, "program", "docker"), 40),
+        Peer("Inspect AI with Docker", (peers.INSPECT, "program", "docker"), 50),
     ]
     _side_by_side(bench, workloads.one_program(bench.size(500, 10)), others)
 
@@ -45,7 +47,7 @@ def program(bench: Bench) -> None:
 def gsm8k(bench: Bench) -> None:
     """Recorded answers to GSM8K, against lm-evaluation-harness and Inspect AI."""
     others = [
-        Peer("lm-evaluation-harness", ("with_lm_eval.py",), 2),
+        Peer("lm-evaluation-harness", ("with_lm_eval.py",), 3, 1.5),
         Peer("Inspect AI", (peers.INSPECT, "gsm8k", "none")),
     ]
     _side_by_side(bench, workloads.gsm8k(bench.data, bench.size(1319, 64)), others)
@@ -63,6 +65,26 @@ def slow_model(bench: Bench) -> None:
     bench.compare(f"{calls:,} calls of {SLOW_SECONDS * 1000:g} ms", figures, seconds / least, at_most=1.1)
 
 
+def reading(bench: Bench) -> None:
+    """Commands that only read, with no server or database running."""
+    calls = bench.size(1000, 10)
+    with loopback_model() as model, new_home(model) as home:
+        with home.serve() as server:
+            server.call("/api/challenges", workloads.quiz("quiz", calls))
+            episode = home.episode("episode", "start", "quiz", "--model", "lab:quick", passed=calls).json[
+                "id"
+            ]
+        for name, *arguments in (
+            ("challenge list",),
+            ("episode list",),
+            ("episode show", episode),
+            ("leaderboard", "quiz"),
+        ):
+            command = partial(home.command, *name.split(), *arguments)
+            seconds = statistics.median(command().seconds for _ in range(bench.runs))
+            bench.figure(f"`{name}`, from cold", duration(seconds), "under 515 ms", met=seconds < 0.515)
+
+
 def _side_by_side(bench: Bench, work: Workload, others: Sequence[Peer]) -> None:
     replies = {row["message"]: row["reply"] for row in work.rows}
     with loopback_model(replies) as model, new_home(model) as home:
@@ -77,13 +99,17 @@ def _side_by_side(bench: Bench, work: Workload, others: Sequence[Peer]) -> None:
             server.call("/api/challenges", work.challenge)
             seconds = bench.median(after_a_pause)
         bench.figure(work.name, duration(seconds))
-        bench.figure(f"{work.name}, from cold", duration(bench.median(start)))
+        from_cold, cold_seconds = f"{work.name}, from cold", bench.median(start)
+        bench.figure(from_cold, duration(cold_seconds))
         for peer in others:
             runs = bench.inspect_runs if peers.INSPECT in peer.script else bench.runs
             if bench.peers and runs:
                 theirs = _time_peer(bench, peer, runs, work, home, model)
                 figures = (duration(seconds), peer.name, duration(theirs))
                 bench.compare(work.name, figures, theirs / seconds, at_least=peer.target)
+                if peer.target_from_cold:
+                    figures = (duration(cold_seconds), peer.name, duration(theirs))
+                    bench.compare(from_cold, figures, theirs / cold_seconds, at_least=peer.target_from_cold)
 
 
 def _time_peer(bench: Bench, peer: Peer, runs: int, work: Workload, home: Home, model: Model) -> float:

@@ -7,7 +7,7 @@ from runstone.api.services.control import reopen
 from runstone.engine.domain.episode import decider
 from runstone.engine.errors import WrongState
 from runstone.engine.worker import holds
-from runstone.engine.worker.dispatch import holder_of
+from runstone.engine.worker.jobs import holder_of
 from tests.support.deployment import quiz
 
 

@@ -207,3 +207,20 @@ async def test_a_client_with_no_address_uses_the_homes_server_or_starts_one(term
     async with serving(theirs):
         await eventually(lambda: running_server(theirs.home))
         assert await run_script() == (0, "completed False\n", "")
+
+
+def test_a_command_that_only_reads_loads_neither_a_worker_nor_the_pages(home):
+    program = "import sys; from runstone.cli.main import main; main(); print(*sys.modules)"
+
+    for command in ("challenge list", "episode list", "leaderboard count"):
+        ran = subprocess.run(
+            [sys.executable, "-c", program, *command.split()],
+            env={**os.environ, "RUNSTONE_HOME": str(home)},
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+
+        loaded = set(ran.stdout.split())
+        assert ("litestar" in loaded, ran.stderr) == (True, "")
+        assert not loaded & {"aiohttp", "pgqueuer", "pydantic", "runstone.api.pages"}, command

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import aiohttp
 import msgspec
 
-from runstone.api.server import listen
+from runstone.api.listener import listen
 from runstone.cli.client import Client
 from runstone.cli.hosting import hosted
 from runstone.engine.accounts import invitations, keys, sessions

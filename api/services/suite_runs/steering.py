@@ -20,7 +20,7 @@ from runstone.engine.errors import Forbidden, WrongState
 from runstone.engine.gateway.shared_cap import set_shared_cap, spent_under
 from runstone.engine.log.appending import NewEvent
 from runstone.engine.log.database import Connection
-from runstone.engine.worker.dispatch import holder_of
+from runstone.engine.worker.jobs import holder_of
 
 
 async def start(platform: Platform, caller: Caller, asked: NewSuiteRun, token: str) -> SuiteRun:
