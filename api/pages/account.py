@@ -56,7 +56,7 @@ async def _account(request: ApiRequest, error: Refusal | None = None, **values: 
     # A leaked key must be revocable whatever has become of the projections.
     used, no_usage_because = None, None
     try:
-        used = await usage.usage_of(platform, caller.user)
+        used = await usage.usage_of(platform, caller)
     except Unavailable as refusal:
         no_usage_because = refusal.message
     return render(

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from runstone.api.platform import Platform
 from runstone.api.services import episodes, usage
-from runstone.api.services.reading import is_keeper
+from runstone.api.services.reading import is_keeper, read_episode
 from runstone.api.services.runtimes import require_environment
 from runstone.api.views.common import Status
 from runstone.api.views.episodes import Episode
@@ -53,7 +53,9 @@ async def require_resumable(
         suite = await platform.challenges.suite(spec.challenge)
         judge_model = (await load_evaluator(platform.log, suite, episode_id, spec)).judge_model
         cap = usage.cost_cap(platform.settings, max_cost_usd, spec, judge_model)
-    rules.admit(await journal.refresh(), events.Resumed(caller.user))
+    sees_cost = (await read_episode(platform, caller, episode_id)).sees_cost
+    rules.admit(state := await journal.refresh(), events.Resumed(caller.user))
+    cap = decider.resume(state, caller.user, cap, sees_cost=sees_cost).max_cost_nanodollars
     challenge = await platform.challenges.find(spec.challenge.id, spec.challenge.version)
     await require_environment(platform, challenge, spec.environment, judge_type=spec.judge)
     return journal, cap

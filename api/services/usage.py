@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from runstone.api.platform import Platform
+from runstone.engine.accounts.caller import Caller
 from runstone.engine.clock import now_us
 from runstone.engine.domain import events
 from runstone.engine.domain.allowance import DAY_US, Use, require_under
@@ -13,7 +14,7 @@ from runstone.engine.gateway.spending import require_allowance, spending_today
 from runstone.engine.log.database import Queryable
 from runstone.engine.providers.settings import price_of
 from runstone.engine.settings import Limits, Settings
-from runstone.projections.catalog import queries as catalog
+from runstone.engine.wording import counted
 from runstone.projections.history import queries as history
 
 
@@ -26,13 +27,14 @@ class RecentUse(NamedTuple):
     cost_usd: float
 
 
-async def usage_of(platform: Platform, user: str) -> RecentUse:
-    await platform.projector.caught_up("history", "catalog")
+async def usage_of(platform: Platform, caller: Caller) -> RecentUse:
+    user = caller.user
+    await platform.projector.caught_up("history")
     starts = await history.starts(platform.pool, user, now_us() - DAY_US)
     spent = await spending_today(platform.pool, user)
     episodes, tokens, nanodollars = (sum(use.amount for use in uses) for uses in (starts, *spent))
-    if await catalog.harnesses(platform.pool, owner=user, limit=1):
-        # The exact figures would give away what a harness spent on private cases.
+    if not caller.operator:
+        # The exact figures would give away what each call on a private case has spent.
         tokens, nanodollars = roughly(tokens), roughly(nanodollars)
     return RecentUse(await history.count_open(platform.pool, user), episodes, tokens, nanodollars / 1e9)
 
@@ -55,11 +57,11 @@ async def require_room(
     open_episodes, now = await history.count_open(database, user) + added, now_us()
     if open_episodes + episodes > limits.concurrent_episodes:
         reach = "You have reached" if episodes == 1 else f"With {episodes:,} more you would pass"
-        message = f"{reach} the limit of {limits.concurrent_episodes:,} episodes at once."
+        message = f"{reach} the limit of {counted(limits.concurrent_episodes, 'episode')} at once."
         raise LimitReached(message, retry_after=5, code="CONCURRENT_EPISODE_LIMIT")
     if new_episode:
         starts = [*await history.starts(database, user, now - DAY_US), Use(now, added + episodes - 1)]
-        worded = f"{limits.episodes_per_day:,} episodes"
+        worded = f"{counted(limits.episodes_per_day, 'episode')}"
         require_under(limits.episodes_per_day, starts, now, of=worded, code="DAILY_EPISODE_LIMIT")
     await require_allowance(database, limits, user)
     return open_episodes

@@ -104,6 +104,10 @@ class Access(NamedTuple):
         has_private = bool(settled.private or settled.private_failures)
         return self.sees_everything or not (self.summary.spec.harness and has_private)
 
+    @property
+    def sees_cost(self) -> bool:
+        return self.sees_totals and self.sees_exact_totals
+
     def sees_harness_output(self, user: str) -> bool:
         """Of a trial that the reader sees. What a harness prints, or its `install`, may quote its source."""
         harness = self.summary.spec.harness

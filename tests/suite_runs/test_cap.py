@@ -79,6 +79,28 @@ async def test_a_stranger_sees_no_cost_of_an_unfinished_cell_with_private_cases(
     assert 0.05 <= (await ended(deployment.operator, theirs))["cost_usd"] <= 0.06
 
 
+@pytest.mark.parametrize("whole", [True, False], ids=["suite run", "episode"])
+async def test_no_cap_tells_a_runner_which_of_two_private_calls_cost_more(deploy, whole):
+    prices = {"a": {"input": 1.1, "output": 1.1}, "b": {"input": 8.7, "output": 8.7}}
+    deployment = await deploy(lab={"prices": prices})
+    deployment.model.answer = costly
+    await deployment.operator.publish(quiz(public=0, private=20))
+    runner, told = await deployment.user("runner"), []
+
+    for model in ("lab:a", "lab:b"):
+        stopped = await run_suite(runner, ["quiz"], [model], max_cost_usd=0.000001)
+        episode = {"id": stopped["cells"][0]["episode"]}
+        await runner.landed(episode)
+        resume = f"/api/suites/{stopped['id']}/resume" if whole else f"/api/episodes/{episode['id']}/resume"
+        refusals = [(await runner.call("POST", resume, {"max_cost_usd": cap})).json for cap in (0.001, 0.005)]
+        await runner.post(resume)
+        (resumed,) = await runner.events(episode, type="resumed")
+        told.append((refusals, resumed["data"]["max_cost_nanodollars"]))
+
+    assert told[0] == told[1]
+    assert ("up to $0.0100" in told[0][0][1]["error"]["message"], told[0][1]) == (True, 10**7)
+
+
 async def test_an_episode_that_waits_past_its_deadline_for_a_worker_still_runs(deploy):
     idle = await deploy(worker=False)
     await idle.operator.publish(quiz())

@@ -7,14 +7,14 @@ from runstone.api.platform import Platform
 from runstone.api.services import control
 from runstone.api.services.admission import admit
 from runstone.api.services.episodes import dollars
-from runstone.api.services.reading import is_keeper
+from runstone.api.services.reading import access_to, is_keeper
 from runstone.api.services.suite_runs import table
 from runstone.api.services.suite_runs.planning import plan_cells
 from runstone.api.services.suite_runs.record import SuiteRecord, read_suite_run
 from runstone.api.views.common import Status
 from runstone.api.views.suite_runs import NewSuiteRun, SuiteRun
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain.episode.decider import renewed_cap
+from runstone.engine.domain.episode.caps import next_cap
 from runstone.engine.domain.events.suite_run import SuiteRunCancelled, SuiteRunRecapped
 from runstone.engine.errors import Forbidden, WrongState
 from runstone.engine.gateway.shared_cap import set_shared_cap, spent_under
@@ -52,7 +52,7 @@ async def resume(
             raise WrongState("The suite run was cancelled, which is final. Start a new one.")
         failed = [each for each in record.episodes if each.status == "failed" and not each.disqualified_at]
         spent = max(record.cost_nanodollars, await spent_under(platform.pool, record.id))
-        cap = _next_cap(record, spent, max_cost_usd)
+        cap = _next_cap(caller, record, spent, max_cost_usd)
         new_cap = dollars(cap) if cap != record.max_cost_nanodollars else None
         resumable = [await control.require_resumable(platform, caller, each.id, new_cap) for each in failed]
         if cap:
@@ -79,19 +79,17 @@ async def cancel(platform: Platform, caller: Caller, suite_run_id: str, *, force
     return Status("cancelled")
 
 
-def _next_cap(record: SuiteRecord, spent: int, max_cost_usd: float | None) -> int | None:
-    """One that was stopped by its cap has it raised by as much as it began with."""
+def _next_cap(caller: Caller, record: SuiteRecord, spent: int, max_cost_usd: float | None) -> int | None:
     first, cap = record.started.max_cost_nanodollars, record.max_cost_nanodollars
-    if first is None or cap is None:
-        if max_cost_usd is not None:
-            raise WrongState("The suite run began with no cap on its cost, so it has none to change.")
-        return None
-    if max_cost_usd is None:
-        was_stopped = spent >= cap and any(each.stop_reason == "cost_limit" for each in record.episodes)
-        return renewed_cap(cap, first, spent) if was_stopped else cap
-    if (given := round(max_cost_usd * 1e9)) <= spent:
-        raise WrongState("The suite run has already cost that much. A cap covers what it has spent so far.")
-    return given
+    was_stopped = cap and any(each.stop_reason == "cost_limit" for each in record.episodes)
+    if max_cost_usd is None and not was_stopped:
+        return cap
+    if cap is None:
+        raise WrongState("The suite run began with no cap on its cost, so it has none to change.")
+    known = [each.cost_nanodollars for each in record.episodes if access_to(caller, each).sees_cost]
+    withheld = spent - sum(known) if len(known) < len(record.episodes) else None
+    given = None if max_cost_usd is None else round(max_cost_usd * 1e9)
+    return next_cap(cap, first, given, spent=spent, withheld=withheld) or cap
 
 
 async def _keep_cap(platform: Platform, caller: Caller, record: SuiteRecord, cap: int) -> None:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from runstone.engine.domain import events
 from runstone.engine.domain.attempts import MAX_FRUITLESS_ATTEMPTS, require_attempt
+from runstone.engine.domain.episode.caps import next_cap
 from runstone.engine.domain.episode.rules import require_open, tallied
 from runstone.engine.domain.episode.scoring import totals
 from runstone.engine.domain.episode.state import EpisodeState
@@ -112,19 +113,13 @@ def cancel(state: EpisodeState, by: str, force: bool) -> events.Cancelled | even
     return events.Cancelled(by, force, state.took_effect)
 
 
-def resume(state: EpisodeState, by: str, max_cost_nanodollars: int | None = None) -> events.Resumed:
+def resume(
+    state: EpisodeState, by: str, max_cost_nanodollars: int | None = None, *, sees_cost: bool = True
+) -> events.Resumed:
     """An episode that has spent its cap is allowed as much again as it began with, unless given a new one."""
-    cap, spent = state.max_cost_nanodollars, state.cost_nanodollars
-    if max_cost_nanodollars is None and cap is not None and spent >= cap:
-        max_cost_nanodollars = renewed_cap(cap, state.spec.max_cost_nanodollars or cap, spent)
-    if max_cost_nanodollars is not None and max_cost_nanodollars <= spent:
-        raise WrongState("The episode has already cost that much. A cap covers what it has spent so far.")
-    return events.Resumed(by, max_cost_nanodollars)
-
-
-def renewed_cap(cap: int, allowance: int, spent: int) -> int:
-    """In whole allowances, since a cap is public and what a private run has spent is not."""
-    return cap + allowance * (1 + (spent - cap) // allowance)
+    cap, first, spent = state.max_cost_nanodollars, state.spec.max_cost_nanodollars, state.cost_nanodollars
+    withheld = None if sees_cost else spent
+    return events.Resumed(by, next_cap(cap, first, max_cost_nanodollars, spent=spent, withheld=withheld))
 
 
 def claim(state: EpisodeState, now_us: int, lasts_us: int) -> events.TaskClaimed | None:
