@@ -12,6 +12,7 @@ from runstone.cli.connection import BorrowedClient
 from runstone.cli.output import as_rich_table, note, print_json, print_table, say
 from runstone.cli.wording import interval_text, score_text
 from runstone.engine.domain.episode.causes import NO_WORKER
+from runstone.engine.wording import counted
 
 REDRAW_SECONDS = 0.5
 NOTE_SECONDS = 2
@@ -24,7 +25,7 @@ def watch_suite_run(client: Client, suite_run: SuiteRun) -> SuiteRun:
     now, is_own = suite_run, isinstance(client, BorrowedClient)
     noted = {NO_WORKER.message} if is_own else set()
     every = REDRAW_SECONDS if sys.stderr.isatty() else NOTE_SECONDS
-    note(f"Suite run {suite_run.id}: {len(suite_run.cells):,} episodes.")
+    note(f"Suite run {suite_run.id}: {counted(len(suite_run.cells), 'episode')}.")
     try:
         with _live_table(suite_run) if sys.stderr.isatty() else _endings_noted(suite_run) as show:
             for now in client.suites.follow(suite_run.id, every=every):
@@ -127,8 +128,8 @@ def _score(cell: Cell) -> str:
 def _difference(cell: Cell) -> str | None:
     if not (found := cell.difference):
         return None if cell.baseline else "baseline"
-    of = " in pass rate" if found.of == "pass_rate" else ""
-    return f"{found.mean:+.2f}{'*' if found.significant else ''} ({found.low:+.1f} to {found.high:+.1f}){of}"
+    interval = "" if found.low is None else f" ({found.low:+.1f} to {found.high:+.1f})"
+    return f"{found.mean:+.2f}{'*' if found.significant else ''}{interval}"
 
 
 def _cost(suite_run: SuiteRun) -> str:

@@ -1,7 +1,7 @@
 """Suite runs: challenges by contenders, with an episode in each cell."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -68,17 +68,16 @@ class Contrast(Struct, frozen=True, kw_only=True):
     """A cell minus its baseline, paired by task, in points of score.
 
     The interval and `p_value` are those of this comparison alone. `significant` goes by `adjusted_p_value`,
-    which allows for all of the suite run's comparisons. Where the reader may not see part marks, what is
-    compared is the share of tasks passed, and `of` says so.
+    which allows for all of the suite run's comparisons. Where the reader may not see part marks, the
+    interval and the p-values would tell of them, and are null.
     """
 
     mean: float
-    low: float
-    high: float
-    p_value: float
-    adjusted_p_value: float
+    low: float | None
+    high: float | None
+    p_value: float | None
+    adjusted_p_value: float | None
     significant: bool
-    of: Literal["score", "pass_rate"]
 
     @property
     def is_regression(self) -> bool:

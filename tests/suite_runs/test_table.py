@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 
 import pytest
 
@@ -122,27 +123,26 @@ async def test_whatever_is_wrong_with_any_cell_refuses_all_of_them(deploy):
     assert (await deployment.platform.log.size(), deployment.model.asked) == (size, [])
 
 
-async def test_a_stranger_is_compared_on_verdicts_where_marks_are_private(deployment):
+async def test_a_stranger_s_gate_finds_a_small_fall_in_private_marks_and_shows_no_spread(deployment):
     def answer(model, prompt):
-        return (
-            marks(deployment.model, clear="poor" if "vague" in prompt else "good")
-            if model == "judge"
-            else model
-        )
+        if model != "judge":
+            return model
+        right = "yes" if re.search(r"Say \d*[02468]\b", prompt) else "no"
+        return marks(deployment.model, right, clear="poor" if "vague" in prompt else "good")
 
     deployment.model.answer = answer
     await deployment.operator.publish(quiz(public=0, private=24, judge=RUBRIC))
     runner = await deployment.user("runner")
 
-    suite_run = await run_suite(runner, ["quiz"], ["lab:lucid", "lab:vague"], baseline="lab:lucid")
+    theirs = await run_suite(runner, ["quiz"], ["lab:lucid", "lab:vague"], baseline="lab:lucid")
 
-    theirs, keeper_s = (
-        each["cells"][1]["difference"] for each in (suite_run, await ended(deployment.operator, suite_run))
-    )
-    assert [(each["of"], each["mean"]) for each in (theirs, keeper_s)] == [("pass_rate", 0), ("score", -25)]
-    # No verdict has changed, yet the scores that anyone may see are far apart.
-    (objection,) = suite_run["gate"]["objections"]
-    assert objection.startswith("lab:vague on quiz is 25.00 points below its baseline")
+    lucid, vague = theirs["cells"]
+    assert vague["interval"][1] > lucid["interval"][0]
+    assert theirs["gate"]["objections"] == ["lab:vague on quiz is 25.00 points below its baseline."]
+    keeper_s = (await ended(deployment.operator, theirs))["cells"][1]["difference"]
+    withheld = dict.fromkeys(("low", "high", "p_value", "adjusted_p_value"))
+    assert None not in keeper_s.values()
+    assert vague["difference"] == keeper_s | withheld
 
 
 async def test_only_its_owner_cancels_it_and_that_is_final(deployment):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from runstone.api.platform import Platform
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.summary import Summary
-from runstone.engine.domain.privacy import Access
+from runstone.engine.domain.privacy import has_private_facts
 from runstone.engine.domain.ranking.statistics import PairedDifference
-from runstone.engine.domain.ranking.task_scores import passes_in, scores_in
+from runstone.engine.domain.ranking.task_scores import scores_in
 from runstone.engine.judging.versions import gives_part_marks
 
 FIGURES_IN_MEMORY = 10_000
@@ -18,21 +18,19 @@ FIGURES_IN_MEMORY = 10_000
 class Figures(NamedTuple):
     interval: tuple[float, float]
     difference: PairedDifference | None
-    by_verdicts: bool
+    has_private_marks: bool
 
 
-_figures: OrderedDict[tuple[str, str | None, bool], Figures] = OrderedDict()
+_figures: OrderedDict[tuple[str, str | None], Figures] = OrderedDict()
 
 
-async def figures_of(platform: Platform, access: Access, baseline: Summary | None) -> Figures:
+async def figures_of(platform: Platform, summary: Summary, baseline: Summary | None) -> Figures:
     """Both episodes are completed, and of one row."""
-    key = (access.summary.id, baseline.id if baseline else None, access.sees_everything)
+    key = (summary.id, baseline.id if baseline else None)
     if (figures := _figures.get(key)) is None:
-        created, tallied = await _ends_of(platform, access.summary)
-        against = (await _ends_of(platform, baseline))[1].tally if baseline else None
-        by_verdicts = gives_part_marks(created.spec.judge) and not access.sees_whole(tallied)
-        figures = await asyncio.to_thread(_worked_out, created, tallied.tally, against, by_verdicts)
-        _figures[key] = figures
+        created, tallied = await _ends_of(platform, summary)
+        against = (await _ends_of(platform, baseline))[1] if baseline else None
+        figures = _figures[key] = await asyncio.to_thread(_worked_out, created, tallied, against)
         while len(_figures) > FIGURES_IN_MEMORY:
             _figures.popitem(last=False)
     return figures
@@ -48,13 +46,8 @@ async def _ends_of(platform: Platform, summary: Summary) -> tuple[events.Created
     return created, tallied
 
 
-def _worked_out(
-    created: events.Created, tally: events.Tally, baseline: events.Tally | None, by_verdicts: bool
-) -> Figures:
-    """The interval is one that a board shows to anyone. A difference of part marks is not."""
-    scores, difference = scores_in(created, tally), None
-    if baseline and by_verdicts:
-        difference = passes_in(tally).difference_from(passes_in(baseline))
-    elif baseline:
-        difference = scores.difference_from(scores_in(created, baseline))
-    return Figures(scores.interval(), difference, by_verdicts)
+def _worked_out(created: events.Created, tallied: events.Tallied, baseline: events.Tallied | None) -> Figures:
+    scores = scores_in(created, tallied.tally)
+    difference = scores.difference_from(scores_in(created, baseline.tally)) if baseline else None
+    is_private = gives_part_marks(created.spec.judge) and has_private_facts(tallied)
+    return Figures(scores.interval(), difference, is_private)

@@ -13,7 +13,6 @@ from runstone.api.views.episodes import Episode
 from runstone.api.views.suite_runs import Cell, Contrast, Gate, SuiteRun, SuiteRunEntry
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.events.suite_run import CellRef
-from runstone.engine.domain.privacy import Access
 from runstone.engine.domain.ranking.task_scores import SIGNIFICANCE, holm_adjusted
 from runstone.projections.catalog import queries as catalog
 
@@ -27,8 +26,9 @@ async def show(platform: Platform, caller: Caller, suite_run_id: str, *, wait: f
                 await episodes.show(platform, caller, episode_id, wait=left)
         record = await read_suite_run(platform, caller, suite_run_id)
     accesses, started = [access_to(caller, summary) for summary in record.episodes], record.started
-    figures = await _figures(platform, record, accesses)
-    contrasts = _contrasts([cell.episode for cell in started.cells if cell.baseline], figures)
+    figures = await _figures(platform, record)
+    kept = {access.summary.id for access in accesses if access.sees_everything}
+    contrasts = _contrasts([cell.episode for cell in started.cells if cell.baseline], figures, kept)
     cells = [
         _cell(ref, episode, figures.get(ref.episode), contrasts.get(ref.episode))
         for ref, episode in zip(started.cells, await episodes.present(platform, accesses), strict=True)
@@ -72,30 +72,37 @@ async def list_(
     return Page(entries, next_cursor)
 
 
-async def _figures(platform: Platform, record: SuiteRecord, accesses: list[Access]) -> dict[str, Figures]:
+async def _figures(platform: Platform, record: SuiteRecord) -> dict[str, Figures]:
     completed = {each.id: each for each in record.episodes if each.status == "completed"}
     return {
-        ref.episode: await figures_of(platform, access, completed.get(ref.baseline or ""))
-        for ref, access in zip(record.started.cells, accesses, strict=True)
+        ref.episode: await figures_of(platform, completed[ref.episode], completed.get(ref.baseline or ""))
+        for ref in record.started.cells
         if ref.episode in completed
     }
 
 
-def _contrasts(compared: list[str], figures: dict[str, Figures]) -> dict[str, Contrast]:
-    """A comparison that cannot be made yet counts among the tests, so a finding is never taken back."""
-    differences = [figures[each].difference if each in figures else None for each in compared]
-    adjusted = holm_adjusted([each.p_value if each else 1.0 for each in differences])
+def _contrasts(compared: list[str], figures: dict[str, Figures], kept: set[str]) -> dict[str, Contrast]:
+    """A comparison that cannot be made yet counts among the tests, so a finding is never taken back.
+
+    `kept` are the episodes of challenges that the reader keeps. One adjusted p-value can repeat another.
+    """
+    differences = {each: figures[each].difference if each in figures else None for each in compared}
+    adjusted = holm_adjusted([each.p_value if each else 1.0 for each in differences.values()])
+    withheld = {
+        each
+        for each in compared
+        if differences[each] and figures[each].has_private_marks and each not in kept
+    }
     return {
         episode_id: Contrast(
             mean=difference.mean,
-            low=difference.low,
-            high=difference.high,
-            p_value=difference.p_value,
-            adjusted_p_value=p_value,
+            low=None if episode_id in withheld else difference.low,
+            high=None if episode_id in withheld else difference.high,
+            p_value=None if episode_id in withheld else difference.p_value,
+            adjusted_p_value=None if withheld else p_value,
             significant=difference.significant and p_value <= SIGNIFICANCE,
-            of="pass_rate" if figures[episode_id].by_verdicts else "score",
         )
-        for episode_id, difference, p_value in zip(compared, differences, adjusted, strict=True)
+        for (episode_id, difference), p_value in zip(differences.items(), adjusted, strict=True)
         if difference
     }
 
@@ -128,30 +135,17 @@ def _cell(ref: CellRef, episode: Episode, figures: Figures | None, contrast: Con
 
 
 def _gate(cells: list[Cell]) -> Gate:
-    by_episode = {cell.episode: cell for cell in cells}
-    objections = [
-        f"{cell.contender} on {cell.row} {why}."
-        for cell in cells
-        if (why := _objection_to(cell, by_episode.get(cell.baseline or "")))
-    ]
+    objections = [f"{cell.contender} on {cell.row} {why}." for cell in cells if (why := _objection_to(cell))]
     return Gate(not objections, sum(cell.baseline is not None for cell in cells), objections)
 
 
-def _objection_to(cell: Cell, baseline: Cell | None) -> str | None:
+def _objection_to(cell: Cell) -> str | None:
     if cell.score is None:
         return "has no score yet" if cell.is_open else "has no score"
     if cell.disqualified:
         return "was disqualified"
     if (difference := cell.difference) and difference.is_regression:
-        of = " in pass rate" if difference.of == "pass_rate" else ""
-        below = f"{-difference.mean:.2f} points below its baseline{of}"
-        return f"is {below} (adjusted p = {difference.adjusted_p_value:.2g})"
-    # Part marks can fall with no verdict changing. They are private, and the scores' intervals are not.
-    if difference and difference.of == "pass_rate" and baseline and _lies_below(cell, baseline):
-        fall = (baseline.score or 0) - cell.score
-        return f"is {fall:.2f} points below its baseline (their intervals do not overlap)"
+        p_value = difference.adjusted_p_value
+        grounds = "" if p_value is None else f" (adjusted p = {p_value:.2g})"
+        return f"is {-difference.mean:.2f} points below its baseline{grounds}"
     return None
-
-
-def _lies_below(cell: Cell, baseline: Cell) -> bool:
-    return bool(cell.interval and baseline.interval and cell.interval[1] < baseline.interval[0])

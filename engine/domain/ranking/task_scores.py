@@ -34,12 +34,6 @@ def scores_in(created: Created, tally: Tally) -> TaskScores:
     return TaskScores(totals, weights)
 
 
-def passes_in(tally: Tally) -> TaskScores:
-    """What the verdicts alone say, for a reader who may not see part marks."""
-    rates = [passes / draws for passes, draws in zip(tally.passes, tally.draws, strict=True)]
-    return TaskScores(rates, [1] * len(rates))
-
-
 def holm_adjusted(p_values: Sequence[float]) -> list[float]:
     """Holm's method: the chance that any true null falls below a level is at most that level."""
     adjusted, so_far = [1.0] * len(p_values), 0.0
