@@ -85,7 +85,7 @@ async def list_entry_episodes(
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[Episode]:
-    """Every attempt behind a row, newest first. With `as_of`, those begun by then."""
+    """Every attempt behind a row, newest first. With `as_of`, those begun by then, as they stood."""
     return await leaderboards.episodes(
         request.platform, request.caller, id, entry, as_of=as_of, limit=limit, cursor=cursor
     )

@@ -7,6 +7,7 @@ from runstone.api.platform import Platform
 from runstone.api.services.challenges import task_marks
 from runstone.api.services.episodes import present
 from runstone.api.services.leaderboard_choice import choose, kind_of, position_of
+from runstone.api.services.past_episodes import as_it_was
 from runstone.api.services.reading import access_to
 from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Episode
@@ -87,18 +88,20 @@ async def episodes(
     limit: int = DEFAULT_LIMIT,
     cursor: str | None = None,
 ) -> Page[Episode]:
-    """Every attempt of an entry, newest first. With `as_of`, those begun by then, as they stand now."""
+    """Every attempt of an entry, newest first. With `as_of`, those begun by then, as they stood."""
     challenge = await platform.challenges.find(id_or_slug)
     await platform.projector.caught_up("leaderboard", "history", "provenance")
     before = number_in(cursor) or END_OF_LOG
-    if as_of:
-        before = min(before, await position_of(platform, as_of) + 1)
+    if (position := await position_of(platform, as_of) if as_of else None) is not None:
+        before = min(before, position + 1)
     found = await timeline.episodes_of(
         platform.pool, challenge.id, as_key(entry), before=before, limit=page_size(limit) + 1
     )
     if found is None:
         raise NotFound(f"{challenge.published.slug} has no entry {entry[:100]!r}.", code="ENTRY_NOT_FOUND")
     summaries, next_cursor = cut(found, limit, lambda summary: summary.position)
+    if position is not None:
+        summaries = [await as_it_was(platform, each, position) for each in summaries]
     return Page(await present(platform, [access_to(caller, each) for each in summaries]), next_cursor)
 
 

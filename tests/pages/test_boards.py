@@ -63,6 +63,29 @@ async def test_a_past_board_takes_a_time_as_shown_and_its_links_stay_in_the_past
     assert "before the first event" in await text_of(api, BOARD, as_of="2001-01-01 00:00:00")
 
 
+async def test_a_past_row_s_runs_stand_as_they_did_and_tell_of_no_single_private_step(deployment):
+    api, stranger = deployment.operator, await deployment.user("stranger")
+    await api.publish(quiz())
+    episode = await api.run("quiz")
+    await api.post(f"/api/episodes/{episode['id']}/disqualify", {"reason": "Leaked."})
+    board = await api.get(f"/api{BOARD}")
+    runs = f"/api{BOARD}/entries/{board['unranked'][0]['entry']}/episodes"
+
+    seen = [
+        (each["status"], each["settled"], each["score"], each["disqualified_for"])
+        for position in range(board["as_of"] + 1)
+        for each in await stranger.items(runs, as_of=position)
+    ]
+
+    assert list(dict.fromkeys(seen)) == [
+        ("queued", 0, None, None),
+        ("running", 0, None, None),
+        ("running", 3, None, None),
+        ("completed", 3, 100, None),
+        ("completed", 3, 100, "Leaked."),
+    ]
+
+
 async def test_a_row_says_what_lowered_it(deployment):
     api = deployment.operator
     await api.publish(quiz(public=2, private=0, judge={"type": "numeric"}))
