@@ -15,7 +15,7 @@ from litestar.types import Receive, Scope, Send
 
 from runstone.api import routes
 from runstone.api.access import guard
-from runstone.api.failures import error_response
+from runstone.api.failures import error_response, suggest_a_name
 from runstone.api.platform import Platform
 from runstone.api.request import ApiRequest, releasing_turns
 
@@ -82,6 +82,7 @@ def _app_of(platform: Platform, modules: Iterable[str], not_found: Any, **option
         state=State({"platform": platform}),
         request_class=ApiRequest,
         guards=[guard],
+        after_exception=[suggest_a_name],
         middleware=[releasing_turns],
         exception_handlers={Exception: error_response, 404: not_found, 405: error_response},
         request_max_body_size=MAX_BODY_BYTES,

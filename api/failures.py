@@ -7,11 +7,13 @@ import asyncpg
 import structlog
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, NotFoundException, ValidationException
+from litestar.types import Scope
 
 from runstone.api.plain_words import in_plain_words
+from runstone.api.request import ApiRequest
 from runstone.api.views.common import ErrorReply, Problem
 from runstone.api.views.statuses import status_of
-from runstone.engine.errors import InvalidInput, LimitReached, NotFound, Refusal
+from runstone.engine.errors import InvalidInput, LimitReached, NotFound, Refusal, UnknownName
 from runstone.engine.log.database import OUTAGES, as_refusal
 
 logger = structlog.get_logger()
@@ -54,6 +56,14 @@ def failure_of(error: Exception) -> Failure:
     logger.error("request failed", exc_info=error)
     message = "The server failed. Its log has the cause, under this reply's x-request-id."
     return Failure(HTTPStatus.INTERNAL_SERVER_ERROR, Problem("INTERNAL_ERROR", message), {})
+
+
+async def suggest_a_name(error: Exception, scope: Scope) -> None:
+    """Litestar awaits this before it makes a reply or a page of the error."""
+    if isinstance(error, UnknownName) and (caller := scope.get("user")):
+        from runstone.api.services.suggestions import add_suggestion
+
+        await add_suggestion(ApiRequest(scope).platform, caller, error)
 
 
 def error_response(request: Request[Any, Any, Any], error: Exception) -> Response[ErrorReply]:

@@ -1,5 +1,9 @@
 """Refusals that reach a user: a stable code, and a message that names the cause."""
 
+from typing import Literal
+
+NamedKind = Literal["challenge", "environment", "harness", "skill"]
+
 
 class Refusal(Exception):
     code = "REFUSED"
@@ -29,6 +33,12 @@ class Forbidden(Refusal):
 
 class NotFound(Refusal):
     code = "NOT_FOUND"
+
+
+class UnknownName(NotFound):
+    def __init__(self, kind: NamedKind, name: str) -> None:
+        super().__init__(f"There is no {kind} {name[:200]!r}.", code=f"{kind.upper()}_NOT_FOUND")
+        self.kind, self.name = kind, name[:200]
 
 
 class WrongState(Refusal):

@@ -8,7 +8,7 @@ from litestar.params import FromQuery
 from runstone.api.pages.formats import link
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest, Cursor
-from runstone.api.services import diff, episodes, run_filters
+from runstone.api.services import diff, episodes, suggestions
 from runstone.api.views.common import Page
 from runstone.api.views.episodes import Episode
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
@@ -29,9 +29,9 @@ async def history_page(request: ApiRequest, cursor: Cursor = None) -> Html:
             request.platform, request.caller, limit=RUNS_SHOWN, cursor=cursor, **filters
         )
 
-    page, names, meant = await listed(), await run_filters.known_names(request.platform), {}
+    page, names, meant = await listed(), await suggestions.filter_names(request.platform), {}
     if not page.items:
-        meant = {name: run_filters.meant_by(filters[name], names[name]) for name in names if filters[name]}
+        meant = {name: suggestions.meant_by(filters[name], names[name]) for name in names if filters[name]}
         filters |= {name: found[0] for name, found in meant.items() if len(found) == 1}
         page = await listed()
     return render(

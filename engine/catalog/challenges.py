@@ -19,7 +19,7 @@ from runstone.engine.domain.events.catalog import (
     EnvironmentBound,
 )
 from runstone.engine.domain.subset import Ordinals, Places, ordinals_of
-from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.errors import NotFound, UnknownName, WrongState
 from runstone.engine.judging.judges import JUDGES
 from runstone.engine.log.store import EventLog
 
@@ -99,7 +99,7 @@ class ChallengeCatalog:
         ]
         bindings = [each.event for each in history if isinstance(each.event, EnvironmentBound)]
         if not versions:
-            raise NotFound(f"There is no challenge {id_or_slug[:200]!r}.", code="CHALLENGE_NOT_FOUND")
+            raise UnknownName("challenge", id_or_slug)
         if version is not None and not 1 <= version <= len(versions):
             raise NotFound(f"{id_or_slug} has no version {version}; its latest is {len(versions)}.")
         published, time_us = versions[(version or len(versions)) - 1]

@@ -10,7 +10,7 @@ from runstone.engine.domain.digests import derived_id
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.events.catalog import EnvironmentBound, EnvironmentDefined, EnvironmentPublished
 from runstone.engine.domain.events.wire import Recorded
-from runstone.engine.errors import InvalidInput, NotFound, WrongState
+from runstone.engine.errors import InvalidInput, NotFound, UnknownName, WrongState
 from runstone.engine.log.appending import NewEvent
 from runstone.engine.log.store import EventLog
 
@@ -49,7 +49,7 @@ async def find_environment(log: EventLog, id_or_name: str) -> NamedEnvironment:
     is_id = re.fullmatch(r"env_[0-9a-f]+", id_or_name)
     history = await log.history(id_or_name if is_id else derived_id("env", id_or_name))
     if not history or not isinstance(defined := history[0].event, EnvironmentDefined):
-        raise NotFound(f"There is no environment {id_or_name[:200]!r}.", code="ENVIRONMENT_NOT_FOUND")
+        raise UnknownName("environment", id_or_name)
     return NamedEnvironment(history[0].stream, defined, history[0].time_us, _versions(history))
 
 

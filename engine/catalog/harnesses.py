@@ -12,7 +12,7 @@ from runstone.engine.domain.digests import derived_id, digest_of
 from runstone.engine.domain.events import HarnessRef
 from runstone.engine.domain.events.catalog import HarnessPublished
 from runstone.engine.domain.events.wire import Recorded
-from runstone.engine.errors import InvalidInput, NotFound, TooLarge, WrongState
+from runstone.engine.errors import InvalidInput, TooLarge, UnknownName, WrongState
 from runstone.engine.log.appending import Blob, NewEvent
 from runstone.engine.log.store import EventLog
 from runstone.sandbox.harness.source import MAX_HARNESS_BYTES, MAX_HARNESS_FILES, HarnessSource
@@ -44,7 +44,7 @@ async def find_harness(log: EventLog, reference: str, user: str) -> HarnessRef:
     refs = _refs(await log.history(derived_id("hn", named.owner, named.name)))
     version = len(refs) if named.version is None else named.version
     if not 1 <= version <= len(refs):
-        raise NotFound(f"There is no harness {reference!r}.", code="HARNESS_NOT_FOUND")
+        raise UnknownName("harness", reference)
     return refs[version - 1]
 
 

@@ -7,7 +7,7 @@ from runstone.engine.domain.digests import derived_id, digest_of
 from runstone.engine.domain.events import SkillRef
 from runstone.engine.domain.events.catalog import SkillPublished
 from runstone.engine.domain.events.wire import Recorded
-from runstone.engine.errors import InvalidInput, NotFound, TooLarge, WrongState
+from runstone.engine.errors import InvalidInput, TooLarge, UnknownName, WrongState
 from runstone.engine.log.appending import Blob, NewEvent
 from runstone.engine.log.store import EventLog
 
@@ -41,7 +41,7 @@ async def find_skill(log: EventLog, reference: str, user: str) -> SkillRef:
     refs = _refs(await log.history(derived_id("sk", named.owner, named.name)))
     version = len(refs) if named.version is None else named.version
     if not 1 <= version <= len(refs):
-        raise NotFound(f"There is no skill {reference!r}.", code="SKILL_NOT_FOUND")
+        raise UnknownName("skill", reference)
     return refs[version - 1]
 
 

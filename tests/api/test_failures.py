@@ -44,3 +44,21 @@ async def test_a_runtime_that_no_worker_could_have_is_refused(deployment, wrong)
 
     assert (await owner.call("POST", path, {"runtime": runtime | wrong})).status == 400
     assert (await owner.call("POST", path, {"runtime": runtime})).status == 201
+
+
+async def test_an_unknown_name_gets_the_names_that_its_caller_may_have_meant(deployment):
+    api, narrow = deployment.operator, await deployment.user("narrow", ["run:episodes"])
+    for slug in ("sums-easy", "sums-hard"):
+        await api.publish(quiz(slug))
+    await api.post("/api/skills", {"name": "terse", "instructions": "Be brief."})
+
+    async def said(caller, **asked):
+        reply = await caller.call("POST", "/api/episodes", {"model": "lab:model"} | asked)
+        return reply.json["error"]["message"].partition("'. ")[2]
+
+    assert await said(api, challenge="smus-easy") == "Did you mean 'sums-easy'?"
+    assert await said(api, challenge="SUMS") == "Did you mean 'sums-easy' or 'sums-hard'?"
+    assert await said(api, challenge="sums-easy", skill="trese") == "Did you mean 'terse'?"
+    assert await said(api, challenge="sums-easy", skill="terse@7") == "Did you mean 'terse'?"
+    assert await said(api, challenge="unlike-any") == await said(narrow, challenge="sums") == ""
+    assert "Did you mean" in (await api.call("GET", "/challenges/sums-esy")).text
