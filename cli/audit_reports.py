@@ -8,6 +8,7 @@ from runstone.cli.output import print_json, print_table, say
 from runstone.cli.wording import model_with, score_text
 from runstone.engine.audit.receipt import Attested
 from runstone.engine.audit.verifying import Verified
+from runstone.engine.wording import counted
 
 if TYPE_CHECKING:
     from runstone.engine.audit.findings import Finding
@@ -58,7 +59,8 @@ def show_verified(verified: Verified, *, as_json: bool = False) -> None:
     if as_json:
         return print_json({"ok": True, **msgspec.structs.asdict(verified)})
     withheld = verified.withheld
-    say(f"Verified {verified.events:,} events in {verified.streams:,} streams of {verified.origin}.")
+    events, streams = counted(verified.events, "event"), counted(verified.streams, "stream")
+    say(f"Verified {events} in {streams} of {verified.origin}.")
     say(
         f"Contents: {verified.contents:,} checked, {withheld.private_contents:,} withheld, "
         f"{withheld.erased_contents:,} erased. Events sealed: {withheld.sealed_events:,}."
@@ -66,9 +68,10 @@ def show_verified(verified: Verified, *, as_json: bool = False) -> None:
     if withheld.hidden_events:
         _show_hidden(verified)
     for size in verified.extends:
-        say(f"History extends the kept checkpoint of {size:,} events.")
+        say(f"History extends the kept checkpoint of {counted(size, 'event')}.")
     for size in verified.abandoned:
-        say(f"Warning: the operator admits that this log does not extend a checkpoint of {size:,} events.")
+        checkpoint = f"a checkpoint of {counted(size, 'event')}"
+        say(f"Warning: the operator admits that this log does not extend {checkpoint}.")
     return None
 
 

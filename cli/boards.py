@@ -22,7 +22,7 @@ def print_board(board: Leaderboard) -> None:
     for caveat in caveats(board.task_marks):
         say(f"\n{caveat.heading}. {caveat.meaning} {', '.join(caveat.tasks)}")
     if board.next_cursor:
-        say(f"\nThe board has {board.ranked_entries} ranked and {board.unranked_entries} unranked entries.")
+        say(f"\nEntries on the board: {board.ranked_entries} ranked, {board.unranked_entries} unranked.")
     for row in rows:
         for each in row.disqualifications:
             say(f"\n{each.episode} ({row.model}) was disqualified by {each.by}: {each.reason}")

@@ -100,9 +100,10 @@ def _calls(episode: Episode) -> str | None:
 def print_summary(episode: Episode) -> None:
     usage = episode.usage
     cost = f", ${usage.cost_usd:.4f}" if usage and usage.cost_usd is not None else ""
+    was_stopped = episode.stop_reason and episode.shown_status != "disqualified"
     local = ", local execution" if episode.provenance_level == "self_reported" else ""
     lines = {
-        "Episode": f"{episode.id} ({episode.status})",
+        "Episode": f"{episode.id} ({episode.shown_status})",
         "Challenge": f"{episode.challenge.slug} version {episode.challenge.version}",
         "Model": episode.model,
         "Harness": versioned(episode.harness),
@@ -113,7 +114,7 @@ def print_summary(episode: Episode) -> None:
         "Calls": _calls(episode),
         "Tokens": usage and f"{usage.input_tokens:,} in, {usage.output_tokens:,} out{cost}",
         "Score": score_text(episode.score) or "none",
-        "Stopped": episode.stop_reason and f"{episode.stop_reason}: {episode.stop_message}",
+        "Stopped": was_stopped and f"{episode.stop_reason}: {episode.stop_message}",
         "Unscored": "  ".join(f"{each.message} ({each.steps:,})" for each in episode.causes),
         "Waiting": episode.holdup and episode.holdup.message,
         "Disqualified": episode.disqualified_for,

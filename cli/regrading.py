@@ -9,6 +9,7 @@ from runstone.cli.client.following import outlasting
 from runstone.cli.output import note, print_json, print_table, say
 from runstone.cli.wording import change_text, score_text
 from runstone.engine.errors import InvalidInput
+from runstone.engine.wording import counted
 
 LONGEST_POLL_SECONDS = 2.0
 RUNS_SHOWN = 50
@@ -31,7 +32,9 @@ def regrade(client: Client, slug: str, *, yes: bool, as_json: bool) -> int:
 
 
 def _confirm(planned: Regrading) -> None:
-    cost = f"This calls the judge model {planned.judge_model} for up to {planned.judge_calls:,} steps."
+    cost = (
+        f"This calls the judge model {planned.judge_model} for up to {counted(planned.judge_calls, 'step')}."
+    )
     if not sys.stdin.isatty():
         raise InvalidInput(f"{cost} Add --yes to allow that.")
     note(f"{cost} Go on? [y/N]")

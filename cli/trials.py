@@ -17,6 +17,7 @@ from runstone.cli.client.following import outlasting
 from runstone.cli.output import print_facts, print_json, print_table, quote, say
 from runstone.engine.domain.generation import Usage
 from runstone.engine.errors import InvalidInput, NotFound
+from runstone.engine.wording import counted
 
 WAIT_SECONDS = 30
 
@@ -32,7 +33,7 @@ def show_trial(
             raise InvalidInput(f"The trial has no turn {turn}. It has {trial.turns:,}.")
         done, follow = turn - 1, False
     while True:
-        goes_on = follow and trial.status not in ("graded", "answered", "paused")
+        goes_on = follow and trial.status not in ("graded", "ended", "paused")
         # The latest turn may still gain results.
         last = turn or trial.turns - (goes_on and not trial.ending)
         for each in episodes.turns(episode_id, step, after=done, limit=last - done) if last > done else ():
@@ -105,7 +106,7 @@ def _print_grading(grading: TrialGrading) -> None:
     if grading.files is None:
         say("The changed files have been erased.")
     elif grading.unlisted_files:
-        say(f"{grading.unlisted_files:,} more changed files were not kept.")
+        say(f"Not kept: {counted(grading.unlisted_files, 'more changed file')}.")
     elif not grading.files:
         say("No file was changed.")
     if tests := grading.tests:
@@ -139,8 +140,8 @@ def _print_standing(trial: Trial) -> None:
 
 
 def _spent(usage: Usage) -> str:
-    counted = ((usage.input_tokens, "in"), (usage.output_tokens, "out"))
-    parts = [f"{tokens:,} {way}" for tokens, way in counted if tokens is not None] or ["tokens not given"]
+    ways = ((usage.input_tokens, "in"), (usage.output_tokens, "out"))
+    parts = [f"{tokens:,} {way}" for tokens, way in ways if tokens is not None] or ["tokens not given"]
     if usage.cost_nanodollars is not None:
         parts.append(f"${usage.cost_nanodollars / 1e9:.4f}")
     return ", ".join(parts)

@@ -29,10 +29,6 @@ def model_with(model: str, *added: "HarnessRef | SkillRef | None") -> str:
     return f"{model} with {names}" if names else model
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def some_of(names: Sequence[str], shown: int = 5) -> str:
     more = len(names) - shown
     return ", ".join(names[:shown]) + (f" and {more:,} more" if more > 0 else "")

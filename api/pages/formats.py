@@ -11,6 +11,7 @@ import msgspec
 
 from runstone.api.services.recipes import as_asked
 from runstone.engine.domain.case import Case
+from runstone.engine.wording import counted
 
 NOTHING = "–"
 # A browser reads `//host` and `/\host` as another site, and ignores tabs and line breaks in between.
@@ -26,7 +27,7 @@ def link(path: str, base: dict[str, object] | None = None, /, **changes: object)
 def count(number: float | None, noun: str = "") -> str:
     if number is None:
         return NOTHING
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,.0f}"
+    return counted(round(number), noun) if noun else f"{number:,.0f}"
 
 
 def score(value: float | None) -> str:

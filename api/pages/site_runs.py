@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from runstone.api.pages.trials import ShownTrial, shown_trial
 from runstone.api.paging import MAX_LIMIT
@@ -39,7 +39,22 @@ async def run_pages(platform: Platform, episode_id: str) -> AsyncIterator[tuple[
         page = await steps.list_(platform, STRANGER, episode.id, limit=size, cursor=cursor)
         number, cursor = number + 1, page.next_cursor
         shown = [(await _detail(details, step), await _trial(platform, access, step)) for step in page.items]
-        yield number, {"episode": episode, "steps": shown, "has_more": cursor is not None}
+        repeated = _repeated_turns([detail for detail, _ in shown])
+        yield number, {"episode": episode, "steps": shown, "repeated": repeated, "has_more": bool(cursor)}
+
+
+def _repeated_turns(details: list[StepDetail]) -> dict[int, tuple[int, int]]:
+    """By step: an earlier step that opens with the same turns, such as worked examples, and how many."""
+    # For each opening: the first step that had it, and what has followed it.
+    openings: dict[tuple[str, str], Any] = {}
+    repeated = {}
+    for detail in details:
+        step, following = detail.step.step, openings
+        for count, turn in enumerate(detail.earlier_turns, 1):
+            first, following = following.setdefault((turn.role, turn.content), (step, {}))
+            if first != step:
+                repeated[step] = first, count
+    return repeated
 
 
 async def _detail(details: steps.Details, step: Step) -> StepDetail:

@@ -88,7 +88,7 @@ async def markdown(platform: Platform, caller: Caller, id_or_slug: str, version:
     examples = await challenges.cases(platform, caller, found.id, version=found.version, limit=EXAMPLES_SHOWN)
     facts = [
         f"- Challenge: `{found.slug}`, version {found.version}",
-        f"- Cases: {found.cases:,}, of which {found.public_cases:,} are public",
+        f"- Cases: {found.cases:,}, {found.public_cases:,} of them public",
         f"- Runs as: {sandbox_label(found.blueprint.sandbox_type)}",
         f"- Judge: `{found.judge_type}`" + (", checked in-process" if found.checked_in_process else ""),
         f"- Score: the mean over {found.scoring}s"

@@ -20,6 +20,7 @@ from runstone.engine.domain.episode.state import evolve, initial_state
 from runstone.engine.errors import WrongState
 from runstone.engine.gateway.spending import require_allowance
 from runstone.engine.log.appending import Append, Head, NewEvent, write
+from runstone.engine.wording import counted
 from runstone.engine.worker import holds
 from runstone.engine.worker.jobs import enqueue
 
@@ -42,8 +43,8 @@ async def start(platform: Platform, caller: Caller, id_or_slug: str, asked: NewR
     require_judge(platform, judge, planned.suite, planned.environment)
     if calls := judge_calls(planned):
         if not asked.confirm_judge_calls:
-            message = f"This calls the judge model {judge.judge_model} for up to {calls:,} steps. Confirm it."
-            raise WrongState(message, code="CONFIRMATION_REQUIRED")
+            message = f"This calls the judge model {judge.judge_model} for up to {counted(calls, 'step')}."
+            raise WrongState(f"{message} Confirm it.", code="CONFIRMATION_REQUIRED")
         await require_allowance(platform.pool, platform.settings.limits, caller.user)
     await _create(platform, caller, planned, [move for move in planned.moves if move.state == "to_move"])
     for move in planned.moves:

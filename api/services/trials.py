@@ -134,7 +134,7 @@ async def _harness_work(found: Found, caller: Caller) -> HarnessWork | None:
 
 def _status(state: TrialState) -> TrialStatus:
     if not state.needs_worker:
-        return "paused" if state.paused else "answered" if state.answer_at else "graded"
+        return "paused" if state.paused else "ended" if state.answer_at else "graded"
     if not state.attempt_is_live:
         return "queued"
     return "grading" if state.ending or state.opened.regrades else "running"

@@ -170,6 +170,12 @@ class Episode(Struct, frozen=True, kw_only=True):
         return self.evaluation_scope != "subset" and (self.rejudges is None or self.regraded_by is not None)
 
     @property
+    def shown_status(self) -> str:
+        """The regrade of a disqualified run is recorded as cancelled at birth, though nobody cancelled it."""
+        never_ran = self.regraded_by is not None and self.started_at is None
+        return "disqualified" if never_ran and self.disqualified_for is not None else self.status
+
+    @property
     def has_trials(self) -> bool:
         return self.execution_mode == "agent" or self.harness is not None
 

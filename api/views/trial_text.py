@@ -7,6 +7,7 @@ from typing import NamedTuple, assert_never
 from runstone.api.views.leaderboards import TaskMarks
 from runstone.api.views.trials import ChangedFile, Restore
 from runstone.engine.domain.events import WorkEnding
+from runstone.engine.wording import counted
 
 CONTEXT_LINES = 3
 # Matching takes time by the product of two lengths. Past this, a stretch is shown as replaced whole.
@@ -32,7 +33,7 @@ _CAVEATS = {
 
 def caveats(marks: TaskMarks | None) -> list[Caveat]:
     return [
-        Caveat(name, heading.format(f"{len(tasks):,} task{'' if len(tasks) == 1 else 's'}"), meaning, tasks)
+        Caveat(name, heading.format(counted(len(tasks), "task")), meaning, tasks)
         for name, (heading, meaning) in _CAVEATS.items()
         if marks and (tasks := getattr(marks, name))
     ]
@@ -66,8 +67,7 @@ def how_it_was_restored(restore: Restore) -> str:
     if restore.by_a_harness:
         return "Restored in a new container: the harness began again, and got its recorded replies."
     differed = f"{restore.differed:,} gave another result" if restore.differed else "with the same results"
-    ran = f"{restore.commands:,} command{'' if restore.commands == 1 else 's'}"
-    return f"Restored in a new container: {ran} ran again, {differed}."
+    return f"Restored in a new container: {counted(restore.commands, 'command')} ran again, {differed}."
 
 
 def where_it_diverged(turn: int) -> str:

@@ -11,8 +11,8 @@ from runstone.engine.domain.generation import Message, Usage
 from runstone.sandbox.workspace.results import NoReward
 from runstone.sandbox.workspace.task import TaskImages
 
-# A harness has `answered` where its task has no tests, and the challenge's own judge reads the answer.
-TrialStatus = Literal["queued", "running", "grading", "paused", "graded", "answered"]
+# A harness's trial has `ended` where its task has no tests: the challenge's own judge reads what it left.
+TrialStatus = Literal["queued", "running", "grading", "paused", "graded", "ended"]
 
 
 class HarnessWork(Struct, frozen=True):

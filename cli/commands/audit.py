@@ -10,6 +10,7 @@ from runstone.engine.audit.receipt import verify_receipt
 from runstone.engine.audit.trust import require_same_log, trusted_checkpoint
 from runstone.engine.proof.merkle import proves_consistency
 from runstone.engine.proof.statements import NotProved
+from runstone.engine.wording import counted
 
 
 def key(*, as_json: AsJson = False) -> None:
@@ -58,7 +59,7 @@ def checkpoint(*, since: Path | None = None, as_json: AsJson = False) -> None:
                     raise NotProved(
                         f"History was rewritten: the first {kept.size} events are not those kept."
                     )
-            note(f"History extends the kept checkpoint of {kept.size:,} events.")
+            note(f"History extends the kept checkpoint of {counted(kept.size, 'event')}.")
     if as_json:
         print_json(signed)
     else:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, to_builtins
 
 from runstone.cli.output import AsJson, note, print_json, say
-from runstone.cli.wording import counted, some_of
+from runstone.cli.wording import some_of
 from runstone.engine.authoring.folder import MANIFEST, Folder, examine_folder, open_folder
 from runstone.engine.authoring.problems import PlacedProblem, Problems
 from runstone.engine.authoring.tasks.findings import TaskFindings, as_checked
 from runstone.engine.authoring.trial import Tryout, try_out, why_it_cannot_be_tried
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import NotFound, Refusal, Unavailable
+from runstone.engine.wording import counted
 from runstone.sandbox.packages.wheel import PackagesUnavailable, Wheels
 from runstone.sandbox.python.profile import SandboxUnavailable
 from runstone.sandbox.workspace.results import WorkspaceUnavailable
@@ -161,14 +162,15 @@ def _show_check(report: CheckReport) -> None:
             if sentences := " ".join(task.sentences()):
                 say(f"{task.id}: {sentences}")
         if trial.solution_tried:
-            say(f"The solution passes {trial.solution_passed:,} of {trial.solution_tried:,} cases.")
+            say(f"The solution passes {trial.solution_passed:,} of {counted(trial.solution_tried, 'case')}.")
         if trial.expected_tried:
-            say(f"The expected answer passes {trial.expected_passed:,} of {trial.expected_tried:,} cases.")
+            cases = counted(trial.expected_tried, "case")
+            say(f"The expected answer passes {trial.expected_passed:,} of {cases}.")
         if trial.untried:
             say(f"No right answer was tried: {_lacking_a_solution(trial)}.")
         ids, nothing = trial.empty_answer_passes, "Doing nothing" if trial.tasks else "An empty answer"
         tried = sum(task.nothing_passes is not None for task in trial.tasks) if trial.tasks else report.cases
-        say(f"{nothing} passes {len(ids):,} of {tried:,} cases{_named(ids)}")
+        say(f"{nothing} passes {len(ids):,} of {counted(tried or 0, 'case')}{_named(ids)}")
         _show_grading(trial.tasks)
     elif report.cases:
         say(f"No answer was tried: {report.not_tried}.")
@@ -178,7 +180,8 @@ def _show_check(report: CheckReport) -> None:
 def _show_grading(tasks: list[TaskFindings]) -> None:
     if tried := [task for task in tasks if task.cheats is not None]:
         open_to_cheats = [task.id for task in tried if task.cheats]
-        say(f"A separate verifier grades {sum(task.separate for task in tried):,} of {len(tried):,} tasks.")
+        separate = sum(task.separate for task in tried)
+        say(f"A separate verifier grades {separate:,} of {counted(len(tried), 'task')}.")
         say(f"A known cheat still passes {len(open_to_cheats):,}{_named(open_to_cheats)}")
 
 

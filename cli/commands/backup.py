@@ -9,6 +9,7 @@ from runstone.engine.errors import InvalidInput
 from runstone.engine.home import home
 from runstone.engine.log import upgrading
 from runstone.engine.node import outside_database
+from runstone.engine.wording import counted
 
 
 def create(folder: Path, /, *, as_json: AsJson = False) -> None:
@@ -35,7 +36,7 @@ def restore(folder: Path, /, *, as_json: AsJson = False) -> None:
         What `backup create` made.
     """
     events = run_to_end(backup.restore(home(), outside_database(), folder))
-    print_json({"events": events}) if as_json else say(f"Restored {events:,} events.")
+    print_json({"events": events}) if as_json else say(f"Restored {counted(events, 'event')}.")
 
 
 def upgrade(*, as_json: AsJson = False) -> None:

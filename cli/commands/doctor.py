@@ -13,6 +13,7 @@ from runstone.cli.output import AsJson, print_json, print_table
 from runstone.engine.domain.availability import Availability
 from runstone.engine.errors import Forbidden, InvalidInput, NotFound, Unavailable
 from runstone.engine.home import home
+from runstone.engine.wording import counted
 
 
 class Check(Struct, frozen=True):
@@ -67,14 +68,14 @@ def _status(client: Client) -> Deployment:
 
 
 def _checks(deployment: Deployment, *, is_served: bool) -> Iterator[Check]:
-    yield Check("database", "ok", f"{deployment.database}, {deployment.events:,} events")
+    yield Check("database", "ok", f"{deployment.database}, {counted(deployment.events, 'event')}")
     if not deployment.durable:
         yield Check(
             "durability", "problem", "PostgreSQL has fsync off, so a crash can lose acknowledged events."
         )
     unsigned = deployment.signing_problem
     yield Check("signing", "problem" if unsigned else "ok", unsigned or "The whole log is signed.")
-    queue = f"{deployment.running} episodes running, {deployment.queued} queued"
+    queue = f"{counted(deployment.running, 'episode')} running, {deployment.queued} queued"
     # With no server, one of the workers is this command's own, which takes nothing.
     if (alive := len(deployment.workers) - (not is_served)) > 0 or is_served:
         yield Check("workers", "ok" if alive else "problem", f"{alive} alive; {queue}")

@@ -153,7 +153,7 @@ def list_(
                 each.id,
                 each.challenge.slug,
                 model_with(each.model, each.harness, each.skill),
-                each.status,
+                each.shown_status,
                 score_text(each.score),
                 f"{each.counts.passed:,}/{each.counts.total:,}",
                 each.provenance_level + (", subset" if each.evaluation_scope == "subset" else ""),

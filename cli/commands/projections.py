@@ -7,6 +7,7 @@ from runstone.cli.client import Client
 from runstone.cli.connection import BorrowedClient, connect
 from runstone.cli.output import AsJson, note, print_json, print_table, say
 from runstone.engine.domain.ranking.rows import BoardDifference
+from runstone.engine.wording import counted
 
 _KINDS = {"rebuild": "rebuild", "dry_run": "dry run", "rollback": "rollback"}
 
@@ -106,7 +107,7 @@ def _with_progress_bar(client: Client, begun: ProjectionJob) -> ProjectionJob:
 def _outcome(job: ProjectionJob) -> str:
     subject = f"The {_KINDS[job.kind]} of {', '.join(job.names)}"
     if job.progress:
-        return f"{subject} has read {job.progress.read:,} of {job.progress.events:,} events."
+        return f"{subject} has read {job.progress.read:,} of {counted(job.progress.events, 'event')}."
     if job.state == "interrupted":
         return f"{subject} was interrupted. Start it again to go on from where it stopped."
     return f"{subject} failed: {job.error}" if job.error else f"{subject} succeeded."

@@ -17,6 +17,7 @@ from runstone.cli.records.formats import Evaluation, GateRecord, Run, Significan
 from runstone.cli.records.numbers import parse_number
 from runstone.cli.records.wording import ending, revision
 from runstone.engine.errors import InvalidInput
+from runstone.engine.wording import counted
 
 T = TypeVar("T")
 
@@ -206,7 +207,9 @@ def _calls_made(record: Run) -> str:
 def _worth(record: Evaluation) -> str:
     if record.score is None:
         return "It has no score."
-    cases = f", with {record.cases.passed:,} of {record.cases.total:,} cases passed" if record.cases else ""
+    cases = (
+        f", with {tally.passed:,} of {counted(tally.total, 'case')} passed" if (tally := record.cases) else ""
+    )
     return f"The score is {record.score:f}{cases}."
 
 

@@ -14,6 +14,7 @@ from runstone.cli.trials import show_trial
 from runstone.cli.wording import score_text
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import Unavailable
+from runstone.engine.wording import counted
 
 
 class Tour(Struct, frozen=True):
@@ -26,7 +27,7 @@ def tour(client: Client, challenges: Sequence[Challenge], models: Sequence[str])
     say("\n1. Publish the example challenges")
     for challenge in challenges:
         published = client.challenges.publish(challenge)
-        say(f"   {published.slug}: {published.cases} cases, {published.execution_mode}")
+        say(f"   {published.slug}: {counted(published.cases, 'case')}, {published.execution_mode}")
 
     say("\n2. Run each model on them")
     episodes = []

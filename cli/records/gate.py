@@ -12,9 +12,10 @@ from runstone.cli.records.formats import Condition, Evaluation, GateRecord, Gate
 from runstone.cli.records.numbers import as_decimal
 from runstone.cli.records.usage import Measure, bounded, totals_of
 from runstone.cli.records.wording import ending, interval
-from runstone.cli.wording import counted, some_of
+from runstone.cli.wording import some_of
 from runstone.engine.domain.ranking.pairing import CaseResult, Pairing, pair_results
 from runstone.engine.errors import InvalidInput
+from runstone.engine.wording import counted
 
 
 class Evaluated(NamedTuple):

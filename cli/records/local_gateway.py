@@ -15,7 +15,6 @@ from runstone.cli.output import note
 from runstone.cli.records import store
 from runstone.cli.records.calls import CallFile, calls_path, read_calls
 from runstone.cli.records.formats import Run
-from runstone.cli.wording import counted
 from runstone.engine.domain.generation import GenerationSettings, ProviderType
 from runstone.engine.domain.transcript import HarnessRequest, RecordedCall, Transcript
 from runstone.engine.errors import InvalidInput
@@ -30,6 +29,7 @@ from runstone.engine.providers.failure import ProviderFailure
 from runstone.engine.providers.scripted import loopback_server
 from runstone.engine.providers.settings import price_of, provider_named, split_model
 from runstone.engine.settings import load_settings
+from runstone.engine.wording import counted
 
 _LANDING_SECONDS = 2
 _DIFFERENCES_SHOWN = 5

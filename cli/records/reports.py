@@ -8,8 +8,8 @@ from runstone.cli.output import printable
 from runstone.cli.records import usage
 from runstone.cli.records.formats import GateRecord, GateSide
 from runstone.cli.records.wording import interval, revision
-from runstone.cli.wording import counted
 from runstone.engine.domain.ranking.pairing import CaseChange, Pairing
+from runstone.engine.wording import counted
 
 _TERMINAL_ROWS = 20
 _MARKDOWN_ROWS = 100

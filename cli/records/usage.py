@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import Literal
 
 from runstone.cli.records.formats import CallTotals, Condition, Run
-from runstone.cli.wording import counted
 from runstone.engine.errors import InvalidInput
+from runstone.engine.wording import counted
 
 Measure = Literal["calls", "tokens", "cost"]
 MEASURES: tuple[Measure, ...] = ("calls", "tokens", "cost")

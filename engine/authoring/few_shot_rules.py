@@ -12,6 +12,7 @@ from runstone.engine.domain.case import Case
 from runstone.engine.domain.challenge import Definition, sharing_a_program
 from runstone.engine.domain.few_shot import MAX_EXAMPLES_SHOWN, FewShot, WorkedExample
 from runstone.engine.judging.candidate import quoted
+from runstone.engine.wording import counted
 
 MAX_EXAMPLES_BYTES = 4_000_000
 
@@ -86,7 +87,7 @@ def _drawing_faults(few_shot: FewShot, pools: Counter[str | None], cases: Sequen
             yield f"the case {quoted(case.id)} lacks the tag that few_shot.match_tag names"
         elif pools[pool] < wanted:
             which = f" whose {few_shot.match_tag} is {quoted(pool)}" if pool else ""
-            yield f"few_shot has {pools[pool]:,} examples{which}, and needs {wanted:,}"
+            yield f"few_shot has {counted(pools[pool], 'example')}{which}, and needs {wanted:,}"
     if few_shot.count is None and max(pools.values(), default=0) > MAX_EXAMPLES_SHOWN:
         yield f"a case would be shown over {MAX_EXAMPLES_SHOWN:,} examples; set few_shot.count"
     elif len(msgspec.json.encode(few_shot)) > MAX_EXAMPLES_BYTES:

@@ -49,7 +49,7 @@ def test_a_wrong_or_stray_reference_answer_is_a_problem(challenge, tmp_path):
     assert code == 1
     assert "right.csv: there is no case '9'" in printed
     assert "cases.csv row 3: the solution fails '2'. Line 1: expected 'd', got 'x'." in printed
-    assert "passes 1 of 2 cases.\nThe expected answer passes 1 of 1 cases." in printed
+    assert "passes 1 of 2 cases.\nThe expected answer passes 1 of 1 case." in printed
 
 
 def test_a_challenge_that_an_empty_answer_solves_fails_the_check(challenge, tmp_path):

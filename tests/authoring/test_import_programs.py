@@ -57,7 +57,7 @@ def test_assertions_become_a_check_and_the_model_is_shown_the_names_that_they_us
     assert "def half(p): ...\nclass Pair:\n    def __init__(self, a): ..." in asked(quiz)
     assert not any(secret in asked(quiz) for secret in ("313", "_by", "def set"))
     assert (
-        "The solution passes 1 of 1 cases.\nAn empty answer passes 0"
+        "The solution passes 1 of 1 case.\nAn empty answer passes 0"
         in challenge("check", tmp_path / "Quiz")[1]
     )
     assert "313" in asked(imported("mbpp.parquet", parquet(SANITIZED), "--visibility", "public")[0])

@@ -89,6 +89,26 @@ async def test_an_operator_s_site_holds_a_stranger_s_view_works_in_a_browser_and
     assert (checked.exit_code, counts["verdicts"], counts["published_rows"]) == (0, 202, 2)
 
 
+async def test_a_page_holds_worked_examples_once_and_each_step_s_own_turns(deployment):
+    api, cases = deployment.operator, quiz(public=3, private=0)["cases"]
+    cases[2]["messages"] = [
+        {"role": "user", "content": "Own turn"},
+        {"role": "assistant", "content": "Go on"},
+    ]
+    examples = [{"id": "e", "prompt": "Worked example", "expected": "9", "reply": "9"}]
+    await api.publish(quiz(cases=cases, few_shot={"examples": examples}))
+    episode = await api.run("quiz")
+
+    site = (await api.call("GET", "/api/challenges/quiz/leaderboard/site")).text
+
+    page = site.partition(f"runs/{episode['id']}.html\0")[2].partition("</html>")[0]
+    assert [page.count(each) for each in ("Worked example", "same 2 turns as in step 0", "Own turn")] == [
+        1,
+        2,
+        1,
+    ]
+
+
 async def test_an_empty_board_and_an_earlier_one_are_refused(deployment):
     await deployment.operator.publish(quiz())
     path = "/api/challenges/quiz/leaderboard/site"

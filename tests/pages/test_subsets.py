@@ -16,7 +16,7 @@ async def test_a_runs_failures_are_run_again_and_scores_are_read_by_tag(deployme
     page = await visit(runner, f"/episodes/{full['id']}")
     await expect(page.locator("#by-tag")).to_contain_text("Scores by <i>half</i>")
     await expect(page.locator("#by-tag tr", has_text="second")).to_contain_text("50.0")
-    await expect(page.locator("#earlier-turns")).to_contain_text("Say 9")
+    await expect(page.locator(".earlier-turns")).to_contain_text("Say 9")
     async with page.expect_download() as download:
         await link(page, "CSV").click()
     assert (await download.value).suggested_filename == f"{full['id']}.csv"

@@ -40,7 +40,7 @@ async def test_a_trial_is_shown_live_and_then_with_its_diff_tests_and_replay(dep
     await link(page, "All turns").evaluate("link => history.replaceState(null, '', link.href + '?after=0')")
     may_go.set()
 
-    await expect(pane.locator("#ending")).to_contain_text("The agent finished.")
+    await expect(pane.locator(".ending")).to_contain_text("The agent finished.")
     await expect(pane.locator("#trial-0-tests")).to_contain_text("TEST-MARKER")
     assert await page.evaluate("document.getElementById('trial-0-turn-1').wasKept")
     await expect(pane.locator(".turn")).to_have_count(25)

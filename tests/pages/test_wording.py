@@ -34,7 +34,7 @@ async def test_the_regrade_of_a_disqualified_run_blames_nobody_for_cancelling_it
     page = await text_of(operator, f"/episodes/{moved['episode']}")
     report = await text_of(operator, "/challenges/quiz/regrade")
 
-    assert ("Disqualified: Leaked." in page, "Cancelled by" in page) == (True, False)
+    assert ("Disqualified: Leaked." in page, "Cancelled" in page) == (True, False)
     assert ("Disqualified: Leaked." in report, "unranked → unranked" in report) == (True, False)
 
 

@@ -14,6 +14,7 @@ from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.rows import ROW_FORMATS, FileRow, column_name, read_rows, row_format
 from runstone.engine.domain.case import CHOICE_LETTERS
 from runstone.engine.errors import InvalidInput
+from runstone.engine.wording import counted
 
 _SHARD = re.compile(r"-\d+-of-\d+(?:-[0-9a-f]+)?(?=\.)")
 _ID = re.compile(r"[A-Za-z_./-]*[0-9]+|[0-9a-f-]{8,}")
@@ -107,8 +108,7 @@ def _add_labels(file: Path, rows: list[FileRow], unreadable: Problems) -> None:
     labels = read_named_text(beside).split()
     if len(labels) != len(rows):
         unreadable.refuse_if_any()
-        raise InvalidInput(
-            f"{beside.name} has {len(labels):,} labels for the {len(rows):,} rows of {file.name}"
-        )
+        mismatch = f"{counted(len(labels), 'label')} for the {counted(len(rows), 'row')}"
+        raise InvalidInput(f"{beside.name} has {mismatch} of {file.name}")
     for row, label in zip(rows, labels, strict=True):
         row.fields["label"] = label

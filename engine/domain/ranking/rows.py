@@ -16,6 +16,7 @@ from runstone.engine.domain.episode.scoring import as_score
 from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.domain.ranking.entries import Board, Entry
 from runstone.engine.domain.ranking.statistics import mean_interval, pass_at_k
+from runstone.engine.wording import counted
 
 PASS_AT = (1, 2, 3, 5, 10, 100)
 DISQUALIFICATIONS_SHOWN = 5
@@ -88,7 +89,7 @@ def explain(row: Row) -> str | None:
     unjudged = (
         f" Those with no verdict yet ({row.unjudged_draws:,}) count as 0." if row.unjudged_draws else ""
     )
-    return f"Stopped runs gave {row.stopped_draws:,} of its {row.draws:,} draws.{unjudged}{without}"
+    return f"Stopped runs gave {row.stopped_draws:,} of its {counted(row.draws, 'draw')}.{unjudged}{without}"
 
 
 class Attempts(Struct, array_like=True, gc=False):
