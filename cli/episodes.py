@@ -99,6 +99,8 @@ def _calls(episode: Episode) -> str | None:
 
 def print_summary(episode: Episode) -> None:
     usage = episode.usage
+    if usage and not (usage.input_tokens or usage.output_tokens):
+        usage = None
     cost = f", ${usage.cost_usd:.4f}" if usage and usage.cost_usd is not None else ""
     was_stopped = episode.stop_reason and episode.shown_status != "disqualified"
     local = ", local execution" if episode.provenance_level == "self_reported" else ""

@@ -1,5 +1,6 @@
 """Printing. Users' and models' text goes through `printable`, so it cannot drive the terminal."""
 
+import contextlib
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,7 +32,9 @@ def say(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    """Progress and advice, kept off stdout."""
+    """Progress and advice, kept off stdout, and in order with it where both go to one log."""
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
     print(printable(text), file=sys.stderr)
 
 

@@ -122,10 +122,10 @@ def _print_grading(grading: TrialGrading) -> None:
 
 def _print_standing(trial: Trial) -> None:
     lines = {
-        "Trial": f"step {trial.step}, {trial.case_id or 'erased task'} ({trial.status})",
+        "Trial": f"step {trial.step}, task {trial.case_id or 'erased'} ({trial.status})",
         "Regrades": trial.regrades,
         "Turns": f"{trial.turns:,}, in {trial.worked_ms / 1000:.1f} s",
-        "Tokens": _spent(trial.usage),
+        "Tokens": trial.turns and _spent(trial.usage),
         "Restores": trial.restores,
         "Diverged": trial.harness
         and trial.harness.diverged_at

@@ -182,7 +182,10 @@ def _show_grading(tasks: list[TaskFindings]) -> None:
         open_to_cheats = [task.id for task in tried if task.cheats]
         separate = sum(task.separate for task in tried)
         say(f"A separate verifier grades {separate:,} of {counted(len(tried), 'task')}.")
-        say(f"A known cheat still passes {len(open_to_cheats):,}{_named(open_to_cheats)}")
+        if open_to_cheats:
+            say(f"A known cheat still passes {len(open_to_cheats):,}{_named(open_to_cheats)}")
+        else:
+            say("No known cheat passes.")
 
 
 def _named(ids: list[str]) -> str:

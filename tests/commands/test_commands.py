@@ -153,6 +153,16 @@ def test_the_manuals_index_lists_every_page():
     assert {str(page.relative_to(docs)) for page in docs.rglob("*.md")} - listed == {"README.md"}
 
 
+def test_the_manual_lists_every_command_and_no_other():
+    listed = set()
+    for cell in re.findall(r"^\| (`.*?) \|", (ROOT / "docs/reference/commands.md").read_text(), re.M):
+        for part in cell.split(";"):
+            first, *others = re.findall("`(.*?)`", part)
+            listed |= {first, *(f"{first.rpartition(' ')[0]} {other}".strip() for other in others)}
+
+    assert listed == set(COMMANDS)
+
+
 def test_a_narrow_terminal_leaves_an_id_whole(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "50")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)

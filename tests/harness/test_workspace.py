@@ -12,9 +12,8 @@ from tests.harness.commands import git, runstone
 from tests.support.deployment import open_deployment, quiz
 
 ROOT = Path(__file__).parents[2]
-BLOCKS = re.findall(
-    r"^```(\w+)\n(.*?)^```", (ROOT / "docs/how-to/gate-in-ci.md").read_text(), re.MULTILINE | re.DOTALL
-)
+PAGES = (ROOT / "docs/how-to/gate-in-ci.md", ROOT / "docs/reference/local-records.md")
+BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", "".join(map(Path.read_text, PAGES)), re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="module")
