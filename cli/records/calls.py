@@ -70,11 +70,13 @@ class CallFile(CallStore):
             raise
 
     async def keep(self, call: RecordedCall, counted: Tokens) -> None:
-        if self._cap:
-            self._cap.charge(cost_of(counted, self._price) or 0)
+        self._charge(counted)
         await self._append(msgspec.json.encode(call) + b"\n")
         if not call.free:
             self.summaries.append(_summary(call))
+
+    def lose(self, tokens: Tokens) -> None:
+        self._charge(tokens)
 
     def provider_failed(self, failure: ProviderFailure) -> None:
         if failure.fatal:
@@ -83,6 +85,10 @@ class CallFile(CallStore):
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._file.close()
+
+    def _charge(self, tokens: Tokens) -> None:
+        if self._cap:
+            self._cap.charge(cost_of(tokens, self._price) or 0)
 
     async def _append(self, line: bytes) -> None:
         self._file.write(line)

@@ -2,12 +2,13 @@
 
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.lifecycle import Lifecycle
-from runstone.engine.domain.generation import ModelRequest, Reply
+from runstone.engine.domain.generation import Usage
 from runstone.engine.errors import LimitReached
 from runstone.engine.gateway.spending import Account
 from runstone.engine.halting import Halt
 from runstone.engine.log.feed import Signal
-from runstone.engine.providers.adapters.reader import CHARACTERS_PER_TOKEN
+from runstone.engine.providers.adapters.reader import Tokens
+from runstone.engine.providers.replies import cost_of
 from runstone.engine.providers.settings import Price
 
 
@@ -49,22 +50,21 @@ class Budget:
         await self._require_allowance()
         self._require_under_cap()
 
-    def charge(self, model: str, request: ModelRequest, reply: Reply, price: Price | None) -> None:
-        usage = reply.usage
-        input_tokens, output_tokens, cost = usage.input_tokens, usage.output_tokens, usage.cost_nanodollars
-        if input_tokens is None:
-            input_tokens = sum(len(message.content) for message in request.messages) // CHARACTERS_PER_TOKEN
-        if output_tokens is None:
-            written = (reply.text, reply.reasoning or "", *(call.arguments for call in reply.tool_calls))
-            output_tokens = sum(map(len, written)) // CHARACTERS_PER_TOKEN
-        estimate = round((input_tokens * price.input + output_tokens * price.output) * 1000) if price else 0
-        self.account.charge(input_tokens + output_tokens, estimate if cost is None else cost)
+    def charge(self, model: str, usage: Usage, tokens: Tokens, price: Price | None) -> None:
+        """`tokens` has an estimate for each count that `usage` lacks."""
+        cost = usage.cost_nanodollars
+        self.account.charge(tokens.in_all, (cost_of(tokens, price) or 0) if cost is None else cost)
         if cost is not None:
             self._spent += cost
             self._dearest[model] = max(self._dearest.get(model, 0), cost)
-        elif output_tokens or usage.finish_reason != "content_filter":
+        elif tokens.output or usage.finish_reason != "content_filter":
             # Only a prompt that was blocked is free. A reply with no text may have reasoned at length.
             self._unpriced = model
+
+    def charge_lost(self, tokens: Tokens, nanodollars: int) -> None:
+        """Part of a response does not show what a whole one costs."""
+        self.account.charge(tokens.in_all, nanodollars)
+        self._spent += nanodollars
 
     def free(self) -> None:
         self._in_flight -= 1

@@ -1,31 +1,27 @@
-"""A worker's providers, and the channel through which one episode calls one of their models."""
+"""The channel through which one episode, or one trial, calls one model."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from functools import partial
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 from runstone.engine import metrics
 from runstone.engine.domain import events
-from runstone.engine.domain.episode.lifecycle import Lifecycle
-from runstone.engine.domain.episode.state import EpisodeState
-from runstone.engine.domain.generation import GenerationSettings, ModelRequest, Reply
-from runstone.engine.domain.trial.state import TrialState
+from runstone.engine.domain.generation import GenerationSettings, ModelRequest, Reply, Usage
 from runstone.engine.errors import InvalidInput
 from runstone.engine.gateway.budget import Budget, OverBudget
-from runstone.engine.gateway.shared_cap import SharedCap, shared_cap_of
-from runstone.engine.gateway.spending import Account
-from runstone.engine.gateway.trial_budget import TrialBudget
+from runstone.engine.gateway.shared_cap import SharedCap
 from runstone.engine.gateway.waits import Waits
 from runstone.engine.halting import Halt, Halted
 from runstone.engine.log.outages import Outages
-from runstone.engine.log.store import EventLog
+from runstone.engine.providers.adapters.reader import Tokens
 from runstone.engine.providers.client import Line, ModelClient
 from runstone.engine.providers.failure import ProviderFailure
+from runstone.engine.providers.replies import cost_of
 from runstone.engine.providers.settings import Price
-from runstone.engine.settings import Limits
+
+RecordLoss = Callable[[events.TokensLost], object]
 
 
 class Stop(NamedTuple):
@@ -39,43 +35,6 @@ def in_full(failure: ProviderFailure) -> str:
     """With the provider's own words, which may quote the prompt and so belong to one step alone."""
     said = failure.detail and failure.detail not in failure.message
     return f"{failure.message} It said: {failure.detail}" if said else failure.message
-
-
-class Gateway:
-    def __init__(self, models: ModelClient, log: EventLog, limits: Limits) -> None:
-        self._models, self._log, self._limits = models, log, limits
-        self._accounts: dict[str, Account] = {}
-        self._shared_caps: WeakValueDictionary[str, SharedCap] = WeakValueDictionary()
-        self._places: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
-
-    def budget(self, episode: Lifecycle) -> Budget:
-        return Budget(episode, self._account(episode.spec.payer))
-
-    def trial_budget(self, episode: EpisodeState, trial: TrialState) -> Budget:
-        return TrialBudget(self._log, episode, trial, self._account(episode.spec.payer))
-
-    def _account(self, owner: str) -> Account:
-        if owner not in self._accounts:
-            self._accounts[owner] = Account(self._log.pool, self._limits, owner)
-        return self._accounts[owner]
-
-    async def _shared_cap(self, episode_id: str, spec: events.EpisodeSpec) -> SharedCap | None:
-        """Every episode that shares a cap has one of its own too, which spares the rest this query."""
-        cap_id = spec.max_cost_nanodollars and await shared_cap_of(self._log.pool, episode_id)
-        return self._shared_caps.setdefault(cap_id, SharedCap(self._log.pool, cap_id)) if cap_id else None
-
-    def channel(self, episode_id: str, spec: events.EpisodeSpec, model: str, budget: Budget) -> "Channel":
-        try:
-            concurrency = self._models.concurrency(model)
-        except InvalidInput:
-            concurrency = 1  # The first call will say what is wrong.
-        # However many episodes a user has, they hold one provider's worth of places in its queue.
-        queues = [
-            self._places.setdefault((whose, model.partition(":")[0]), asyncio.Semaphore(concurrency))
-            for whose in (spec.payer, None)
-        ]
-        shared_cap = partial(self._shared_cap, episode_id, spec)
-        return Channel(self._models, model, concurrency, queues, budget, shared_cap, self._log.outages)
 
 
 class Channel:
@@ -93,10 +52,11 @@ class Channel:
         budget: Budget,
         find_shared_cap: Callable[[], Awaitable[SharedCap | None]],
         outages: Outages,
+        record: RecordLoss,
     ) -> None:
         self.model, self.concurrency, self.halt = model, concurrency, Halt()
         self._models, self._queues, self._budget, self._outages = models, queues, budget, outages
-        self._find_shared_cap = find_shared_cap
+        self._find_shared_cap, self._record = find_shared_cap, record
         self._shared_cap: SharedCap | None = None
         self._provider = model.partition(":")[0]
         self.stopped_by: Stop | None = None
@@ -109,7 +69,7 @@ class Channel:
         with contextlib.ExitStack() as held:
             self.waits.begin("busy")
             held.callback(self.waits.end)
-            try:
+            with self._stopping_over_budget():
                 # An outage's error here would cancel the episode's other calls, which are paid for.
                 await self._outages.outlast(self._reserve)
                 held.callback(self._budget.free)
@@ -119,15 +79,19 @@ class Channel:
                 # Places come second, so that a call which waits for its budget keeps nobody from one.
                 if await self._take_places(held):
                     await self._outages.outlast(self._confirm)
-                    self.halt.check()
-            except OverBudget as over:
-                self.stop(over.reason, over.message)
-                raise Halted from None
             if self._outages.current:
                 # No answer is bought while others wait to be recorded.
                 async with self.halt.interrupting():
                     await self._outages.passed()
             yield
+
+    @contextlib.contextmanager
+    def _stopping_over_budget(self) -> Iterator[None]:
+        try:
+            yield
+        except OverBudget as over:
+            self.stop(over.reason, over.message)
+            raise Halted from None
 
     async def _reserve(self) -> None:
         self.halt.check()
@@ -138,6 +102,7 @@ class Channel:
         if self._shared_cap:
             await self._shared_cap.confirm()
         await self._budget.confirm()
+        self.halt.check()
 
     async def _take_places(self, held: contextlib.ExitStack) -> bool:
         """Returns whether it had to wait."""
@@ -149,12 +114,14 @@ class Channel:
                 held.callback(queue.release)
         return waited
 
-    async def complete(self, request: ModelRequest) -> Reply:
+    async def complete(self, request: ModelRequest, *, private: bool) -> Reply:
         """Within a `turn`. Raises ProviderFailure, or Halted instead of waiting to try again."""
         self.waits.begin("slow")
+        lose = partial(self.lose, private=private)
         with self._noting_failures():
-            reply = await self._models.complete(self.model, request, self.pause)
-        self.charge(request, reply)
+            reply = await self._models.complete(self.model, request, self.pause, lose)
+        asked = sum(len(message.content) for message in request.messages)
+        self.charge(reply.usage, Tokens.charged_for(reply, asked))
         return reply
 
     async def line(self, settings: GenerationSettings) -> Line:
@@ -170,11 +137,21 @@ class Channel:
     def is_capped(self) -> bool:
         return self._budget.is_capped
 
-    def charge(self, request: ModelRequest, reply: Reply) -> None:
-        self._budget.charge(self.model, request, reply, self.price)
-        if self._shared_cap and reply.usage.cost_nanodollars is not None:
-            self._shared_cap.charge(reply.usage.cost_nanodollars)
-        metrics.MODEL_SECONDS.labels(self._provider).observe(reply.usage.latency_ms / 1000)
+    def charge(self, usage: Usage, tokens: Tokens) -> None:
+        """`tokens` has an estimate for each count that `usage` lacks."""
+        self._budget.charge(self.model, usage, tokens, self.price)
+        if self._shared_cap and usage.cost_nanodollars is not None:
+            self._shared_cap.charge(usage.cost_nanodollars)
+        metrics.MODEL_SECONDS.labels(self._provider).observe(usage.latency_ms / 1000)
+
+    def lose(self, tokens: Tokens, *, private: bool) -> None:
+        """Charges for a response that broke off."""
+        cost = cost_of(tokens, self.price)
+        self._budget.charge_lost(tokens, cost or 0)
+        if self._shared_cap and cost:
+            self._shared_cap.charge(cost)
+        usage = Usage(input_tokens=tokens.input, output_tokens=tokens.output, cost_nanodollars=cost)
+        self._record(events.TokensLost(private, usage))
 
     def note_failure(self, failure: ProviderFailure) -> None:
         metrics.PROVIDER_ERRORS.labels(self._provider, failure.code).inc()
@@ -202,7 +179,10 @@ class Channel:
         self.halt.set()
 
     async def pause(self, seconds: float, fault: str) -> None:
+        """The wait before another try, which is bought only if the budget still allows. Raises Halted."""
         self.waits.begin(fault)
         async with self.halt.interrupting():
             await asyncio.sleep(seconds)
+        with self._stopping_over_budget():
+            await self._outages.outlast(self._confirm)
         self.waits.begin("slow")

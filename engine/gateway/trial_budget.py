@@ -4,13 +4,14 @@ import asyncio
 from functools import partial
 
 from runstone.engine.domain.episode.state import EpisodeState
-from runstone.engine.domain.generation import ModelRequest, Reply
+from runstone.engine.domain.generation import Usage
 from runstone.engine.domain.trial.state import TrialState
 from runstone.engine.gateway.budget import Budget
 from runstone.engine.gateway.spending import MAX_OF_A_CALL, Account
 from runstone.engine.halting import Halt
 from runstone.engine.log.database import Queryable
 from runstone.engine.log.store import EventLog
+from runstone.engine.providers.adapters.reader import Tokens
 from runstone.engine.providers.settings import Price
 
 # Only near the cap, and until one call's cost is known, does a call wait for others to end.
@@ -38,7 +39,7 @@ async def share_costs(log: EventLog, episode_id: str, episode: EpisodeState, und
     costs = dict.fromkeys(under_way, 0) | {
         draw: spent.cost_nanodollars or 0 for draw, spent in episode.begun.items()
     }
-    answered = episode.cost_nanodollars - sum(costs.values())
+    answered = episode.cost_nanodollars - _lost(episode) - sum(costs.values())
     async with log.transaction() as connection:
         await connection.execute(_LOCK, episode_id)
         await connection.execute(
@@ -56,6 +57,11 @@ async def share_costs(log: EventLog, episode_id: str, episode: EpisodeState, und
 
 async def forget_costs(database: Queryable, episode_id: str) -> None:
     await database.execute("DELETE FROM trial_costs WHERE episode = $1", episode_id)
+
+
+def _lost(episode: EpisodeState) -> int:
+    """No row holds it, since a trial records it in the episode's stream at once."""
+    return episode.lost_spending.cost_nanodollars or 0
 
 
 class TrialBudget(Budget):
@@ -78,9 +84,9 @@ class TrialBudget(Budget):
             async with halt.interrupting():
                 await asyncio.sleep(WAIT_SECONDS)
 
-    def charge(self, model: str, request: ModelRequest, reply: Reply, price: Price | None) -> None:
-        super().charge(model, request, reply, price)
-        if (cost := reply.usage.cost_nanodollars) is not None:
+    def charge(self, model: str, usage: Usage, tokens: Tokens, price: Price | None) -> None:
+        super().charge(model, usage, tokens, price)
+        if (cost := usage.cost_nanodollars) is not None:
             self._last_call = min(cost, MAX_OF_A_CALL)
             self._own += self._last_call
 
@@ -105,7 +111,7 @@ class TrialBudget(Budget):
             ((others, dearest, self._in_flight),) = await connection.fetch(
                 _OTHERS, *self._key, SILENT_SECONDS
             )
-            self._spent = max(int(others) + self._own, self._episode.cost_nanodollars)
+            self._spent = max(int(others) + self._own + _lost(self._episode), self._episode.cost_nanodollars)
             self._dearest = {} if dearest is None else {model: dearest}
             self._require_under_cap()
             if has_room := self._has_room(model):

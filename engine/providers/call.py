@@ -4,6 +4,7 @@ Only a provider's own failure is tried again. Whatever the model did, be it to r
 or run on for too long, is its reply: asking again would give it a second chance.
 """
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -13,7 +14,7 @@ import msgspec
 
 from runstone.engine.domain.generation import MAX_ANSWER_BYTES, FinishReason, ModelRequest, Reply
 from runstone.engine.providers.adapters.base import Adapter, Fields
-from runstone.engine.providers.adapters.reader import ReplyReader, TooLong
+from runstone.engine.providers.adapters.reader import ReplyReader, Tokens, TooLong
 from runstone.engine.providers.adapters.registry import adapter_for
 from runstone.engine.providers.diagnosis import diagnose
 from runstone.engine.providers.endpoint import Endpoint
@@ -26,6 +27,8 @@ from runstone.engine.providers.traits import Traits
 
 # Takes the seconds to wait, and the code of the fault that is being waited out.
 Pause = Callable[[float, str], Awaitable[object]]
+# Takes the tokens of a response that was paid for, and is no part of any reply.
+Lose = Callable[[Tokens], object]
 
 _MAX_CORRECTIONS = 12
 _MAX_PARTS = 64
@@ -48,18 +51,27 @@ class ProviderCall:
         model: str,
         request: ModelRequest,
         traits: Traits,
+        lose: Lose,
     ) -> None:
-        self.traits = traits
+        self.traits, self._lose = traits, lose
         self.retries = Retries(endpoint.provider)
         self._session, self._endpoint, self._model = session, endpoint, model
         self._names = ToolNames(request.tools)
         self._request = self._names.applied_to(request)
         self._corrections = 0
         self._parts: list[ReplyReader] = []
-        self._seconds = 0.0
+        self._seconds, self._prompt_size = 0.0, 0
 
     async def reply(self, pause: Pause) -> Reply:
         """Raises the Fault at which it gave up."""
+        try:
+            return await self._whole_reply(pause)
+        except BaseException:
+            for part in self._parts:
+                self._give_up(part)
+            raise
+
+    async def _whole_reply(self, pause: Pause) -> Reply:
         while True:
             adapter = adapter_for(self._endpoint.provider, self._model, self._request, self.traits)
             sent = adapter.fields()
@@ -85,7 +97,7 @@ class ProviderCall:
     async def _attempt(self, adapter: Adapter, sent: Fields) -> ReplyReader:
         continuation = self._parts[-1].continuation if self._parts else None
         payload = msgspec.json.encode(sent | adapter.prompt() | (continuation or {}))
-        reader, began = adapter.reader(sent), time.monotonic()
+        reader, began, self._prompt_size = adapter.reader(sent), time.monotonic(), len(payload)
         try:
             await self._endpoint.exchange(
                 self._session, adapter.path(), payload, partial(read_into, reader), **adapter.own_headers()
@@ -96,6 +108,9 @@ class ProviderCall:
             self._settle(reader, diagnose(response, self._request))
         except Fault as fault:
             self._settle(reader, fault)
+        except asyncio.CancelledError:
+            self._give_up(reader)
+            raise
         self._seconds += time.monotonic() - began
         if reader.ended and reader.usage is None and self._model in adapter.provider.prices:
             # Some servers count tokens only in a plain reply, and a limit on cost needs the counts.
@@ -114,7 +129,12 @@ class ProviderCall:
         elif fault.code in _LIMITS and (reader.began or self._parts):
             reader.interrupt("length")
         else:
+            self._give_up(reader, fault.code)
             raise fault
+
+    def _give_up(self, reader: ReplyReader, fault: str = "connection_lost") -> None:
+        if billed := reader.billed(self._prompt_size, fault):
+            self._lose(billed)
 
     def _corrected(self, adapter: Adapter, fault: Fault) -> bool:
         """Whether the refusal showed how to ask in a way that the provider takes."""

@@ -13,7 +13,7 @@ import msgspec
 
 from runstone.engine.domain.generation import GenerationSettings, ModelRequest, Reply
 from runstone.engine.json_text import decode_json
-from runstone.engine.providers.call import Pause, ProviderCall
+from runstone.engine.providers.call import Lose, Pause, ProviderCall
 from runstone.engine.providers.diagnosis import diagnose
 from runstone.engine.providers.endpoint import Endpoint, open_session
 from runstone.engine.providers.explanation import explain
@@ -74,7 +74,9 @@ class ModelClient:
     def price(self, model: str) -> Price | None:
         return price_of(self._providers, model)
 
-    async def complete(self, model: str, request: ModelRequest, pause: Pause = asyncio.sleep) -> Reply:
+    async def complete(
+        self, model: str, request: ModelRequest, pause: Pause = asyncio.sleep, lose: Lose = lambda _: None
+    ) -> Reply:
         """Raises ProviderFailure, or InvalidInput for an unknown provider or a setting it cannot take.
 
         `pause` does every wait between tries, and can raise to give the call up.
@@ -85,7 +87,7 @@ class ModelClient:
         # The slot is kept through waits, so a provider that is limiting us gets fewer calls.
         async with self._slots[provider_name]:
             known = self._traits.get(model) or await self._described(endpoint, model, name)
-            call, began = ProviderCall(self._session, endpoint, name, request, known), time.monotonic()
+            call, began = ProviderCall(self._session, endpoint, name, request, known, lose), time.monotonic()
             try:
                 reply = await call.reply(pause)
             except Fault as fault:

@@ -21,7 +21,7 @@ class ProviderFailure(Exception):
 
 
 class Fault(Exception):
-    """What went wrong in one attempt. `detail` is still raw, so a Fault never leaves this package."""
+    """What went wrong in one attempt. `detail` and `body` are raw, and may hold a key."""
 
     def __init__(
         self,

@@ -31,11 +31,11 @@ async def whole_body(response: aiohttp.ClientResponse, start: bytes = b"") -> by
     return bytes(body)
 
 
-async def opening(response: aiohttp.ClientResponse) -> bytes:
+async def opening(reader: ReplyReader, response: aiohttp.ClientResponse) -> bytes:
     """Enough of a response to tell its form. Raises Unanswered for an error."""
     if not 200 <= response.status < 300:
         raise Unanswered(await whole_body(response), response.status, response.headers)
-    start = b""
+    reader.accepted, start = True, b""
     while len(start) < len(b"event:") and (chunk := await response.content.readany()):
         start = (start + chunk).lstrip(_BLANK)
     return start
@@ -48,7 +48,7 @@ def is_event_stream(start: bytes) -> bool:
 
 async def read_into(reader: ReplyReader, response: aiohttp.ClientResponse) -> None:
     """Raises Unanswered, TooLong, or what the reader raises."""
-    start = await opening(response)
+    start = await opening(reader, response)
     json_lines = "ndjson" in response.headers.get("Content-Type", "")
     if json_lines or is_event_stream(start):
         await _read_stream(Events(reader, json_lines), response, start)

@@ -7,7 +7,8 @@ from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider
 from runstone.engine.domain.episode.causes import Holdup
 from runstone.engine.domain.episode.state import EpisodeState
-from runstone.engine.gateway.channel import Channel, Gateway
+from runstone.engine.gateway.channel import Channel
+from runstone.engine.gateway.gateway import Gateway
 from runstone.engine.node import Node
 from runstone.engine.running.base_attempt import BaseAttempt
 from runstone.engine.running.instruments import Executor
@@ -35,9 +36,11 @@ class Attempt(BaseAttempt[Journal]):
         self._executor = executor
         spec, judge_model = assignment.spec, assignment.evaluator.judge_model
         self._budget = gateway.budget(recorder.journal.state)
-        channel_to = partial(gateway.channel, recorder.journal.id, spec)
-        self._model = channel_to(spec.model, self._budget)
-        self._judge = channel_to(judge_model, self._budget) if judge_model else None
+        channel_to = partial(
+            gateway.channel, recorder.journal.id, spec, budget=self._budget, record=recorder.record
+        )
+        self._model = channel_to(spec.model)
+        self._judge = channel_to(judge_model) if judge_model else None
         self._solver = _solver_for(node, assignment, recorder, self._model)
         self._runner = Runner(assignment, recorder, self._solver, executor, self._judge)
         super().__init__(recorder, recorder.journal.id, self._solver.halt)

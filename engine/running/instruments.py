@@ -78,7 +78,7 @@ class LiveInstruments:
         if self._judge.fatal_failure:
             raise self._judge.fatal_failure
         async with self._judge.turn():
-            reply = await self._judge.complete(ask.request)
+            reply = await self._judge.complete(ask.request, private=self._private)
         system, user = ask.request.messages
         responded = events.JudgeResponded(self._step, self._private, ask.model, reply.usage)
         self._recorder.record(responded, Exchange(user.content, reply, system.content))

@@ -1,5 +1,6 @@
 """An episode's journal."""
 
+from asyncio import Future
 from collections.abc import AsyncIterator, Iterable
 from functools import partial
 from typing import cast
@@ -9,6 +10,7 @@ from runstone.engine.domain.episode import decider, rules
 from runstone.engine.domain.episode.state import EpisodeState, evolve, initial_state
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.content import Exchange
+from runstone.engine.log.appending import NewEvent
 from runstone.engine.log.store import EventLog, StoredEvent, head_of
 from runstone.engine.running.base_journal import BaseJournal
 
@@ -28,6 +30,10 @@ class Journal(BaseJournal[EpisodeState]):
 
     def _with_companions(self, state: EpisodeState, decided: events.Event) -> Iterable[events.Event]:
         return decider.with_tally(state, decided)
+
+    def record_loss(self, lost: events.TokensLost) -> None:
+        """For a trial's worker, which has no attempt at the episode. One that has ended refuses it."""
+        self.propose(lambda _: [NewEvent(lost)], patient=True).add_done_callback(Future.exception)
 
     async def latest_worker(self) -> str:
         starts = await self._log.read_stream(self.id, types=wire.wire_types(events.AttemptStarted))

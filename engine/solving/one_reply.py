@@ -24,7 +24,7 @@ class OneReply(Solver):
         request, private = self._assignment.request(draw), self._assignment.is_private(draw)
         began = time.monotonic()
         try:
-            reply = await self._channel.complete(request)
+            reply = await self._channel.complete(request, private=private)
         except ProviderFailure as failure:
             failed = events.ModelFailed(draw, private, failure.code, round((time.monotonic() - began) * 1000))
             raise Unanswerable(failure.code, in_full(failure), failed) from failure

@@ -17,7 +17,8 @@ from runstone.engine.domain.events import Event, trial
 from runstone.engine.domain.trial.rules import Order, order_of
 from runstone.engine.domain.verdict import Reward
 from runstone.engine.errors import WrongState
-from runstone.engine.gateway.channel import Gateway, in_full
+from runstone.engine.gateway.channel import in_full
+from runstone.engine.gateway.gateway import Gateway
 from runstone.engine.halting import Halt, Halted
 from runstone.engine.node import Node
 from runstone.engine.providers.failure import ProviderFailure
@@ -66,7 +67,9 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
     ) -> None:
         state, spec = recorder.journal.state, assignment.spec
         self._budget = equipment.gateway.trial_budget(episode.state, state)
-        self._model = equipment.gateway.channel(episode.id, spec, spec.model, self._budget)
+        self._model = equipment.gateway.channel(
+            episode.id, spec, spec.model, self._budget, episode.record_loss
+        )
         super().__init__(recorder, episode.id, self._model.halt)
         self._equipment, self._episode, self._state = equipment, episode, state
         self._opening = assignment.request(state.opened.draw)

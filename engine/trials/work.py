@@ -69,7 +69,7 @@ class Work:
         Raises ProviderFailure, or Halted where the episode or its budget allows no more calls.
         """
         async with self._channel.turn():
-            reply = await self._channel.complete(request)
+            reply = await self._channel.complete(request, private=self._state.private)
         self._left_ms -= reply.usage.latency_ms
         taken = trial.TurnTaken(self._state.private, reply.usage, len(reply.tool_calls))
         self._recorder.record(taken, trial.Turn(reply, tuple(new)))

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple
 import structlog
 
 from runstone.engine.errors import NotFound, Unavailable
-from runstone.engine.gateway.channel import Gateway
+from runstone.engine.gateway.gateway import Gateway
 from runstone.engine.log.database import OUTAGES
 from runstone.engine.node import Node
 from runstone.engine.running.base_attempt import BaseAttempt

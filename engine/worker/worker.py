@@ -12,7 +12,7 @@ import structlog
 
 from runstone.engine.background import every, in_background, keep_running
 from runstone.engine.domain.environment import environments_with
-from runstone.engine.gateway.channel import Gateway
+from runstone.engine.gateway.gateway import Gateway
 from runstone.engine.log.database import OUTAGES
 from runstone.engine.node import Node
 from runstone.engine.providers.client import ModelClient

@@ -116,7 +116,7 @@ def _row(summary: Summary) -> tuple[object, ...]:
 
 HISTORY = Projection(
     name="history",
-    code_version=4,
+    code_version=5,
     reads=shapes_in("episode"),
     tables=TABLES,
     apply=apply,

@@ -5,6 +5,7 @@ import asyncio
 from aiohttp import web
 
 from runstone.sandbox.workspace.task import Healthcheck, Setup
+from tests.episodes.test_broken_streams import broken
 from tests.support.deployment import eventually
 from tests.trials.support import SOLVE, Agent, challenge, containers, step_path, task
 
@@ -142,3 +143,17 @@ async def test_a_deadline_grades_what_stands_and_a_resume_gives_no_second_chance
     assert (episode["stop_reason"], await row_of(api, "deadline")) == ("deadline", (0, 1, 0))
     await api.post(f"/api/episodes/{episode['id']}/resume")
     assert ((await api.wait(episode))["score"], agent.calls["a", 2]) == (0, 0)
+
+
+async def test_a_trials_broken_stream_counts_against_the_cap_and_not_as_its_work(server, agent):
+    api = server.operator
+    await api.publish(challenge(task("a", SOLVE), slug="broken"))
+    agent.instead["a", 0] = broken()
+
+    episode = await api.run("broken", max_cost_usd=0.5)
+
+    assert (episode["stop_reason"], agent.calls.total()) == ("cost_limit", 1)
+    assert await row_of(api, "broken") == (None, 0, 0)
+    assert (
+        await api.call("POST", f"/api/episodes/{episode['id']}/resume", {"max_cost_usd": 0.9})
+    ).status == 409

@@ -60,6 +60,7 @@ class Lifecycle(Struct, array_like=True, kw_only=True, gc=False):
     max_cost_nanodollars: int | None = None
     model_spending: Spending = Spending()
     judge_spending: Spending = Spending()
+    lost_spending: Spending = Spending()
     # Of the trials that have given their answers.
     trial_calls: int = 0
     trials_without_calls: int = 0
@@ -78,7 +79,8 @@ class Lifecycle(Struct, array_like=True, kw_only=True, gc=False):
 
     @property
     def cost_nanodollars(self) -> int:
-        return (self.model_spending.cost_nanodollars or 0) + (self.judge_spending.cost_nanodollars or 0)
+        spent = self.model_spending, self.judge_spending, self.lost_spending
+        return sum(each.cost_nanodollars or 0 for each in spent)
 
     def __post_init__(self) -> None:
         if self.version == 1:
@@ -98,6 +100,8 @@ def advance(episode: Lifecycle, event: events.Event, time_us: int) -> None:
             episode.model_spending = episode.model_spending.plus(event.usage)
         case events.JudgeResponded():
             episode.judge_spending = episode.judge_spending.plus(event.usage)
+        case events.TokensLost():
+            episode.lost_spending = episode.lost_spending.plus(event.usage)
         case events.AttemptStarted():
             episode.attempt_is_live, episode.idle = True, False
             if episode.is_open:

@@ -41,6 +41,8 @@ def admit(state: EpisodeState, event: events.Event) -> None:
             _require_phase(state, event.step, STARTED)
         case events.ModelFailed():
             _require_unanswered(state, event.draw)
+        case events.TokensLost():
+            require(state.attempt > 0, "No worker has called a model yet.")
         case events.TrialAdvanced():
             _require_unanswered(state, event.draw)
             require(state.spec.runs_trials, "This episode has no trials.")

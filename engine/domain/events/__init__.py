@@ -141,6 +141,13 @@ class ModelFailed(Event, frozen=True):
     latency_ms: int
 
 
+class TokensLost(Event, frozen=True):
+    """A response that was paid for broke off. It counts against caps, but is no part of any answer."""
+
+    private: bool
+    usage: Usage
+
+
 class SandboxResult(Event, frozen=True):
     """Content: the Outcome."""
 
@@ -242,5 +249,5 @@ class Disqualified(Event, frozen=True):
 
 StepEvent = StepStarted | SandboxResult | CheckerResult | JudgeResponded | Judged | StepFailed
 # What a worker reports about a step or a draw.
-Result = StepEvent | ModelResponded | ModelFailed | TrialAdvanced
+Result = StepEvent | ModelResponded | ModelFailed | TokensLost | TrialAdvanced
 Ending = Completed | Failed | Cancelled

@@ -35,6 +35,7 @@ EVENT_TYPES = (
     EventType("model_responded/1", events.ModelResponded, "episode", "as_flagged", "as_flagged", "model"),
     EventType("trial_advanced/1", events.TrialAdvanced, "episode", "as_flagged"),
     EventType("model_failed/1", events.ModelFailed, "episode", "as_flagged", trace="model"),
+    EventType("tokens_lost/1", events.TokensLost, "episode", "as_flagged"),
     EventType("sandbox_result/1", events.SandboxResult, "episode", "as_flagged", "as_flagged", "sandbox"),
     EventType("checker_result/1", events.CheckerResult, "episode", "as_flagged", "as_flagged", "checker"),
     EventType("judge_responded/1", events.JudgeResponded, "episode", "as_flagged", "as_flagged", "judge"),

@@ -23,12 +23,5 @@ def expected_tokens(request: HarnessRequest, size: int, settings: GenerationSett
 
 def counted_tokens(reply: Reply, status: int, expected: Tokens) -> Tokens:
     """The provider's counts, or else an estimate. A request that it refused is free."""
-    usage = reply.usage
-    written = len(reply.text) + len(reply.reasoning or "") + sum(len(c.arguments) for c in reply.tool_calls)
-    was_refused = not written and 400 <= status < 500
-    return Tokens(
-        (0 if was_refused else expected.input) if usage.input_tokens is None else usage.input_tokens,
-        written // CHARACTERS_PER_TOKEN if usage.output_tokens is None else usage.output_tokens,
-        usage.cache_read_tokens,
-        usage.cache_write_tokens,
-    )
+    was_refused = 400 <= status < 500 and not (reply.text or reply.reasoning or reply.tool_calls)
+    return Tokens.charged_for(reply, 0 if was_refused else (expected.input or 0) * CHARACTERS_PER_TOKEN)

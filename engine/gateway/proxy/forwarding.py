@@ -13,11 +13,11 @@ from runstone.engine.domain.generation import GenerationSettings, Message, Model
 from runstone.engine.domain.transcript import HarnessRequest
 from runstone.engine.gateway.proxy.outgoing import outgoing
 from runstone.engine.gateway.proxy.protocols import CHAT, RESPONSES, ROUTES, Declined, error_body, error_event
+from runstone.engine.gateway.proxy.store import CallStore
 from runstone.engine.halting import Halt, Halted
 from runstone.engine.json_text import decode_json
 from runstone.engine.providers import framing
 from runstone.engine.providers.adapters.reader import TooLong
-from runstone.engine.providers.call import Pause
 from runstone.engine.providers.client import Line
 from runstone.engine.providers.diagnosis import diagnose
 from runstone.engine.providers.explanation import explain
@@ -61,12 +61,12 @@ class Forwarding:
         headers: dict[str, str],
         settings: GenerationSettings,
         send: Callable[[bytes], None],
-        pause: Pause,
+        store: CallStore,
     ) -> None:
         self.traits = line.traits
         self._line, self._request, self._headers, self._settings = line, request, headers, settings
         self._route, self._send, self._secrets = ROUTES[request.route], send, line.endpoint.secrets
-        self._retries, self._pause = Retries(line.endpoint.provider), pause
+        self._retries, self._store = Retries(line.endpoint.provider), store
         self._sent: list[bytes] = []
         self._begin()
 
@@ -92,6 +92,9 @@ class Forwarding:
                 fault = broken
             if self._reader.finish_reason is not None and self._streamed:
                 return self._ended()
+            is_lost = not (self._route.free or fault.code in _OF_THE_REQUEST)
+            if is_lost and (billed := self._reader.billed(len(payload), fault.code)):
+                self._store.lose(billed)
             if self._sent or not await self._may_try_again(fault, closing):
                 return self._failed(fault)
             self._begin()
@@ -111,12 +114,12 @@ class Forwarding:
         if (wait := self._retries.wait_after(fault)) is not None:
             with suppress(Halted):
                 async with closing.interrupting():
-                    await self._pause(wait, fault.code)
+                    await self._store.pause(wait, fault.code)
                 return True
         return False
 
     async def _receive(self, response: aiohttp.ClientResponse) -> None:
-        start = await framing.opening(response)
+        start = await framing.opening(self._reader, response)
         self._streamed = framing.is_event_stream(start)
         if self._streamed:
             return await self._relay(response, start)

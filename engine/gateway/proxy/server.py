@@ -179,7 +179,7 @@ class RecordingGateway:
                 await held.enter_async_context(line.slots)
             if to.is_abandoned:
                 raise Declined(*_CLOSED)
-            forwarding = Forwarding(line, request, headers, self._model.settings, to.send, store.pause)
+            forwarding = Forwarding(line, request, headers, self._model.settings, to.send, store)
             outcome = await forwarding.outcome(self._closing, self._cut_off)
             line.traits = forwarding.traits
             if outcome.failure:
@@ -187,7 +187,10 @@ class RecordingGateway:
             status, reply, body = outcome.status, outcome.reply, zlib.compress(outcome.body, 1)
             stored = self._transcript.add(request)
             call = RecordedCall(stored, status, body, reply, outcome.streamed, is_free, to.is_abandoned)
-            await store.keep(call, Tokens(0, 0) if is_free else counted_tokens(reply, status, expected))
+            is_charged_apart = outcome.failure is not None
+            await store.keep(
+                call, Tokens(0, 0) if is_free or is_charged_apart else counted_tokens(reply, status, expected)
+            )
         return outcome
 
     def _note_ids(self, request: HarnessRequest, answer: bytes) -> None:

@@ -24,6 +24,10 @@ class CallStore(ABC):
         `counted` is what to charge for it: the provider's counts, or an estimate where it gave none.
         """
 
+    @abstractmethod
+    def lose(self, tokens: Tokens) -> None:
+        """Charges for a response that the provider broke off, whether or not the call is tried again."""
+
     async def pause(self, seconds: float, fault: str) -> None:
         """The wait before a call that met this fault is tried again. Raising Halted gives the call up."""
         await asyncio.sleep(seconds)

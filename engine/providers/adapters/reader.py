@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from runstone.engine.domain.generation import MAX_ANSWER_BYTES, FinishReason
+from runstone.engine.domain.generation import MAX_ANSWER_BYTES, FinishReason, Reply
 from runstone.engine.providers.failure import Fault
 
 # The name of a call that the provider could not parse. Its arguments are all that the provider said of it.
@@ -18,6 +18,8 @@ _MAX_UNJUDGED = 4 * MAX_ANSWER_BYTES
 ITEM_SIZE = 100
 # For a provider that does not say how many tokens it used, whose calls would otherwise be free.
 CHARACTERS_PER_TOKEN = 4
+# After these the provider had most likely read the prompt, and was still at work on it.
+_SILENCES = ("timeout", "overtime")
 
 
 class TooLong(Exception):
@@ -38,6 +40,28 @@ class Tokens(Struct, frozen=True):
             self.cache_write + other.cache_write,
         )
 
+    @property
+    def in_all(self) -> int:
+        return (self.input or 0) + (self.output or 0)
+
+    def or_estimated(self, asked: int, written: int) -> "Tokens":
+        """Each missing count is made from the characters that were asked or written."""
+        return Tokens(
+            asked // CHARACTERS_PER_TOKEN if self.input is None else self.input,
+            written // CHARACTERS_PER_TOKEN if self.output is None else self.output,
+            self.cache_read,
+            self.cache_write,
+        )
+
+    @classmethod
+    def charged_for(cls, reply: Reply, asked: int) -> "Tokens":
+        """The provider's counts, or else an estimate. `asked` is the size of the prompt."""
+        usage, written = reply.usage, len(reply.text) + len(reply.reasoning or "")
+        counted = cls(
+            usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
+        )
+        return counted.or_estimated(asked, written + sum(len(call.arguments) for call in reply.tool_calls))
+
 
 class DraftCall(Struct):
     id: str
@@ -48,6 +72,8 @@ class DraftCall(Struct):
 class ReplyReader(ABC):
     """`event` and `whole` raise Unanswered or msgspec.DecodeError for what is no part of an answer."""
 
+    # Set once the provider has answered with a status of success.
+    accepted = False
     # Set once the model has finished.
     finish_reason: FinishReason | None = None
     # Set once the stream has nothing more to give.
@@ -88,6 +114,13 @@ class ReplyReader(ABC):
     @property
     def began(self) -> bool:
         return bool(self.text or self.reasoning or self.calls)
+
+    def billed(self, asked: int, fault: str) -> Tokens | None:
+        """What a response that is given up has cost. An error that came before any work is free."""
+        tokens, was_cut = self.tokens(), self.accepted and fault == "connection_lost"
+        if not (self.began or tokens.output or was_cut or fault in _SILENCES):
+            return None
+        return tokens.or_estimated(asked, self.size + sum(map(len, self.reasoning)))
 
     def interrupt(self, reason: FinishReason) -> None:
         self.finish_reason, self.interrupted, self.continuation = reason, True, None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from runstone.engine.domain.case import Blueprint
 from runstone.engine.domain.events import WorkEnding, trial
-from runstone.engine.domain.generation import ModelRequest, Reply
+from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.transcript import RecordedCall
 from runstone.engine.gateway.channel import Channel
 from runstone.engine.gateway.proxy.messages import new_messages
@@ -59,7 +59,7 @@ class TrialCalls(CallStore):
             async with contextlib.AsyncExitStack() as held:
                 await held.enter_async_context((self._free if free else self._turns).holding(1))
                 if not free:
-                    await held.enter_async_context(self._tokens.holding(_sum(expected)))
+                    await held.enter_async_context(self._tokens.holding(expected.in_all))
                 await held.enter_async_context(self._in_turn)
                 if self.stopped_by:
                     raise Declined(*_STOPPED)
@@ -82,7 +82,7 @@ class TrialCalls(CallStore):
             self._recorder.record(trial.TokensCounted(self._private), call)
         else:
             self._turns.charge(1)
-            self._tokens.charge(_sum(counted))
+            self._tokens.charge(counted.in_all)
             reply = self._charged(call, counted)
             # The reply is stored once, where readers of any trial look for it.
             turn = trial.Turn(reply, new_messages(call.request), replace(call, reply=Reply("")))
@@ -90,6 +90,9 @@ class TrialCalls(CallStore):
                 trial.TurnTaken(self._private, reply.usage, 0, self._clock.milliseconds), turn
             )
         await self._recorder.durable()
+
+    def lose(self, tokens: Tokens) -> None:
+        self._channel.lose(tokens, private=self._private)
 
     async def pause(self, seconds: float, fault: str) -> None:
         with self._clock.counting(waiting=1):
@@ -105,9 +108,8 @@ class TrialCalls(CallStore):
         usage = replace(call.reply.usage, input_tokens=counted.input, output_tokens=counted.output)
         if call.status != 200:
             usage = replace(usage, cost_nanodollars=cost_of(counted, self._channel.price))
-        reply = replace(call.reply, usage=usage)
-        self._channel.charge(ModelRequest(()), reply)
-        return reply
+        self._channel.charge(usage, counted)
+        return replace(call.reply, usage=usage)
 
     def _stop(self, cause: Halted | ProviderFailure) -> Declined:
         self.stopped_by = self.stopped_by or cause
@@ -117,7 +119,3 @@ class TrialCalls(CallStore):
 
 def _reached(code: str, limit: str) -> Declined:
     return Declined(402, code, f"The trial has reached its limit of {limit}.")
-
-
-def _sum(tokens: Tokens) -> int:
-    return (tokens.input or 0) + (tokens.output or 0)
