@@ -116,7 +116,10 @@ def diagnose(response: Unanswered, request: ModelRequest) -> Fault:
                 break
     words = (error.get("failed_generation") or error.get("message")) if error else None
     detail = words if isinstance(words, str) else text
-    return Fault(code, detail, status=status, retry_after=retry_after, setting=setting, body=text)
+    is_final = response.headers.get("x-should-retry") == "false"
+    return Fault(
+        code, detail, status=status, retry_after=retry_after, setting=setting, body=text, is_final=is_final
+    )
 
 
 def _status_in(error: dict[str, Any]) -> int | None:

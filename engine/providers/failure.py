@@ -32,6 +32,7 @@ class Fault(Exception):
         retry_after: float | None = None,
         setting: str | None = None,
         body: str = "",
+        is_final: bool = False,
     ) -> None:
         super().__init__(code)
         self.code = code
@@ -40,6 +41,8 @@ class Fault(Exception):
         self.retry_after = retry_after
         self.setting = setting
         self.body = body
+        # The provider has said that the same request would fail again.
+        self.is_final = is_final
 
     def mentions(self, pattern: str) -> re.Match[str] | None:
         return re.search(pattern, self.body, re.IGNORECASE)

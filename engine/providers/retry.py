@@ -36,7 +36,7 @@ class Retries:
             self._timed_out |= fault.code in _TIMEOUTS
             self._tries_left -= 1
         asked = fault.retry_after or 0
-        if asked > self._seconds_left or self._seconds_left <= 0:
+        if fault.is_final or asked > self._seconds_left or self._seconds_left <= 0:
             return None
         # Jitter keeps calls that failed together from returning together.
         wait = min(asked + self._backoff * random.uniform(0.5, 1), self._seconds_left)

@@ -131,6 +131,20 @@ async def test_a_disabled_gemini_account_is_fatal_though_it_answers_200():
         assert (await failure_of(ask(client))).fatal
 
 
+async def test_gemini_missing_a_signature_is_the_requests_fault_and_no_empty_answer():
+    unsigned = {"candidates": [{"finishReason": "MISSING_THOUGHT_SIGNATURE"}]}
+    async with connected("google-ai", unsigned) as (_, client):
+        assert (await failure_of(ask(client))).code == "bad_request"
+
+
+@pytest.mark.parametrize("status", [429, 500, 529])
+async def test_an_error_that_its_provider_calls_final_is_not_tried_again(status):
+    final = error("anthropic", status, "No.", headers={"x-should-retry": "false"})
+    async with connected("anthropic", final) as (server, client):
+        await failure_of(ask(client))
+        assert len(server.calls) == 1
+
+
 async def test_a_fatal_message_never_quotes_the_provider_which_may_quote_a_private_prompt():
     async with connected("openai", error("openai", 403, "Denied: private-marker")) as (_, client):
         assert "private-marker" not in (await failure_of(ask(client, "private-marker"))).message

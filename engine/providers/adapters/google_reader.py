@@ -140,6 +140,8 @@ class ContentReader(ReplyReader):
     def _finish(self, reason: str, data: bytes) -> None:
         if reason == "PUP_LIMITED_DISABLED":
             raise Fault("forbidden", "The account is limited or disabled under the Prohibited Use Policy.")
+        if reason == "MISSING_THOUGHT_SIGNATURE":
+            raise Fault("bad_request", "A turn of the conversation lacks its thought signature.")
         if reason in _UNEXPLAINED and not self.began:
             raise Unanswered(data)
         self.finish_reason = _FINISH.get(reason, "other")

@@ -15,6 +15,7 @@ _FINISH: dict[str, FinishReason] = {
     "eos_token": "stop",
     "stop_sequence": "stop",
     "tool_calls": "stop",
+    "function_call": "stop",
     "length": "length",
     "model_length": "length",
     "repetition": "length",
@@ -108,9 +109,13 @@ class ChatReader(ReplyReader):
     def tokens(self) -> Tokens:
         usage = self.usage
         read = count_at(usage, "prompt_tokens_details", "cached_tokens")
+        prompt, written = count_at(usage, "prompt_tokens"), count_at(usage, "completion_tokens")
+        if prompt and (in_all := count_at(usage, "total_tokens") or 0) > prompt:
+            # xAI and Gemini bill reasoning as output, but count it in the total alone.
+            written = max(written or 0, in_all - prompt)
         return Tokens(
-            count_at(usage, "prompt_tokens"),
-            count_at(usage, "completion_tokens"),
+            prompt,
+            written,
             read or count_at(usage, "prompt_cache_hit_tokens") or 0,
             count_at(usage, "prompt_tokens_details", "cache_write_tokens") or 0,
         )
