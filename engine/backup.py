@@ -39,6 +39,7 @@ async def create(home: Path, url: str | None, folder: Path) -> Manifest:
     async with _database(home, url) as (url, connection):
         if not await connection.fetchval("SELECT to_regclass('installation') IS NOT NULL"):
             raise NotFound("Runstone has never used this database, so there is nothing to back up.")
+        folder.parent.mkdir(parents=True, exist_ok=True)
         # The folder gets its name only once it is whole.
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as name:
             draft = Path(name)
