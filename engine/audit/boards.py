@@ -8,18 +8,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from runstone.engine.audit.findings import Findings
 from runstone.engine.audit.records import EventLine
+from runstone.engine.audit.shelf import Shelf
 from runstone.engine.domain import events
 from runstone.engine.domain.episode.scoring import as_score
 from runstone.engine.domain.events import released
-from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.ranking.entries import Board, task_weights
 from runstone.engine.domain.ranking.rows import UNRANKED, Assessment, Row, Table
 from runstone.engine.domain.ranking.rules import RULES
-from runstone.engine.domain.ranking.v2 import RankedEpisode, Ranking
+from runstone.engine.domain.ranking.v2 import RANKED_EVENTS, RankedEpisode, Ranking
 from runstone.engine.domain.verdict import FULL_POINTS
 from runstone.engine.proof.statements import NotProved
 
@@ -29,6 +30,25 @@ _FIGURES = (
     *("calls", "trials_without_calls"),
     *("draws", "stopped_draws", "unjudged_draws", "tasks_undrawn", "cut_off", "no_answer"),
 )
+EPISODES_IN_MEMORY = 1_000
+
+
+class _SealedRuns(Struct):
+    """Episodes whose tallies are sealed. Those that completed with every step scored are `whole`."""
+
+    episodes: int = 0
+    repeats: int = 0
+    completed: int = 0
+    whole: int = 0
+    points: int = 0
+
+    def add(self, episode: RankedEpisode) -> None:
+        self.episodes += 1
+        self.repeats += episode.created.spec.repeats
+        if isinstance(episode.ending, events.Completed):
+            self.completed += 1
+            self.whole += not episode.ending.totals.unscored
+            self.points += episode.ending.totals.points
 
 
 class Boards:
@@ -37,37 +57,51 @@ class Boards:
             raise NotProved(f"This release does not know ranking rule {rule}.")
         self._ranking, self._findings = RULES[rule](), findings
         self.by_id, self.row_fields = self._ranking.boards, self._ranking.ROW_FIELDS
-        self._sealed: set[str] = set()
+        # Rule 2 is handed each for the length of one event. With it is whether its tally is sealed.
+        self._episodes: Shelf[str, tuple[RankedEpisode, bool]] = Shelf(EPISODES_IN_MEMORY)
+        self._sealed: dict[str, _SealedRuns] = defaultdict(_SealedRuns)
 
     def feed(self, where: EventLine, taken: Iterable[events.Event | None]) -> None:
         """`taken` are the events at one place in the log. None is a sealed tally."""
         for event in taken:
-            if isinstance(event, events.Ending) and not isinstance(self._ranking, Ranking):
-                self._require_readable_by_rule_1(where, event)
-            if event is None:
-                self._sealed.add(where.stream)
-            elif isinstance(event, events.Tallied | released.Completed1):
-                self._sealed.discard(where.stream)
-            if event := event or self._empty_tally(where.stream):
-                self._ranking.feed(
-                    Recorded(where.position, where.time_us, where.stream, where.version, event)
-                )
+            if event and not isinstance(event, RANKED_EVENTS):
+                continue
+            if isinstance(self._ranking, Ranking):
+                self._feed_rule_2(self._ranking, where, event)
+            elif event:
+                if isinstance(event, events.Ending):
+                    self._require_readable_by_rule_1(where, event)
+                self._ranking.feed(where.recording(event))
+
+    def forget(self, episode_id: str) -> None:
+        """Call it after each episode's last event."""
+        episode, is_sealed = self._episodes.peek(episode_id) or (None, False)
+        self._episodes.discard(episode_id)
+        if episode and is_sealed and not episode.could_not_move:
+            self._sealed[episode.entry.id].add(episode)
 
     def rows(self, board: Board, published: Iterable[Row]) -> list[Row]:
         """In order, the unranked last."""
         assessments = self._ranking.assessments(board.id)
-        if isinstance(self._ranking, Ranking):
-            sealed = defaultdict(list)
-            for episode in filter(None, map(self._ranking.episodes.get, self._sealed)):
-                if episode.entry.board == board.id and not episode.could_not_move:
-                    sealed[episode.entry.id].append(episode)
-            if sealed:
-                shown = {row.entry: row for row in published}
-                assessments = [
-                    self._as_shown(board, each.row, sealed[each.row.entry], shown) for each in assessments
-                ]
+        if any(each.row.entry in self._sealed for each in assessments):
+            shown = {row.entry: row for row in published}
+            assessments = [self._as_shown(board, each.row, shown) for each in assessments]
         standings = Table(assessments).standings()
         return standings.rows + standings.unranked
+
+    def _feed_rule_2(self, ranking: Ranking, where: EventLine, event: events.Event | None) -> None:
+        episode, is_sealed = self._episodes.peek(where.stream) or (None, False)
+        ranking.episodes = {where.stream: episode} if episode else {}
+        if event is None and episode:
+            event, is_sealed = _empty_tally(episode), True
+        elif isinstance(event, events.Tallied | released.Completed1):
+            is_sealed = False
+        if event:
+            ranking.feed(where.recording(event))
+        if episode := ranking.episodes.get(where.stream):
+            self._episodes[where.stream] = episode, is_sealed
+        else:
+            self._episodes.discard(where.stream)
 
     def _require_readable_by_rule_1(self, where: EventLine, ending: events.Ending) -> None:
         """That rule would pass over any other ending, so naming it could keep a run off its board."""
@@ -77,17 +111,9 @@ class Boards:
             )
             self._findings.mismatch(where.stream, where.position, message)
 
-    def _empty_tally(self, stream: str) -> events.Tallied | None:
-        if not isinstance(self._ranking, Ranking) or not (episode := self._ranking.episodes.get(stream)):
-            return None
-        none = (0,) * sum(count for _, count in episode.created.task_sizes)
-        return events.Tallied(events.Tally(none, none, none, 0, 0, 0, 0, 0, None), private=True)
-
-    def _as_shown(
-        self, board: Board, row: Row, sealed: list[RankedEpisode], shown: dict[str, Row]
-    ) -> Assessment:
+    def _as_shown(self, board: Board, row: Row, shown: dict[str, Row]) -> Assessment:
         """Ordered by the rounded score, which is all that a published row gives."""
-        if sealed and (published := shown.get(row.entry)):
+        if (sealed := self._sealed.get(row.entry)) and (published := shown.get(row.entry)):
             self._findings.counts["rows_bounded"] += 1
             low, high, must_rank = self._bounds(board, row.entry, sealed)
             if published.score is None and must_rank:
@@ -100,16 +126,15 @@ class Boards:
             row = replace(row, **{name: getattr(published, name) for name in _FIGURES})
         return Assessment(row, UNRANKED if row.score is None else (100 - row.score, 0))
 
-    def _bounds(self, board: Board, entry: str, sealed: list[RankedEpisode]) -> tuple[float, float, bool]:
+    def _bounds(self, board: Board, entry: str, sealed: _SealedRuns) -> tuple[float, float, bool]:
         """The lowest and highest possible scores, and whether every task is certain to have been drawn."""
         assert isinstance(self._ranking, Ranking)
         known, weights = self._ranking.drawn[entry], task_weights(board)
-        more, full = sum(each.created.spec.repeats for each in sealed), FULL_POINTS * sum(weights)
-        completions = [each.ending.totals for each in sealed if isinstance(each.ending, events.Completed)]
-        must_rank = not known.regrading and (bool(completions) or all(known.draws))
-        if len(set(known.draws)) == 1 and sum(not totals.unscored for totals in completions) == len(sealed):
+        more, full = sealed.repeats, FULL_POINTS * sum(weights)
+        must_rank = not known.regrading and (sealed.completed > 0 or all(known.draws))
+        if len(set(known.draws)) == 1 and sealed.whole == sealed.episodes:
             # Every task has as many draws as any other, so the totals are enough.
-            points = sum(known.points) + sum(totals.points for totals in completions)
+            points = sum(known.points) + sealed.points
             exact = as_score(Fraction(points, full * (known.draws[0] + more)))
             return exact, exact, must_rank
         tasks = list(zip(known.points, known.draws, weights, strict=True))
@@ -118,3 +143,8 @@ class Boards:
             Fraction(points + more * weight * FULL_POINTS, draws + more) for points, draws, weight in tasks
         )
         return as_score(low / full), as_score(high / full), must_rank
+
+
+def _empty_tally(episode: RankedEpisode) -> events.Tallied:
+    none = (0,) * sum(count for _, count in episode.created.task_sizes)
+    return events.Tallied(events.Tally(none, none, none, 0, 0, 0, 0, 0, None), private=True)

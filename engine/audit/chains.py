@@ -5,6 +5,7 @@ from collections import Counter
 from runstone.engine.audit.completeness import NOTHING_HIDDEN, Completeness
 from runstone.engine.audit.hashing import Damaged, checked_hash
 from runstone.engine.audit.records import EventLine, Header, HiddenLine
+from runstone.engine.audit.shelf import Shelf
 from runstone.engine.domain.events import chain, wire
 from runstone.engine.domain.events.catalog import LOG_STREAM, BlobErased
 from runstone.engine.proof import leaves
@@ -19,18 +20,17 @@ class Chains:
     def __init__(self, header: Header) -> None:
         self._marked_from = header.marked_from
         self._completeness = Completeness(header.subject) if header.version > 1 else None
-        self._heads: dict[str, tuple[int, bytes]] = {}
-        self._time_us = 0
+        self._heads: Shelf[str, tuple[int, bytes]] = Shelf()
+        self._time_us = self.streams = 0
         self._unexplained: set[int] = set()
         self.counts: Counter[str | None] = Counter()
 
     @property
-    def streams(self) -> int:
-        return len(self._heads)
-
-    @property
     def unmarked(self) -> int:
         return self._completeness.unmarked if self._completeness else 0
+
+    def last_version(self, stream: str) -> int:
+        return (self._heads.peek(stream) or _NO_HEAD)[0]
 
     def finish(self) -> None:
         if self._unexplained:
@@ -42,7 +42,9 @@ class Chains:
     def take_shown(self, line: EventLine, position: int) -> bytes:
         if line.position != position:
             raise _out_of_place(line.position)
-        version, previous = self._heads.get(line.stream, _NO_HEAD)
+        version, head = self._heads.peek(line.stream) or _NO_HEAD
+        previous = head
+        self.streams += not version
         if line.previous and self._completeness and line.version > version:
             previous = line.previous
         elif line.previous or line.version != version + 1:
@@ -56,7 +58,7 @@ class Chains:
         if line.content_commitment or line.stream == LOG_STREAM or not line.body:
             self._account_for(line)
         if self._completeness:
-            self._completeness.take_shown(line, hashed)
+            self._completeness.take_shown(line, head, hashed)
         return line.leaf
 
     def take_hidden(self, line: HiddenLine, position: int) -> bytes:

@@ -3,7 +3,7 @@
 from msgspec import DecodeError
 from msgspec.structs import replace
 
-from runstone.engine.audit.copies import Answers
+from runstone.engine.audit.copies import Copies
 from runstone.engine.audit.findings import Contradiction, Findings, Missing
 from runstone.engine.audit.library import Library
 from runstone.engine.audit.records import EventLine, PublishedEpisode
@@ -28,6 +28,7 @@ _ANSWERED, _JUDGED, _CHECKER_RESULT, _TALLIED = (
 class EpisodeReplay:
     """`state` is None from the first event that could not have happened.
 
+    With no `copies`, the export holds no other run to compare its answers with.
     `take` gives what the episode's board is to read. There, None stands for a tally that is sealed.
     """
 
@@ -37,18 +38,18 @@ class EpisodeReplay:
         created: events.Created,
         library: Library,
         trials: ReplayedTrials,
+        copies: Copies | None,
         findings: Findings,
     ) -> None:
         self.summary, self._provenance = summary.begin(first, created), provenance.begin(created)
         self.state: EpisodeState | None = None
         self.sealed = self._sealed_verdicts = self._public_steps = 0
         self.score_is_sealed = self._has_hidden_steps = False
-        self._library, self._trials, self._findings = library, trials, findings
+        self._library, self._trials, self._copies, self._findings = library, trials, copies, findings
         self._verdicts: Verdicts | None = None
         self._cases_judged: set[tuple[int, str]] = set()
         self._passed: int | None = None
         self._tally: events.Tally | None = None
-        self.answers = Answers()
         if objection := library.objection_to(created):
             findings.mismatch(first.stream, first.position, objection)
         else:
@@ -85,7 +86,8 @@ class EpisodeReplay:
 
     def _skip(self, line: EventLine) -> None:
         self.summary.version = line.version
-        self.answers.sealed += line.type == _ANSWERED
+        if line.type == _ANSWERED and self._copies:
+            self._copies.note_sealed_answer(line)
         if line.type == _JUDGED:
             self._sealed_verdicts += 1
             self._findings.gaps["private" if self._verdicts else "outside_subject"] += 1
@@ -113,16 +115,15 @@ class EpisodeReplay:
                     self._trials.admit(line, event, self.state)
             except WrongState as refusal:
                 self._refuse(line, event, refusal.message)
-        if isinstance(event, events.ModelResponded) and not self.answers.is_faithful(line, event):
-            message = f"Draw {event.draw}: this is not an answer that {self.summary.spec.rejudges} gave."
-            self._findings.mismatch(line.stream, line.position, message)
+        if isinstance(event, events.ModelResponded) and self._copies:
+            self._copies.note_answer(line, event, self.summary.spec)
         if isinstance(event, events.Judged):
             await self._check_verdict(line, event)
         elif self.state and self._verdicts:
             self._verdicts.keep(line, event)
         if self.state:
             evolve(self.state, event, line.time_us)
-        summary.fold(self.summary, Recorded(line.position, line.time_us, line.stream, line.version, event))
+        summary.fold(self.summary, line.recording(event))
         provenance.fold(self._provenance, event)
         if isinstance(event, events.Tallied):
             self._tally = event.tally

@@ -8,6 +8,7 @@ import msgspec
 from runstone.engine.audit import subsets
 from runstone.engine.audit.findings import Findings, Gap, Missing
 from runstone.engine.audit.records import EventLine
+from runstone.engine.audit.shelf import Shelf
 from runstone.engine.domain import privacy
 from runstone.engine.domain.challenge import Case, Challenge, group_into_tasks
 from runstone.engine.domain.digests import digest_of
@@ -33,6 +34,7 @@ from runstone.engine.judging.versions import has_judge
 T = TypeVar("T")
 
 VERSIONS_IN_MEMORY = 16
+PARTS_IN_MEMORY = 4
 
 # An event's content, or why it is not there.
 Content = bytes | Gap
@@ -66,7 +68,8 @@ class KnownSuite(NamedTuple):
 class Library:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self._parts: dict[tuple[str, int], tuple[ChallengePartStored, bytes, Content]] = {}
+        self._parts: dict[tuple[str, int], tuple[ChallengePartStored, bytes]] = {}
+        self._contents: Shelf[str, Content] = Shelf(PARTS_IN_MEMORY)
         self._versions: dict[ChallengeRef, ChallengePublished] = {}
         self._skills: set[SkillRef] = set()
         self._harnesses: set[HarnessRef] = set()
@@ -76,13 +79,10 @@ class Library:
         stream = line.stream
         match event:
             case ChallengePartStored():
-                self._parts[stream, line.version] = (
-                    event,
-                    line.content_commitment or b"",
-                    content_of(line, event),
-                )
+                self._parts[stream, line.version] = event, line.content_commitment or b""
+                self._contents[f"{stream} {line.version}"] = content_of(line, event)
             case ChallengePublished():
-                found = [self._parts[stream, at][:2] for at in event.parts if (stream, at) in self._parts]
+                found = [self._parts[stream, at] for at in event.parts if (stream, at) in self._parts]
                 digests = (event.digest, event.cases_digest)
                 if len(found) == len(event.parts) and parts.digests(found) == digests:
                     ref = ChallengeRef(stream, event.slug, event.owner, event.version, *digests)
@@ -134,10 +134,13 @@ class Library:
         return None
 
     def _assemble(self, ref: ChallengeRef) -> KnownSuite:
-        held = [self._parts[ref.id, version] for version in self._versions[ref].parts]
-        gaps = {(part.kind, part.private): content for part, _, content in held if isinstance(content, str)}
+        held = [
+            (self._parts[ref.id, version][0], self._contents.peek(f"{ref.id} {version}"))
+            for version in self._versions[ref].parts
+        ]
+        gaps = {(part.kind, part.private): content for part, content in held if isinstance(content, str)}
         if gap := gaps.get(("definition", False)):
             raise Missing(gap)
-        challenge = parts.assemble((part, content) for part, _, content in held if isinstance(content, bytes))
+        challenge = parts.assemble((part, content) for part, content in held if isinstance(content, bytes))
         tasks = {case.id: task for task in group_into_tasks(challenge) for case in task}
         return KnownSuite(challenge, {case.id: case for case in challenge.cases}, tasks, gaps)

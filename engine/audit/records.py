@@ -8,7 +8,8 @@ from msgspec import Meta, Raw, Struct
 
 from runstone.engine.domain.episode.provenance import Provenance
 from runstone.engine.domain.episode.summary import Summary
-from runstone.engine.domain.events import chain
+from runstone.engine.domain.events import Event, chain
+from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.ranking.entries import Board
 from runstone.engine.domain.ranking.rows import Row
 
@@ -141,6 +142,9 @@ class EventLine(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False
     content: Raw = ABSENT
     omitted: Literal["private", "erased"] | None = None
     previous: Hash | None = None
+
+    def recording(self, event: Event) -> Recorded:
+        return Recorded(self.position, self.time_us, self.stream, self.version, event)
 
 
 class HiddenLine(Struct, forbid_unknown_fields=True, gc=False):

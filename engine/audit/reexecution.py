@@ -2,6 +2,7 @@
 
 import contextlib
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -29,23 +30,33 @@ class Sandboxes(contextlib.AsyncExitStack):
         super().__init__()
         self._own, self._trusted = own, trusted
         self._sandboxes: dict[Runtime, Sandbox] = {}
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, tuple[Session, contextlib.AsyncExitStack]] = {}
         self.differences: list[str] = []
         self.trials = TrialReruns(workspace or WorkspaceSettings(), INSTALLATION, trusted=trusted)
         self.push_async_exit(self.trials)
 
+    async def __aexit__(self, *details: Any) -> bool | None:
+        # Sessions go before their sandboxes.
+        for episode in self._sessions:
+            self.push_async_callback(self.forget, episode)
+        return await super().__aexit__(*details)
+
     def for_episode(self, episode: str, runtime: Runtime, wheels: Wheels) -> Rerun:
         return partial(self._run, episode, runtime, wheels)
+
+    async def forget(self, episode: str) -> None:
+        if episode in self._sessions:
+            await self._sessions.pop(episode)[1].aclose()
 
     async def _run(self, episode: str, runtime: Runtime, wheels: Wheels, execution: Execution) -> Outcome:
         try:
             if runtime not in self._sandboxes:
                 self._sandboxes[runtime] = await self._open(runtime)
             if episode not in self._sessions:
-                self._sessions[episode] = await self.enter_async_context(
-                    self._sandboxes[runtime].session(episode, wheels)
-                )
-            return await self._sessions[episode].run(execution)
+                ending = contextlib.AsyncExitStack()
+                session = await ending.enter_async_context(self._sandboxes[runtime].session(episode, wheels))
+                self._sessions[episode] = session, ending
+            return await self._sessions[episode][0].run(execution)
         except (SandboxUnavailable, SandboxFailure, PackagesUnavailable) as problem:
             message = f"The programs cannot be run again on this machine. {problem}"
             raise Unavailable(message, code="SANDBOX_RUNTIME_UNAVAILABLE") from None

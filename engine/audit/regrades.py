@@ -1,55 +1,53 @@
 """Checks that a regrade picked no run, left none out, counted none twice, and kept each disqualification."""
 
-from collections import defaultdict
+from collections.abc import Container
 
 from runstone.engine.audit.findings import Findings
 from runstone.engine.audit.records import EventLine
+from runstone.engine.audit.shelf import Shelf
 from runstone.engine.domain import events
-
-_Board = tuple[object, ...]
 
 
 class Regrades:
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
-        self._originals: dict[_Board, list[tuple[str, int]]] = defaultdict(list)
-        # By the board that they left and the board that they joined: each original's regrade.
-        self._moved: dict[tuple[_Board, _Board], dict[str, str]] = defaultdict(dict)
-        self._as_of: dict[tuple[_Board, _Board], int] = defaultdict(int)
-        self._disqualified: set[str] = set()
+    """`challenges` are those that have any. Boards go by numbers, given in the order that they are met."""
+
+    def __init__(self, challenges: Container[str], findings: Findings) -> None:
+        self._challenges, self._findings = challenges, findings
+        self._numbers: dict[tuple[object, ...], int] = {}
+        # Each run's id, position and board.
+        self._originals: Shelf[str, tuple[str, int, int]] = Shelf()
+        # By the board that runs left, and then the one that they joined: the position of the last to move.
+        self._routes: dict[int, dict[int, int]] = {}
+        # By the board that it joined and its original: each regrade's id.
+        self._moved: Shelf[str, str] = Shelf()
+        self._disqualified: Shelf[str, bool] = Shelf()
 
     def note_creation(
         self, line: EventLine, spec: events.EpisodeSpec, original: events.EpisodeSpec | None
     ) -> None:
+        if spec.challenge.id not in self._challenges:
+            return
         if spec.is_on_a_board and not spec.regrade:
-            self._originals[_board(spec)].append((line.stream, line.position))
-        elif spec.regrade and spec.rejudges and original:
-            route = _board(original), _board(spec)
-            if original.rejudges or route[0] == route[1] or spec.rejudges in self._moved[route]:
+            self._originals[line.stream] = line.stream, line.position, self._board(spec)
+        elif spec.regrade and original:
+            left, joined = self._board(original), self._board(spec)
+            if original.rejudges or left == joined or self._moved.peek(f"{joined} {spec.rejudges}"):
                 self._findings.mismatch(line.stream, line.position, f"It counts {spec.rejudges} twice.")
-            self._moved[route][spec.rejudges] = line.stream
-            self._as_of[route] = max(self._as_of[route], spec.regrade.as_of)
+            self._moved[f"{joined} {spec.rejudges}"] = line.stream
+            self._routes.setdefault(left, {})[joined] = line.position
 
     def note_disqualification(self, episode: str) -> None:
-        self._disqualified.add(episode)
+        self._disqualified[episode] = True
 
     def finish(self) -> None:
-        for route, moved in self._moved.items():
-            originals = self._originals[route[0]]
-            # A regrade's own word on where it stopped cannot excuse a run older than one that it took.
-            as_of = max([self._as_of[route], *(position for each, position in originals if each in moved)])
-            for original, position in originals:
-                if original not in moved and position < as_of:
+        """A regrade must take in every run that the log held when it was written."""
+        for original, position, board in self._originals.values():
+            for joined, moved_at in self._routes.get(board, {}).items():
+                regrade = self._moved.peek(f"{joined} {original}")
+                if not regrade and position < moved_at:
                     self._findings.mismatch(original, position, "A regrade moved its board, and left it out.")
-                elif (
-                    original in moved
-                    and original in self._disqualified
-                    and moved[original] not in self._disqualified
-                ):
-                    self._findings.mismatch(
-                        moved[original], None, f"It regrades {original}, which is disqualified."
-                    )
+                elif regrade and self._disqualified.peek(original) and not self._disqualified.peek(regrade):
+                    self._findings.mismatch(regrade, None, f"It regrades {original}, which is disqualified.")
 
-
-def _board(spec: events.EpisodeSpec) -> _Board:
-    return spec.challenge, spec.environment, spec.runner
+    def _board(self, spec: events.EpisodeSpec) -> int:
+        return self._numbers.setdefault((spec.challenge, spec.environment, spec.runner), len(self._numbers))

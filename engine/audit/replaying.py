@@ -1,18 +1,19 @@
 """Recomputes an export's verdicts, scores, labels and boards, and compares them with what was published."""
 
-from functools import lru_cache
 from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 from msgspec import Struct
 
 from runstone.engine.audit.boards import Boards
+from runstone.engine.audit.copies import Copies
 from runstone.engine.audit.episode import EpisodeReplay
 from runstone.engine.audit.findings import Finding, Findings, Gap
 from runstone.engine.audit.library import Library
 from runstone.engine.audit.outlook import Outlook
 from runstone.engine.audit.publications import Publications
-from runstone.engine.audit.records import EventLine, PublishedBoard, PublishedEpisode, Subject
+from runstone.engine.audit.records import EventLine, PublishedBoard, Subject
 from runstone.engine.audit.regrades import Regrades
+from runstone.engine.audit.shelf import Shelf
 from runstone.engine.audit.timeline import Timeline
 from runstone.engine.audit.trial_verdicts import RunAgain
 from runstone.engine.audit.trials import ReplayedTrials
@@ -20,7 +21,6 @@ from runstone.engine.audit.verdicts import Rerun
 from runstone.engine.audit.verifying import Reader, Verified
 from runstone.engine.domain import events
 from runstone.engine.domain.events import wire
-from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.domain.trial.state import episode_of
 from runstone.engine.errors import InvalidInput, NotFound
 from runstone.engine.proof.notes import PublicKey
@@ -47,6 +47,9 @@ COUNTED = (
     "mismatches",
     "remarks",
 )
+EPISODES_IN_MEMORY = 500
+# What comes of an event that is signed, and yet so far from any honest one that the folds cannot take it.
+_SENSELESS = (ArithmeticError, LookupError, ValueError)
 
 
 class Reruns(Protocol):
@@ -54,6 +57,8 @@ class Reruns(Protocol):
     trials: "TrialReruns"
 
     def for_episode(self, episode: str, runtime: Runtime, wheels: Wheels) -> Rerun: ...
+
+    async def forget(self, episode: str) -> None: ...
 
 
 class Report(Struct, frozen=True):
@@ -84,148 +89,147 @@ async def replay(
     reruns: Reruns | None = None,
 ) -> Report:
     """`at` is a version of the episode's stream. Raises NotProved where the file itself does not verify."""
+    reader, findings = Reader(file, key), Findings()
+    publications = Publications(reader.results(), findings, episode)
+    outlook = Outlook(reader.events())
     # Nothing is judged, and above all nothing is run, on the word of a damaged file.
-    outlook = Outlook(Reader(file, key))
-    file.seek(0)
-    return await _Replay(Reader(file, key), outlook, episode, at, reruns).run()
+    verified, subject = reader.finish(), reader.header.subject
+    if episode:
+        if not (challenge := publications.challenge_of(episode)):
+            raise NotFound(f"The episode {episode[:200]!r} is not a subject of this export.")
+        subject = Subject(challenge, episode)
+    if at is not None and (at < 1 or not subject.episode):
+        raise InvalidInput("--at takes the number of one episode's event, from 1. Name it with --episode.")
+    replaying = _Replay(reader, subject, outlook, publications, findings, at, reruns)
+    boards = await replaying.run()
+    return Report(
+        ok=not findings.mismatches,
+        verified=verified,
+        results_size=reader.header.results_size,
+        ranking=reader.header.ranking,
+        counts={name: findings.counts[name] for name in COUNTED},
+        not_recomputed=+findings.gaps,
+        mismatches=findings.mismatches,
+        remarks=findings.remarks,
+        runtime_differences=[*reruns.differences, *reruns.trials.differences] if reruns else [],
+        boards=boards,
+        timeline=replaying.timeline,
+    )
 
 
 class _Replay:
     def __init__(
-        self, reader: Reader, outlook: Outlook, episode: str | None, at: int | None, reruns: Reruns | None
+        self,
+        reader: Reader,
+        subject: Subject,
+        outlook: Outlook,
+        publications: Publications,
+        findings: Findings,
+        at: int | None,
+        reruns: Reruns | None,
     ) -> None:
-        self._reader, self._outlook, self._at, self._reruns = reader, outlook, at, reruns
-        self._findings = Findings()
-        self._boards = Boards(reader.header.ranking, self._findings)
-        self._library, self._regrades = Library(self._findings), Regrades(self._findings)
-        self._trials = ReplayedTrials(self._findings, self._runs_trials_again)
-        self._episodes: dict[str, EpisodeReplay] = {}
-        self._subject, published = reader.header.subject, list(reader.results())
-        if episode:
-            found = [each for each in published if isinstance(each, PublishedEpisode) and each.id == episode]
-            if not found:
-                raise NotFound(f"The episode {episode[:200]!r} is not a subject of this export.")
-            self._subject = Subject(found[0].challenge, episode)
-            boards = (each for each in published if isinstance(each, PublishedBoard))
-            published = [*found, *(each for each in boards if each.board.challenge.id == found[0].challenge)]
-        if at is not None and (at < 1 or not self._subject.episode):
-            raise InvalidInput(
-                "--at takes the number of one episode's event, from 1. Name it with --episode."
-            )
-        self._publications = Publications(published, self._findings)
-        self._timeline = Timeline(self._subject.episode, []) if self._subject.episode else None
+        self._reader, self._subject, self._outlook = reader, subject, outlook
+        self._publications, self._findings, self._at, self._reruns = publications, findings, at, reruns
+        self._holds_boards, self._results_size = not reader.header.has_one_episode, reader.header.results_size
+        self._boards, self._library = Boards(reader.header.ranking, findings), Library(findings)
+        self._copies = Copies(outlook, findings) if self._holds_boards else None
+        self._regrades = Regrades(outlook.regraded_challenges, findings)
+        self._trials = ReplayedTrials(findings, self._runs_trials_again if reruns else None)
+        self._run_again = RunAgain(self._trials, reruns.trials, findings) if reruns else None
+        shared = findings, self._library, self._trials, self._copies, reruns, self._run_again
+        # Those that have events to come, each with the version of its last.
+        self._episodes: Shelf[str, tuple[EpisodeReplay, int]] = Shelf(
+            EPISODES_IN_MEMORY, [each for each in shared if each]
+        )
+        self.timeline = Timeline(subject.episode, []) if subject.episode else None
 
-    async def run(self) -> Report:
-        for line in self._reader.events():
+    async def run(self) -> list[PublishedBoard]:
+        for line in self._reader.events_again():
+            replay, last_version = self._episodes.get(line.stream) or (None, 0)
             try:
-                await self._take(line)
+                if replay:
+                    await self._go_on(line, replay, is_last=line.version == last_version)
+                elif line.version == 1 or not line.stream.startswith("ep_"):
+                    await self._take_other(line)
             except wire.UnreadableEvent as error:
                 raise NotProved(f"Event {line.position} cannot be replayed: {error}.") from None
-            except (ArithmeticError, LookupError, ValueError) as error:
-                # Signed, and yet so far from any honest event that the folds cannot take it.
+            except _SENSELESS as error:
                 self._findings.mismatch(line.stream, line.position, f"The event makes no sense: {error!r}.")
-        verified, findings = self._reader.finish(), self._findings
+            if replay and line.version == last_version:
+                await self._forget(replay)
         self._regrades.finish()
         try:
-            boards = self._publications.finish(self._boards)
-        except (ArithmeticError, LookupError, ValueError) as error:
-            boards = []
-            findings.mismatch("boards", None, f"The episodes' endings make no board: {error!r}.")
-        return Report(
-            ok=not findings.mismatches,
-            verified=verified,
-            results_size=self._reader.header.results_size,
-            ranking=self._reader.header.ranking,
-            counts={name: findings.counts[name] for name in COUNTED},
-            not_recomputed=+findings.gaps,
-            mismatches=findings.mismatches,
-            remarks=findings.remarks,
-            runtime_differences=[*self._reruns.differences, *self._reruns.trials.differences]
-            if self._reruns
-            else [],
-            boards=boards,
-            timeline=self._finished_timeline(),
-        )
+            return self._publications.finish(self._boards)
+        except _SENSELESS as error:
+            self._findings.mismatch("boards", None, f"The episodes' endings make no board: {error!r}.")
+            return []
 
-    async def _take(self, line: EventLine) -> None:
-        stream, replay = line.stream, self._episodes.get(line.stream)
-        if replay is None and line.version > 1 and stream.startswith("ep_"):
-            return
+    async def _take_other(self, line: EventLine) -> None:
         event = wire.decode(line.type, line.body) if line.body else None
-        if episode_id := episode_of(stream):
+        if episode_id := episode_of(line.stream):
             self._trials.take(line, event, episode_id)
-            return
-        if isinstance(event, events.Created):
-            event = _shared(event)
-        is_due = line.position < self._reader.header.results_size
-        for_board = [event]
-        if replay:
-            for_board = await replay.take(line, event)
-            if isinstance(event, events.Disqualified):
-                self._regrades.note_disqualification(stream)
         elif not isinstance(event, events.Created):
             if event:
                 self._library.learn(line, event)
         elif self._subject.covers_challenge(event.spec.challenge.id):
-            recorded = Recorded(line.position, line.time_us, stream, line.version, event)
-            replay = self._episodes[stream] = self._begin(line, recorded, event)
-        if replay and is_due and not self._reader.header.has_one_episode:
-            self._boards.feed(line, for_board)
-        if replay and self._subject.episode in (None, stream):
-            self._publications.compare_episode(replay, line.position, is_due=is_due)
-            if self._timeline and not self._timeline.state:
-                self._timeline.add(line, event)
-                if line.version == self._at:
-                    self._timeline.stop_at(replay)
-        if replay and stream != self._subject.episode and self._outlook.is_last_mention(line):
-            del self._episodes[stream]
-            self._trials.forget(stream)
+            replay, last_version = self._begin(line, event), self._reader.last_version(line.stream)
+            self._episodes[line.stream] = replay, last_version
+            self._compare(line, event, replay, [event], is_last=line.version == last_version)
+            if line.version == last_version:
+                await self._forget(replay)
 
-    def _runs_trials_again(self, episode_id: str) -> bool:
-        is_wanted = self._subject.episode in (None, episode_id) or self._outlook.is_rejudged(episode_id)
-        return self._reruns is not None and is_wanted
-
-    def _begin(self, line: EventLine, recorded: Recorded, created: events.Created) -> EpisodeReplay:
-        spec, replay = (
-            created.spec,
-            EpisodeReplay(recorded, created, self._library, self._trials, self._findings),
+    def _begin(self, line: EventLine, created: events.Created) -> EpisodeReplay:
+        spec, findings = created.spec, self._findings
+        replay = EpisodeReplay(
+            line.recording(created), created, self._library, self._trials, self._copies, findings
         )
-        self._findings.counts["episodes"] += 1
-        original = None
-        if spec.rejudges and not self._reader.header.has_one_episode:
-            original = self._episodes.get(spec.rejudges)
-            if original and _asked(original.summary.spec, spec) == _asked(spec, spec):
-                replay.answers.copy(original.answers, anywhere=spec.regrade is not None)
-            else:
-                message = "It claims another run than that of the episode whose answers it copies."
-                self._findings.mismatch(line.stream, line.position, message)
-        self._regrades.note_creation(line, spec, original.summary.spec if original else None)
+        findings.counts["episodes"] += 1
+        if self._copies:
+            self._regrades.note_creation(line, spec, self._copies.note_creation(line, spec))
         if self._subject.episode in (None, line.stream):
             runtime, wheels = spec.environment.runtime, spec.environment.packages
             rerun = (
                 self._reruns.for_episode(line.stream, runtime, wheels) if self._reruns and runtime else None
             )
-            again = RunAgain(self._trials, self._reruns.trials, self._findings) if self._reruns else None
-            replay.recompute_verdicts(line, created, rerun, again if spec.has_workspace else None)
+            replay.recompute_verdicts(line, created, rerun, self._run_again if spec.has_workspace else None)
         return replay
 
-    def _finished_timeline(self) -> Timeline | None:
-        timeline = self._timeline
-        if timeline and not timeline.state and (replay := self._episodes.get(timeline.episode)):
+    async def _go_on(self, line: EventLine, replay: EpisodeReplay, *, is_last: bool) -> None:
+        event = wire.decode(line.type, line.body) if line.body else None
+        for_board = await replay.take(line, event)
+        if isinstance(event, events.Disqualified):
+            self._regrades.note_disqualification(line.stream)
+        self._compare(line, event, replay, for_board, is_last=is_last)
+
+    def _compare(
+        self,
+        line: EventLine,
+        event: events.Event | None,
+        replay: EpisodeReplay,
+        for_board: list[events.Event | None],
+        *,
+        is_last: bool,
+    ) -> None:
+        is_due = line.position < self._results_size
+        if is_due and self._holds_boards:
+            self._boards.feed(line, for_board)
+        if self._subject.episode in (None, line.stream):
+            self._publications.compare_episode(replay, line.position, is_due=is_due, is_last=is_last)
+            if self.timeline and not self.timeline.state:
+                self.timeline.add(line, event)
+                if line.version == self._at:
+                    self.timeline.stop_at(replay)
+
+    async def _forget(self, replay: EpisodeReplay) -> None:
+        episode_id, timeline = replay.summary.id, self.timeline
+        self._episodes.discard(episode_id)
+        self._boards.forget(episode_id)
+        if self._reruns:
+            await self._reruns.forget(episode_id)
+        if timeline and timeline.episode == episode_id and not timeline.state:
             if self._at is not None:
                 raise InvalidInput(f"The episode has only {len(timeline.moments)} events.")
             timeline.stop_at(replay)
-        return timeline
 
-
-@lru_cache(maxsize=4096)
-def _shared(created: events.Created) -> events.Created:
-    """A board keeps each episode's first event to the end, and many are equal."""
-    return created
-
-
-def _asked(spec: events.EpisodeSpec, copy: events.EpisodeSpec) -> tuple[object, ...]:
-    """What a rejudging keeps of its original. A regrade keeps its owner, and may change its version."""
-    kept = (spec.challenge.id, spec.owner) if copy.regrade else spec.challenge
-    size = spec.subset and (spec.subset.public_cases, spec.subset.private_cases)
-    return kept, size, spec.runner, spec.model, spec.settings, spec.skill, spec.harness, spec.repeats
+    def _runs_trials_again(self, episode_id: str) -> bool:
+        return self._subject.episode in (None, episode_id) or self._outlook.is_rejudged(episode_id)

@@ -8,6 +8,7 @@ from msgspec import DecodeError
 from runstone.engine.audit.findings import Findings, Gap, Missing
 from runstone.engine.audit.library import Content, content_of, opened
 from runstone.engine.audit.records import EventLine
+from runstone.engine.audit.shelf import Shelf
 from runstone.engine.domain import events
 from runstone.engine.domain.attempts import require
 from runstone.engine.domain.episode.state import EpisodeState
@@ -16,12 +17,15 @@ from runstone.engine.domain.events.content import Exchange
 from runstone.engine.domain.generation import ToolCall
 from runstone.engine.domain.trial.answer import reply_in
 from runstone.engine.domain.trial.rules import admit_to_trial
-from runstone.engine.domain.trial.state import TrialState, episode_of, evolve_trial, trial_id
+from runstone.engine.domain.trial.state import TrialState, evolve_trial, trial_id
 from runstone.engine.errors import WrongState
 from runstone.sandbox.workspace.results import Grading
 
 # Endings that come only once the worker has heard from every trial.
 _ORDERLY_STOPS = ("unscored_steps", "provider_failure", "cost_limit", "token_limit")
+TRIALS_IN_MEMORY = 1_000
+# With its commands and files, a trial may take megabytes.
+TRIALS_WITH_WORK_IN_MEMORY = 16
 
 
 class ReplayedTrial:
@@ -84,35 +88,35 @@ class ReplayedTrial:
 
 
 class ReplayedTrials:
-    """`keeps_work` says, of an episode, whether its trials are to be run again."""
+    """`keeps_work` says, of an episode, whether its trials are to be run again, if any are."""
 
-    def __init__(self, findings: Findings, keeps_work: Callable[[str], bool]) -> None:
+    def __init__(self, findings: Findings, keeps_work: Callable[[str], bool] | None) -> None:
         self._findings, self._keeps_work = findings, keeps_work
-        self._by_episode: dict[str, dict[str, ReplayedTrial]] = {}
+        size = TRIALS_WITH_WORK_IN_MEMORY if keeps_work else TRIALS_IN_MEMORY
+        self._trials: Shelf[str, ReplayedTrial] = Shelf(size)
 
     def find(self, stream: str) -> ReplayedTrial | None:
         """None for a trial that is hidden or sealed, or that broke a rule."""
-        return self._by_episode.get(episode_of(stream) or "", {}).get(stream)
-
-    def forget(self, episode_id: str) -> None:
-        self._by_episode.pop(episode_id, None)
+        return self._trials.get(stream)
 
     def take(self, line: EventLine, event: events.Event | None, episode_id: str) -> None:
         """`event` is None where the line is sealed."""
-        trials = self._by_episode.setdefault(episode_id, {})
+        trials = self._trials
+        known: ReplayedTrial | None
         try:
             if isinstance(event, trial.TrialOpened) and line.version == 1:
                 require(line.stream == trial_id(event.episode, event.draw), "It is another draw's trial.")
-                trials[line.stream] = ReplayedTrial(event, keeps_work=self._keeps_work(episode_id))
+                keeps_work = bool(self._keeps_work and self._keeps_work(episode_id))
+                known = trials[line.stream] = ReplayedTrial(event, keeps_work=keeps_work)
             elif known := trials.get(line.stream):
                 require(event is not None, "It is sealed, though the start of its trial is not.")
                 known.take(line, event or events.Event())
             else:
                 require(event is None or line.version > 1, "A trial begins with its opening.")
                 return
-            trials[line.stream].chain_on(line)
+            known.chain_on(line)
         except (WrongState, DecodeError) as problem:
-            trials.pop(line.stream, None)
+            trials.discard(line.stream)
             self._findings.mismatch(
                 line.stream, line.position, f"This event could not have happened. {problem}"
             )
@@ -172,7 +176,10 @@ class ReplayedTrials:
         return found
 
     def _require_all_counted(self, line: EventLine, episode: EpisodeState) -> None:
-        for each in self._by_episode.get(line.stream, {}).values():
-            draw = each.state.opened.draw
-            is_counted = not each.state.turns or draw in episode.begun or episode.answered_at[draw] > 0
-            require(is_counted, f"The trial of draw {draw} has replies on record, and is not counted.")
+        for draw, answered_at in enumerate(episode.answered_at):
+            if not (answered_at or draw in episode.begun):
+                own = self._trials.peek(trial_id(line.stream, draw))
+                has_replies = own is not None and own.state.turns > 0
+                require(
+                    not has_replies, f"The trial of draw {draw} has replies on record, and is not counted."
+                )

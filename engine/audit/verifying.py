@@ -1,5 +1,6 @@
-"""Reads an export once, from front to back, checking every byte. Memory grows only with the streams."""
+"""Reads an export once, from front to back, checking every byte."""
 
+import contextlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
@@ -21,6 +22,7 @@ from runstone.engine.proof.statements import Checkpoint, NotProved
 
 T = TypeVar("T")
 
+_HIDDEN = b'{"hidden"'
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _decode_event, _decode_hidden = (
     msgspec.json.Decoder(EventLine).decode,
@@ -103,12 +105,12 @@ class Reader:
 
     def events(self) -> Iterator[EventLine]:
         """Those that are shown, whole or sealed."""
-        tree, chains = Frontier(), self._chains
+        tree, chains, self._lines_before_events = Frontier(), self._chains, self._lines
         for promise in sorted([*self._kept, self._checkpoint], key=lambda each: each.size):
             for position in range(tree.size, promise.size):
                 text = self._next_line()
                 try:
-                    line = _decode_hidden(text) if text.startswith(b'{"hidden"') else _decode_event(text)
+                    line = _decode_hidden(text) if text.startswith(_HIDDEN) else _decode_event(text)
                 except _UNREADABLE as error:
                     raise self._misplaced(f"event {position}", error) from None
                 try:
@@ -154,6 +156,24 @@ class Reader:
             extends=[kept.size for kept in self._kept],
             abandoned=[each.abandons for each in self._lineage.hand_overs if each.abandons is not None],
         )
+
+    def events_again(self) -> Iterator[EventLine]:
+        """After `finish`. One digest, which is quick, shows that these are the bytes that were proved."""
+        proved, lines = self._digest.digest(), self._lines
+        self._digest, self._lines = sha256(), 0
+        self._file.seek(0)
+        positions = range(self._lines_before_events, self._lines_before_events + self._checkpoint.size)
+        with contextlib.suppress(*_UNREADABLE):
+            for index in range(lines):
+                text = self._next_line()
+                if index in positions and not text.startswith(_HIDDEN):
+                    yield _decode_event(text)
+        if self._digest.digest() != proved:
+            raise NotProved("The file was changed while it was being read.")
+
+    def last_version(self, stream: str) -> int:
+        """Of the events that have been read."""
+        return self._chains.last_version(stream)
 
     def _next_line(self) -> bytes:
         line = self._file.readline(records.MAX_LINE_BYTES)

@@ -4,10 +4,12 @@ import json
 from collections import Counter
 from hashlib import sha256
 from io import BytesIO
+from unittest.mock import patch
 
 import msgspec
 
 from runstone.engine.audit import records, replaying, verifying
+from runstone.engine.audit.shelf import Shelf
 from runstone.engine.domain.events import chain
 from runstone.engine.proof.leaves import cover_of
 from runstone.engine.proof.notes import PublicKey, sign
@@ -33,7 +35,19 @@ def verify(data, key, *kept):
 
 
 async def replay(data, **options):
-    return await replaying.replay(BytesIO(data), **options)
+    """Unless it runs programs, it is done again as a large export would be, and must find the same."""
+    report = await replaying.replay(BytesIO(data), **options)
+    if "reruns" not in options:
+        with small_shelves(1):
+            again = await replaying.replay(BytesIO(data), **options)
+        assert (again.counts, again.boards, again.timeline) == (report.counts, report.boards, report.timeline)
+        assert (again.verified, set(again.mismatches)) == (report.verified, set(report.mismatches))
+    return report
+
+
+def small_shelves(size):
+    usual = Shelf.__init__
+    return patch.object(Shelf, "__init__", lambda shelf, _=0, shared=(): usual(shelf, size, shared))
 
 
 def lines_of(data):
