@@ -15,6 +15,7 @@ from runstone.engine.audit.findings import Findings
 from runstone.engine.audit.records import EventLine
 from runstone.engine.audit.shelf import Shelf
 from runstone.engine.domain import events
+from runstone.engine.domain.episode.layout import task_count
 from runstone.engine.domain.episode.scoring import as_score
 from runstone.engine.domain.events import released
 from runstone.engine.domain.ranking.entries import Board, task_weights
@@ -59,7 +60,8 @@ class Boards:
         self.by_id, self.row_fields = self._ranking.boards, self._ranking.ROW_FIELDS
         # Rule 2 is handed each for the length of one event. With it is whether its tally is sealed.
         self._episodes: Shelf[str, tuple[RankedEpisode, bool]] = Shelf(EPISODES_IN_MEMORY)
-        self._sealed: dict[str, _SealedRuns] = defaultdict(_SealedRuns)
+        # By entry, and by whether that has left a run behind, which is not known until the end.
+        self._sealed: dict[tuple[str, bool], _SealedRuns] = defaultdict(_SealedRuns)
 
     def feed(self, where: EventLine, taken: Iterable[events.Event | None]) -> None:
         """`taken` are the events at one place in the log. None is a sealed tally."""
@@ -78,12 +80,14 @@ class Boards:
         episode, is_sealed = self._episodes.peek(episode_id) or (None, False)
         self._episodes.discard(episode_id)
         if episode and is_sealed and not episode.could_not_move:
-            self._sealed[episode.entry.id].add(episode)
+            self._sealed[episode.entry.id, False].add(episode)
+            if not episode.regrades_work:
+                self._sealed[episode.entry.id, True].add(episode)
 
     def rows(self, board: Board, published: Iterable[Row]) -> list[Row]:
         """In order, the unranked last."""
         assessments = self._ranking.assessments(board.id)
-        if any(each.row.entry in self._sealed for each in assessments):
+        if any(self._sealed_of(each.row) for each in assessments):
             shown = {row.entry: row for row in published}
             assessments = [self._as_shown(board, each.row, shown) for each in assessments]
         standings = Table(assessments).standings()
@@ -111,9 +115,12 @@ class Boards:
             )
             self._findings.mismatch(where.stream, where.position, message)
 
+    def _sealed_of(self, row: Row) -> _SealedRuns | None:
+        return self._sealed.get((row.entry, row.left_behind > 0))
+
     def _as_shown(self, board: Board, row: Row, shown: dict[str, Row]) -> Assessment:
         """Ordered by the rounded score, which is all that a published row gives."""
-        if (sealed := self._sealed.get(row.entry)) and (published := shown.get(row.entry)):
+        if (sealed := self._sealed_of(row)) and (published := shown.get(row.entry)):
             self._findings.counts["rows_bounded"] += 1
             low, high, must_rank = self._bounds(board, row.entry, sealed)
             if published.score is None and must_rank:
@@ -146,5 +153,5 @@ class Boards:
 
 
 def _empty_tally(episode: RankedEpisode) -> events.Tallied:
-    none = (0,) * sum(count for _, count in episode.created.task_sizes)
+    none = (0,) * task_count(episode.created.task_sizes)
     return events.Tallied(events.Tally(none, none, none, 0, 0, 0, 0, 0, None), private=True)

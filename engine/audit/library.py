@@ -120,7 +120,7 @@ class Library:
         cases = published.cases if on_platform else published.public_cases
         if spec.subset:
             cases = spec.subset.public_cases + spec.subset.private_cases
-        tasks = sum(count for _, count in created.task_sizes)
+        tasks = layout.task_count(created.task_sizes)
         if (
             layout.case_count(created.task_sizes) != cases
             or not subsets.is_possible(created, published)

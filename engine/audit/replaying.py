@@ -133,7 +133,7 @@ class _Replay:
         self._holds_boards, self._results_size = not reader.header.has_one_episode, reader.header.results_size
         self._boards, self._library = Boards(reader.header.ranking, findings), Library(findings)
         self._copies = Copies(outlook, findings) if self._holds_boards else None
-        self._regrades = Regrades(outlook.regraded_challenges, findings)
+        self._regrades = Regrades(outlook, findings)
         self._trials = ReplayedTrials(findings, self._runs_trials_again if reruns else None)
         self._run_again = RunAgain(self._trials, reruns.trials, findings) if reruns else None
         shared = findings, self._library, self._trials, self._copies, reruns, self._run_again
@@ -169,6 +169,7 @@ class _Replay:
         if episode_id := episode_of(line.stream):
             self._trials.take(line, event, episode_id)
         elif not isinstance(event, events.Created):
+            self._regrades.take(line, event)
             if event:
                 self._library.learn(line, event)
         elif self._subject.covers_challenge(event.spec.challenge.id):
@@ -185,7 +186,7 @@ class _Replay:
         )
         findings.counts["episodes"] += 1
         if self._copies:
-            self._regrades.note_creation(line, spec, self._copies.note_creation(line, spec))
+            self._regrades.note_creation(line, created, self._copies.note_creation(line, spec))
         if self._subject.episode in (None, line.stream):
             runtime, wheels = spec.environment.runtime, spec.environment.packages
             rerun = (
@@ -197,8 +198,7 @@ class _Replay:
     async def _go_on(self, line: EventLine, replay: EpisodeReplay, *, is_last: bool) -> None:
         event = wire.decode(line.type, line.body) if line.body else None
         for_board = await replay.take(line, event)
-        if isinstance(event, events.Disqualified):
-            self._regrades.note_disqualification(line.stream)
+        self._regrades.take(line, event)
         self._compare(line, event, replay, for_board, is_last=is_last)
 
     def _compare(

@@ -140,4 +140,4 @@ async def _restore(
     return {row[0]: row[1] for row in rows}
 
 
-LEADERBOARD = Projection("leaderboard", 2, RANKED_EVENTS, TABLES, apply, INDEXES)
+LEADERBOARD = Projection("leaderboard", 3, RANKED_EVENTS, TABLES, apply, INDEXES)

@@ -6,6 +6,8 @@ import pytest
 from aiohttp import web
 
 from runstone.api.services import regrading
+from runstone.engine.solving.regrade import RegradeCopy
+from runstone.engine.solving.solver import Unanswerable
 from tests.audit.exports import export, replay, said
 from tests.support.deployment import eventually, quiz
 
@@ -200,6 +202,7 @@ async def test_a_run_that_cannot_move_is_never_a_zero(deployment, users):
     board = await runner.get(BOARD)
     assert (run["state"], "erased" in run["reason"]) == ("cannot_move", True)
     assert (board["items"], board["unranked"][0]["score"]) == ([], None)
+    assert said(await replay(await export(runner, challenge="quiz"))) == ""
 
     await owner.publish(version("0123", instructions="Be brief."))
     (run,) = (await regraded(owner))["items"]
@@ -234,20 +237,44 @@ async def test_a_judge_models_calls_need_confirming_and_can_be_stopped_and_taken
     assert {model for model, _ in deployment.model.asked} == {"judge"}
 
 
-@pytest.mark.parametrize("backdated", [False, True])
-async def test_a_regrade_that_left_a_run_out_is_found_by_anyone(users, monkeypatch, backdated):
+@pytest.mark.parametrize("left_out", [0, 1])
+async def test_a_regrade_that_left_a_run_out_is_found_by_anyone(users, monkeypatch, left_out):
     owner, runner = users
     runs = [await runner.run("quiz", model) for model in ("lab:right", "lab:parrot")]
     await owner.publish(version("0123"))
     honest = regrading._create
 
     def picking(platform, caller, plan, moves):
-        return honest(platform, caller, plan._replace(as_of=0) if backdated else plan, moves[1:])
+        return honest(platform, caller, plan, [moves[1 - left_out]])
 
     monkeypatch.setattr(regrading, "_create", picking)
     await regraded(owner)
     (found,) = (await replay(await export(runner, challenge="quiz"))).mismatches
-    assert (found.about, found.message) == (runs[0]["id"], "A regrade moved its board, and left it out.")
+    assert (found.about, found.message) == (
+        runs[left_out]["id"],
+        "A regrade moved its board, and left it out.",
+    )
+
+
+@pytest.mark.parametrize(("excuse", "found"), [("no_answer", "leaves some"), ("erased", "no record")])
+async def test_a_regrade_that_left_an_answer_out_is_found_by_anyone(users, monkeypatch, excuse, found):
+    owner, runner = users
+    await runner.run("quiz", repeats=2)
+    await owner.publish(version("0123"))
+    honest = RegradeCopy.answer
+
+    async def all_but_a_private_one(copy, draw):
+        answer = await honest(copy, draw)
+        if draw != 1:
+            return answer
+        if excuse == "no_answer":
+            copy._answered_at[draw] = 0
+        raise Unanswerable(excuse, "None.")
+
+    monkeypatch.setattr(RegradeCopy, "answer", all_but_a_private_one)
+    await regraded(owner)
+    (mismatch,) = (await replay(await export(runner, challenge="quiz"))).mismatches
+    assert found in mismatch.message
 
 
 async def test_every_board_of_the_first_release_is_regraded_with_no_call_to_its_models(released):

@@ -1,10 +1,12 @@
 """Trials whose files cannot be graded again neither lift their entry nor mark it down."""
 
+import pytest
 from msgspec.structs import replace
 
 from runstone.sandbox.workspace.provider import Workspaces
 from runstone.sandbox.workspace.results import WorkspaceLost
 from runstone.sandbox.workspace.task import Artifact
+from tests.audit.exports import export, replay, said
 from tests.leaderboard.test_regrading import regraded
 from tests.trials.support import REWARD_IS_THE_ANSWER, SOLVE, bash, challenge, task
 
@@ -28,6 +30,27 @@ async def test_an_agent_cannot_shed_its_failures_by_leaving_large_files(server, 
     await api.publish(challenge(task("a", SOLVE, test=MENDED), slug="shed"))
     (run,) = (await regraded(api, "shed"))["items"]
     assert (run["state"], await standing(api, "shed")) == ("cannot_move", (None, 0))
+
+
+async def test_an_agent_cannot_choose_which_of_its_runs_move(server, agent):
+    api, stranger = server.operator, await server.user("onlooker")
+    await api.publish(challenge(task("a", SOLVE), slug="pick"))
+    await api.run("pick")
+    agent.instead["a", 0] = bash(LARGE)
+    failure = await api.run("pick")
+    await api.run("pick")
+    assert await standing(api, "pick") == (pytest.approx(200 / 3), 3)
+
+    await api.publish(challenge(task("a", SOLVE, test=MENDED), slug="pick"))
+    await regraded(api, "pick")
+    assert await standing(api, "pick") == (None, 0)
+    assert "1 of its runs could not be regraded" in (await api.command("leaderboard", "pick")).stdout
+    await api.run("pick")
+    assert await standing(api, "pick") == (100, 1)
+    for reader in (api, stranger):
+        assert said(await replay(await export(reader, challenge="pick"))) == ""
+    await api.post(f"/api/episodes/{failure['id']}/disqualify", {"reason": "Its files are lost."})
+    assert await standing(api, "pick") == (100, 3)
 
 
 async def test_files_that_only_the_new_tests_would_see_and_were_not_kept_are_no_zero(server, agent):

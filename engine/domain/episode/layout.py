@@ -26,6 +26,10 @@ def case_count(task_sizes: TaskSizes) -> int:
     return sum(size * count for size, count in task_sizes)
 
 
+def task_count(task_sizes: TaskSizes) -> int:
+    return sum(count for _, count in task_sizes)
+
+
 class Layout:
     def __init__(self, task_sizes: TaskSizes, repeats: int) -> None:
         self._starts = [0, *accumulate(expand(task_sizes))]

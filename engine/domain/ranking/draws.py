@@ -37,6 +37,10 @@ class EntryDraws(Struct, array_like=True, gc=False):
     regrading: int = 0
     calls: int = 0
     trials_without_calls: int = 0
+    # Regrades of an agent's work: those that could not move, and the sum of the rest. That is part of the
+    # sums above only while none is left behind.
+    left_behind: int = 0
+    regraded_work: "EntryDraws | None" = None
 
     def count(self, tally: Tally, sign: int, *, completed: bool) -> None:
         """Adds an episode's tally, or with a `sign` of -1 takes it back."""
@@ -59,6 +63,22 @@ class EntryDraws(Struct, array_like=True, gc=False):
             self.priced_draws += draws
             self.cost_nanodollars += tally.cost_nanodollars * sign
 
+    def count_regraded_work(self, tally: Tally, sign: int, *, completed: bool) -> None:
+        self.regraded_work = self.regraded_work or EntryDraws()
+        self.regraded_work.count(tally, sign, completed=completed)
+        if not self.left_behind:
+            self.count(tally, sign, completed=completed)
+
+    def leave_behind(self, runs: int) -> None:
+        counted, self.left_behind = not self.left_behind, self.left_behind + runs
+        if self.regraded_work and counted == bool(self.left_behind):
+            combine = sub if counted else add
+            for name in _SUMS_BY_TASK:
+                part = getattr(self.regraded_work, name)
+                setattr(self, name, list(map(combine, getattr(self, name) or [0] * len(part), part)))
+            for name in _SUMS:
+                setattr(self, name, combine(getattr(self, name), getattr(self.regraded_work, name)))
+
     def score(self, board: Board) -> Fraction | None:
         """From 0 to 1: the mean over tasks of each one's mean over its draws. None until all are drawn."""
         if self.regrading or not (self.draws and all(self.draws)):
@@ -67,6 +87,11 @@ class EntryDraws(Struct, array_like=True, gc=False):
         for draws, points in zip(self.draws, self.points, strict=True):
             points_by_draws[draws] += points
         return _mean(tuple(points_by_draws.items()), sum(task_weights(board)))
+
+
+_SUMS_BY_TASK = ("draws", "points", "passes")
+# A sum of regraded work counts no runs, so its other whole numbers are 0 and can be added as well.
+_SUMS = [name for name, kind in EntryDraws.__annotations__.items() if kind is int]
 
 
 def assess(board: Board, entry: Entry, drawn: EntryDraws) -> Assessment:
@@ -78,6 +103,7 @@ def assess(board: Board, entry: Entry, drawn: EntryDraws) -> Assessment:
         stopped_draws=draws - drawn.completed_draws,
         unjudged_draws=drawn.unjudged,
         regrading=drawn.regrading,
+        left_behind=drawn.left_behind,
         trials_without_calls=drawn.trials_without_calls,
         tasks_undrawn=drawn.draws.count(0) if drawn.draws else tasks,
         cut_off=drawn.cut_off if described else None,

@@ -71,12 +71,17 @@ class Row(Struct, frozen=True, kw_only=True):
     harness: events.HarnessRef | None = None
     calls: float | None = None
     trials_without_calls: int = 0
+    left_behind: int = 0
 
 
 def explain(row: Row) -> str | None:
     """Why a row has no rank, or a score other than that of its completed episodes."""
     if row.regrading:
         return "Unranked until the regrade of its runs has finished."
+    if row.left_behind:
+        return (
+            f"{row.left_behind:,} of its runs could not be regraded, so only runs made on this board count."
+        )
     if row.tasks_undrawn:
         return (
             f"Unranked until every task has been drawn, with {row.tasks_undrawn:,} to go."

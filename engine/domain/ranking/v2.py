@@ -29,6 +29,8 @@ RANKED_EVENTS = (
     events.Resumed,
     events.Disqualified,
 )
+# The failures after which a regrade has brought all that it can.
+REGRADE_IS_OVER = ("unscored_steps", "erased")
 
 
 class RankedEpisode(Struct, gc=False):
@@ -49,12 +51,16 @@ class RankedEpisode(Struct, gc=False):
         if not self.created.spec.regrade or self.is_disqualified:
             return False
         if isinstance(self.ending, events.Failed):
-            return self.ending.stop_reason not in ("unscored_steps", "erased")
+            return self.ending.stop_reason not in REGRADE_IS_OVER
         return self.ending is None
 
     @property
+    def regrades_work(self) -> bool:
+        """An agent decides whether its files can be kept, so an entry's such runs all count, or none do."""
+        return self.created.spec.regrade is not None and self.created.spec.has_workspace
+
+    @property
     def could_not_move(self) -> bool:
-        """An agent decides which trials' files are too large to keep, so the other draws stay behind too."""
         is_erased = isinstance(self.ending, events.Failed) and self.ending.stop_reason == "erased"
         return is_erased and self.created.spec.regrade is not None
 
@@ -89,7 +95,7 @@ class Ranking:
     ROW_FIELDS = (
         *RankingV1.ROW_FIELDS,
         *("draws", "stopped_draws", "unjudged_draws", "tasks_undrawn", "cut_off", "no_answer"),
-        *("regrading", "harness", "calls", "trials_without_calls"),
+        *("regrading", "harness", "calls", "trials_without_calls", "left_behind"),
     )
 
     def __init__(self) -> None:
@@ -165,8 +171,11 @@ class Ranking:
         drawn.regrading += sign * episode.is_half_regraded
         if episode.ending:
             drawn.attempts.count(episode.ending, sign)
-        if episode.tally and not episode.could_not_move:
-            drawn.count(episode.tally, sign, completed=isinstance(episode.ending, events.Completed))
+        if episode.could_not_move:
+            drawn.leave_behind(sign * episode.regrades_work)
+        elif episode.tally:
+            count = drawn.count_regraded_work if episode.regrades_work else drawn.count
+            count(episode.tally, sign, completed=isinstance(episode.ending, events.Completed))
 
 
 def _tally_in(ending: events.Ending, created: events.Created) -> Tally | None:
