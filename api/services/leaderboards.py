@@ -13,7 +13,7 @@ from runstone.api.views.common import Page, as_time
 from runstone.api.views.episodes import Episode
 from runstone.api.views.leaderboards import BoardChoice, BoardFacts, Leaderboard, RankChange, TaskMarks
 from runstone.engine.accounts.caller import Caller
-from runstone.engine.domain.episode.layout import case_count
+from runstone.engine.domain.episode.layout import case_count, task_count
 from runstone.engine.domain.ranking.entries import Board
 from runstone.engine.domain.ranking.rows import Table
 from runstone.engine.errors import NotFound
@@ -126,7 +126,7 @@ def _facts(revision: Revision) -> BoardFacts:
         judge=board.judge,
         checked_in_process=board.checked_in_process,
         scoring=board.scoring,
-        tasks=sum(count for _, count in board.task_sizes),
+        tasks=task_count(board.task_sizes),
         cases=case_count(board.task_sizes),
         position=revision.position,
         changed_at=as_time(revision.time_us),

@@ -63,6 +63,13 @@ class Plan(NamedTuple):
     def asking(self, runner: events.RunnerKind) -> Asking:
         return Asking(self.suite, self.environment.evaluator, runner)
 
+    def is_current(self, spec: events.EpisodeSpec) -> bool:
+        return (spec.challenge, spec.environment) == (self.challenge.ref, self.environment)
+
+    def takes(self, spec: events.EpisodeSpec) -> bool:
+        is_original = spec.challenge.id == self.challenge.id and spec.is_on_a_board and not spec.regrade
+        return is_original and not self.is_current(spec)
+
 
 async def plan(platform: Platform, caller: Caller, id_or_slug: str) -> Plan:
     challenge = await platform.challenges.find(id_or_slug)
@@ -71,16 +78,14 @@ async def plan(platform: Platform, caller: Caller, id_or_slug: str) -> Plan:
     environment, as_of = await require_environment(platform, challenge), await platform.log.size()
     found = Plan(challenge, await platform.challenges.suite(challenge.ref), environment, as_of, [])
     await platform.projector.caught_up("history", "leaderboard")
-
-    def is_current(spec: events.EpisodeSpec) -> bool:
-        return (spec.challenge, spec.environment) == (challenge.ref, environment)
-
     episodes = await _episodes(platform, challenge.id, as_of)
-    regrades = {each.spec.rejudges: each for each in episodes if each.spec.regrade and is_current(each.spec)}
+    regrades = {
+        each.spec.rejudges: each for each in episodes if each.spec.regrade and found.is_current(each.spec)
+    }
     sources: dict[object, EarlierBoard] = {}
     for original in episodes:
         spec = original.spec
-        if spec.is_on_a_board and not spec.regrade and not is_current(spec):
+        if found.takes(spec):
             key = spec.challenge, spec.environment.evaluator, spec.runner
             if key not in sources:
                 sources[key] = await _source(platform, spec, found.asking(spec.runner))

@@ -17,9 +17,11 @@ from runstone.engine.domain.digests import derived_id
 from runstone.engine.domain.episode import decider
 from runstone.engine.domain.episode.layout import MAX_STEPS, TaskSizes, case_count
 from runstone.engine.domain.episode.state import evolve, initial_state
+from runstone.engine.domain.events import wire
 from runstone.engine.errors import WrongState
 from runstone.engine.gateway.spending import require_allowance
 from runstone.engine.log.appending import Append, Head, NewEvent, write
+from runstone.engine.log.store import read_range
 from runstone.engine.wording import counted
 from runstone.engine.worker import holds
 from runstone.engine.worker.jobs import enqueue
@@ -87,8 +89,12 @@ async def _create(platform: Platform, caller: Caller, planned: Plan, moves: list
             if platform.holder:
                 await holds.take(connection, stream, platform.holder)
             await enqueue(connection, stream, spec, ahead=ahead)
-        if min(await write(connection, appends)) < 0:
+        if (position := min(await write(connection, appends))) < 0:
             raise WrongState("Another regrade of this challenge began at the same moment.")
+        # A replay holds a regrade to every run that stands before it in the log.
+        since = await read_range(connection, planned.as_of, position, wire.wire_types(events.Created))
+        if any(isinstance(each.event, events.Created) and planned.takes(each.event.spec) for each in since):
+            raise WrongState("A run began on an earlier board at the same moment. Regrade again.")
 
 
 def _created(
@@ -98,7 +104,7 @@ def _created(
     if case_count(sizes) * original.spec.repeats > MAX_STEPS:
         raise WrongState(f"{original.id} would have more than {MAX_STEPS:,} steps on the current version.")
     spec = judged_again(platform, original, judge, planned.challenge, planned.environment)
-    return events.Created(replace(spec, regrade=events.Regrade(caller.user, planned.as_of)), sizes)
+    return events.Created(replace(spec, regrade=events.Regrade(caller.user)), sizes)
 
 
 async def _disqualified(platform: Platform, move: PlannedRun, created: events.Created) -> list[events.Event]:

@@ -6,6 +6,7 @@ import pytest
 from aiohttp import web
 
 from runstone.api.services import regrading
+from runstone.engine.log.appending import Head, NewEvent
 from runstone.engine.solving.regrade import RegradeCopy
 from runstone.engine.solving.solver import Unanswerable
 from tests.audit.exports import export, replay, said
@@ -254,6 +255,25 @@ async def test_a_regrade_that_left_a_run_out_is_found_by_anyone(users, monkeypat
         runs[left_out]["id"],
         "A regrade moved its board, and left it out.",
     )
+
+
+async def test_a_run_that_reaches_an_earlier_board_during_a_regrade_is_not_left_out(
+    deployment, users, monkeypatch
+):
+    owner, runner = users
+    first = await runner.run("quiz")
+    (created,) = await deployment.platform.log.read_stream(first["id"], limit=1)
+    await owner.publish(version("0123"))
+    honest = regrading._create
+
+    async def overtaken(platform, *given):
+        await platform.log.append(Head("ep_late"), [NewEvent(created.decoded().event)])
+        await honest(platform, *given)
+
+    with monkeypatch.context() as racing:
+        racing.setattr(regrading, "_create", overtaken)
+        assert "Regrade again" in (await owner.call("POST", REGRADE)).text
+    assert (await owner.get(REGRADE))["counts"]["to_move"] == 2
 
 
 @pytest.mark.parametrize(("excuse", "found"), [("no_answer", "leaves some"), ("erased", "no record")])

@@ -243,7 +243,7 @@ def test_runs_with_the_same_limit_share_an_entry_whichever_of_them_were_cut_off(
 
 
 def test_an_entry_has_no_rank_while_its_regrade_is_stopped_halfway():
-    moving = Script(rejudges="ep_9", regrade=events.Regrade("owner", 0)).play("+").ask()
+    moving = Script(rejudges="ep_9", regrade=events.Regrade("owner")).play("+").ask()
     moving.answer(1)
     moving.record(decider.fail(moving.state, "interrupted", "Stopped."))
     (row,) = standings(completed("++++"), moving).unranked

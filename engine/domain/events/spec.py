@@ -37,10 +37,9 @@ class HarnessRef(Struct, frozen=True):
 
 
 class Regrade(Struct, frozen=True):
-    """Who had the earlier boards regraded. Every run created before the position `as_of` was taken in."""
+    """Who had the earlier boards regraded."""
 
     by: str
-    as_of: int
 
 
 class Subset(Struct, frozen=True, omit_defaults=True):
