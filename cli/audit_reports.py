@@ -102,12 +102,13 @@ def show_report(report: "Report", *, key_checked: bool, reexecuted: bool) -> Non
     for name, words in _COUNTS.items():
         if report.counts[name] or name == "verdicts" or (name == "programs_run_again" and reexecuted):
             say(f"{report.counts[name]:>9,} {words}")
-    if report.not_recomputed or not reexecuted:
+    as_recorded = 0 if reexecuted else report.counts["verdicts_from_recorded_output"]
+    if report.not_recomputed or as_recorded:
         say("Not recomputed:")
     for gap, count in report.not_recomputed.items():
         say(f"{count:>9,} verdicts {_GAPS[gap]}")
-    if not reexecuted:
-        say(f"{'':>9} any program's or test's output: it is taken as recorded, unless you give --reexecute")
+    if as_recorded:
+        say(f"{as_recorded:>9,} results of programs or tests, taken as recorded unless you give --reexecute")
     for difference in report.runtime_differences:
         say(f"This machine's sandbox is not the recorded one: {difference}.")
     _show_findings("Remark", report.remarks, report.counts["remarks"])

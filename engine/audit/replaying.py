@@ -35,6 +35,7 @@ COUNTED = (
     "episodes",
     "verdicts",
     "verdicts_from_judge_replies",
+    "verdicts_from_recorded_output",
     "programs_run_again",
     "trials",
     "trials_run_again",

@@ -4,7 +4,7 @@ import io
 import pickle
 import sqlite3
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 from runstone.engine.errors import Unavailable
@@ -81,31 +81,29 @@ class _File:
         self._written = bytearray(_FILTER_BYTES)
 
     def write(self, items: Sequence[tuple[str | bytes, object]]) -> None:
-        for key, _ in items:
-            hashed = hash(key)
-            self._written[(hashed >> 3) % _FILTER_BYTES] |= 1 << (hashed & 7)
-        self._change("REPLACE INTO shelf VALUES (?, ?)", ((key, self._pack(value)) for key, value in items))
+        for key, value in items:
+            byte, bit = _place_in_filter(key)
+            self._written[byte] |= bit
+            self._execute("REPLACE INTO shelf VALUES (?, ?)", key, self._pack(value))
 
     def read(self, key: str | bytes) -> Any:
-        if not self._may_hold(key):
-            return None
-        row = self._database.execute("SELECT value FROM shelf WHERE key = ?", (key,)).fetchone()
-        return row and self._unpack(row[0])
+        row = self._may_hold(key) and self._execute("SELECT value FROM shelf WHERE key = ?", key).fetchone()
+        return self._unpack(row[0]) if row else None
 
     def delete(self, key: str | bytes) -> None:
         if self._may_hold(key):
-            self._change("DELETE FROM shelf WHERE key = ?", [(key,)])
+            self._execute("DELETE FROM shelf WHERE key = ?", key)
 
     def items(self) -> Iterator[tuple[Any, Any]]:
-        return ((key, self._unpack(value)) for key, value in self._database.execute("SELECT * FROM shelf"))
+        return ((key, self._unpack(value)) for key, value in self._execute("SELECT * FROM shelf"))
 
     def _may_hold(self, key: str | bytes) -> int:
-        hashed = hash(key)
-        return self._written[(hashed >> 3) % _FILTER_BYTES] & 1 << (hashed & 7)
+        byte, bit = _place_in_filter(key)
+        return self._written[byte] & bit
 
-    def _change(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
+    def _execute(self, statement: str, *arguments: object) -> sqlite3.Cursor:
         try:
-            self._database.executemany(statement, rows)
+            return self._database.execute(statement, arguments)
         except sqlite3.OperationalError as error:
             raise Unavailable(
                 f"An export this large needs a temporary file, which cannot be written: {error}. "
@@ -126,6 +124,11 @@ class _File:
         unpickler = _Unpickler(io.BytesIO(packed))
         unpickler.shared = self._shared
         return unpickler.load()
+
+
+def _place_in_filter(key: str | bytes) -> tuple[int, int]:
+    hashed = hash(key)
+    return (hashed >> 3) % _FILTER_BYTES, 1 << (hashed & 7)
 
 
 class _Pickler(pickle.Pickler):

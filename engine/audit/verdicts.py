@@ -99,6 +99,8 @@ class Verdicts:
                 f"it is recorded as {_worded(judged)}, and the evidence gives {_worded(verdict)}"
             )
         self._findings.counts["verdicts_from_judge_replies"] += record.asked_judge
+        ran_code = record.gave_output or self._state.spec.has_workspace
+        self._findings.counts["verdicts_from_recorded_output"] += ran_code
         if self._run_trial_again:
             await self._run_trial_again(line, judged, definition.blueprint, case)
         has_checker = self._judge is not None or ("checker", True) not in suite.gaps
@@ -152,14 +154,16 @@ class _Record:
 
     def __init__(self, evidence: dict[type[events.Event], Content], checker_is_sealed: bool) -> None:
         self._evidence, self._checker_is_sealed = evidence, checker_is_sealed
-        self.asked_judge = False
+        self.asked_judge = self.gave_output = False
 
     async def run_program(self, execution: Execution) -> Outcome:
+        self.gave_output = True
         return opened(self._of(events.SandboxResult, "no run of the program"), Outcome)
 
     async def run_checker(self, execution: Execution) -> Outcome:
         if self._checker_is_sealed and events.CheckerResult not in self._evidence:
             raise Missing("private")
+        self.gave_output = True
         return opened(self._of(events.CheckerResult, "no run of the checker"), Outcome)
 
     async def ask_judge(self, ask: AskRubric) -> Reply:

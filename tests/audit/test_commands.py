@@ -52,6 +52,7 @@ async def test_an_auditor_keeps_a_checkpoint_then_exports_verifies_and_replays(d
     assert verified.count("History extends the kept checkpoint") == 2
     assert "completed with a score of 100" in attested
     assert "1 verdicts rest on private content" in replayed
+    assert "--reexecute" not in replayed
     assert replayed.endswith("No mismatch.\n")
     assert json.loads(refused)["error"]["message"].startswith("Event 1 is bad")
 

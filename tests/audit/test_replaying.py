@@ -99,6 +99,7 @@ async def test_the_owner_recomputes_every_verdict_score_label_and_row(world):
         6,
         8,
     )
+    assert counts["verdicts_from_recorded_output"] == 6
     served = await world.owner.get("/api/challenges/graded/leaderboard")
     [graded] = (each for each in report.boards if each.board.challenge.slug == "graded")
     assert [row.score for row in graded.rows] == [row["score"] for row in served["items"]] == [87.5]
@@ -165,6 +166,13 @@ async def test_the_state_can_be_had_at_any_event(world):
         ("running", 1, None),
         ("completed", 3, 100),
     ]
+
+
+async def test_a_report_says_what_it_took_as_recorded_only_where_something_ran(world, tmp_path):
+    for challenge, line in (("quiz", None), ("echo", "3 results of programs or tests, taken as recorded")):
+        (tmp_path / "export").write_bytes(await export(world.owner, challenge=challenge))
+        printed = (await world.owner.command("audit", "replay", tmp_path / "export")).stdout
+        assert line in printed if line else "Not recomputed" not in printed
 
 
 async def test_programs_and_checkers_run_again_in_the_recorded_environment(world, tmp_path):
