@@ -115,6 +115,9 @@ class EpisodeReplay:
                     self._trials.admit(line, event, self.state)
             except WrongState as refusal:
                 self._refuse(line, event, refusal.message)
+        if not (self.state or isinstance(event, events.EpisodeEvent)):
+            self.summary.version = line.version
+            return
         if isinstance(event, events.ModelResponded) and self._copies:
             self._copies.note_answer(line, event, self.summary.spec)
         if isinstance(event, events.Judged):
@@ -124,7 +127,8 @@ class EpisodeReplay:
         if self.state:
             evolve(self.state, event, line.time_us)
         summary.fold(self.summary, line.recording(event))
-        provenance.fold(self._provenance, event)
+        if isinstance(event, provenance.ProvenanceEvent):
+            provenance.fold(self._provenance, event)
         if isinstance(event, events.Tallied):
             self._tally = event.tally
         elif isinstance(event, events.Completed):

@@ -1,6 +1,7 @@
 """Keeps the event that each list shows: the latest publication or binding, or the definition."""
 
 from collections.abc import Sequence
+from typing import assert_never, cast, get_args
 
 from runstone.engine.domain.events import catalog, wire
 from runstone.engine.domain.events.suite_run import SuiteRunStarted
@@ -31,6 +32,16 @@ CREATE INDEX ON {schema}.listings (kind, owner, key);
 CREATE INDEX ON {schema}.submissions (owner, position);
 """
 
+_Listed = (
+    catalog.ChallengePublished
+    | catalog.SkillPublished
+    | catalog.HarnessPublished
+    | catalog.EnvironmentDefined
+    | catalog.EnvironmentBound
+    | catalog.Submitted
+    | SuiteRunStarted
+)
+
 
 def newest_first(position: int) -> str:
     """A key that sorts a later event before an earlier one."""
@@ -42,7 +53,7 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
     for recorded in batch:
         document = wire.encode(recorded)
         stored = (document, recorded.stream)
-        match event := recorded.event:
+        match event := cast("_Listed", recorded.event):
             case catalog.ChallengePublished():
                 words = f"{event.slug} {event.title}".casefold()
                 listings.append(("challenge", event.slug, event.owner, as_key(words), *stored))
@@ -58,6 +69,8 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
                 listings.append(("suite_run", newest_first(recorded.position), event.owner, "", *stored))
             case catalog.Submitted():
                 submissions.append((recorded.position, event.owner, document))
+            case _:
+                assert_never(event)
     await for_each(
         connection,
         f"INSERT INTO {schema}.listings VALUES ($1, $2, $3, $4, $5, $6)"
@@ -67,19 +80,4 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
     await copy(connection, schema, "submissions", submissions)
 
 
-CATALOG = Projection(
-    name="catalog",
-    code_version=2,
-    reads=(
-        catalog.ChallengePublished,
-        catalog.SkillPublished,
-        catalog.HarnessPublished,
-        catalog.EnvironmentDefined,
-        catalog.EnvironmentBound,
-        catalog.Submitted,
-        SuiteRunStarted,
-    ),
-    tables=TABLES,
-    apply=apply,
-    indexes=INDEXES,
-)
+CATALOG = Projection("catalog", 2, get_args(_Listed), TABLES, apply, INDEXES)

@@ -1,11 +1,12 @@
 """Folds each episode's answers and attempts into its provenance."""
 
 from collections.abc import Sequence
+from typing import cast, get_args
 
 import msgspec
 
 from runstone.engine.domain import events
-from runstone.engine.domain.episode.provenance import Provenance, begin, fold
+from runstone.engine.domain.episode.provenance import Provenance, ProvenanceEvent, begin, fold
 from runstone.engine.domain.events import wire
 from runstone.engine.domain.events.wire import Recorded
 from runstone.engine.log.database import Connection
@@ -23,7 +24,7 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
         if type(event) is events.Created:
             labels[recorded.stream] = begin(event)
         else:
-            fold(labels[recorded.stream], event)
+            fold(labels[recorded.stream], cast("ProvenanceEvent", event))
     rows = [(stream, wire.encode(label)) for stream, label in labels.items()]
     await for_each(connection, f"UPDATE {schema}.episodes SET document = $2 WHERE id = $1", rows[:earlier])
     await copy(connection, schema, "episodes", rows[earlier:])
@@ -32,7 +33,7 @@ async def apply(connection: Connection, schema: str, batch: Sequence[Recorded]) 
 PROVENANCE = Projection(
     name="provenance",
     code_version=1,
-    reads=(events.Created, events.AttemptStarted, events.ModelResponded),
+    reads=(events.Created, *get_args(ProvenanceEvent)),
     tables='CREATE TABLE {schema}.episodes (id text COLLATE "C" PRIMARY KEY, document bytea NOT NULL)',
     apply=apply,
 )

@@ -1,12 +1,13 @@
 import json
 from hashlib import sha256
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from runstone.engine.domain import events, privacy
 from runstone.engine.domain.environment import Environment
-from runstone.engine.domain.events import chain, registry, wire
+from runstone.engine.domain.events import chain, registry, trial, wire
 from runstone.sandbox.python.profile import Runtime
 
 # Stored logs hold these bytes. Add a line for each new wire type, and never change one.
@@ -40,6 +41,11 @@ def test_every_event_has_a_registry_row_and_so_a_privacy_class():
     assert shapes == set(registry.BY_SHAPE)
     for row in registry.EVENT_TYPES:
         assert ("as_flagged" in (row.facts, row.content)) == ("private" in row.shape.__struct_fields__)
+
+
+def test_the_folds_are_type_checked_against_every_event_of_their_streams():
+    assert set(registry.with_released(*get_args(events.EpisodeEvent))) == set(registry.shapes_in("episode"))
+    assert set(get_args(trial.TrialEvent)) == set(registry.shapes_in("trial"))
 
 
 def test_a_new_event_is_private_until_its_row_says_otherwise(monkeypatch):

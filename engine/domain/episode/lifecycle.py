@@ -1,6 +1,6 @@
 """An episode's status and spending. The decider's state and run history's summary both build on this."""
 
-from typing import Literal
+from typing import Literal, assert_never
 
 from msgspec import Struct
 
@@ -87,7 +87,10 @@ class Lifecycle(Struct, array_like=True, kw_only=True, gc=False):
             self.idle, self.max_cost_nanodollars = self.takes_answers, self.spec.max_cost_nanodollars
 
 
-def advance(episode: Lifecycle, event: events.Event, time_us: int) -> None:
+_Spent = events.ModelResponded | events.TrialAdvanced | events.JudgeResponded | events.TokensLost
+
+
+def advance(episode: Lifecycle, event: _Spent | events.Transition, time_us: int) -> None:
     match event:
         case events.ModelResponded():
             episode.idle = False
@@ -122,6 +125,10 @@ def advance(episode: Lifecycle, event: events.Event, time_us: int) -> None:
         case events.Resumed():
             episode.status, episode.opened_us, episode.idle, episode.landing = "queued", time_us, False, False
             episode.max_cost_nanodollars = event.max_cost_nanodollars or episode.max_cost_nanodollars
+        case events.ClaimsReleased() | events.LandingForced() | events.Disqualified():
+            pass
+        case _:
+            assert_never(event)
 
 
 def _end(episode: Lifecycle, status: EpisodeStatus) -> None:

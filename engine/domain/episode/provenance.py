@@ -1,6 +1,6 @@
 """How far an episode's score can be trusted. Derived from its events, never taken from a request."""
 
-from typing import Literal
+from typing import Literal, assert_never
 
 from msgspec import Struct
 
@@ -9,6 +9,9 @@ from runstone.engine.judging.judges import JUDGES
 
 ProvenanceLevel = Literal["platform_verified", "self_reported"]
 EvaluationScope = Literal["full_suite", "public_suite", "subset"]
+
+# All that bears on it, after an episode's creation.
+ProvenanceEvent = events.ModelResponded | events.AttemptStarted
 
 MAX_NAMES_KEPT = 20
 
@@ -46,7 +49,7 @@ def begin(created: events.Created) -> Provenance:
     return Provenance(level_of(spec), scope_of(spec), spec.environment.digest, spec.rejudges)
 
 
-def fold(provenance: Provenance, event: events.Event) -> None:
+def fold(provenance: Provenance, event: ProvenanceEvent) -> None:
     match event:
         case events.ModelResponded():
             if event.claim is not None:
@@ -57,6 +60,8 @@ def fold(provenance: Provenance, event: events.Event) -> None:
             _remember(provenance.answered_by, event.usage.answered_by)
         case events.AttemptStarted():
             _remember(provenance.workers, event.worker)
+        case _:
+            assert_never(event)
 
 
 def _remember(names: list[str], name: str | None) -> None:

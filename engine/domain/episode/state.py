@@ -1,7 +1,7 @@
 """An episode's state, and how each event changes it."""
 
 from array import array
-from typing import Self
+from typing import Self, assert_never, cast
 
 from msgspec.structs import replace
 
@@ -115,7 +115,7 @@ def initial_state(created: events.Created, time_us: int) -> EpisodeState:
 
 def evolve(state: EpisodeState, event: events.Event, time_us: int) -> None:
     state.version += 1
-    match event:
+    match event := cast("events.EpisodeEvent", event):
         case events.StepStarted():
             state.phases[event.step] = STARTED
             state.has_private_steps |= event.private
@@ -126,30 +126,39 @@ def evolve(state: EpisodeState, event: events.Event, time_us: int) -> None:
                 state.no_answer += event.step == state.layout.steps_of(state.layout.draw_of(event.step)).start
         case events.SandboxResult():
             state.executed_at[event.step] = state.version
+        case events.ModelResponded():
+            advance(state, event, time_us)
+            _take_answer(state, event, time_us)
         case events.StepFailed():
             _settle(state, event.step, UNSCORED)
+        case events.TrialAdvanced():
+            advance(state, event, time_us)
+            state.begun[event.draw] = state.begun.get(event.draw, _NOTHING).plus(event.usage)
+            state.fruitless_attempts = 0
+        case events.JudgeResponded() | events.TokensLost():
+            advance(state, event, time_us)
+        case events.Created() | events.ModelFailed() | events.CheckerResult():
+            pass
         case _:
             advance(state, event, time_us)
             _evolve_whole(state, event, time_us)
 
 
-def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> None:
-    """Events that are about more than one step."""
+def _take_answer(state: EpisodeState, answer: events.ModelResponded, time_us: int) -> None:
+    state.answered_at[answer.draw] = state.version
+    state.unanswered -= 1
+    state.claims.pop(answer.draw, None)
+    state.begun.pop(answer.draw, None)
+    state.runner_seen_us, state.fruitless_attempts = time_us, 0
+    # A late answer joins the entry that the ending chose, and a resume must not take it out again.
+    state.is_placed |= not state.is_open
+    _note_cutoff(state, answer.usage)
+    if answer.copied:
+        state.copied_spending = state.copied_spending.plus(answer.usage)
+
+
+def _evolve_whole(state: EpisodeState, event: events.Transition, time_us: int) -> None:
     match event:
-        case events.ModelResponded():
-            state.answered_at[event.draw] = state.version
-            state.unanswered -= 1
-            state.claims.pop(event.draw, None)
-            state.begun.pop(event.draw, None)
-            state.runner_seen_us, state.fruitless_attempts = time_us, 0
-            # A late answer joins the entry that the ending chose, and a resume must not take it out again.
-            state.is_placed |= not state.is_open
-            _note_cutoff(state, event.usage)
-            if event.copied:
-                state.copied_spending = state.copied_spending.plus(event.usage)
-        case events.TrialAdvanced():
-            state.begun[event.draw] = state.begun.get(event.draw, _NOTHING).plus(event.usage)
-            state.fruitless_attempts = 0
         case events.TaskClaimed():
             state.claims[event.draw] = (state.version, event.expires_us)
             state.next_unclaimed = max(state.next_unclaimed, event.draw + 1)
@@ -179,6 +188,8 @@ def _evolve_whole(state: EpisodeState, event: events.Event, time_us: int) -> Non
             _expire_claims(state, time_us)
         case events.Disqualified():
             state.disqualified = True
+        case _:
+            assert_never(event)
 
 
 def _wind_clock(state: EpisodeState, until_us: int, again_us: int) -> None:

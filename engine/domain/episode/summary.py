@@ -1,6 +1,7 @@
 """An episode as run history shows it: a fold whose size does not depend on the number of steps."""
 
 from functools import lru_cache
+from typing import assert_never, cast
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -82,27 +83,29 @@ def begin(recorded: Recorded, created: events.Created) -> Summary:
 
 def fold(summary: Summary, recorded: Recorded) -> None:
     summary.version = recorded.version
-    match event := recorded.event:
+    match event := cast("events.EpisodeEvent", recorded.event):
         case events.StepStarted() | events.SandboxResult():
             pass  # Common enough to be worth sparing them the cases below.
         case events.Judged():
             settled = summary.with_late or summary.settled
             verdicts = settled.private if event.private else settled.public
             verdicts[event.kind] = verdicts.get(event.kind, 0) + 1
-        case events.ModelResponded():
+        case events.ModelResponded() | events.TrialAdvanced() | events.JudgeResponded() | events.TokensLost():
             advance(summary, event, recorded.time_us)
         case events.StepFailed():
             settled = summary.with_late or summary.settled
             failures = settled.private_failures if event.private else settled.public_failures
             failures[event.code] = failures.get(event.code, 0) + 1
+        case events.Created() | events.ModelFailed() | events.CheckerResult():
+            pass
         case _:
-            _fold_whole(summary, recorded)
+            _fold_whole(summary, event, recorded)
             advance(summary, event, recorded.time_us)
 
 
-def _fold_whole(summary: Summary, recorded: Recorded) -> None:
-    """Events that are about no one step. `summary` has its status from before the event."""
-    match event := recorded.event:
+def _fold_whole(summary: Summary, event: events.Transition, recorded: Recorded) -> None:
+    """`summary` has its status from before the event."""
+    match event:
         case events.AttemptStarted() | events.TaskClaimed():
             summary.interrupted |= summary.attempt_is_live and isinstance(event, events.AttemptStarted)
             summary.started_us = summary.started_us or recorded.time_us
@@ -126,6 +129,10 @@ def _fold_whole(summary: Summary, recorded: Recorded) -> None:
             summary.ended_us = summary.stop_reason = summary.stop_message = None
         case events.Disqualified():
             summary.disqualified_for, summary.disqualified_at = event.reason, recorded.version
+        case events.ClaimsReleased() | events.LandingForced():
+            pass
+        case _:
+            assert_never(event)
 
 
 def _stop(summary: Summary, recorded: Recorded, reason: str, message: str) -> None:

@@ -251,3 +251,7 @@ StepEvent = StepStarted | SandboxResult | CheckerResult | JudgeResponded | Judge
 # What a worker reports about a step or a draw.
 Result = StepEvent | ModelResponded | ModelFailed | TokensLost | TrialAdvanced
 Ending = Completed | Failed | Cancelled
+_Handover = AttemptStarted | AttemptReleased | TaskClaimed | ClaimsReleased
+# What happens to the episode as a whole.
+Transition = _Handover | Tallied | Ending | LandingForced | Resumed | Disqualified
+EpisodeEvent = Created | Result | Transition

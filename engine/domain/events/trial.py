@@ -134,6 +134,11 @@ class TrialGraded(Event, frozen=True):
     duration_ms: int
 
 
+_Handover = TrialTaken | TrialReleased | ImagesUsed | TrialRestored | TrialPaused | TrialResumed
+_Work = TurnTaken | TokensCounted | CallAnswered | HarnessEnded | WorkEnded
+TrialEvent = TrialOpened | _Handover | _Work | AnswerLeft | FilesKept | TrialGraded
+
+
 class Turn(Struct, frozen=True, omit_defaults=True):
     """`sent` are the request's messages that are on record nowhere else, so no turn repeats another.
 

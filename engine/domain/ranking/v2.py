@@ -7,7 +7,7 @@ docs/reference/leaderboards.md has an example.
 """
 
 from functools import lru_cache
-from typing import NamedTuple, get_args
+from typing import NamedTuple, assert_never, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -108,11 +108,15 @@ class Ranking:
     def feed(self, recorded: Recorded) -> tuple[Entry, ...]:
         """Returns the entries that the event changed, the episode's own last."""
         event = recorded.event
-        if isinstance(event, events.Created) and event.spec.is_on_a_board:
+        if not isinstance(event, RANKED_EVENTS):
+            return ()
+        if isinstance(event, events.Created):
+            if not event.spec.is_on_a_board:
+                return ()
             episode = self.episodes[recorded.stream] = RankedEpisode(event, self._enter(event))
             self._count(episode, +1)
             return (episode.entry,)
-        if not isinstance(event, RANKED_EVENTS) or (known := self.episodes.get(recorded.stream)) is None:
+        if (known := self.episodes.get(recorded.stream)) is None:
             return ()
         if isinstance(event, events.Tallied) and known.ending is None:
             known.next_tally = event.tally
@@ -138,6 +142,8 @@ class Ranking:
                 self.drawn[before.id].attempts.disqualify(recorded.stream, event)
                 known.ending, known.tally, known.is_disqualified = None, None, True
                 del self.episodes[recorded.stream]
+            case _:
+                assert_never(event)
         self._count(known, +1)
         return (known.entry,) if before is known.entry else (before, known.entry)
 

@@ -1,6 +1,6 @@
 """A trial's state, and how each event changes it. Its size does not depend on the number of turns."""
 
-from typing import Self
+from typing import Self, assert_never, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -67,7 +67,7 @@ class TrialState(Struct, gc=False):
 
 def evolve_trial(state: TrialState, event: Event, time_us: int = 0) -> None:
     state.version += 1
-    match event:
+    match event := cast("trial.TrialEvent", event):
         case trial.TurnTaken():
             state.turns, state.last_turn_at = state.turns + 1, state.version
             state.usage, state.unanswered_calls = summed(state.usage, event.usage), event.calls
@@ -106,6 +106,10 @@ def evolve_trial(state: TrialState, event: Event, time_us: int = 0) -> None:
             state.files_at, state.has_all_files = state.version, event.complete
         case trial.TrialGraded():
             state.reward, state.attempt_is_live = event.reward, False
+        case trial.TrialOpened() | trial.TokensCounted():
+            pass
+        case _:
+            assert_never(event)
 
 
 def summed(earlier: Usage, later: Usage) -> Usage:
