@@ -43,9 +43,9 @@ TABLE: dict[str, Callable[[Bench], None]] = {
 BENCHMARKS = TABLE | {
     "agents": agents.agents,
     "trial-page": agents.trial_page,
-    "wide": wide.wide,
     "local": local_commands.local,
     "pages": pages,
+    **wide.BENCHMARKS,
 }
 
 
@@ -72,7 +72,7 @@ def main() -> int:
 
 
 def _options() -> tuple[list[str], Bench]:
-    listing = "\n".join(f"  {name:<12}{benchmark.__doc__}" for name, benchmark in BENCHMARKS.items())
+    listing = "\n".join(f"  {name:<16}{benchmark.__doc__}" for name, benchmark in BENCHMARKS.items())
     parser = argparse.ArgumentParser(
         "python -m ops.bench",
         description=__doc__,

@@ -19,7 +19,7 @@ began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
 seconds, unit = time.perf_counter() - began, 1 if sys.platform == "darwin" else 1024
 with open(sys.argv[1], "w") as report:
-    print(seconds, usage.ru_maxrss * unit, file=report)
+    print(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit, file=report)
 sys.exit(bool(status))
 """
 
@@ -31,6 +31,7 @@ class Failed(Exception):
 @dataclass(frozen=True)
 class Ran:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     stdout: str
 
@@ -64,5 +65,5 @@ def run(*command: object, env: Mapping[str, str] | None = None, cwd: Path | None
         )
         if ended.returncode:
             raise Failed(f"{' '.join(words)} failed:\n{ended.stdout[-1500:]}{ended.stderr[-1500:]}")
-        seconds, peak = report.read().split()
-    return Ran(float(seconds), int(peak), ended.stdout)
+        seconds, cpu, peak = report.read().split()
+    return Ran(float(seconds), float(cpu), int(peak), ended.stdout)

@@ -2,13 +2,15 @@
 
 import contextlib
 import json
+import secrets
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import psutil
@@ -24,6 +26,8 @@ from runstone.engine.log.database import open_pool
 from runstone.engine.log.embedded import embedded_postgres
 from runstone.engine.log.migrate import migrate
 from runstone.engine.log.store import EventLog
+
+T = TypeVar("T")
 
 PATIENCE_SECONDS = 300
 
@@ -42,12 +46,12 @@ class Home:
         expect("The episode", (ran.json["status"], ran.json["counts"]["passed"]), ("completed", passed))
         return ran
 
-    def fill(self, *, episodes: int, cases: int) -> list[str]:
+    def fill(self, *, episodes: int, cases: int, slugs: Sequence[str] = synthetic.SLUGS) -> list[str]:
         async def fill() -> list[str]:
             async with embedded_postgres(self.folder) as url:
                 await migrate(url)
                 async with open_pool(url, 2) as pool:
-                    return await synthetic.fill(EventLog(pool), episodes=episodes, cases=cases)
+                    return await synthetic.fill(EventLog(pool), episodes=episodes, cases=cases, slugs=slugs)
 
         return uvloop.run(fill())
 
@@ -76,7 +80,8 @@ class Home:
             wait_until(lambda: process.poll() is not None or running_server(self.folder), 0.01)
             if not (found := running_server(self.folder)):
                 raise Failed(f"The server did not start:\n{log.read_text()[-3000:]}")
-            server = Server(found.url, found.key, psutil.Process(process.pid))
+            postgres = (self.folder / "postgres/data/postmaster.pid").read_text().partition("\n")[0]
+            server = Server(found.url, found.key, process.pid, int(postgres))
             wait_until(lambda: server.http.request("GET", "/readyz").status == 200, 0.02)
             wait_until(server.has_caught_up, 0.2)
             yield server
@@ -86,26 +91,26 @@ class Home:
 
 
 class Server:
-    def __init__(self, url: str, key: str, process: psutil.Process) -> None:
+    def __init__(self, url: str, key: str, server_pid: int, postgres_pid: int) -> None:
         self.http = urllib3.connection_from_url(
             url, headers={"x-api-key": key}, maxsize=CONCURRENCY, retries=False, timeout=PATIENCE_SECONDS
         )
-        self._process = process
+        self._processes = psutil.Process(server_pid), psutil.Process(postgres_pid)
 
     def call(self, path: str, body: object = None) -> bytes:
         """A POST if it has a body."""
         method, sent = ("GET", None) if body is None else ("POST", msgspec.json.encode(body))
         reply = self.http.request(method, path, body=sent)
-        if reply.status >= 300:
+        if reply.status >= 400:
             raise Failed(f"{method} {path} answered {reply.status}: {reply.data[:300].decode()}")
         return reply.data
 
     def json(self, path: str, body: object = None) -> Any:
         return json.loads(self.call(path, body))
 
-    def time(self, path: str) -> float:
+    def time(self, path: str, body: object = None) -> float:
         began = time.perf_counter()
-        self.call(path)
+        self.call(path, body)
         return time.perf_counter() - began
 
     def has_caught_up(self) -> bool:
@@ -113,22 +118,44 @@ class Server:
         expect("Halted projections", [each["halted"] for each in projections if each["halted"]], [])
         return not any(each["lag"] for each in projections)
 
-    @contextlib.contextmanager
-    def watch_memory(self) -> Iterator[list[int]]:
+    def time_a_write(self) -> float:
+        return self.time(
+            "/api/skills", {"name": f"skill-{secrets.token_hex(8)}", "instructions": "Be brief."}
+        )
+
+    def cpu_seconds(self) -> float:
+        """So far, of the server and PostgreSQL. Each counts its ended children."""
+        total = 0.0
+        for process in {each for top in self._processes for each in (top, *top.children(recursive=True))}:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])
+        return total
+
+    def watch_memory(self) -> contextlib.AbstractContextManager[list[int]]:
         """Samples of the server's resident memory, which leaves out PostgreSQL's and the containers'."""
-        samples, done = [self._process.memory_info().rss], threading.Event()
+        return sampling(lambda: self._processes[0].memory_info().rss, every=0.02)
 
-        def watch() -> None:
-            while not done.wait(0.02):
-                samples.append(self._process.memory_info().rss)
+    def stop(self) -> None:
+        self._processes[0].terminate()
+        self._processes[0].wait()
 
-        watcher = threading.Thread(target=watch)
-        watcher.start()
+
+@contextlib.contextmanager
+def sampling(measure: Callable[[], T], *, every: float) -> Iterator[list[T]]:
+    """One sample at once, and more from a thread until the block ends."""
+    samples, done = [measure()], threading.Event()
+
+    def sample() -> None:
+        while not done.wait(every):
+            samples.append(measure())
+
+    with ThreadPoolExecutor(1) as thread:
+        sampler = thread.submit(sample)
         try:
             yield samples
         finally:
             done.set()
-            watcher.join()
+    sampler.result()
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 `recorded` looks the prompt up, `echo` repeats its last word, `slow` does that after a wait, `copier` writes a
 program that copies its input, and `tally` gives the number of calls since it was last asked.
+A name that starts with `guess` repeats only the words that it `knows`.
 A name that ends in `agent` runs the commands that are listed for a line of its task.
 """
 
@@ -10,6 +11,7 @@ import contextlib
 import json
 import subprocess
 import sys
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +35,11 @@ class Model:
             "POST", f"{self.url}/chat/completions", json={"model": "tally", "messages": []}
         )
         return int(reply.json()["choices"][0]["message"]["content"])
+
+
+def knows(model: str, word: str) -> bool:
+    """Seven words in ten, and others for each model."""
+    return zlib.crc32(f"{model} {word}".encode()) % 10 < 7
 
 
 @contextlib.contextmanager
@@ -84,7 +91,8 @@ async def _serve(replies: dict[str, str]) -> None:
             return "```python\nprint(input())\n```"
         if model == "slow":
             await asyncio.sleep(SLOW_SECONDS)
-        return prompt.rpartition(" ")[2]
+        word = prompt.rpartition(" ")[2]
+        return "unknown" if model.startswith("guess") and not knows(model, word) else word
 
     async with scripted_endpoint(answer) as url:
         print(url, flush=True)

@@ -5,7 +5,7 @@ under other owners and models. So the log verifies and replays like any other.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 from random import Random
 from typing import Any
@@ -42,16 +42,18 @@ def events_in_an_episode(cases: int) -> int:
     return 4 + 3 * cases
 
 
-async def fill(log: EventLog, *, episodes: int, cases: int, seed: int = 0) -> list[str]:
+async def fill(
+    log: EventLog, *, episodes: int, cases: int, seed: int = 0, slugs: Sequence[str] = SLUGS
+) -> list[str]:
     """Adds that many episodes of that many cases, one in five of them private. Returns their ids."""
     rng = Random(seed)
     templates = []
-    for slug in SLUGS:
-        challenge = _challenge(slug, cases)
+    for slug in slugs:
+        challenge = sums(slug, cases)
         published = await ChallengeCatalog(log).publish(challenge, "owner", operator=True)
         environment = current_environment(None, "exact")
         spec = events.EpisodeSpec("", published.ref, "", "platform", environment, "exact", "case", 1, 3600)
-        templates += [_episode(challenge, spec, rng) for _ in range(min(8, episodes // len(SLUGS) + 1))]
+        templates += [_episode(challenge, spec, rng) for _ in range(min(8, episodes // len(slugs) + 1))]
     size = await log.size()
     streams = [derived_id("ep", seed, size, number) for number in range(episodes)]
     rows = _rows(streams, templates, rng)
@@ -61,12 +63,12 @@ async def fill(log: EventLog, *, episodes: int, cases: int, seed: int = 0) -> li
     return streams
 
 
-def _challenge(slug: str, cases: int) -> Challenge:
-    sums = (
+def sums(slug: str, cases: int) -> Challenge:
+    questions = (
         Case(f"sum-{n}", f"{n} + {n}", expected=str(2 * n), visibility="private" if n % 5 == 4 else "public")
         for n in range(cases)
     )
-    return Challenge(slug=slug, title=slug, instructions="Add.", judge=ExactJudge(), cases=tuple(sums))
+    return Challenge(slug=slug, title=slug, instructions="Add.", judge=ExactJudge(), cases=tuple(questions))
 
 
 def _episode(challenge: Challenge, spec: events.EpisodeSpec, rng: Random) -> _Template:

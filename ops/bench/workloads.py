@@ -67,12 +67,9 @@ def programming(slug: str, instructions: str, pairs: list[tuple[str, str]]) -> C
     )
 
 
-def quiz(slug: str, questions: int, *, prompt_bytes: int = 0) -> Challenge:
+def quiz(slug: str, questions: int) -> Challenge:
     """Each prompt ends in its own answer."""
-    cases = (
-        Case(f"c{n}", filler(n, prompt_bytes - 20) + f" Say {n}", expected=str(n), visibility="public")
-        for n in range(questions)
-    )
+    cases = (Case(f"c{n}", f"Say {n}", expected=str(n), visibility="public") for n in range(questions))
     return Challenge(
         slug=slug, title=slug, allow_local_execution=True, judge=ExactJudge(), cases=tuple(cases)
     )
@@ -80,7 +77,7 @@ def quiz(slug: str, questions: int, *, prompt_bytes: int = 0) -> Challenge:
 
 def filler(seed: int, size: int) -> str:
     """Random, so that the database cannot compress it away."""
-    return Random(seed).randbytes(max(0, size) // 2).hex()
+    return Random(seed).randbytes(size // 2).hex()
 
 
 def _workload(name: str, challenge: Challenge, rows: list[Row], passes: int) -> Workload:

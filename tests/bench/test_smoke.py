@@ -11,7 +11,7 @@ from ops.bench.bench import Bench
 from ops.bench.commands import Failed
 from ops.bench.deployment import new_home
 from ops.bench.model import loopback_model
-from ops.bench.wide import Cost, outgrown
+from ops.bench.wide.costs import Cost, outgrown
 
 
 def bench(*arguments):
