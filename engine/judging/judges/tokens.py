@@ -1,12 +1,16 @@
 """`tokens`: the words between whitespace are equal."""
 
-from itertools import zip_longest
+import re
+from collections.abc import Iterator
+from itertools import chain, zip_longest
 from typing import ClassVar
 
 from runstone.engine.domain.case import Case
 from runstone.engine.judging.candidate import ReadAnswer
 from runstone.engine.judging.judges.comparing import ComparingJudge, Tolerance, asked, mismatch
 from runstone.engine.judging.text import composed
+
+_STRETCH = re.compile(r".{1,100000}\S*", re.ASCII | re.DOTALL)
 
 
 class TokensJudge(ComparingJudge, frozen=True, tag="tokens"):
@@ -29,10 +33,9 @@ class TokensJudge(ComparingJudge, frozen=True, tag="tokens"):
         return ReadAnswer(output, "whole_reply")
 
     def difference(self, answer: str, expected: str) -> str | None:
-        got_tokens, wanted_tokens = _split(answer), _split(expected)
-        if got_tokens == wanted_tokens:
+        if answer == expected:
             return None
-        for number, pair in enumerate(zip_longest(got_tokens, wanted_tokens), 1):
+        for number, pair in enumerate(zip_longest(_split(answer), _split(expected)), 1):
             if pair[0] != pair[1]:
                 got, wanted = (token.decode(errors="surrogateescape") if token else None for token in pair)
                 if got is None or wanted is None or not self._same(got, wanted):
@@ -52,6 +55,8 @@ class TokensJudge(ComparingJudge, frozen=True, tag="tokens"):
         return answer is not None and expected is not None and is_close(answer, expected, absolute, relative)
 
 
-def _split(text: str) -> list[bytes]:
+def _split(text: str) -> Iterator[bytes]:
+    """A stretch at a time, since a list of short tokens takes twenty times the memory of their text."""
     # As bytes, because `str.split` also cuts at separators that no contest judge takes for space.
-    return text.encode(errors="surrogateescape").split()
+    stretches = (found[0].encode(errors="surrogateescape") for found in _STRETCH.finditer(text))
+    return chain.from_iterable(map(bytes.split, stretches))
