@@ -80,5 +80,8 @@ async def _side(platform: Platform, access: Access) -> Side:
         suite = await platform.challenges.suite(summary.spec.challenge)
         tasks = await load_tasks(platform.log, suite, summary.id, summary.spec)
         chosen = sorted(case.id for task in tasks for case in task if access.sees_case(case))
-    verdicts = list(filter(access.sees_score, await seen_verdicts(platform, access)))
-    return Side(await creation_of(platform.log, summary.id), verdicts, chosen)
+    side = Side(await creation_of(platform.log, summary.id), chosen)
+    async for verdict in seen_verdicts(platform, access):
+        if access.sees_score(verdict):
+            side.add(verdict)
+    return side

@@ -122,5 +122,5 @@ def _way(name: str, description: str, blocked: str | None, *commands: str) -> Wa
 
 
 def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
     return "\n".join([fence, text.removesuffix("\n"), fence])

@@ -45,4 +45,4 @@ async def _failed(
         raise InvalidInput(f"{episode_id} is an episode of {earlier.slug}, not of {challenge.slug}.")
     if access.summary.is_open:
         raise WrongState(f"Let {episode_id} end before running its failures again.")
-    return {each.case_id for each in await seen_verdicts(platform, access) if each.kind != "passed"}
+    return {each.case_id async for each in seen_verdicts(platform, access) if each.kind != "passed"}

@@ -136,3 +136,11 @@ def test_everyday_patterns_are_within_the_size_limit():
     address = r"(?x) (?: \d{1,3} \. ){3} \d{1,3}  # four parts"
     everyday = (uuid, address, r"\\frac\{3550000\}\{113\}", r"(?s).{2000,}", r"\p{Lu}+ +\w+" * 20)
     assert [patterns.pattern_fault(pattern) for pattern in everyday] == [None] * 5
+
+
+def test_long_outputs_are_compared_token_by_token_however_they_are_spaced():
+    tokens = [str(number) for number in range(50_000)]
+    expected = " ".join(tokens)
+
+    assert TokensJudge().difference("\n\n".join(tokens), expected) is None
+    assert TokensJudge().difference("\n\n".join(tokens) + "0", expected).startswith("Token 50000: ")

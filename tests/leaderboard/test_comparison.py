@@ -11,12 +11,11 @@ from tests.support.histories import SANDBOXED, SKILL, Script, Suite
 
 
 def side(script, shows_private=True):
-    verdicts = [
-        event
-        for event in script.events
-        if isinstance(event, events.Judged) and (shows_private or not event.private)
-    ]
-    return Side(script.events[0], verdicts)
+    found = Side(script.events[0])
+    for event in script.events:
+        if isinstance(event, events.Judged) and (shows_private or not event.private):
+            found.add(event)
+    return found
 
 
 def ids(changes):

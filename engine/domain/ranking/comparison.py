@@ -36,15 +36,28 @@ ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
 MUST_MATCH = ("environment", "cases", "scope", "model", "settings")
 
 
-class Side(Struct, frozen=True):
+class Side:
     """An episode's verdicts so far, less those whose scores the reader may not see.
 
     `chosen` are the ids of a subset's cases, as far as the reader may see them.
     """
 
-    created: events.Created
-    verdicts: Sequence[events.Judged]
-    chosen: Sequence[str] | None = None
+    def __init__(self, created: events.Created, chosen: Sequence[str] | None = None) -> None:
+        self.created, self.chosen = created, chosen
+        self._layout = Layout(created.task_sizes, created.spec.repeats)
+        self._by_step: list[CaseResult | None] = [None] * self._layout.steps
+
+    def add(self, verdict: events.Judged) -> None:
+        repeat, task = divmod(self._layout.draw_of(verdict.step), self._layout.tasks)
+        whole, rest = divmod(verdict.points * 100, FULL_POINTS)
+        score = whole + Fraction(rest, FULL_POINTS) if rest else whole
+        self._by_step[verdict.step] = CaseResult(
+            verdict.case_id, task, score, verdict.kind == "passed", repeat
+        )
+
+    def results(self) -> Iterator[CaseResult]:
+        """In the order of their steps."""
+        return filter(None, self._by_step)
 
 
 class Difference(Struct, frozen=True):
@@ -92,7 +105,7 @@ def compare(
     if not (related or "cases" in vary):
         return Comparison(differences, None)
     results = (
-        (each for each in results_of(side) if each.case_id not in unlike) for side in (baseline, candidate)
+        (each for each in side.results() if each.case_id not in unlike) for side in (baseline, candidate)
     )
     pairing = pair_results(*results, task_scoring=is_scored_by_task(baseline, candidate))
     return Comparison(differences, pairing if related or pairing.paired_cases else None)
@@ -149,13 +162,3 @@ def _subset_of(side: Side) -> str:
     created = side.created
     digest = digest_of((created.spec.challenge.cases_digest, side.chosen))
     return f"a subset of {case_count(created.task_sizes):,} ({digest[:19]})"
-
-
-def results_of(side: Side) -> Iterator[CaseResult]:
-    """A step with no verdict, or one that the reader may not see, is simply not there."""
-    layout = Layout(side.created.task_sizes, side.created.spec.repeats)
-    for verdict in sorted(side.verdicts, key=lambda each: each.step):
-        repeat, task = divmod(layout.draw_of(verdict.step), layout.tasks)
-        whole, rest = divmod(verdict.points * 100, FULL_POINTS)
-        score = whole + Fraction(rest, FULL_POINTS) if rest else whole
-        yield CaseResult(verdict.case_id, task, score, verdict.kind == "passed", repeat)

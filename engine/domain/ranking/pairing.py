@@ -54,13 +54,13 @@ def pair_results(
     Under `task_scoring` the difference is over tasks, each worth 100 in a repeat where all its cases pass.
     The baseline says which task a case belongs to.
     """
-    before, after = _by_case(baseline), _by_case(candidate)
-    tasks: dict[Hashable, list[str]] = defaultdict(list)
+    before, after = by_case(baseline), by_case(candidate)
+    sizes: dict[Hashable, int] = defaultdict(int)
     changes = []
     score_changes: dict[Hashable, Fraction | int] = defaultdict(int)
     for case_id in filter(after.__contains__, before):
         task_id = before[case_id][0].task_id
-        tasks[task_id].append(case_id)
+        sizes[task_id] += 1
         (old_rate, old_score), (new_rate, new_score) = _means(before[case_id]), _means(after[case_id])
         if (old_rate, old_score) != (new_rate, new_score):
             change = CaseChange(case_id, *map(float, (old_score, new_score, old_rate, new_rate)))
@@ -68,19 +68,22 @@ def pair_results(
             score_changes[task_id] += new_score - old_score
 
     if task_scoring:
+        tasks: dict[Hashable, list[str]] = defaultdict(list)
+        for case_id in filter(after.__contains__, before):
+            tasks[before[case_id][0].task_id].append(case_id)
         solved = ((_solved(before, cases), _solved(after, cases)) for cases in tasks.values())
         differences = [float(new - old) for old, new in solved if old is not None and new is not None]
         weights = [1] * len(differences)
     else:
-        differences = [float(score_changes[task_id] / 100) for task_id in tasks]
-        weights = [len(cases) for cases in tasks.values()]
+        differences = [float(score_changes.get(task_id, 0) / 100) for task_id in sizes]
+        weights = list(sizes.values())
 
     worse = sorted((item for item in changes if item[0] < (0, 0)), key=lambda item: item[0])
     better = sorted((item for item in changes if item[0] > (0, 0)), key=lambda item: item[0], reverse=True)
     return Pairing(
         regressions=tuple(change for _, change in worse),
         improvements=tuple(change for _, change in better),
-        unchanged=sum(map(len, tasks.values())) - len(changes),
+        unchanged=sum(sizes.values()) - len(changes),
         only_in_baseline=tuple(case_id for case_id in before if case_id not in after),
         only_in_candidate=tuple(case_id for case_id in after if case_id not in before),
         tasks=len(weights),
@@ -88,10 +91,13 @@ def pair_results(
     )
 
 
-def _by_case(results: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
-    cases = defaultdict(list)
+def by_case(results: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
+    cases: dict[str, list[CaseResult]] = {}
     for result in results:
-        cases[result.case_id].append(result)
+        if repeats := cases.get(result.case_id):
+            repeats.append(result)
+        else:
+            cases[result.case_id] = [result]
     return cases
 
 

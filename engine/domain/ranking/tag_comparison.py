@@ -1,14 +1,13 @@
 """How two episodes differ within each group of cases that share a tag's value."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from runstone.engine.domain.case import Case
-from runstone.engine.domain.ranking.comparison import Side, is_scored_by_task, results_of
-from runstone.engine.domain.ranking.pairing import CaseResult, pair_results
+from runstone.engine.domain.ranking.comparison import Side, is_scored_by_task
+from runstone.engine.domain.ranking.pairing import by_case, pair_results
 from runstone.engine.domain.ranking.statistics import PairedDifference
 from runstone.engine.domain.ranking.tags import Groups, for_each_group
 
@@ -29,26 +28,26 @@ def shared_cases(
     baseline: Side, candidate: Side, old: Mapping[str, Case], new: Mapping[str, Case], unlike: Collection[str]
 ) -> list[Case]:
     """Those that are paired, with the tags that both sides agree on, and private if they are on either."""
-    judged = {each.case_id for each in baseline.verdicts} & {each.case_id for each in candidate.verdicts}
+    judged = {each.case_id for each in baseline.results()}.intersection(
+        each.case_id for each in candidate.results()
+    )
     return [
-        replace(
-            case,
-            tags=dict(case.tags.items() & new[case.id].tags.items()),
-            visibility="private" if case.visibility == "private" else new[case.id].visibility,
-        )
-        for case in old.values()
-        if case.id in judged and case.id not in unlike
+        _as_shared(case, new[case.id]) for case in old.values() if case.id in judged and case.id not in unlike
     ]
 
 
+def _as_shared(old: Case, new: Case) -> Case:
+    if (old.tags, old.visibility) == (new.tags, new.visibility):
+        return old
+    visibility = "private" if old.visibility == "private" else new.visibility
+    return replace(old, tags=dict(old.tags.items() & new.tags.items()), visibility=visibility)
+
+
 def compare_by_tag(baseline: Side, candidate: Side, cases: Sequence[Case], groups: Groups) -> TagDifferences:
-    sides = [defaultdict[str, list[CaseResult]](list) for _ in range(2)]
-    for by_case, side in zip(sides, (baseline, candidate), strict=True):
-        for result in results_of(side):
-            by_case[result.case_id].append(result)
+    sides = [by_case(side.results()) for side in (baseline, candidate)]
 
     def of_group(group: list[int]) -> TagDifference | None:
-        before, after = ([each for at in group for each in by_case[cases[at].id]] for by_case in sides)
+        before, after = ([each for at in group for each in side[cases[at].id]] for side in sides)
         pairing = pair_results(before, after, task_scoring=is_scored_by_task(baseline, candidate))
         if pairing.difference is None:
             return None
