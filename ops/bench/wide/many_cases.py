@@ -1,6 +1,7 @@
 """One challenge of very many short cases with tags, from its import to its audit."""
 
 import csv
+from collections.abc import Sequence
 from random import Random
 
 from arro3.io import infer_csv_schema, read_csv, write_parquet
@@ -43,7 +44,7 @@ def many_cases(tour: Tour) -> None:
         tour.audit("those runs", "replay")
 
 
-def _publish(tour: Tour, rows: list[tuple[str, ...]]) -> None:
+def _publish(tour: Tour, rows: Sequence[tuple[str, ...]]) -> None:
     table = tour.home.folder / "cases.csv"
     with table.open("w", newline="") as file:
         csv.writer(file).writerows([("id", "prompt", "expected", "subject", "level"), *rows])
