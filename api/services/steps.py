@@ -27,7 +27,9 @@ from runstone.sandbox.python.profile import Outcome
 
 # A page ends early once it holds this much text, so that its size does not depend on the size of the cases.
 PAGE_BYTES = 16_000_000
-STEPS_PER_READ = 50
+# A few steps are read first, and then as many at a time as should come to about this much text.
+READ_BYTES = 2_000_000
+FIRST_READ_STEPS, MOST_READ_STEPS = 4, 100
 
 
 async def list_(
@@ -45,14 +47,11 @@ async def list_(
     found = await _settled(platform, access, -1 if after is None else after, page_size(limit) + 1, wanted)
     settled, next_cursor = cut(found, limit, lambda pair: pair[0])
     steps: list[Step] = []
-    size, stride = 0, STEPS_PER_READ if content else len(settled)
-    while len(steps) < len(settled):
-        if size > PAGE_BYTES:
+    size = 0
+    async for some, some_bytes in _in_reads(platform, access, settled, content):
+        steps, size = steps + some, size + some_bytes
+        if size > PAGE_BYTES and len(steps) < len(settled):
             return Page(steps, str(steps[-1].step))
-        versions = [version for _, version in settled[len(steps) : len(steps) + stride]]
-        for step, step_bytes in await _read(platform, access, versions, content):
-            steps.append(step)
-            size += step_bytes
     return Page(steps, next_cursor)
 
 
@@ -61,9 +60,8 @@ async def in_order(platform: Platform, access: Access) -> AsyncIterator[list[Ste
     after = -1
     while found := await _settled(platform, access, after, MAX_LIMIT):
         after = found[-1][0]
-        for start in range(0, len(found), STEPS_PER_READ):
-            versions = [version for _, version in found[start : start + STEPS_PER_READ]]
-            yield [step for step, _ in await _read(platform, access, versions, content=True)]
+        async for some, _ in _in_reads(platform, access, found, content=True):
+            yield some
 
 
 async def show(platform: Platform, caller: Caller, episode_id: str, number: int) -> StepDetail:
@@ -108,6 +106,18 @@ async def _settled(
 ) -> list[tuple[int, int]]:
     choice = await choose_steps(platform, access, wanted)
     return await history.settled_steps(platform.pool, access.summary, choice, beyond=after, limit=limit)
+
+
+async def _in_reads(
+    platform: Platform, access: Access, settled: Sequence[tuple[int, int]], content: bool
+) -> AsyncIterator[tuple[list[Step], int]]:
+    """Some steps at a time, and the bytes of content behind them."""
+    done, stride = 0, FIRST_READ_STEPS if content else len(settled)
+    while versions := [version for _, version in settled[done : done + stride]]:
+        read = await _read(platform, access, versions, content)
+        done, size = done + len(read), sum(step_bytes for _, step_bytes in read)
+        stride = min(1 + READ_BYTES * len(read) // (size + 1), MOST_READ_STEPS)
+        yield [step for step, _ in read], size
 
 
 async def _read(

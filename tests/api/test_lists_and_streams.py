@@ -31,12 +31,12 @@ async def test_history_filters_and_pages_stably_while_it_grows(deployment):
 
 
 async def test_a_page_of_large_steps_ends_early_and_loses_none(deployment, monkeypatch):
-    monkeypatch.setattr(steps, "PAGE_BYTES", 1_000)
+    monkeypatch.setattr(steps, "PAGE_BYTES", 100)
     api = deployment.operator
     await api.publish(quiz(public=120, private=0))
     episode = await api.run("quiz")
 
-    assert len((await api.get(f"/api/episodes/{episode['id']}/steps"))["items"]) == steps.STEPS_PER_READ
+    assert len((await api.get(f"/api/episodes/{episode['id']}/steps"))["items"]) == steps.FIRST_READ_STEPS
     assert [step["step"] for step in await api.steps(episode)] == list(range(120))
 
 

@@ -21,6 +21,8 @@ from runstone.api.services.exports.spans import Attributes, TraceSpan, request_l
 from runstone.api.views.episodes import Episode
 from runstone.api.views.steps import Call
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.catalog.assignment import creation_of
+from runstone.engine.domain.episode.layout import Layout
 from runstone.engine.domain.privacy import Access
 from runstone.engine.providers.settings import ProviderSettings
 
@@ -34,10 +36,8 @@ Providers = Mapping[str, ProviderSettings]
 
 async def otlp_chunks(platform: Platform, caller: Caller, access: Access) -> AsyncIterator[bytes]:
     episode = await episodes.show(platform, caller, access.summary.id)
-    of_draws, of_steps = await _calls(platform, caller, episode.id)
     encoded, size, latest = list[bytes](), 0, episode.ended_at or episode.created_at
-    async for conversation in conversations(platform, caller, access):
-        calls = of_draws[conversation.draw] + [c for step in conversation.steps for c in of_steps[step.step]]
+    async for conversation, calls in _with_calls(platform, caller, access):
         for span in _draw_spans(episode, conversation, calls, platform.settings.providers):
             if size > LINE_BYTES:
                 yield request_line(encoded)
@@ -59,19 +59,37 @@ async def otlp_chunks(platform: Platform, caller: Caller, access: Access) -> Asy
     yield request_line([*encoded, root.encode(episode.id)])
 
 
+async def _with_calls(
+    platform: Platform, caller: Caller, access: Access
+) -> AsyncIterator[tuple[Conversation, list[Call]]]:
+    """A first pass finds each draw's last call. They come nearly in order, so the second holds few."""
+    episode_id, repeats = access.summary.id, access.summary.spec.repeats
+    layout = Layout((await creation_of(platform.log, episode_id)).task_sizes, repeats)
+    last_versions = [0] * layout.draws
+    async for draw, call in _calls(platform, caller, episode_id, layout):
+        last_versions[draw] = call.version
+    unread, read_to = _calls(platform, caller, episode_id, layout), 0
+    held = defaultdict[int, list[Call]](list)
+    async for conversation in conversations(platform, caller, access):
+        while read_to < last_versions[conversation.draw]:
+            draw, call = await anext(unread)
+            held[draw].append(call)
+            read_to = call.version
+        settled = {None, *(step.step for step in conversation.steps)}
+        yield conversation, [call for call in held.pop(conversation.draw, ()) if call.step in settled]
+
+
 async def _calls(
-    platform: Platform, caller: Caller, episode_id: str
-) -> tuple[dict[int, list[Call]], dict[int, list[Call]]]:
-    of_draws, of_steps, cursor = defaultdict[int, list[Call]](list), defaultdict[int, list[Call]](list), None
-    while True:
+    platform: Platform, caller: Caller, episode_id: str, layout: Layout
+) -> AsyncIterator[tuple[int, Call]]:
+    """Each with its draw."""
+    cursor: str | None = "0"
+    while cursor:
         page = await traces.trace(platform, caller, episode_id, limit=MAX_LIMIT, cursor=cursor)
+        cursor = page.next_cursor
         for call in page.items:
-            if call.step is not None:
-                of_steps[call.step].append(call)
-            elif call.task is not None:
-                of_draws[call.task].append(call)
-        if (cursor := page.next_cursor) is None:
-            return of_draws, of_steps
+            if (draw := call.task if call.step is None else layout.draw_of(call.step)) is not None:
+                yield draw, call
 
 
 def _draw_spans(

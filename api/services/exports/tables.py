@@ -58,5 +58,7 @@ def _convert(lines: Path, parquet: Path, columns: dict[str, type], group_rows: i
 
     types = {int: DataType.int64(), float: DataType.float64(), bool: DataType.bool()}
     schema = Schema([Field(name, types.get(kind, DataType.string())) for name, kind in columns.items()])
-    batches = read_json(lines, schema, batch_size=min(group_rows, 1_000))
-    write_parquet(batches, parquet, compression="snappy", max_row_group_size=group_rows)
+    # The library keeps the interpreter's lock throughout. A Python file lets go of it at each read from disk.
+    with lines.open("rb", buffering=CHUNK_BYTES) as file:
+        batches = read_json(file, schema, batch_size=min(group_rows, 1_000))
+        write_parquet(batches, parquet, compression="snappy", max_row_group_size=group_rows)
