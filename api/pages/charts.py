@@ -9,6 +9,8 @@ from runstone.api.views.leaderboards import RankChange
 from runstone.api.views.steps import Call
 from runstone.engine.domain.ranking.rows import Row
 
+# The leading entries, each of which has a colour of its own in every chart.
+ENTRIES_CHARTED = 6
 _MILLISECOND = timedelta(milliseconds=1)
 _THINNEST_BAR = 0.4
 
@@ -38,6 +40,7 @@ class RankChart(NamedTuple):
 
 class Dot(NamedTuple):
     row: Row
+    series: int | None
     x: float
     y: float
 
@@ -48,7 +51,7 @@ class CostChart(NamedTuple):
     dots: list[Dot]
     frontier: str
     scores: list[tuple[int, float]]
-    costs: list[tuple[float, float]]
+    costs: list[tuple[str, float]]
 
 
 def cost_chart(rows: Sequence[Row]) -> CostChart | None:
@@ -66,16 +69,21 @@ def cost_chart(rows: Sequence[Row]) -> CostChart | None:
     def height(score: float) -> float:
         return round(88 - 0.78 * score, 2)
 
-    dots, frontier = [Dot(row, across(cost), height(score)) for cost, score, row in priced], list[Dot]()
+    series = {row.entry: place for place, row in enumerate(rows[:ENTRIES_CHARTED])}
+    dots = [Dot(row, series.get(row.entry), across(cost), height(score)) for cost, score, row in priced]
+    frontier: list[Dot] = []
     for dot in dots:
         if not frontier or dot.y < frontier[-1].y:
             frontier.append(dot)
-    costs = [10.0**power for power in range(low, high + 1, -(-(high - low) // 4))]
+    powers = range(low, high + 1, -(-(high - low) // 4))
     return CostChart(
         dots,
         "M" + "L".join(f"{dot.x} {dot.y}" for dot in frontier),
         [(score, height(score)) for score in range(0, 101, 25)],
-        [(cost, across(cost)) for cost in costs],
+        [
+            (f"${10.0**power:,.{max(2, -power) if power < 0 else 0}f}", across(10.0**power))
+            for power in powers
+        ],
     )
 
 

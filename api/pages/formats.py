@@ -4,13 +4,16 @@ import re
 import shlex
 from collections.abc import Callable
 from datetime import UTC, datetime
+from textwrap import indent
 from typing import Any, cast
 from urllib.parse import quote, urlencode
 
 import msgspec
 
 from runstone.api.services.recipes import as_asked
+from runstone.api.views.trials import ToolUse
 from runstone.engine.domain.case import Case
+from runstone.engine.domain.generation import ToolCall
 from runstone.engine.wording import counted
 
 NOTHING = "–"
@@ -38,7 +41,10 @@ def score(value: float | None) -> str:
 
 
 def dollars(amount: float | None) -> str:
-    return NOTHING if amount is None else f"${amount:,.{2 if amount >= 1 else 4}f}"
+    """Rounding never makes something look free."""
+    if amount is None:
+        return NOTHING
+    return "<$0.0001" if 0 < amount < 0.00005 else f"${amount:,.{2 if amount >= 1 or not amount else 4}f}"
 
 
 def duration(ms: float | None) -> str:
@@ -76,6 +82,15 @@ def pairs(fields: object) -> str:
     )
 
 
+def call_text(call: ToolUse) -> str:
+    """Each argument as plain text, since a script is hard to read as a JSON string."""
+    arguments = ToolCall(call.id, call.name, call.arguments).parsed_arguments()
+    if not arguments:
+        return f"{call.name}({call.arguments})"
+    texts = {name: value if isinstance(value, str) else indented(value) for name, value in arguments.items()}
+    return "\n".join([call.name, *(indent(f"{name}: {text}", "  ") for name, text in texts.items())])
+
+
 def case_part(case: Case, name: str) -> str | None:
     return as_asked(case) if name == "prompt" else cast("str | None", getattr(case, name))
 
@@ -90,6 +105,18 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "fields": msgspec.to_builtins,
     **{
         each.__name__: each
-        for each in (score, dollars, duration, moment, words, sentence, short, pairs, indented, case_part)
+        for each in (
+            score,
+            dollars,
+            duration,
+            moment,
+            words,
+            sentence,
+            short,
+            pairs,
+            indented,
+            call_text,
+            case_part,
+        )
     },
 }

@@ -5,7 +5,7 @@ from litestar.di import Provide
 from litestar.params import FromPath, FromQuery
 from msgspec.structs import replace
 
-from runstone.api.pages.charts import RankChart, rank_chart, rank_line
+from runstone.api.pages.charts import ENTRIES_CHARTED, RankChart, rank_chart, rank_line
 from runstone.api.pages.formats import link
 from runstone.api.pages.history import RUNS_SHOWN, with_ticked
 from runstone.api.pages.rendering import Html, render
@@ -20,7 +20,6 @@ from runstone.api.views.leaderboards import BoardChoice, Leaderboard, RankChange
 
 ROWS_SHOWN = 50
 CHANGES_CHARTED = 40
-ENTRIES_CHARTED = 6
 ENTRIES_SIDE_BY_SIDE = 8
 
 

@@ -28,6 +28,11 @@ def prose(message: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
 
 
+def breakable(name: str) -> Markup:
+    """A browser breaks a line at a hyphen, and never at an underscore."""
+    return Markup("_<wbr>").join(name.split("_"))
+
+
 def python(source: str) -> Markup:
     from pygments import highlight
     from pygments.formatters.html import HtmlFormatter

@@ -90,6 +90,8 @@ def _templates() -> "Environment":
         auto_reload=False,
     )
     templates.filters |= formats.FILTERS | {
+        "breakable": markup.breakable,
+        "markdown": markup.markdown,
         "python": markup.python,
         "prose": markup.prose,
         "score_notes": explanations.score_notes,

@@ -91,7 +91,8 @@ async def _files(
     yield "board.csv", as_csv(board).encode()
     changes, chart = await charted_changes(platform, board, choice)
     by_tag = await board_by_tag(platform, None, challenge_id, choice, limit=ENTRIES_BY_TAG)
-    yield await page("index.html", "index", changes=changes, chart=chart, entries=by_tag.items)
+    ranked = [entry for entry in by_tag.items if entry.rank]
+    yield await page("index.html", "index", changes=changes, chart=chart, entries=ranked)
 
 
 async def _member_from(name: str, file: IO[bytes], size: int) -> AsyncIterator[bytes]:

@@ -18,7 +18,8 @@ async def test_a_runs_failures_are_run_again_and_scores_are_read_by_tag(deployme
     await expect(page.locator("#by-tag tr", has_text="second")).to_contain_text("50.0")
     await expect(page.locator(".earlier-turns")).to_contain_text("Say 9")
     async with page.expect_download() as download:
-        await link(page, "CSV").click()
+        await page.get_by_text("Export", exact=True).click()
+        await page.get_by_role("link", name="CSV").click()
     assert (await download.value).suggested_filename == f"{full['id']}.csv"
 
     await link(page, "Run the failures").click()

@@ -140,7 +140,7 @@ async def test_a_challenges_page_shows_choices_chats_other_answers_and_that_it_i
 
     html = (await deployment.operator.call("GET", "/challenges/quiz")).text
 
-    for shown in ("[system] Be brief.", "B. Jupiter", "<code>C</code>", "topic planets", ">Unchecked<"):
+    for shown in ("[system] Be brief.", "B. Jupiter", "<code>C</code>", "topic=planets", ">Unchecked<"):
         assert shown in html
 
 

@@ -1,5 +1,7 @@
 """A page says nothing that did not happen, and gives the reason for a figure that it leaves out."""
 
+from runstone.api.pages import formats
+from runstone.api.views.trials import ToolUse
 from tests.pages.browsing import text_of
 from tests.support.deployment import quiz
 
@@ -55,3 +57,19 @@ async def test_the_proof_promises_private_verdicts_only_to_those_who_may_read_th
 
     assert "verdicts and score can be recomputed" in await text_of(operator, proof)
     assert "verdicts on public cases can be" in await text_of(await deployment.signed_in("reader"), proof)
+
+
+def test_a_cost_is_never_rounded_to_nothing_and_a_tool_s_script_keeps_its_lines():
+    assert [formats.dollars(each) for each in (0, 0.00002, 0.0123)] == ["$0.00", "<$0.0001", "$0.0123"]
+    calls = [ToolUse("", "bash", arguments) for arguments in ('{"command": "a\\nb", "wait": 5}', "{cut")]
+    assert [formats.call_text(call) for call in calls] == ["bash\n  command: a\n  b\n  wait: 5", "bash({cut)"]
+
+
+async def test_scores_by_tag_say_when_they_leave_cases_out(deployment):
+    cases = [case | {"tags": {"kind": "a"}} for case in quiz()["cases"]]
+    await deployment.operator.publish(quiz(cases=cases))
+    episode, stranger = await deployment.operator.run("quiz"), await deployment.user("stranger")
+
+    for path in (f"/episodes/{episode['id']}", "/challenges/quiz/tags"):
+        assert "These groups hold 2 of the 3 cases" in await text_of(stranger, path)
+        assert "These groups" not in await text_of(deployment.operator, path)

@@ -106,6 +106,10 @@ document.addEventListener("click", (event) => {
   show(link.href);
 });
 
+document.addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) if (event.target !== menu.firstElementChild) menu.open = false;
+});
+
 // A double click must not start two runs.
 const submittedAt = new WeakMap();
 document.addEventListener("submit", (event) => {
