@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -98,7 +98,7 @@ def nothing_bought_twice(
             continue
         made = calls[created.spec.model]
         recorded = sum(isinstance(row.event, events.ModelResponded) for row in rows)
-        excused = lanes * len(list(seconds_to_move_on({episode: rows}, silenced)))
+        excused = lanes * len(list(takeovers({episode: rows}, silenced)))
         if not recorded <= made <= recorded + excused:
             yield f"{episode} made {made} calls and recorded {recorded}, with {excused} excused."
 
@@ -143,8 +143,8 @@ async def no_containers(cluster: Cluster, seconds: float, *statuses: str) -> lis
     return [f"Container {left.id[:12]} was left." for left in await cluster.containers(*statuses)]
 
 
-def seconds_to_move_on(streams: Streams, silenced: list[tuple[str, int]]) -> Iterator[float]:
-    """For each episode that a worker held when it was killed or paused, until its next attempt or its end."""
+def takeovers(streams: Streams, silenced: list[tuple[str, int]]) -> Iterator[tuple[int, int]]:
+    """For each episode that a worker held: when that was killed or paused, and the next attempt or the end."""
     turns = events.AttemptStarted | events.AttemptReleased | _ENDING
     for rows in streams.values():
         # A cancelled episode's worker stays, to land the calls that it has in flight.
@@ -157,4 +157,12 @@ def seconds_to_move_on(streams: Streams, silenced: list[tuple[str, int]]) -> Ite
             for worker, time_us in silenced:
                 was_its = isinstance(held.event, events.AttemptStarted) and held.event.worker == worker
                 if was_its and held.time_us <= time_us < following.time_us:
-                    yield (following.time_us - time_us) / 1e6
+                    yield time_us, following.time_us
+
+
+def seconds_to_move_on(waits: Iterable[tuple[int, int]], database_faults: list[int]) -> list[float]:
+    """From the worker's fault or a later one of the database, after which every worker gets a new lease."""
+    return sorted(
+        (moved_us - max([lost_us, *(each for each in database_faults if each < moved_us)])) / 1e6
+        for lost_us, moved_us in waits
+    )

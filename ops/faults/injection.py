@@ -29,16 +29,21 @@ MIX = (
 # It begins with one of each, so that a run of eight faults meets them all.
 FULL_MIX = (*MIX, "kill a worker", "kill a container", "kill a container", "race a cancel")
 FULL_DISK_SECONDS = 3
+OF_THE_DATABASE = ("kill PostgreSQL", "silence connections", "fill the disk")
 
 
 class Injector:
-    """`silenced` holds each worker that was killed or paused, and when."""
+    """`silenced` holds each worker that was killed or paused, and when.
+
+    `database_faults` holds when each of those ended, or for a silence, when it began.
+    """
 
     def __init__(
         self, cluster: Cluster, postgres: Postgres, relay: Relay, traffic: Traffic, seed: int, lease: float
     ) -> None:
         self.counts = Counter[str]()
         self.silenced: list[tuple[str, int]] = []
+        self.database_faults: list[int] = []
         self._cluster, self._postgres, self._traffic, self._lease = cluster, postgres, traffic, lease
         self._relay = relay
         self._random = random.Random(seed)
@@ -55,6 +60,8 @@ class Injector:
                     if rest := await self._begin(kind, self._random.randrange(1_000)):
                         lasting.create_task(rest)
                 self.counts[kind] += 1
+                if kind in OF_THE_DATABASE:
+                    self.database_faults.append(now_us())
 
     async def _begin(self, kind: str, pick: int) -> Coroutine[Any, Any, object] | None:
         match kind:

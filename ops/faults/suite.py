@@ -75,10 +75,8 @@ class Suite:
         ]
 
     def figures(self) -> dict[str, object]:
-        told, waits = (
-            self.traffic.told,
-            sorted(checks.seconds_to_move_on(self.streams, self.injector.silenced)),
-        )
+        told, injector = self.traffic.told, self.injector
+        waits = list(checks.takeovers(self.streams, injector.silenced))
         stored = [row.event for rows in (self.streams | self.trials).values() for row in rows]
         return {
             "faults": dict(self.injector.counts),
@@ -93,8 +91,8 @@ class Suite:
             "cancels that came too late": list(told.cancels.values()).count(False),
             "episodes resumed after worker_failure": told.resumed,
             "episodes held by a killed or paused worker": len(waits),
-            "median seconds to move on": round(waits[len(waits) // 2], 1) if waits else None,
-            "most seconds to move on": round(waits[-1], 1) if waits else None,
+            "seconds to move on": _spread(checks.seconds_to_move_on(waits, injector.database_faults)),
+            "seconds with the database's faults": _spread(checks.seconds_to_move_on(waits, [])),
         }
 
     async def _run_undisturbed(self) -> None:
@@ -109,6 +107,10 @@ class Suite:
     async def _keep_busy(self, slug: str, injecting: asyncio.Task[None]) -> None:
         while not injecting.done():
             await self.traffic.run(slug)
+
+
+def _spread(ordered: list[float]) -> dict[str, float] | None:
+    return {"median": round(ordered[len(ordered) // 2], 1), "most": round(ordered[-1], 1)} if ordered else None
 
 
 def _is_a_call(event: events.Event) -> bool:
