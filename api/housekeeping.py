@@ -44,11 +44,10 @@ async def keep_house(node: Node) -> None:
 
 
 async def _expire(node: Node, summary: Summary) -> None:
+    """For own-machine runs. A worker keeps the deadline of any other."""
     timeout = node.settings.episodes.runner_timeout_seconds
-    earliest = min(summary.spec.deadline_seconds, timeout if summary.spec.runner == "own_machine" else 10**9)
-    if not summary.is_open or now_us() < summary.opened_us + earliest * 1_000_000:
-        return
-    if not (summary.takes_answers or await _is_in_hand(node, summary)):
+    earliest_us = summary.opened_us + min(summary.spec.deadline_seconds, timeout) * 1_000_000
+    if not (summary.is_open and summary.takes_answers) or now_us() < earliest_us:
         return
     journal = await node.journals.of(summary.id)
     if journal.state.is_open and not decider.expire(journal.state, now_us(), timeout):
@@ -56,12 +55,6 @@ async def _expire(node: Node, summary: Summary) -> None:
     failed, _ = await journal.decide(lambda state: decider.expire(state, now_us(), timeout))
     if failed:
         logger.info("episode expired", episode=summary.id, reason=failed.stop_reason)
-
-
-async def _is_in_hand(node: Node, summary: Summary) -> bool:
-    """The stream cannot tell that a worker has died, which puts its episode back in the queue."""
-    lease = node.settings.worker.lease_seconds
-    return summary.attempt_is_live and summary.id in await jobs.episodes_in_hand(node.log.pool, lease)
 
 
 async def _offer_again(node: Node, episodes: list[Summary], jobless_before: set[str]) -> set[str]:

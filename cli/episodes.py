@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from runstone.api.views.episodes import Episode
+from runstone.api.views.episodes import Episode, Spent
 from runstone.api.views.steps import EpisodeEvent, Step
 from runstone.cli.client import Client
 from runstone.cli.client.following import outlasting
@@ -90,6 +90,13 @@ def tally(episode: Episode) -> str:
     return f"{', '.join(parts)}, of {counts.total:,}"
 
 
+def _tokens(spent: Spent | None) -> str | None:
+    if not (spent and (spent.input_tokens or spent.output_tokens)):
+        return None
+    cost = "" if spent.cost_usd is None else f", ${spent.cost_usd:.4f}"
+    return f"{spent.input_tokens:,} in, {spent.output_tokens:,} out{cost}"
+
+
 def _calls(episode: Episode) -> str | None:
     if episode.calls is None:
         return None
@@ -98,10 +105,6 @@ def _calls(episode: Episode) -> str | None:
 
 
 def print_summary(episode: Episode) -> None:
-    usage = episode.usage
-    if usage and not (usage.input_tokens or usage.output_tokens):
-        usage = None
-    cost = f", ${usage.cost_usd:.4f}" if usage and usage.cost_usd is not None else ""
     was_stopped = episode.stop_reason and episode.shown_status != "disqualified"
     local = ", local execution" if episode.provenance_level == "self_reported" else ""
     lines = {
@@ -114,7 +117,8 @@ def print_summary(episode: Episode) -> None:
         "Provenance": f"{episode.provenance_level}, {episode.evaluation_scope}{local}",
         "Steps": tally(episode) + (" (checked in-process)" if episode.checked_in_process else ""),
         "Calls": _calls(episode),
-        "Tokens": usage and f"{usage.input_tokens:,} in, {usage.output_tokens:,} out{cost}",
+        "Tokens": _tokens(episode.usage),
+        "Broken off": _tokens(episode.lost_usage),
         "Score": score_text(episode.score) or "none",
         "Stopped": was_stopped and f"{episode.stop_reason}: {episode.stop_message}",
         "Unscored": "  ".join(f"{each.message} ({each.steps:,})" for each in episode.causes),

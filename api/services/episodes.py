@@ -88,9 +88,9 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
     for kind, count in settled.private.items() if shows_totals else ():
         outcomes[kind] = outcomes.get(kind, 0) + count
     passed, scored = outcomes.get("passed", 0), sum(outcomes.values())
-    spent, calls = summary.model_spending, summary.trial_calls
+    spent, lost, calls = summary.model_spending, summary.lost_spending, summary.trial_calls
     if not access.sees_exact_totals:
-        spent, calls = spent.rounded(), roughly(calls)
+        spent, lost, calls = spent.rounded(), lost.rounded(), roughly(calls)
     return Episode(
         id=summary.id,
         status=summary.status,
@@ -125,6 +125,7 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
         disqualified_for=summary.disqualified_for,
         usage=_spent(spent) if shows_totals else None,
         judge_usage=_spent(summary.judge_spending) if shows_totals and calls_a_model(spec.judge) else None,
+        lost_usage=_spent(lost) if shows_totals and lost != Spending() else None,
         calls=calls if shows_totals and spec.runs_trials else None,
         trials_without_calls=summary.trials_without_calls if shows_totals and spec.runs_trials else None,
         max_cost_usd=dollars(summary.max_cost_nanodollars if shows_totals else spec.max_cost_nanodollars),

@@ -42,7 +42,7 @@ class PlannedRun(NamedTuple):
     def state(self) -> RunState:
         if (regrade := self.regrade) is None:
             return "cannot_move" if self.source.why_not else "to_move"
-        if regrade.is_open or regrade.landing:
+        if regrade.is_open or (regrade.landing and regrade.stop_reason != "regrade_stopped"):
             return "moving"
         if regrade.status != "failed" or regrade.disqualified_at:
             return "moved"

@@ -64,7 +64,7 @@ async def stop(platform: Platform, caller: Caller, id_or_slug: str) -> Regrading
         if move.regrade and move.regrade.is_open:
             journal = await platform.journals.of(move.regrade.id)
             await journal.decide(
-                lambda state: decider.fail(state, "interrupted", message) if state.is_open else None
+                lambda state: decider.fail(state, "regrade_stopped", message) if state.is_open else None
             )
     return await show(platform, caller, id_or_slug)
 

@@ -156,6 +156,7 @@ class Episode(Struct, frozen=True, kw_only=True):
     disqualified_for: str | None
     usage: Spent | None
     judge_usage: Spent | None
+    lost_usage: Spent | None = None
     calls: int | None
     trials_without_calls: int | None
     max_cost_usd: float | None

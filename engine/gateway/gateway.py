@@ -14,6 +14,7 @@ from runstone.engine.gateway.channel import Channel, RecordLoss
 from runstone.engine.gateway.shared_cap import SharedCap, shared_cap_of
 from runstone.engine.gateway.spending import Account
 from runstone.engine.gateway.trial_budget import TrialBudget
+from runstone.engine.gateway.waits import Places
 from runstone.engine.log.store import EventLog
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.settings import Limits
@@ -24,7 +25,8 @@ class Gateway:
         self._models, self._log, self._limits = models, log, limits
         self._accounts: dict[str, Account] = {}
         self._shared_caps: WeakValueDictionary[str, SharedCap] = WeakValueDictionary()
-        self._places: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
+        self._places: WeakValueDictionary[str, Places] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
 
     def budget(self, episode: Lifecycle) -> Budget:
         return Budget(episode, self._account(episode.spec.payer))
@@ -51,10 +53,12 @@ class Gateway:
             concurrency = 1  # The first call will say what is wrong.
         # However many episodes a user has, they hold one provider's worth of places in its queue.
         queues = [
-            self._places.setdefault((whose, model.partition(":")[0]), asyncio.Semaphore(concurrency))
+            self._queues.setdefault((whose, model.partition(":")[0]), asyncio.Semaphore(concurrency))
             for whose in (spec.payer, None)
         ]
+        places = self._places.setdefault(episode_id, Places())
+        places.most = max(places.most, concurrency)
         shared_cap = partial(self._shared_cap, episode_id, spec)
         return Channel(
-            self._models, model, concurrency, queues, budget, shared_cap, self._log.outages, record
+            self._models, model, concurrency, queues, places, budget, shared_cap, self._log.outages, record
         )

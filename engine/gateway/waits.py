@@ -3,11 +3,26 @@
 import asyncio
 import time
 from collections import Counter
+from dataclasses import dataclass
 
 from runstone.engine.domain.episode.causes import OF_THE_PROVIDER, Holdup
 
 # A shorter wait for a place or an answer is nothing to remark on.
 PATIENCE_SECONDS = 10
+
+
+@dataclass
+class Places:
+    """How many places an episode holds, how many more it waits for, and the most that it could hold."""
+
+    held: int = 0
+    awaited: int = 0
+    most: int = 1
+
+    @property
+    def pace(self) -> float:
+        """How fast it goes, as a share of how fast it would go with those places to itself."""
+        return min(1, self.held / min(self.held + self.awaited, self.most)) if self.awaited else 1
 
 
 class Waits:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from runstone.engine.background import in_background
 from runstone.engine.catalog.assignment import Assignment
 from runstone.engine.domain import events
 from runstone.engine.domain.episode import decider
@@ -11,6 +12,7 @@ from runstone.engine.gateway.channel import Channel
 from runstone.engine.gateway.gateway import Gateway
 from runstone.engine.node import Node
 from runstone.engine.running.base_attempt import BaseAttempt
+from runstone.engine.running.deadline import Deadline
 from runstone.engine.running.instruments import Executor
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
@@ -53,9 +55,16 @@ class Attempt(BaseAttempt[Journal]):
         super().drain(seconds)
 
     async def run(self) -> None:
-        await self._supervise(self._runner.run())
+        deadline = Deadline(self._journal, self._recorder.attempt, self._pace)
+        async with in_background(deadline=deadline.keep):
+            await self._supervise(self._runner.run())
+        if self._drain_seconds is not None:
+            await deadline.record()
         await self._budget.flush()
         await self._journal.decide(self._ending)
+
+    def _pace(self) -> float:
+        return self._model.places.pace * self._solver.pace()
 
     def _obey_ending(self) -> None:
         """A stopped episode begins no draw, but lands and judges those that it has. Force stops that too."""

@@ -49,6 +49,10 @@ class Solver:
         """Within a `turn`. Raises Unanswerable or Halted."""
         raise NotImplementedError
 
+    def pace(self) -> float:
+        """As `Places.pace`, where its draws need places on workers."""
+        return 1
+
     def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:
         """How the episode ends once the runner has done all that it can."""
         return usual

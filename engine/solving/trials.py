@@ -21,6 +21,7 @@ from runstone.engine.domain.trial.state import TrialState, trial_id
 from runstone.engine.errors import NotFound
 from runstone.engine.gateway.channel import Channel
 from runstone.engine.gateway.trial_budget import forget_costs, share_costs
+from runstone.engine.gateway.waits import Places
 from runstone.engine.halting import Halted
 from runstone.engine.node import Node
 from runstone.engine.running.journal import Journal
@@ -52,13 +53,13 @@ class Trials(Solver):
         self.under_way = frozenset(self._state.trials_under_way)
         self._reported = dict(self._state.begun)
         self._open: dict[int, TrialJournal] = {}
-        self._has_new = False
+        self._has_new, self._places = False, 0
 
     @contextlib.asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
         log, state = self._node.log, self._state
-        places = sum(offer.places for offer in await roster.live_offers(log.pool))
-        self.lanes = max(MIN_OPEN_TRIALS, 2 * places, len(self.under_way))
+        self._places = sum(offer.places for offer in await roster.live_offers(log.pool))
+        self.lanes = max(MIN_OPEN_TRIALS, 2 * self._places, len(self.under_way))
         if is_capped := state.max_cost_nanodollars is not None:
             await share_costs(log, self._episode.id, state, list(self.under_way))
         async with in_background(trials=self._mind_trials):
@@ -86,6 +87,11 @@ class Trials(Solver):
         reply = await self._reply_of(trial)
         exchange = replace(self._assignment.exchange(draw, reply), reward=state.reward)
         return DrawnAnswer(events.ModelResponded(draw, state.private, state.usage, trial=cited), exchange)
+
+    def pace(self) -> float:
+        states = [trial.state for trial in self._open.values() if trial.state.needs_worker]
+        taken = sum(state.attempt_is_live for state in states)
+        return Places(taken, len(states) - taken, max(1, self._places)).pace
 
     async def _reply_of(self, trial: TrialJournal) -> Reply:
         state = trial.state

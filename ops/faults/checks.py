@@ -144,7 +144,7 @@ async def no_containers(cluster: Cluster, seconds: float, *statuses: str) -> lis
 
 
 def takeovers(streams: Streams, silenced: list[tuple[str, int]]) -> Iterator[tuple[int, int]]:
-    """For each episode that a worker held: when that was killed or paused, and the next attempt or the end."""
+    """For each episode of a worker: when that was killed or paused, and the next attempt or the end."""
     turns = events.AttemptStarted | events.AttemptReleased | _ENDING
     for rows in streams.values():
         # A cancelled episode's worker stays, to land the calls that it has in flight.

@@ -110,7 +110,9 @@ class Suite:
 
 
 def _spread(ordered: list[float]) -> dict[str, float] | None:
-    return {"median": round(ordered[len(ordered) // 2], 1), "most": round(ordered[-1], 1)} if ordered else None
+    return (
+        {"median": round(ordered[len(ordered) // 2], 1), "most": round(ordered[-1], 1)} if ordered else None
+    )
 
 
 def _is_a_call(event: events.Event) -> bool:

@@ -203,6 +203,13 @@ class TestEndings:
         evolve(state, events.AttemptStarted(3, "last"), START_US + 300 * SECOND)
         assert [is_overdue_at(302), is_overdue_at(303)] == [False, True]
 
+    def test_time_queued_for_places_is_given_back_even_by_an_attempt_that_dies(self):
+        state = Script(deadline_seconds=10).state
+        evolve(state, events.AttemptStarted(1, "killed"), START_US)
+        evolve(state, events.TimeQueued(60_000), START_US + 64 * SECOND)
+        evolve(state, events.AttemptStarted(2, "last"), START_US + 100 * SECOND)
+        assert state.deadline_us == START_US + 106 * SECOND
+
 
 class TestClaims:
     def test_each_public_task_is_handed_out_once(self):

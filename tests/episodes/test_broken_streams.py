@@ -24,6 +24,7 @@ async def test_tries_that_break_off_stop_at_a_cost_cap_which_outlasts_a_resume(d
 
     episode = await api.run("quiz", max_cost_usd=0.03)
     assert (episode["stop_reason"], len(asked)) == ("cost_limit", 3)
+    assert (episode["lost_usage"]["cost_usd"], episode["usage"]["output_tokens"]) == (0.03, 0)
 
     again = await api.wait(await api.post(f"/api/episodes/{episode['id']}/resume", {"max_cost_usd": 0.05}))
     assert (again["stop_reason"], len(asked)) == ("cost_limit", 5)

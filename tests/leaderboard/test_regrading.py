@@ -297,6 +297,36 @@ async def test_a_regrade_that_left_an_answer_out_is_found_by_anyone(users, monke
     assert found in mismatch.message
 
 
+async def test_a_stopped_regrade_pays_for_its_judge_calls_in_flight_and_makes_no_more(deploy):
+    deployment, hold = await deploy(lab={"concurrency": 2}), asyncio.Event()
+    api, asked = deployment.operator, deployment.model.asked
+    await api.publish(version("01xx"))
+    await api.run("quiz")
+    await api.publish(
+        version("0123", judge={"type": "rubric", "model": "lab:judge", "dimensions": [{"name": "ok"}]})
+    )
+    asked.clear()
+
+    async def judge(*_):
+        system = asked[-1][1][0]["content"]
+        await hold.wait()
+        return system.splitlines()[-1].replace('"level": "..."', '"level": "yes"')
+
+    deployment.model.answer = judge
+    await api.post(REGRADE, {"confirm_judge_calls": True})
+    await eventually(lambda: len(asked) == 2)
+    await api.post(f"{REGRADE}/stop")
+    hold.set()
+    (stopped,) = (each for each in await api.items("/api/episodes") if each["regraded_by"])
+    await api.landed(stopped)
+
+    assert (await api.get(f"/api/episodes/{stopped['id']}"))["judge_usage"]["output_tokens"] > 0
+    assert len(asked) == 2
+    assert ((await regraded(api, confirm_judge_calls=True))["counts"]["moved"], len(asked)) == (1, 4)
+    for reader in (api, await deployment.user("stranger")):
+        assert said(await replay(await export(reader, challenge="quiz"))) == ""
+
+
 async def test_every_board_of_the_first_release_is_regraded_with_no_call_to_its_models(released):
     deployment = await released(worker=True, sandbox={})
     api = deployment.operator

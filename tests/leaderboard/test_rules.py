@@ -245,7 +245,7 @@ def test_runs_with_the_same_limit_share_an_entry_whichever_of_them_were_cut_off(
 def test_an_entry_has_no_rank_while_its_regrade_is_stopped_halfway():
     moving = Script(rejudges="ep_9", regrade=events.Regrade("owner")).play("+").ask()
     moving.answer(1)
-    moving.record(decider.fail(moving.state, "interrupted", "Stopped."))
+    moving.record(decider.fail(moving.state, "regrade_stopped", "Stopped."))
     (row,) = standings(completed("++++"), moving).unranked
     assert (row.score, row.regrading, "regrade" in explain(row)) == (None, 1, True)
     assert only_row(completed("++++"), moving.resume().play("+++").finish()).score == 100

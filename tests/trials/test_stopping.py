@@ -145,6 +145,21 @@ async def test_a_deadline_grades_what_stands_and_a_resume_gives_no_second_chance
     assert ((await api.wait(episode))["score"], agent.calls["a", 2]) == (0, 0)
 
 
+async def test_a_trials_wait_for_a_place_does_not_count_against_the_deadline(deploy):
+    server = await deploy(sandbox={}, worker={"trials": 1})
+    api, agent = server.operator, Agent(server.model)
+    for name in "ab":
+        await api.publish(challenge(task(name, SOLVE), slug=name))
+    (has_come, may_go), _ = agent.hold("a", 0), agent.hold("b", 0)
+    await api.start("a")
+    await has_come.wait()
+
+    queued = await api.start("b", deadline_seconds=2)
+    assert (await api.get(f"/api/episodes/{queued['id']}", wait=3))["stop_reason"] is None
+    may_go.set()
+    assert (await api.wait(queued))["stop_reason"] == "deadline"
+
+
 async def test_a_trials_broken_stream_counts_against_the_cap_and_not_as_its_work(server, agent):
     api = server.operator
     await api.publish(challenge(task("a", SOLVE), slug="broken"))

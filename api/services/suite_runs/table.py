@@ -108,7 +108,7 @@ def _contrasts(compared: list[str], figures: dict[str, Figures], kept: set[str])
 
 
 def _cell(ref: CellRef, episode: Episode, figures: Figures | None, contrast: Contrast | None) -> Cell:
-    spent = filter(None, (episode.usage, episode.judge_usage))
+    spent = filter(None, (episode.usage, episode.judge_usage, episode.lost_usage))
     costs = [each.cost_usd for each in spent if each.cost_usd is not None]
     return Cell(
         challenge=episode.challenge.slug,

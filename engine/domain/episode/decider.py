@@ -12,7 +12,7 @@ from runstone.engine.domain.episode.scoring import totals
 from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.errors import WrongState
 
-_STOPS_FROM_OUTSIDE = ("deadline", "lost_connection")
+_STOPS_FROM_OUTSIDE = ("deadline", "lost_connection", "regrade_stopped")
 
 
 def with_tally(state: EpisodeState, event: events.Event) -> Iterator[events.Event]:

@@ -125,7 +125,7 @@ def advance(episode: Lifecycle, event: _Spent | events.Transition, time_us: int)
         case events.Resumed():
             episode.status, episode.opened_us, episode.idle, episode.landing = "queued", time_us, False, False
             episode.max_cost_nanodollars = event.max_cost_nanodollars or episode.max_cost_nanodollars
-        case events.ClaimsReleased() | events.LandingForced() | events.Disqualified():
+        case events.ClaimsReleased() | events.TimeQueued() | events.LandingForced() | events.Disqualified():
             pass
         case _:
             assert_never(event)

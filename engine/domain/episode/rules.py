@@ -56,6 +56,8 @@ def admit(state: EpisodeState, event: events.Event) -> None:
             require(event.attempt == state.attempt + 1, "Attempts are numbered in order.")
         case events.AttemptReleased():
             require_attempt(state, event.attempt)
+        case events.TimeQueued():
+            require(state.attempt_is_live, "No worker has the episode.")
         case events.Tallied():
             follows = event == tallied(state, landing=event.landing, stops=event.private)
             require(follows, "The tally does not follow from the verdicts.")

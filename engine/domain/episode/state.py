@@ -33,7 +33,7 @@ class EpisodeState(Lifecycle, kw_only=True):
     forced: bool = False
     disqualified: bool = False
     runner_seen_us: int
-    # The deadline's clock stands still while the episode waits for a worker. It has counted `ran_us` so far.
+    # The deadline's clock stands still while the episode is in a queue. It has counted `ran_us` so far.
     clock_started_us: int
     ran_us: int = 0
     # Unanswered draws that were claimed: the claim's version, and when it expires.
@@ -173,16 +173,19 @@ def _evolve_whole(state: EpisodeState, event: events.Transition, time_us: int) -
         case events.AttemptReleased():
             state.fruitless_attempts = 0
             _wind_clock(state, until_us=time_us, again_us=time_us)
+        case events.TimeQueued():
+            state.ran_us, state.runner_seen_us = state.ran_us - event.milliseconds * 1000, time_us
         case events.Tallied():
             state.tallied_at = state.version
         case events.Completed() | events.Failed() | events.Cancelled():
-            state.forced = isinstance(event, events.Cancelled) and event.force
+            state.forced = _judges_no_more(event)
             state.took_effect = event.took_effect
             state.is_placed = state.unanswered < state.layout.draws or bool(state.begun)
         case events.LandingForced():
             state.forced = True
         case events.Resumed():
             state.fruitless_attempts, state.ran_us, state.clock_started_us = 0, 0, time_us
+            state.forced = False
             state.settled -= state.phases.count(UNSCORED)
             state.phases = state.phases.replace(bytes([UNSCORED]), bytes([PENDING]))
             _expire_claims(state, time_us)
@@ -190,6 +193,13 @@ def _evolve_whole(state: EpisodeState, event: events.Transition, time_us: int) -
             state.disqualified = True
         case _:
             assert_never(event)
+
+
+def _judges_no_more(ending: events.Ending) -> bool:
+    """Calls in flight still land, since they are paid for."""
+    if isinstance(ending, events.Failed):
+        return ending.stop_reason == "regrade_stopped"
+    return isinstance(ending, events.Cancelled) and ending.force
 
 
 def _wind_clock(state: EpisodeState, until_us: int, again_us: int) -> None:

@@ -129,7 +129,7 @@ def _fold_whole(summary: Summary, event: events.Transition, recorded: Recorded) 
             summary.ended_us = summary.stop_reason = summary.stop_message = None
         case events.Disqualified():
             summary.disqualified_for, summary.disqualified_at = event.reason, recorded.version
-        case events.ClaimsReleased() | events.LandingForced():
+        case events.ClaimsReleased() | events.TimeQueued() | events.LandingForced():
             pass
         case _:
             assert_never(event)

@@ -33,6 +33,7 @@ StopReason = Literal[
     "deadline",
     "lost_connection",
     "interrupted",
+    "regrade_stopped",
     "erased",
     "worker_failure",
 ]
@@ -79,6 +80,12 @@ class AttemptReleased(Event, frozen=True):
 
     attempt: int
     idle: bool = False
+
+
+class TimeQueued(Event, frozen=True):
+    """This much of the attempt's time went on waiting for places, and does not count against the deadline."""
+
+    milliseconds: int
 
 
 class TaskClaimed(Event, frozen=True):
@@ -253,5 +260,5 @@ Result = StepEvent | ModelResponded | ModelFailed | TokensLost | TrialAdvanced
 Ending = Completed | Failed | Cancelled
 _Handover = AttemptStarted | AttemptReleased | TaskClaimed | ClaimsReleased
 # What happens to the episode as a whole.
-Transition = _Handover | Tallied | Ending | LandingForced | Resumed | Disqualified
+Transition = _Handover | TimeQueued | Tallied | Ending | LandingForced | Resumed | Disqualified
 EpisodeEvent = Created | Result | Transition

@@ -29,6 +29,7 @@ EVENT_TYPES = (
     EventType("created/1", events.Created, "episode", "public"),
     EventType("attempt_started/1", events.AttemptStarted, "episode", "public"),
     EventType("attempt_released/1", events.AttemptReleased, "episode", "public"),
+    EventType("time_queued/1", events.TimeQueued, "episode", "public"),
     EventType("task_claimed/1", events.TaskClaimed, "episode", "public"),
     EventType("claims_released/1", events.ClaimsReleased, "episode", "public"),
     EventType("step_started/1", events.StepStarted, "episode", "as_flagged"),
