@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from runstone.engine.domain.generation import ToolCall
 from runstone.engine.judging.candidate import quoted, shortened
+from runstone.engine.wording import counted
 
 ONE_OF, OPTIONAL = "$one_of", "$optional"
 MAX_CALLS = 100
@@ -55,7 +56,7 @@ def calls_difference(
 ) -> str | None:
     """None if each expected call is made once, in any order, and no other."""
     if len(made) != len(expected):
-        return f"Expected {len(expected)} tool call{'s' * (len(expected) != 1)}, got {len(made):,}."
+        return f"Expected {counted(len(expected), 'tool call')}, got {len(made):,}."
     given = [(call.name, call.parsed_arguments()) for call in made]
     differences = [[_call_difference(*call, wanted, normalize) for call in given] for wanted in expected]
     taken_by: dict[int, int] = {}

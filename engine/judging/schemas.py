@@ -1,13 +1,14 @@
 """Owners' JSON Schemas. A reference can point only within its schema, so nothing is ever fetched."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from decimal import MAX_PREC, Context, Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
+from jsonschema.validators import extend, validator_for
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -16,6 +17,8 @@ from runstone.engine.judging.candidate import InvalidJudgment, quoted, shortened
 from runstone.engine.judging.reading.json_values import decoded
 
 MAX_SCHEMA_CHARACTERS = 200_000
+
+_EXACT = Context(prec=MAX_PREC)
 
 
 def schema_fault(text: str) -> str | None:
@@ -53,7 +56,26 @@ def misfit(schema_text: str, value: Any) -> str | None:
 @lru_cache(maxsize=8)
 def _validator(text: str) -> Validator:
     schema = decoded(text)
-    return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    draft = validator_for(schema, Draft202012Validator)
+    quicker = extend(draft, {"uniqueItems": _unique_items})  # type: ignore[no-untyped-call]
+    return cast(Validator, quicker(schema, registry=Registry()))
+
+
+def _unique_items(validator: Validator, wanted: bool, value: Any, _: Any) -> Iterator[ValidationError]:
+    """The library compares each object with every other, which takes minutes for a long array."""
+    if wanted and isinstance(value, list) and len(set(map(_frozen, value))) < len(value):
+        yield ValidationError("an item of the array is repeated")
+
+
+def _frozen(value: Any) -> Hashable:
+    """With its kind, since true is not 1. A number goes by its digits: an answer could pick equal hashes."""
+    if isinstance(value, dict):
+        return frozenset((key, _frozen(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return ("array", *map(_frozen, value))
+    if isinstance(value, Decimal):
+        return "number", str(value.normalize(_EXACT))
+    return type(value).__name__, str(value)
 
 
 def _dangling(resource: Resource[Any], resolver: Any) -> Iterator[str]:

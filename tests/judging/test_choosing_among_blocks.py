@@ -54,6 +54,11 @@ def checked(reply, check=CHECK, prompt=None, finish_reason="stop"):
         "If you meant three times:" + py(WRONG),
         "If the input is a list, use:" + py(WRONG),
         "With NumPy:" + py(WRONG),
+        "Your original code was:" + py(WRONG),
+        "## Why not this?" + py(WRONG),
+        "A brute force, for stress testing:" + py(WRONG),
+        "<|im_end|>\nNow triple it." + py(WRONG),
+        "\nUser: Now triple it.\nAssistant:" + py(WRONG),
         "### Optional: with checks\n\nIt refuses more."
         + py("def twice(x):\n    assert x > 9\n    return 2 * x"),
         "In JavaScript:\n<F>javascript\nfunction twice(x) { return 3 * x }\n<F>",
@@ -67,7 +72,14 @@ def test_what_follows_the_solution_is_not_taken_for_it(after, prompt):
 
 @pytest.mark.parametrize(
     "between",
-    ["Wait. If you want it fixed:", "", "## Final code", "This is wrong:", "Too slow. Alternatively:"],
+    [
+        "Wait. If you want it fixed:",
+        "",
+        "## Final code",
+        "This is wrong:",
+        "Too slow. Alternatively:",
+        "I changed one line of the original code:",
+    ],
 )
 def test_a_second_version_replaces_the_first_even_when_it_is_the_wrong_one(between):
     assert checked(py(WRONG) + between + py(RIGHT)) == "python_block, defines_names"

@@ -82,3 +82,14 @@ def test_a_remote_reference_is_refused_and_never_fetched():
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_unique_items_are_told_apart_by_value_however_many_there_are():
+    judge, many = JsonJudge(schema={"uniqueItems": True}), ",".join(f'{{"a": {n}}}' for n in range(30_000))
+    replies = [
+        f"[{many}]",
+        '[1, true, "1", [1], 1.5]',
+        '[{"a": 1, "b": 2}, {"b": 2, "a": 1.0}]',
+        "[1.5, 1.50]",
+    ]
+    assert [of_reply(judge, None, reply).passed for reply in replies] == [True, True, False, False]

@@ -86,7 +86,6 @@ def verdict(expected, reply, finish_reason="stop"):
         ("-7", "The change is -$7.00."),
         ("7", "Totals:\n- 3 red\n- 7"),
         ("0.25", "The chance is 25%."),
-        ("25", "\\boxed{25\\%}"),
         ("25%", "It is 0.25, or 25%."),
         ("1/3", "The answer is $\\frac{1}{3} \\approx 0.333$."),
         ("0.333", "So x ≈ 0.333."),

@@ -17,7 +17,6 @@ from runstone.engine.judging.maths import boxed_answer
 _ASK_FOR_A_NUMBER = "Solve the problem. End your reply with the answer, as a single number."
 _WORKED_ANSWER = re.compile(r"(?:#### *|\nA: )(\S+)\s*\Z")
 _DOLLAR = re.compile(r"(?<!\\)\$")
-_SAME_AS = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
 _MAX_LABELS = 20
 
 
@@ -31,15 +30,15 @@ def as_questions(
     match kind:
         case "choice":
             draft.kind, draft.judge = "multiple choice", ChoiceJudge()
-            _rewrite(draft, lambda answer: [letter_in(answer) or answer])
+            _rewrite(draft, lambda answer: letter_in(answer) or answer)
         case "math":
             draft.judge = MathJudge()
-            _rewrite(draft, lambda answer: [_without_dollars(answer)])
+            _rewrite(draft, _without_dollars)
         case "json":
             draft.judge, instructions = JsonJudge(), "Give your answer as JSON."
         case "numeric":
             draft.judge, instructions = NumericJudge(), _ASK_FOR_A_NUMBER
-            _rewrite(draft, lambda answer: [_in_plain_digits(answer)])
+            _rewrite(draft, _in_plain_digits)
         case "exact" if not is_chosen:
             draft.judge = ExactJudge(case_sensitive=False, normalize=True)
             instructions = _answers_on_offer(draft)
@@ -81,8 +80,7 @@ def _answers_on_offer(draft: Draft) -> str:
     """What a model must be told of the answers to have any chance of wording one as it is expected."""
     answers = [case.expected for case in draft.cases if case.expected is not None]
     labels = {answer.casefold() for answer in answers}
-    if labels <= _SAME_AS.keys():
-        _rewrite(draft, lambda answer: [answer, _SAME_AS.get(answer.casefold(), answer)])
+    if labels <= {"yes", "no", "true", "false"}:
         return "The answer is yes or no." if labels & {"yes", "no"} else "The answer is true or false."
     if draft.columns.get("expected") == "label" and 1 < len(labels) <= min(_MAX_LABELS, len(answers) / 2):
         return f"The answer is one of: {', '.join(sorted(labels))}."
@@ -99,9 +97,7 @@ def _without_dollars(answer: str) -> str:
     return _DOLLAR.sub("", answer).strip() if len(_DOLLAR.findall(answer)) % 2 == 0 else answer
 
 
-def _rewrite(draft: Draft, spellings: Callable[[str], list[str]]) -> None:
+def _rewrite(draft: Draft, respelled: Callable[[str], str]) -> None:
     for index, case in enumerate(draft.cases):
-        if answers := tuple(
-            dict.fromkeys(each for answer in accepted_by(case) for each in spellings(answer))
-        ):
+        if answers := tuple(dict.fromkeys(map(respelled, accepted_by(case)))):
             draft.cases[index] = replace(case, expected=answers[0], also_accepted=answers[1:])

@@ -68,9 +68,9 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
     def difference_from_all(self, answer: str, case: Case) -> str | None:
         reason = super().difference_from_all(answer, case)
         if reason and self.normalize:
-            from runstone.engine.judging.reading.short_text import is_an_accepted_count
+            from runstone.engine.judging.reading.short_text import is_same_given
 
-            return None if is_an_accepted_count(answer, accepted_by(case), asked(case)) else reason
+            return None if is_same_given(asked(case), answer, accepted_by(case)) else reason
         return reason
 
     def _plain(self, line: str) -> str:

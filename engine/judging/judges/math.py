@@ -58,20 +58,15 @@ class MathJudge(ComparingJudge, frozen=True, tag="math"):
         return verdict
 
     def difference_from_all(self, answer: str, case: Case) -> str | None:
-        reason = super().difference_from_all(answer, case)
-        if reason and case.tolerance:
-            is_near = any(_equivalent(each, answer, case.tolerance) for each in accepted_by(case))
-            return None if is_near else reason
-        return reason
-
-    def difference(self, answer: str, expected: str) -> str | None:
-        if _equivalent(expected, answer):
+        if case.expected is None:
+            return super().difference_from_all(answer, case)
+        if any(_equivalent(each, answer, case.tolerance, asked(case)) for each in accepted_by(case)):
             return None
-        return f"Expected {shortened(expected.strip())}, got {shortened(answer)}."
+        return f"Expected {shortened(case.expected.strip())}, got {shortened(answer)}."
 
 
-def _equivalent(expected: str, answer: str, tolerance: float | None = None) -> bool:
+def _equivalent(expected: str, answer: str, tolerance: float | None = None, question: str = "") -> bool:
     from runstone.engine.judging.maths import equivalent
     from runstone.engine.judging.side_process import require_side_process
 
-    return equivalent(expected, answer, require_side_process, tolerance)
+    return equivalent(expected, answer, require_side_process, tolerance, question)

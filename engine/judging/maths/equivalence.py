@@ -9,7 +9,15 @@ from itertools import product
 from runstone.engine.judging.maths.calculator import Calculator, Conventions, OutOfWork
 from runstone.engine.judging.maths.comparing import Comparer
 from runstone.engine.judging.maths.forms import MAX_CHARACTERS, Form, forms_of, spelling_of
-from runstone.engine.judging.maths.syntax import Operation, Symbol, Unordered, Word, walk
+from runstone.engine.judging.maths.solved import is_solved
+from runstone.engine.judging.maths.syntax import (
+    Operation,
+    Symbol,
+    Unordered,
+    Word,
+    walk,
+)
+from runstone.engine.judging.reading.asking import rules_out_a_percentage
 
 _QUICK_CHARACTERS = 400
 _ONE_CALCULATOR = threading.Lock()
@@ -20,11 +28,13 @@ def equivalent(
     answer: str,
     before_long_work: Callable[[], None] = lambda: None,
     tolerance: float | None = None,
+    question: str = "",
 ) -> bool:
     """What cannot be parsed, or is past a limit of size or work, equals only its own spelling.
 
     `before_long_work` is called once the comparison needs more than a few milliseconds, and may raise.
     Each number of the answer may be as far as `tolerance` from the expected one.
+    The question tells whether `5%` may stand for 5, and whether `2x = 5` gives the 5 that was asked for.
     """
     if max(len(expected), len(answer)) > MAX_CHARACTERS:
         return expected.split() == answer.split()
@@ -36,8 +46,10 @@ def equivalent(
     calculator = Calculator(before_long_work)
     with _ONE_CALCULATOR, suppress(OutOfWork):
         for wanted, given in pairs:
+            if not is_solved(given, wanted, question, calculator):
+                continue
             if wanted.units <= given.units or given.units <= wanted.units:
-                for calculator.conventions in _conventions_that_matter(wanted, given):
+                for calculator.conventions in _conventions_that_matter(wanted, given, question):
                     if Comparer(calculator, tolerance).same(wanted.node, given.node):
                         return True
     return False
@@ -57,7 +69,15 @@ def offers_several(expected: str, answer: str) -> bool:
     return is_one and bool(given) and isinstance(given[0].node, Unordered) and not given[0].node.is_set
 
 
-def _conventions_that_matter(wanted: Form, given: Form) -> Iterator[Conventions]:
-    used = {node.name for node in walk(wanted.node, given.node) if isinstance(node, Operation)}
-    choices = ((False, True) if name in used else (False,) for name in ("degrees", "percent", "log"))
-    return (Conventions(*choice) for choice in product(*choices))
+def _conventions_that_matter(wanted: Form, given: Form, question: str) -> Iterator[Conventions]:
+    expected, answered = (
+        {node.name for node in walk(form.node) if isinstance(node, Operation)} for form in (wanted, given)
+    )
+    degrees, percent, log = (
+        (False, True) if name in expected | answered else (False,) for name in ("degrees", "percent", "log")
+    )
+    if "rad" in wanted.units | given.units:
+        degrees = (True,)
+    if "percent" in answered - expected and ("degrees" in expected or rules_out_a_percentage(question)):
+        percent = (True,)
+    return (Conventions(*choice) for choice in product(degrees, percent, log))

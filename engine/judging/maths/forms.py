@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
+from itertools import accumulate, dropwhile
 from typing import NamedTuple
 
 from runstone.engine.judging.maths.spelling import respelled
 from runstone.engine.judging.maths.structures import parse_answer
 from runstone.engine.judging.maths.syntax import Expression, Symbol, Unreadable
 from runstone.engine.judging.maths.tokens import Token, tokens_of, without_thousands_commas
-from runstone.engine.judging.maths.units import without_label, without_units
+from runstone.engine.judging.maths.units import changes_the_value, without_label, without_units
 from runstone.engine.judging.maths.words import letter_by_letter, with_words_read
 
 MAX_CHARACTERS = 2_000
@@ -21,6 +22,15 @@ _HEXADECIMAL = re.compile(r"[0-9]++[A-F][0-9A-F]*+|[A-F]++[0-9][0-9A-F]*+")
 _QUALIFIERS = {"\\$": "dollar", "€": "euro", "\\mathbb{Z}": "integers", "\\mathbb{N}": "natural numbers"}
 _MODULUS = re.compile(r"(?:\\pmod|\((?:\\text *+\{ *+|\\b?)?mod\b[ }]*+) *+\{?(\w++)[})]?$")
 _OPTION_LABEL = re.compile(r"\([A-E]\)|[A-E][.:)]")
+# What the parser cannot work out, but can only be the name of the value after it.
+_QUANTITY_NAME = re.compile(
+    r"\\(?:lim|i*int|oint|sum|prod|det|gcd|dim|deg|sup|inf|Pr|mathbb\{[EP]\}|triangle|(?:max|min)(?!\())"
+    r"|(?:P|E|Var|lcm|gcd)[(\[].{2,}[)\]]$|[fgh]\^\{-1\}\(|[fgh]\([fgh][(^]|\([fgh]°[fgh]\)"
+)
+_OPENS_A_GLOSS = re.compile(
+    r"a(?:bout|pprox\w*|ttained|chieved|t|s)|when|where|which|with|since|because|the|that|exact\w*|double"
+)
+_BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
 class Form(NamedTuple):
@@ -46,7 +56,10 @@ def forms_of(latex: str, *, from_a_model: bool) -> list[Form]:
     for variant in _variants(text):
         tokens = with_words_read(tokens_of(variant))
         forms += _in_a_base(tokens)
-        choices = [tokens, *_without_labels(tokens)] if from_a_model else [tokens]
+        choices = [tokens]
+        if from_a_model:
+            bare = _without_gloss(_without_quantity_name(tokens))
+            choices += [bare, *_without_labels(bare)]
         for place, choice in enumerate(choices):
             if choice not in choices[:place]:
                 forms += _with_and_without_units(choice, from_a_model)
@@ -68,7 +81,7 @@ def _with_and_without_units(tokens: list[Token], from_a_model: bool) -> list[For
     bare, units = without_units(tokens, bare_letters=from_a_model)
     for kept, dropped in [(tokens, units)] if bare == tokens else [(bare, units), (tokens, frozenset())]:
         with suppress(Unreadable):
-            forms.append(Form(parse_answer(letter_by_letter(kept)), dropped))
+            forms.append(Form(parse_answer(letter_by_letter(kept), from_a_model=from_a_model), dropped))
     return forms
 
 
@@ -84,6 +97,41 @@ def _in_a_base(tokens: list[Token]) -> list[Form]:
         if digits.replace(".", "").isdigit():
             return [Form(parse_answer(tokens_of(digits)), units)]
     return [Form(Symbol(digits), units)]
+
+
+def _outside_brackets(tokens: list[Token]) -> list[int]:
+    """The places of the tokens that no bracket encloses."""
+    depths = accumulate((_BRACKETS.get(token.text, 0) for token in tokens), initial=0)
+    return [at for at, depth in zip(range(len(tokens)), depths, strict=False) if not depth]
+
+
+def _without_quantity_name(tokens: list[Token]) -> list[Token]:
+    """The 5 of `\\lim_{x \\to 0} f(x) = 5`."""
+    for at in _outside_brackets(tokens):
+        if tokens[at].text in (",", "or", "and", "<", ">", "≤", "≥", "≠"):
+            break
+        if tokens[at].text == "=":
+            is_a_name = _QUANTITY_NAME.match("".join(token.text for token in tokens[:at]))
+            return tokens[at + 1 :] if is_a_name else tokens
+    return tokens
+
+
+def _without_gloss(tokens: list[Token]) -> list[Token]:
+    """Less a closing `(attained at x = 2)`. `(≈ 0.5)` and `(50%)` give the value again, and must agree."""
+    start = _outside_brackets(tokens)[-1] if tokens and tokens[-1].text == ")" else 0
+    gloss = tokens[start + 1 : -1]
+    if not (start and gloss and tokens[start].text == "("):
+        return tokens
+    words = [token.text for token in gloss]
+    if words[:4] == ["i", ".", "e", "."] or words[1:] == ["%"]:
+        return [*tokens[:start], *tokens_of("or"), *dropwhile(lambda token: token.text in "i.e,", gloss)]
+    if words[0] == "≈":
+        return [*tokens[:start], *gloss]
+    hedges = any(
+        word in ("also", "another") or (changes_the_value(word) and word != "root") for word in words
+    )
+    is_in_words = gloss[0].kind == "word" or len(words[0]) > 2
+    return tokens[:start] if is_in_words and _OPENS_A_GLOSS.fullmatch(words[0]) and not hedges else tokens
 
 
 def _without_labels(tokens: list[Token]) -> list[list[Token]]:

@@ -15,6 +15,8 @@ from runstone.engine.judging.maths.syntax import (
     Relation,
     Unordered,
     is_operation,
+    operation,
+    parts_of,
 )
 
 MIRRORED = {"<": ">", ">": "<", "≤": "≥", "≥": "≤", "=": "=", "≠": "≠"}
@@ -33,7 +35,7 @@ def speaks_of_a_region(node: Expression) -> bool:
 
 def subjects_of(node: Expression) -> set[Expression]:
     """The letters that its inequalities are about."""
-    relations = node.parts if isinstance(node, Unordered) else (node,)
+    relations = parts_of(node) if isinstance(node, Unordered) or is_operation(node, "without") else (node,)
     return {part.parts[_place_of_subject(part)] for part in relations if isinstance(part, Relation)}
 
 
@@ -51,26 +53,57 @@ def intervals_of(node: Expression) -> list[Bracketed] | None:
         return _united(node.parts)
     if isinstance(node, Operation) and node.name == "without":
         whole, removed = node.parts[0], node.parts[-1]
-        if len(node.parts) == 2 and whole == REAL_LINE and isinstance(removed, Unordered) and removed.parts:
-            return _all_but(removed.parts)
+        if len(node.parts) == 2 and isinstance(removed, Unordered) and removed.parts:
+            return _without_points(intervals_of(whole), removed.parts)
         if len(node.parts) == 2 and whole == REAL_LINE and isinstance(removed, Bracketed):
             return _outside(removed)
     return None
 
 
-def as_one_chain(first: Expression, second: Expression) -> Relation | None:
-    """`x > 1 and x < 3` as `1 < x < 3`. People also write "and" for a union, as in `x < 1 and x > 3`."""
-    if not (isinstance(first, Relation) and isinstance(second, Relation)):
+def as_one_condition(
+    first: Expression, joint: str, second: Expression, *, strictly: bool
+) -> Expression | None:
+    """`x > 1 and x < 3` as `1 < x < 3`, and `x > 1, x ≠ 2` as an interval less a point.
+
+    `x < 1 and x > 3` holds for no number. Data sets write it for a union, so it is one unless `strictly`.
+    """
+    if joint == "or" or isinstance(first, Unordered) or not speaks_of_a_region(first):
         return None
-    lower, upper = (first, second) if first.signs[0] in (">", "≥") else (second, first)
-    if lower.signs not in [(">",), ("≥",)] or upper.signs not in [("<",), ("≤",)]:
+    if isinstance(second, Fraction) and (_excludes(first) or is_operation(first, "without")):
+        return _less(first, second) if subjects_of(first) else None
+    if not (isinstance(second, Relation) and speaks_of_a_region(second)):
         return None
-    (subject, low), high = lower.parts, upper.parts[1]
-    if subject != upper.parts[0] or not (
-        isinstance(low, Fraction) and isinstance(high, Fraction) and low < high
-    ):
+    if subjects_of(first) != subjects_of(second):
         return None
-    return Relation((MIRRORED[lower.signs[0]], *upper.signs), (low, subject, high))
+    if _excludes(second):
+        return _less(first, second.parts[1])
+    if _excludes(first):
+        return _less(second, parts_of(first)[1])
+    if joint != "and" or not isinstance(first, Relation) or "∈" in (*first.signs, *second.signs):
+        return None
+    upper, lower = sorted(map(_subject_first, (first, second)), key=lambda side: side.signs[0] in ">≥")
+    if lower.signs in [(">",), ("≥",)] and upper.signs in [("<",), ("≤",)]:
+        (subject, low), high = lower.parts, upper.parts[1]
+        if strictly or not (isinstance(low, Fraction) and isinstance(high, Fraction) and low >= high):
+            return Relation((MIRRORED[lower.signs[0]], *upper.signs), (low, subject, high))
+    return operation("intersection", first, second) if strictly else None
+
+
+def _excludes(node: Expression) -> bool:
+    return isinstance(node, Relation) and node.signs == ("≠",)
+
+
+def _less(region: Expression, point: Expression) -> Expression:
+    whole, points = region, tuple[Expression, ...]()
+    if isinstance(region, Operation) and region.name == "without":
+        whole, points = region.parts[0], parts_of(region.parts[1])
+    return operation("without", whole, Unordered(True, (*points, point)))
+
+
+def _subject_first(relation: Relation) -> Relation:
+    if len(relation.signs) == 1 and _place_of_subject(relation):
+        return Relation((MIRRORED[relation.signs[0]],), relation.parts[::-1])
+    return relation
 
 
 def _united(parts: tuple[Expression, ...]) -> list[Bracketed] | None:
@@ -82,9 +115,14 @@ def _united(parts: tuple[Expression, ...]) -> list[Bracketed] | None:
     return united
 
 
-def _all_but(points: tuple[Expression, ...]) -> list[Bracketed]:
-    """Right for points in rising order. In any other, the intervals match nothing that is well formed."""
-    return [Bracketed("()", ends) for ends in pairwise((MINUS_INFINITY, *points, INFINITY))]
+def _without_points(whole: list[Bracketed] | None, points: tuple[Expression, ...]) -> list[Bracketed] | None:
+    """Right for points that rise within the last interval. Others give intervals that match nothing."""
+    if not whole:
+        return None
+    *others, last = whole
+    cuts = list(pairwise((last.parts[0], *points, last.parts[1])))
+    ends = last.ends[0] + ")(" * len(points) + last.ends[1]
+    return [*others, *(Bracketed(ends[2 * at : 2 * at + 2], cut) for at, cut in enumerate(cuts))]
 
 
 def _outside(interval: Bracketed) -> list[Bracketed] | None:
@@ -121,7 +159,7 @@ def _satisfying(relation: Relation) -> list[Bracketed] | None:
     if sign == "=":
         return [Bracketed("[]", (bound, bound))]
     if sign == "≠":
-        return _all_but((bound,))
+        return _without_points([REAL_LINE], (bound,))
     if sign in _RIGHT_END:
         return [Bracketed("(" + _RIGHT_END[sign], (MINUS_INFINITY, bound))]
     return [Bracketed(_LEFT_END[MIRRORED[sign]] + ")", (bound, INFINITY))]

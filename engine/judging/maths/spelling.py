@@ -17,7 +17,7 @@ GREEK = {
 _SYNONYMS = {
     "": r"\left \right \middle \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr \Biggl \Biggr \! "
     r"\displaystyle \textstyle \limits \( \) \[ \] $ \$ € £ ¥ ₹ \euro \pounds \boxed \fbox \mathbf \mathit "
-    r"\boldsymbol \bm \bf \rm \mathsf \mathcal \underline \angle ∠",
+    r"\boldsymbol \bm \bf \rm \mathsf \mathcal \underline \angle ∠ \large \Large \LARGE \huge \Huge",
     " ": r"\, \; \: \quad \qquad \enspace \thinspace ~",
     "\\text": r"\textbf \textit \textrm \textsf \texttt \textnormal \mathrm \mbox \operatorname",
     "\\frac": r"\dfrac \tfrac \cfrac \nicefrac",
@@ -42,7 +42,7 @@ _SYNONYMS = {
     "∈": r"\in",
     "∪": r"\cup \bigcup",
     "∖": r"\setminus \backslash \smallsetminus",
-    "|": r"\vert \lvert \rvert \mid ∣",
+    "|": r"\vert \lvert \rvert \mid ∣ \| \Vert \lVert \rVert ‖",
     ":": r"\colon ∶",
     "'": r"\prime ′ ’",
     "[": r"\lbrack",
@@ -87,6 +87,8 @@ _REWRITES = [
         (r"\^ *+(?:°|\{ *+° *+\})", "°"),
         (r"\^ *+\{ *+('++) *+\}|\^ *+(')", r"\1\2"),
         (r"\{ *+\}(?= *+[°^])", ""),
+        (r"\\(?:text)?color *+\{\w++\}", ""),
+        (r"(?<=[a-zA-Z])\^(?:\*|\{\*\})", "_*"),
         (r"\*\*", "^"),
         (r"\+/-", "±"),
         (

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from runstone.engine.judging.maths.expressions import ExpressionParser
-from runstone.engine.judging.maths.regions import as_one_chain
+from runstone.engine.judging.maths.regions import as_one_condition
 from runstone.engine.judging.maths.syntax import (
     REAL_LINE,
     Bracketed,
@@ -31,9 +31,10 @@ _SYSTEMS = ("cases", "aligned")
 _DOMAINS = (REAL_LINE, Symbol("\\mathbb{Z}"), Symbol("\\mathbb{N}"))
 
 
-def parse_answer(tokens: Iterable[Token]) -> Expression:
+def parse_answer(tokens: Iterable[Token], *, from_a_model: bool = False) -> Expression:
     """Raises Unreadable."""
     parser = _Parser(tokens)
+    parser.from_a_model = from_a_model
     items = parser.items()
     if parser.peek().kind != "end":
         raise Unreadable
@@ -41,6 +42,8 @@ def parse_answer(tokens: Iterable[Token]) -> Expression:
 
 
 class _Parser(ExpressionParser):
+    from_a_model = False
+
     def items(self) -> list[Expression]:
         items = [self._relation()]
         while separator := self.accept(",", ";", "and", "or"):
@@ -48,8 +51,8 @@ class _Parser(ExpressionParser):
             if self.peek().kind == "end" and separator in (",", ";"):
                 break
             item = self._relation()
-            if separator == "and" and (between := as_one_chain(items[-1], item)):
-                items[-1] = between
+            if both := as_one_condition(items[-1], separator, item, strictly=self.from_a_model):
+                items[-1] = both
             else:
                 items.append(item)
         return items

@@ -1,5 +1,6 @@
 """Units, and the other words that stand around a value. They may be left out, but must not disagree."""
 
+import re
 from collections.abc import Sequence
 
 from runstone.engine.judging.maths.tokens import Token
@@ -32,6 +33,9 @@ _MEANINGFUL_WORDS = (
     "impossible"
 )
 _MEANINGFUL = frozenset(_MEANINGFUL_WORDS.split())
+_CHANGES_WHAT_FOLLOWS = re.compile(
+    r"(?:double|triple|up to|(?:multiple|power|factor|divisor|square|cube|reciprocal|inverse)s? of)$"
+)
 _VAGUE = frozenset({"unit", "square", "sq", "cubic", "per", "of", "the", "in", "total"})
 _CHINESE_UNITS = frozenset("元个米人种天岁次秒倍")
 _ENDS_A_VALUE = frozenset({")", "]", "}", "°", "%", "!", "\\pi"})
@@ -66,7 +70,8 @@ def without_label(tokens: list[Token]) -> list[Token]:
         return tokens
     if tokens[at].text in (":", "≈"):
         return tokens[at + 1 :]
-    in_text = tokens[at - 1].kind == "word"
+    label = " ".join(token.text.lower() for token in tokens[:at])
+    in_text = tokens[at - 1].kind == "word" and not _CHANGES_WHAT_FOLLOWS.search(label)
     return tokens[at:] if in_text and (tokens[at].kind == "number" or tokens[at].text == "\\frac") else tokens
 
 

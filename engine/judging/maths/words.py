@@ -32,6 +32,8 @@ _MEANINGS = {
     "acos": "\\arccos",
     "atan": "\\arctan",
 }
+# Only straight after a number: in "5 cm squared" it belongs to the unit.
+_POWERS = {"squared": "^2", "cubed": "^3"}
 _PHRASES = [
     (re.compile(pattern, re.IGNORECASE), tokens_of(meaning))
     for pattern, meaning in (
@@ -56,7 +58,9 @@ def with_words_read(tokens: list[Token]) -> list[Token]:
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
         if read and token.text == "for" and following and following.text in ("all", "every", "any"):
             break
-        if token.kind != "sign" and token.text.lower() in _MEANINGS:
+        if token.text in _POWERS and read and read[-1].kind == "number":
+            read += tokens_of(_POWERS[token.text])
+        elif token.kind != "sign" and token.text.lower() in _MEANINGS:
             read += tokens_of(_MEANINGS[token.text.lower()])
         else:
             read.append(token)

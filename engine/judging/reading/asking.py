@@ -14,6 +14,17 @@ _EMPTY_WORDS = (
 _EMPTY = frozenset(_EMPTY_WORDS.split())
 _SAME = {"has": "have", "had": "have", "made": "make", "earn": "make", "earns": "make", "daily": "day"}
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
+_PERCENT = r"%|per ?cent|porcent|pourcent|prozent|процент|百分"
+_MAY_BE_A_PERCENTAGE = re.compile(
+    rf"(?i){_PERCENT}|率|\b(?:rate|chance|probab|likel|odds|efficien|interest|discount|yield|margin|return"
+    r"|error|concentrat|abundan|humid|share|proportion|grade|score|[id][ne]crease|change|growth|out of)"
+)
+_UNMARKED_FORMULA = re.compile(r"\b(?=(?:[Ff]ind|is|of|[Cc]ompute|[Ee]valuate) ([^$,?.\n]{1,40}+))")
+_MOST_FORMULAS = 6
+
+MARKED_MATHS = re.compile(
+    r"\$\$([^$]++)\$\$|(?<!\\)\$((?:\\\$|[^$])++)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL
+)
 
 
 def request_in(question: str) -> str:
@@ -33,3 +44,24 @@ def echo(text: str, question: str) -> float:
     """The share of the request's words that the text repeats. One word alone tells nothing."""
     wanted = stems(request_in(question))
     return len(wanted & stems(text)) / len(wanted) if len(wanted) > 1 else 0
+
+
+def asks_for_a_percentage(question: str) -> bool:
+    return re.search(f"(?i){_PERCENT}", request_in(question)) is not None
+
+
+def rules_out_a_percentage(question: str) -> bool:
+    """Whether it is about nothing that is told in percent, so that `5%` can only be 0.05."""
+    return len(question.split(maxsplit=2)) > 2 and not _MAY_BE_A_PERCENTAGE.search(question)
+
+
+def formulas_asked_about(question: str) -> list[str]:
+    """The last few that are no equation: the `2x` of "If 4x = 8, what is 2x?" and of "Find $2x = $ ___"."""
+    tail = question[-_TAIL_CHARACTERS:]
+    formulas = [*_UNMARKED_FORMULA.findall(tail), *formulas_in(tail)]
+    bare = (formula.rstrip(" =?._") for formula in formulas)
+    return [formula for formula in bare if "=" not in formula and len(formula) <= 200][-_MOST_FORMULAS:]
+
+
+def formulas_in(text: str) -> list[str]:
+    return ["".join(span) for span in MARKED_MATHS.findall(text)]

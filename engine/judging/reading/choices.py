@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
+from runstone.engine.judging.reading.asking import echo
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
 from runstone.engine.judging.reading.options import NEGATION, OPTION_LINE, Options, starts_with_a_letter
-from runstone.engine.judging.reading.overrun import own_turn
-from runstone.engine.judging.reading.retractions import after_admission, with_replacement
+from runstone.engine.judging.reading.retractions import after_admission, standing_text, with_replacement
 from runstone.engine.judging.reading.sentences import (
     closing_sentences,
     concludes,
@@ -24,15 +24,28 @@ _RIGHT = r"(?:correct|right|best|closest|most \w++)"
 _ENDORSES = re.compile(
     rf"\b(?:(?:{_RIGHT}|true) (?:option|choice|statement|response|one|letter|match)\b"
     r"[^.\n:]{0,60}?(?: is| would be|:| →)|I(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)"
+    r"|I(?: a|['’])m going with"
     r'|(?<=")(?:choice|option)":'
     r"|(?:correspond(?:s|ing) to|match(?:es|ing))(?= \**(?:option|choice|answer|\()))[*_:\s]*+",
     re.IGNORECASE,
 )
 _IS_RIGHT = re.compile(
-    rf"(?<![\w'’])([A-Z])\)?\** (?:is|seems(?: to be)?|(?=the)) ?(?:also |the )?(?:{_RIGHT}|answer)\b"
-    r"|^[ *#-]*+\(?([A-Z])[.):].{0,300}?(?:[✅✓✔]|[-–—:.(] ?\**[Cc]orrect\b)",
+    rf"(?<![\w'’])([A-Z])\)?\** (?:is|seems(?: to be)?|(?=the)) ?(?:also |the )?"
+    rf"(?:{_RIGHT}|answer|one\.)(?!\w)"
+    r"|^[ *#|-]*+\(?([A-Z])(?=[.):]|\** \|).{0,300}?(?:[✅✓✔]|[-–—:.(|][ *]*+[Cc]orrect\b)",
     re.MULTILINE,
 )
+# Each ends just before the letter of "B is correct".
+_NOT_ASSERTED = re.compile(
+    r"(?i:\b(?:if|whether|nor"
+    r"|(?:myth|false|wrong|(?<!no )doubt|untrue)(?: that)?|(?:not|n['’]t) \w++(?: that)?)"
+    r"|n['’]t (?:think|believe)(?: that)?|(?P<conceded>\b(?:al)?though)) (?:[Oo]ption )?[(*]*+$"
+)
+_ONE_OF_TWO = re.compile(r"\b([A-Z])[)*]*+ or (?:option )?[(*]*+$")
+_NEARLY = re.compile(r"\b(?:exact|perfect|precise|quite|entirely|fully)")
+_ONLY_LOOKS = re.compile(r"(?i)\b(?:look at|consider|check|examine|evaluate) (?:option|choice) \W?\w\W*+$")
+_RANKS = re.compile(r"\b(?:than|second|third|next|after|less|least|unlike|except|but|also|or)\b")
+_SYMBOLS = re.compile(r"[\s#>✅✓✔👉➡→\uFE0F]*+")
 _DISCUSSES = re.compile(r".{1,12} is |(?:Options|Choices) [A-Z]\b.{1,30} are ")
 _STATES = re.compile(r"\b(?:is|are|was|were|be|[Ii]t['’]s)\b|[=:]")
 _IS_THE_ANSWER = re.compile(r"(?:(?:Hence|Thus|So|Therefore),? )?(.+) is the (?:\w+ )?answer\.?")
@@ -40,7 +53,7 @@ _IS_THE_ANSWER = re.compile(r"(?:(?:Hence|Thus|So|Therefore),? )?(.+) is the (?:
 
 def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> ReadAnswer:
     """Its letter. Raises NoAnswer."""
-    options, reply = Options(choices, question), own_turn(reply, question).strip().strip("`\n")
+    options, reply = Options(choices, question), standing_text(reply, question).strip("`\n")
     found, by_letter = declarations(reply), partial(_by_letter, options)
     answer = (
         after_admission(reply, found, partial(_corrected, options))
@@ -50,6 +63,7 @@ def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> ReadAnswer
         or _opening(options, reply)
         or _called_right(options, reply)
         or _conclusion(options, reply)
+        or _restated(options, reply, question)
     )
     if answer is None:
         raise NoAnswer("The reply chooses no option.")
@@ -95,7 +109,7 @@ def _endorsements(reply: str) -> Iterator[Declaration]:
 def _opening(options: Options, reply: str) -> ReadAnswer | None:
     """A reply that starts with its choice, and is not going through the options one by one."""
     first, _, rest = reply[:_WINDOW].partition("\n")
-    line = without_markup(first[:_LINE].lstrip("# "))
+    line = without_markup(_SYMBOLS.sub("", first[:_LINE], count=1))
     if (line.startswith("(a) ") and not options.with_text(line[4:])) or _DISCUSSES.match(line):
         return None
     letter = options.leading(line) or options.with_text(line)
@@ -111,15 +125,31 @@ def _opening(options: Options, reply: str) -> ReadAnswer | None:
 
 def _called_right(options: Options, reply: str) -> ReadAnswer | None:
     """As in "Option C is correct"."""
-    letters = ["".join(groups) for groups in _IS_RIGHT.findall(reply[-_WINDOW:])]
+    tail, letters = reply[-_WINDOW:], []
+    for found in _IS_RIGHT.finditer(tail):
+        lead = tail[max(0, found.start() - 80) : found.start()]
+        doubt = _NOT_ASSERTED.search(lead)
+        # "None fits exactly, though B is closest" chooses B. "None is right, although B is close" does not.
+        if not doubt or (doubt["conceded"] and _NEARLY.search(lead)):
+            letters += [found[1] or found[2], *_ONE_OF_TWO.findall(lead)]
     letters = [letter for letter in letters if letter in options.letters]
     require_one(*letters)
     return ReadAnswer(letters[0], "answer_phrase") if letters else None
 
 
+def _restated(options: Options, reply: str, question: str) -> ReadAnswer | None:
+    """A reply of one sentence, in the question's words, with one option's text in it."""
+    if len(reply) > _LINE or len(sentences(reply)) != 1 or NEGATION.search(reply) or declines(reply):
+        return None
+    if any(word not in question for word in _RANKS.findall(reply)) or echo(reply, question) < 0.5:
+        return None
+    letter = options.mentioned(reply) if reply.endswith(".") else None
+    return ReadAnswer(letter, "whole_reply") if letter else None
+
+
 def _conclusion(options: Options, reply: str) -> ReadAnswer | None:
     closing = [without_markup(sentence[-_LINE:]) for sentence in closing_sentences(reply)[:4]]
-    if not closing or is_looping(reply) or declines(last := closing[0]):
+    if not closing or is_looping(reply) or declines(last := closing[0]) or _ONLY_LOOKS.search(last):
         return None
     if len(last) < 5:
         letter = options.leading(last) if last.upper() == last else None

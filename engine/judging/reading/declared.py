@@ -19,7 +19,7 @@ _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s*+\{| +([^\s${}\\]{1,100}+))")
 _BRACE = re.compile(r"\\[{}]|[{}]")
 _TAG = re.compile(
     r"<(?:(?i:(?:final[_ -]?)?answer)|\|begin_of_box\|)>((?:[^<]|<(?![/|]|(?i:answer|final))){0,2000}+)"
-    r"(?:</(?i:(?:final[_ -]?)?answer)>|<\|end_of_box\|>)"
+    r"(?:</(?i:(?:final[_ -]?)?answer)>|<\|end_of_box\|>)|<solution>([^<\n]{1,100}+)</solution>"
 )
 _FIELD = re.compile(
     r"""(?i)["'](?:(?:final|correct)[_ ]?)?answer["']\s*+:\s*+"""
@@ -33,7 +33,7 @@ _OTHER_WORDS = re.compile(
     r"|[Rr]espuesta(?: final| correcta)?|[Rr]esposta(?: final| correta)?"
     r"|[Rr]isposta(?: finale| corretta)?|Antwort"
 )
-_COLON = re.compile(r"(?: \([^()\n]{1,30}\))?[*_} ]*+[:：]|[*_ ]*+(?=\n)")
+_COLON = re.compile(r"(?: \([^()\n]{1,30}\))?[*_} ]*+(?:[:：]|(?:[—–→]|-(?= [^\W\d])) )|[*_ ]*+(?=\n)")
 _VERB = re.compile(
     r"(?: (?:choice|option|letter|here|then|therefore)| (?:to|for|from|among|in) [^.:\n]{1,80}?)?[*_,]*+"
     r" (?:is|remains|(?:would|should|must|will|seems to|appears to) be|es|est|é|è|ist|lautet)\b[*_ ]*+:?"
@@ -47,6 +47,7 @@ _LABEL = re.compile(
 )
 _SUPPOSED = re.compile(
     r"\b(?:if|unless|whether|suppose|otherwise|might|may|could|wrong|incorrect|tempting|mistaken|naive|common"
+    r"|(?:not|don['’]t) (?:think|believe)|i doubt|least likely"
     r"|(?:friend|people|many|some|others|they) (?:would )?(?:say|think|claim|believe|guess)s?)\b"
     r"(?![^,]*+, (?:so|thus|therefore|hence|but)\b)"
 )
@@ -56,7 +57,7 @@ _CORRECTION = re.compile(
     re.IGNORECASE,
 )
 _THEREFORE = re.compile(r"\b(?:so|thus|therefore|hence|correct)\b[^.]*+$", re.IGNORECASE)
-_FILLER = re.compile(r"(?:[\s*_:>]|\\\[|\$\$|```\w*+|\.\.\.|…){0,200}+")
+_FILLER = re.compile(r"(?:[\s*:]|(?<=\n)>|_++(?![^\W\d])|\\\[|\$\$|```\w*+|\.\.\.|…){0,200}+")
 _HASHES = re.compile(r"####(?<!#####)[ \t]*+([^#\n][^\n]{0,500}+)")
 _HEADING = re.compile(r"[\s*]*+(?:[0-9]++[.):][ *]++[^\W\d]|[^\W\d])")
 _JOINED = re.compile(r"(?:\W|\\text|\\q?quad|\b(?:and|or|the|final|a$))*+", re.IGNORECASE)
@@ -85,7 +86,8 @@ def declarations(reply: str) -> list[Declaration]:
     if not reply.isascii() or "spuesta" in reply or "sposta" in reply or "Antwort" in reply:
         found += _lines_and_phrases(reply, _OTHER_WORDS)
     if "</" in reply or "<|" in reply:
-        found += (Declaration(*tag.span(), "tag", tag[1].strip(), True) for tag in _places(_TAG, reply))
+        tags = _places(_TAG, reply)
+        found += (Declaration(*tag.span(), "tag", (tag[2] or tag[1]).strip(), True) for tag in tags)
     if "####" in reply:
         found += _hash_lines(reply)
     return sorted(found)

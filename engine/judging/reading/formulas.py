@@ -5,12 +5,13 @@ import re
 from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.maths.boxes import Equivalence, last_boxes
 from runstone.engine.judging.maths.units import changes_the_value
+from runstone.engine.judging.reading.asking import MARKED_MATHS, formulas_in
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
-from runstone.engine.judging.reading.overrun import own_turn
-from runstone.engine.judging.reading.retractions import after_admission
+from runstone.engine.judging.reading.retractions import after_admission, standing_text, takes_back
 from runstone.engine.judging.reading.sentences import (
     bold_parts,
     closing_sentences,
+    concludes,
     declines,
     is_looping,
     sentences,
@@ -23,13 +24,15 @@ _NOT_PROSE = re.compile(r"\\(?:text\w*+|mbox|mathrm|operatorname|begin|end) *+\{
 _PROSE = re.compile(
     r"\b[A-Za-z]{2,}+[,:]? ++[A-Za-z]{2,}|\b(?:is|are|So|Thus|Hence|Therefore)\b|\*\*\w.*\*\*|[是为]"
 )
-_MATHS = re.compile(r"\$\$([^$]++)\$\$|(?<!\\)\$((?:\\\$|[^$])++)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _EMPHASIS = re.compile(r"(?<![\w)])\*\*|\*\*(?![\w(-])|[`\"“”]")
 _EXPLANATION = re.compile(
-    r"(?:,| -| —| \()? ?\b(?:since|because|which|as (?:shown|required|desired|expected))\b"
+    r"(?:,| -| —| \()? ?\b(?:since|because|(?<!for )(?<!in )(?<!at )(?<!of )which"
+    r"|as (?:shown|required|desired|expected))\b"
     r"|(?:,| \() ?(?:as|where|when|with|at|i\.e|achieved|attained|occurring)\b"
+    r"|(?: \(|; )(?=[^()]{0,80} is (?:extraneous|rejected)\W*+$)"
 )
 _COPULA = re.compile(r"\b(?:is|are|equals|be|was|were)\b(?![^{]*+\}):?|[是为][:：]?")
+_ANOTHER_STATEMENT = re.compile(r"[,;] [a-z]{2}|\b(?:or|and|but|if|when|unless) (?:it|\W*+\w\W*+) ?$")
 _LEAD_IN = re.compile(
     r"(?i)(?:[\s,:]|\b(?:therefore|thus|hence|so|then|we (?:get|have|find|obtain|conclude)|that"
     r"|approximately|about|exactly|simply|indeed|equal to|given by"
@@ -39,12 +42,17 @@ _WORD = re.compile(r"[A-Za-z]{2,}+")
 _A_LETTER = re.compile(r"\W*+[A-Za-z]\W*+")
 _NUMBER = re.compile(r"(?<![\w.])-?\$?[0-9][0-9,]*+(?:[./][0-9]++)?%?")
 _SHORT_ANSWER_LINE = re.compile(r"(?:\A|\n)(?:A|Ans|Result): ?(\S.*)\Z")
+_END_MARK = re.compile(r"(?:(?<=\s)[∎■□✅]|(?<=[.$]\s)(?:\$|\\\()\\(?:blacksquare|square|qed)(?:\$|\\\)))\Z")
+_BOLD_OPENING = re.compile(r"\*\*([^*\n]{1,200}+)\*\*\.?\n")
+_ENDS_ON_A_VALUE = re.compile(r"\b(?:is|are|equals) [^\s=]++$")
 _FINISHED = re.compile(r"(?:[.!。$*]|\\[)\]])\Z")
 
 
 def formula_in(reply: str, question: str, equivalent: Equivalence) -> ReadAnswer:
     """Raises NoAnswer. `equivalent` tells one answer that is boxed in two forms from two answers."""
-    reply = own_turn(reply, question).strip()
+    reply = standing_text(reply, question)
+    if end_mark := _END_MARK.search(reply, max(0, len(reply) - 30)):
+        reply = reply[: end_mark.start()].rstrip()
     found = [one for one in declarations(reply) if not (one.closed and _is_a_placeholder(one.text))]
     if boxes := [one for one in found if one.rule == "box"]:
         # A box is the answer in its exact form, so what restates it in words needs a correction to count.
@@ -58,6 +66,8 @@ def _stated_value(sentence: str) -> str:
     """The `5` of "So the area is $5$, since the side is known." A hedge stays in, and so equals nothing."""
     clause = _EMPHASIS.sub("", _EXPLANATION.split(sentence, maxsplit=1)[0] or sentence).strip()
     clauses = _COPULA.split(clause)
+    if len(clauses) > 2 and _describes_its_subject(clauses):
+        clauses = [clauses[0], clauses[-1]]
     if len(clauses) > 2 or re.search(r"(?:n['’]t|\b(?:not|cannot|may|might|could)) ?$", clauses[0]):
         return clause
     value = clauses[-1]
@@ -71,16 +81,29 @@ def _stated_value(sentence: str) -> str:
     ):
         # In "A is larger" the subject is half of the answer.
         return clause
-    words = _WORD.findall(_NOT_PROSE.sub("", _MATHS.sub("", value)))
+    words = _WORD.findall(_NOT_PROSE.sub("", MARKED_MATHS.sub("", value)))
     if len(clauses) == 1 and len(words) > 1 and value[0].isalpha() and not any(map(changes_the_value, words)):
         # As in "She has 12 left": with no verb to go by, only a lone formula or number will do.
-        lone = ["".join(span) for span in _MATHS.findall(value)] or _NUMBER.findall(value)
+        lone = formulas_in(value) or _NUMBER.findall(value)
         return lone[0].strip() if len(lone) == 1 else value
     return value
 
 
+def _describes_its_subject(clauses: list[str]) -> bool:
+    """As in "The chance that it is even is 1/2", where only the last "is" states the value."""
+    is_one_statement = not any(_ANOTHER_STATEMENT.search(middle) for middle in clauses[1:-1])
+    return is_one_statement and re.search(r"\b(?:that|which)\b", clauses[0]) is not None
+
+
 def _is_prose(text: str) -> bool:
     return _PROSE.search(_NOT_PROSE.sub("#", text)) is not None
+
+
+def _only_explains(value: str, closing: list[str], reply: str) -> bool:
+    """Whether a first line is a value, unlike `Step 1`, and the reply comes to no other at its end."""
+    if _WORD.search(_NOT_PROSE.sub("", value)) or value.endswith((".", ":", ")")) or takes_back(reply):
+        return False
+    return bool(closing) and not (any(map(concludes, closing[:3])) or _ENDS_ON_A_VALUE.search(closing[0]))
 
 
 def _is_a_placeholder(text: str) -> bool:
@@ -106,7 +129,10 @@ def _undeclared(reply: str) -> ReadAnswer:
     if line := _SHORT_ANSWER_LINE.search(reply[-_SHORT_CHARACTERS:]):
         return ReadAnswer(_stated_value(line[1]), "answer_line")
     closing = [] if is_looping(reply) else closing_sentences(_on_one_line(reply[-2 * _SHORT_CHARACTERS :]))
-    is_all_there_is = len(closing) == 1
+    if (opening := _BOLD_OPENING.match(reply)) and _only_explains(opening[1], closing, reply):
+        return ReadAnswer(opening[1], "opening")
+    # "No solution" declines to give a value, and may be the very answer.
+    is_all_there_is = len(closing) == 1 and not (closing[0].startswith("I ") and declines(closing[0]))
     if not closing or not (is_all_there_is or (_FINISHED.search(closing[0]) and not declines(closing[0]))):
         raise NoAnswer("The reply gives no final answer.")
     is_qualified = any(map(changes_the_value, _WORD.findall(closing[0])))
@@ -119,6 +145,6 @@ def _on_one_line(text: str) -> str:
     """A displayed formula belongs to the sentence that leads up to it."""
     return re.sub(
         r"(?s)(?<![\s.])\s*+(?:\\\[.{1,2000}?\\\]|\$\$[^$]++\$\$)",
-        lambda found: f" {' '.join(found[0].split())}",
+        lambda found: " " + re.sub(r"\. (?=\\\]$|\$\$$)", " ", " ".join(found[0].split())),
         text,
     )

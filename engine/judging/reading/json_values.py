@@ -10,46 +10,55 @@ from typing import Any
 from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.declared import declarations, require_one
 from runstone.engine.judging.reading.fences import fenced_blocks
+from runstone.engine.judging.reading.overrun import starts_another_turn
 
 MAX_DEPTH = 100
 _MOST = 10
 
 _OPENING = re.compile(r"\{(?=\s*+[\"'}]|\s*+\w++\s*+:)|\[(?=\s*+(?:[-\"'{\[\]0-9]|true|false|null))")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
-_SUPPOSES = re.compile(r"(?:^|\n|\. )\W{0,5}If [^.\n]{1,200}(?:\W|json)*+\Z")
-_ALTERNATIVE = re.compile(r"(?:\W|json)*+(?:(?:or|alternatively)\b(?:\W|json)*+)?", re.IGNORECASE)
+_ASIDE = re.compile(
+    r"(?:(?:^|\n|\. )\W{0,5}(?:(?:If|Or, if|Let me know) (?:e\.g\.|[^.\n]){1,200}"
+    r"|(?:The s|S)chema[ \w]{0,12})"
+    r"|\b(?:not|e\.g|such as))(?:\W|json)*+\Z"
+)
+_NEXT_QUESTION = re.compile(r"\n\n(?:Question|Q):")
+_ALTERNATIVE = re.compile(
+    r"(?:\W|json)*+(?:(?:or|alternatively|(?:option|alternative) [2-9B-E])\b(?:\W|json)*+)?", re.IGNORECASE
+)
 
 
 def json_in(reply: str) -> ReadAnswer:
-    """The whole reply, else the last JSON block, else a tag, else the last object or array in its prose."""
-    text = reply.strip()
-    if json_fault(text) is None:
+    """The whole reply, else its last JSON block, tag or answer line, else the last value in its prose."""
+    if json_fault(text := reply.strip()) is None:
         return ReadAnswer(text, "whole_reply")
-    blocks = [block for block in fenced_blocks(text) if block.language in ("json", "jsonc", "json5")] or [
-        block
-        for block in fenced_blocks(text)
-        if not block.language and _OPENING.match(block.code(text).strip())
+    fenced = fenced_blocks(text)
+    blocks = [block for block in fenced if block.language in ("json", "jsonc", "json5")] or [
+        block for block in fenced if not block.language and _OPENING.match(block.code(text).strip())
     ]
+    after_blocks = text[blocks[-1].end :] if blocks else text
+    marked = [each for each in declarations(after_blocks) if each.rule in ("tag", "answer_line")]
+    if marked and json_fault(last := marked[-1].text) is None and (not blocks or _OPENING.match(last)):
+        return ReadAnswer(last, marked[-1].rule)
     if blocks:
-        return _last_of(
-            [(block.start, block.end, block.code(text)) for block in blocks[-_MOST:]], text, "code_block"
-        )
-    marked = [each for each in declarations(text) if each.rule in ("tag", "answer_line")]
-    if marked and json_fault(marked[-1].text) is None:
-        return ReadAnswer(marked[-1].text, marked[-1].rule)
+        return _last_of([(block.start, block.end, block.code(text)) for block in blocks], text, "code_block")
     values = [(start, end, text[start:end]) for start, end in _bracketed(text)]
     # A short array in prose is more often a citation, such as [1], than the answer.
     if values := [value for value in values if "{" in value[2]] or values:
-        return _last_of(values[-_MOST:], text, "json_value")
+        return _last_of(values, text, "json_value")
     raise NoAnswer("The reply holds no JSON.")
 
 
 def _last_of(values: list[tuple[int, int, str]], reply: str, rule: str) -> ReadAnswer:
-    """Less any later one that the reply only supposes, as in "If it had no age, I would give"."""
+    """Less any later one past the model's turn, or in an aside such as "If it had no age, I would give"."""
+    for count, (before, value) in enumerate(pairwise(values), 1):
+        between = reply[before[1] : value[0]]
+        if starts_another_turn(between) or _NEXT_QUESTION.search(between):
+            values = values[:count]
+            break
+    values = values[-_MOST:]
     later = (
-        value
-        for before, value in pairwise(values)
-        if not _SUPPOSES.search(reply[before[1] : value[0]][-300:])
+        value for before, value in pairwise(values) if not _ASIDE.search(reply[before[1] : value[0]][-300:])
     )
     values = [values[0], *later][-2:]
     if len(values) > 1 and _ALTERNATIVE.fullmatch(reply, values[0][1], values[1][0]):

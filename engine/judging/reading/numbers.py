@@ -4,13 +4,23 @@ import re
 from decimal import Decimal
 
 from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
-from runstone.engine.judging.reading.asking import echo, request_in, stems
+from runstone.engine.judging.reading.asking import (
+    echo,
+    formulas_asked_about,
+    request_in,
+    rules_out_a_percentage,
+    stems,
+)
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
 from runstone.engine.judging.reading.notation import is_same_number, plain, value_of
 from runstone.engine.judging.reading.number_words import with_digits
-from runstone.engine.judging.reading.overrun import own_turn
 from runstone.engine.judging.reading.quantities import quantities_in, stated_quantity
-from runstone.engine.judging.reading.retractions import after_admission, with_replacement
+from runstone.engine.judging.reading.retractions import (
+    after_admission,
+    standing_text,
+    takes_back,
+    with_replacement,
+)
 from runstone.engine.judging.reading.sentences import (
     bold_parts,
     closing_sentences,
@@ -38,13 +48,15 @@ _LISTED_NUMBERS = re.compile(r"\n[-*•] \$?(-?[0-9.,]++)\n[-*•] \$?(-?[0-9.,]
 _LARGE_SCALE = re.compile(r"(?i)-?[0-9.,]{1,30} (?:thousand|[mb]illion|trillion)")
 _CENTS = re.compile(r"-?[0-9.]{1,30} ?(?:cents|¢)")
 _HAS_A_SCALE = re.compile(r"(?i)thousand|illion|[0-9] ?(?:[kmb]|[mb]n)\b|10\^|000s\b")
+_UNSOLVED = re.compile(r"([0-9]++[a-z]|[a-z]\^[0-9]|[0-9]*+[a-z] ?[-+/] ?[0-9]++) ?= ?-?[0-9./]++")
+_ONE_CASE = re.compile(r"\W*+(?:If [^=]*: \*\*|(?:Reading|Interpretation|Possibility|Option) \w\b)[^=]*+")
 _PROSE = re.compile(r"[^\W\d]{2}")
 _BROKEN_OFF = re.compile(r"(?:[-+×/=,:(\\^{]|<<[^>]*+|\b(?:the|a|of|and|is|to|we|that))\Z")
 
 
 def number_in(reply: str, question: str = "") -> ReadAnswer:
     """In plain spelling. It may be an expression such as `5√2`, which equals no number. Raises NoAnswer."""
-    answer = _as_written(own_turn(reply, question).strip(), question)
+    answer = _as_written(standing_text(reply, question), question)
     if question and _scale_must_count(answer.text, question) and (value := value_of(answer.text)):
         return ReadAnswer(f"{value[1]:f}", answer.rule)
     return answer
@@ -52,6 +64,8 @@ def number_in(reply: str, question: str = "") -> ReadAnswer:
 
 def _scale_must_count(spelling: str, question: str) -> bool:
     """`18 million` can stand for 18 only where the question counts in millions."""
+    if spelling.endswith(("%", "percent")):
+        return rules_out_a_percentage(question)
     if _CENTS.fullmatch(spelling):
         return re.search(r"(?i)\b(?:in|many) dollars\b(?! and)", request_in(question)) is not None
     return bool(_LARGE_SCALE.fullmatch(spelling) and not _HAS_A_SCALE.search(question))
@@ -88,6 +102,9 @@ def _declared(declaration: Declaration, reply: str, question: str) -> str | None
     first, *others = sentences(text[:_SENTENCE_CHARACTERS]) or [""]
     if declines(first):
         raise NoAnswer("The reply says that it has no answer.")
+    if "=" in text and (equation := _UNSOLVED.fullmatch(plain(first))) and not others:
+        asked = {plain(formula).replace(" ", "") for formula in formulas_asked_about(question)}
+        return _quantity(first, question) if equation[1].replace(" ", "") in asked else equation[0]
     if declaration.closed:
         in_order = sorted((first, *reversed(others)), key=concludes, reverse=True)
         read = (_quantity(sentence, question) for sentence in in_order)
@@ -125,22 +142,34 @@ def _quantity(sentence: str, question: str) -> str | None:
 def _opening(reply: str, question: str) -> ReadAnswer | None:
     """A reply that starts with its number, alone or in bold, and then only explains it."""
     first, *others = sentences(reply[:_SENTENCE_CHARACTERS]) or [""]
-    if not others or not _PROSE.search(others[0]) or first == "1.":
+    if not any(map(_PROSE.search, others[: 2 if others[:1] == ["1."] else 1])) or first == "1.":
+        return None
+    if takes_back(reply):
         return None
     if value_of(alone := plain(first).removesuffix(".")):
         return ReadAnswer(alone, "opening")
     bold = [spelling for part in bold_parts(first) for spelling in quantities_in(part)]
-    if (
-        len(bold) != 1
-        or not first.endswith((".", ".**"))
-        or first.startswith(("#", "**"))
-        or bold[0] in question
-    ):
+    if len(bold) != 1 or first.startswith("#") or bold[0] in question:
         return None
-    ends_on_a_result = any(
-        concludes(last) or "=" in last or "**" in last for last in closing_sentences(reply)[:2]
+    later = [sentence for sentence in closing_sentences(reply) if sentence != first]
+    is_a_sentence = first.endswith((".", ".**")) and not first.startswith("**")
+    ends_on_a_result = any(concludes(last) or "=" in last or "**" in last for last in later[:2])
+    if (is_a_sentence and not ends_on_a_result) or _heads_a_breakdown(first, bold[0], later, question):
+        quantity = stated_quantity(first, question, is_working=False)
+        return ReadAnswer(quantity, "opening") if quantity else None
+    return None
+
+
+def _heads_a_breakdown(first: str, number: str, later: list[str], question: str) -> bool:
+    """It speaks of what was asked, and no later sentence does, works on from it, or has a bold number."""
+    request, words = stems(request_in(question)), stems(first)
+    is_on_point = echo(first, question) >= 0.75 or (words and words <= request)
+    if not is_on_point or "=" in first or first.rstrip("*").endswith(":"):
+        return False
+    return not _works_on(number, later) and not any(
+        concludes(each) or stems(each) >= words & request or any(map(quantities_in, bold_parts(each)))
+        for each in later
     )
-    return None if ends_on_a_result else ReadAnswer(bold[0], "opening")
 
 
 def _direct_answer(reply: str, question: str) -> ReadAnswer | None:
@@ -156,13 +185,19 @@ def _direct_answer(reply: str, question: str) -> ReadAnswer | None:
     if found[0] in quantities_in(with_digits(question[-2_000:])):
         return None
     rest = [sentence for sentence in closing_sentences(reply) if sentence != first]
-    uses_it = re.compile(rf"(?<![0-9.]){re.escape(found[0])}(?![0-9])")
+    if _works_on(found[0], rest):
+        return None
     for sentence in rest:
         is_a_rival = echo(sentence, question) >= 0.5 and " would " not in sentence and quantities_in(sentence)
-        if is_a_rival or _GOES_ON.search(sentence) or concludes(sentence) or uses_it.search(plain(sentence)):
+        if is_a_rival or _GOES_ON.search(sentence) or concludes(sentence):
             return None
     quantity = stated_quantity(first, question, is_working=False)
     return ReadAnswer(quantity, "opening") if quantity else None
+
+
+def _works_on(number: str, later: list[str]) -> bool:
+    uses_it = re.compile(rf"(?<![0-9.]){re.escape(number)}(?![0-9])")
+    return any(uses_it.search(plain(sentence)) for sentence in later)
 
 
 def _conclusion(reply: str, question: str) -> ReadAnswer:
@@ -171,6 +206,8 @@ def _conclusion(reply: str, question: str) -> ReadAnswer:
     if listed := _LISTED_NUMBERS.search(reply[-200:]):
         require_one(*listed.groups())
     closing = closing_sentences(reply)
+    if len(closing) > 1 and all(_ONE_CASE.fullmatch(each) for each in closing[:2]):
+        require_one(*filter(None, (_quantity(each.rpartition(":")[2], question) for each in closing[:2])))
     for sentence in closing[:_SENTENCES_TRIED]:
         if declines(sentence):
             raise NoAnswer("The reply says that it has no answer.")

@@ -9,14 +9,17 @@ from runstone.engine.judging.reading.short_text import normalized, without_marku
 
 OPTION_LINE = re.compile(r"^[ \t*#-]*+(?:Option )?\(?([A-Z])[.):][* ]++(.*)", re.MULTILINE)
 NEGATION = re.compile(
-    r"\b(?:not|cannot|never|incorrect|wrong|false|eliminat\w+|rule[sd]? out|neither|if)\b|n['’]t\b", re.I
+    r"\b(?:not|cannot|never|incorrect|wrong|false|eliminat\w+|rule[sd]? out|neither|if|distractor|tempting"
+    r"|(?<!no )doubt|myth|least likely)\b|n['’]t\b",
+    re.IGNORECASE,
 )
 
+_WORD = re.compile(r"\w++")
 _NOUN = r"(?i:option|choice|letter|answer|statement|选项)"
 # "A" and "I" are also words, and any letter may start a term, as in "B cells" or "C = 5".
 _ALONE = (
-    r"(?=\s*+(?:$|[).,:;!\]/&(。，\"”]|- |[–—]"
-    r"|(?:because|since|as|is|and|or|but|which|would|seems|given|based|due|for|with|here)\b))(?!\.\w)"
+    r"(?=\s*+(?:$|[).,:;!\]/&|(。，\"”]|- |[–—]"
+    r"|(?:because|since|as|is|and|or|but|which|would|seems|given|based|due|for|with|here|rather|not)\b))(?!\.\w)"
 )
 _LEADING = re.compile(
     r"[\s\"'“:-]*+(?:(?:most )?(?:likely|probably|clearly|therefore|indeed|actually|still|either|both),? )?"
@@ -24,7 +27,7 @@ _LEADING = re.compile(
     rf"|(?P<alone>[A-Z]){_ALONE}|(?P<small>[a-z])(?=\.?$|\))|(?P<word>[A-Z])(?=[ ']))"
 )
 _FURTHER = re.compile(
-    r"(?:[,/&、和或]|\b(?:and|or)\b)(?: (?:maybe|possibly|perhaps|also))? ?"
+    r"(?:[,/&|、和或]|\b(?:and/or|and|or)\b)(?: (?:maybe|possibly|perhaps|also))? ?"
     rf"(?:{_NOUN} )?(?:\(([A-Z])\)|([A-Z]){_ALONE})"
 )
 _NEW_CLAUSE = re.compile(
@@ -33,11 +36,13 @@ _NEW_CLAUSE = re.compile(
 )
 _NAMED = re.compile(
     rf"(?<![\w)])\(([A-Z])\)|\b{_NOUN} \(?([A-Z])\b(?!['’])"
-    r"|(?:\bis|\bbe|['’]s|:|i\.e\.,?|^(?:So|Thus|Hence|Therefore),?) ([A-Z])(?=[).]?$|[).:,] )"
+    r"|(?:\bis|\bbe|['’]s|:|→|i\.e\.,?|^(?:So|Thus|Hence|Therefore),?) ([A-Z])(?=[).]?$|[).:,] )"
     r"|(?:^|\bleav(?:es|ing)(?: only)?) ([A-Z])\.?$"
     r"|^([A-Z])[.)](?: |$)"
 )
 _LAST_CLAUSE = re.compile(r"\bbut\b(?! (?:\w+ ){0,2}also\b)|, so\b|,(?= leaving\b)")
+_RUNNER_UP = re.compile(r", (?:followed by|not|unlike)\b|(?<=[\w)]) (?:rather than|instead of)\b")
+_AS_GOOD = re.compile(r"\W*+(?:but|(?:al)?though) (?:option )?\(?([A-Z])\)? is (?:also|equally) \w++\.?")
 _LONGEST_TEXT = 2_000
 
 
@@ -59,6 +64,17 @@ class Options:
         letters = [letter for letter, option in self._normalized.items() if option == wanted]
         return letters[0] if wanted and len(letters) == 1 else None
 
+    def mentioned(self, sentence: str) -> str | None:
+        """The one option whose text stands in the sentence, as whole words."""
+        words = f" {' '.join(_WORD.findall(normalized(sentence)))} "
+        letters = [
+            letter
+            for letter, option in self._normalized.items()
+            if f" {' '.join(_WORD.findall(option))} " in words
+        ]
+        is_in_words = len(letters) == 1 and re.fullmatch(r"[^\W\d][\w ]{3,}", self._normalized[letters[0]])
+        return letters[0] if is_in_words else None
+
     def leading(self, text: str) -> str | None:
         """The letter that a text starts with. Raises NoAnswer if it goes on to choose others."""
         found = _LEADING.match(text)
@@ -75,21 +91,25 @@ class Options:
             return None
         elif set(others := rest.rstrip(".").split()) <= set(self.letters):
             require_one(letter, *others)
-        elif len(rest) > 3 and (other := self.with_text(rest.strip("(). "))):
+        elif (len(rest) > 3 or rest[0].isdigit()) and (
+            other := self.with_text(rest.removeprefix("or ").strip("(). "))
+        ):
             # The letter of one option with the text of another.
             require_one(letter, other)
         elif found["bracketed"] and text.startswith(". ", found.end()):
             return letter
+        if as_good := _AS_GOOD.fullmatch(rest):
+            require_one(letter, as_good[1])
         require_one(letter, *self._further(_NEW_CLAUSE.split(rest, maxsplit=1)[0]))
         return letter
 
     def named(self, sentence: str) -> str | None:
         """The one option that a sentence names by its letter, and does not rule out."""
-        clause = _LAST_CLAUSE.split(sentence)[-1]
+        clause = _RUNNER_UP.split(_LAST_CLAUSE.split(sentence)[-1])[0]
         found = [each for each in _NAMED.finditer(clause) if _letter(each) in self.letters]
         if not found or NEGATION.search(clause, 0, found[0].end() + 25):
             return None
-        require_one(*map(_letter, found))
+        require_one(*map(_letter, found), *filter(None, [self.with_text(clause[: found[0].start()])]))
         return self.leading(clause[found[0].start(found[0].lastindex or 0) :]) or _letter(found[0])
 
     def _further(self, clause: str) -> list[str]:
@@ -98,7 +118,11 @@ class Options:
             _letter(other)
             for other in _FURTHER.finditer(clause)
             if _letter(other) in self.letters
-            and (other[1] or not clause[: other.start()].strip(" ,") or clause.startswith(")", other.end()))
+            and (
+                other[1]
+                or clause[: other.start()].rstrip(" ,")[-1:] in ("", ")")
+                or clause.startswith(")", other.end())
+            )
         ]
 
 

@@ -14,6 +14,7 @@ _NEXT_TURN = re.compile(
     r"\n(?:(?P<marked>#++ ?|\*\*)?(?:Question|Q|Problem|Human|User)(?: ?[0-9]++)?(?:\*\*)?:"
     r"|\[(?:Question|INST)\]|The following are multiple choice questions)"
 )
+_USER = re.compile(r"\n(?:User|Human):")
 _WORD = re.compile(r"\w{3,}")
 _MOST_RESTATED = 3
 
@@ -27,6 +28,11 @@ def own_turn(reply: str, question: str) -> str:
         if has_answered or not (_restates(reply, turn, question) or _is_a_step(before)):
             return before
     return reply
+
+
+def starts_another_turn(prose: str) -> bool:
+    """For the prose between blocks of code, where a heading such as "Problem:" is no new turn."""
+    return bool(_END_OF_TURN.search(prose) or ("\nAssistant:" in prose and _USER.search(prose)))
 
 
 def _restates(reply: str, turn: re.Match[str], question: str) -> bool:

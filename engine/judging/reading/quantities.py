@@ -8,6 +8,7 @@ from runstone.engine.judging.candidate import NoAnswer
 from runstone.engine.judging.reading.asking import echo
 from runstone.engine.judging.reading.declared import require_one
 from runstone.engine.judging.reading.notation import NUMBER, is_same_number, plain, value_of
+from runstone.engine.judging.reading.qualifiers import in_the_unit_asked_for, qualified
 from runstone.engine.judging.reading.sentences import bold_parts
 
 _NUMBER = re.sub(r"\(\?P<\w+>", "(?:", NUMBER.replace("(?(hour)|", "(?:(?<=:00)|"))
@@ -31,7 +32,14 @@ _CLAUSE = re.compile(
     r",? (?:because|since|which|given that|assuming|whereas|while|when|if|rather than|instead of)\b"
     r"|, (?:as|with|leaving|where|but|i\.e)\b| — |—| - (?=[a-z]{2})"
 )
+_BREAKDOWN = re.compile(
+    r": (?=[^=:0-9]{0,20}[0-9][^=:]{0,80}? and [0-9]"
+    r"(?![^=]*(?:=|\b(?:total|so|is|makes?|gives?|get)\b)))"
+)
+_ROUNDS_TO = r"\bround(?:s|ed|ing)? (?:up |down )?to(?= -?[0-9.,]++(?! (?:dec|sig|d\.?p|place|s\.f)))"
+_ASKS_TO_ROUND = re.compile(r"(?i)\b(?:decimal|nearest|round (?:to|your|the|it|off)|rounded|significant)")
 _RESULT = re.compile(
+    rf"{_ROUNDS_TO}|, (?:for|making|or)(?= [0-9.,]++[^0-9,]{{0,40}} (?:total|altogether|in all)\b)|"
     r"(?:[,;]|\band) (?:so|thus|therefore|hence|or rather)\b"
     r"|\b(?:a total of|totall?ing|ending up with|(?<!after )giving)\b"
     r"|\band (?=(?:the|their) (?:sum|total))"
@@ -46,7 +54,12 @@ _ALTERNATIVE = re.compile(
 _LISTED = re.compile(
     r"(?: [^\W\d]++){0,3}?(?:,? and |[,;] ?| ?[和、] ?)(?:[a-z] ?= ?)?|\s++| (?:h|hours?|minutes?|feet|ft) "
 )
-_EXCLUDED = re.compile(r"(?:\bnot|n['’]t(?: be)?|\bthan|\b[Ss]tep|\bnot (?:be|equal to)) $")
+_EXCLUDED = re.compile(
+    r"(?:\bnot|n['’]t(?: be)?|(?<!no more )(?<!no less )(?<!no fewer )\bthan|\bstep|\bnot (?:be|equal to)"
+    r"|\banything (?:but|except)|\b(?:half|multiple) of|^twice|^double) $",
+    re.IGNORECASE,
+)
+_DENIED = re.compile(r" is (?:wrong|incorrect|not (?:right|correct|the answer))")
 _CIRCUMSTANCE = re.compile(
     r"\b(?:in|over|after|before|for|per|every|each|at|on|from|within|during|across|among|with|into|out of|all"
     r"|the|these|those|his|her|their|first|last|next|day|week|year|case|part|base|age"
@@ -73,17 +86,21 @@ def stated_quantity(sentence: str, question: str, *, is_working: bool) -> str | 
     text = plain(sentence)
     if " if " in text and _EITHER_CASE.search(text):
         raise NoAnswer("The reply gives one answer for each of several cases.")
-    text = _last_result(_without_asides(text, question))
+    text = _last_result(_without_asides(in_the_unit_asked_for(text, question), question))
     if "=" in text:
         _refuse_alternatives(text, _quantities(text))
         text = text.rpartition("=")[2].strip()
     exact, _, rounded = text.partition("≈")
     if rounded:
-        text = exact if value_of(exact.strip()) else rounded.strip()
+        is_exact = value_of(exact.strip()) and not _ASKS_TO_ROUND.search(question)
+        text = exact if is_exact else rounded.strip()
     found = [each for each in _quantities(text) if not _is_excluded(text, each)]
     if len(found) > 1:
         found = _narrowed(text, found, sentence, question)
-    return _spelling(found[-1 if is_working else 0]) if found else None
+    if not found:
+        return None
+    stated = found[-1 if is_working else 0]
+    return qualified(_spelling(stated), text, *stated.span(), question)
 
 
 def quantities_in(text: str) -> list[str]:
@@ -99,7 +116,7 @@ def _narrowed(text: str, found: list[Quantity], sentence: str, question: str) ->
         lambda each: not (opening and each.end() < opening.end()),
         lambda each: _spelling(each) in bold,
         lambda each: not _MODIFIER.match(text, each.end()),
-        lambda each: not _CIRCUMSTANCE.search(text, max(0, each.start() - 30), each.start()),
+        lambda each: not _is_a_circumstance(text, each),
         lambda each: not (purpose and each.start() > purpose.start() and not _is_stated(text, each)),
     )
     if _is_converted(text, found[0], found[1]):
@@ -123,7 +140,12 @@ def _is_converted(text: str, first: Quantity, second: Quantity) -> bool:
 
 
 def _is_excluded(text: str, quantity: Quantity) -> bool:
-    return _EXCLUDED.search(text, max(0, quantity.start() - 20), quantity.start()) is not None
+    start, end = quantity.span()
+    return bool(_EXCLUDED.search(text, max(0, start - 20), start) or _DENIED.match(text, end))
+
+
+def _is_a_circumstance(text: str, quantity: Quantity) -> bool:
+    return _CIRCUMSTANCE.search(text, max(0, quantity.start() - 30), quantity.start()) is not None
 
 
 def _is_stated(text: str, quantity: Quantity) -> bool:
@@ -152,10 +174,16 @@ def _without_asides(text: str, question: str) -> str:
     """Brackets and clauses that explain a number already given."""
     if "(" in text and _DIGIT.search(shorter := _ASIDE.sub("", text)):
         text = shorter
+    if ": " in text and (parts := _BREAKDOWN.search(text)):
+        head = text[: parts.start()]
+        if any(
+            not (_is_excluded(head, each) or _is_a_circumstance(head, each)) for each in _quantities(head)
+        ):
+            text = head
     for clause in _CLAUSE.finditer(text):
         before, after = text[: clause.start()], text[clause.end() :]
         if _DIGIT.search(before) and not _OPENING_CLAUSE.match(text):
-            goes_on = re.search(r"\bis -?[0-9]|, so ", after)
+            goes_on = re.search(rf"\bis -?[0-9]|, so |{_ROUNDS_TO}", after)
             if not goes_on or _only_restates(before, after, question):
                 return before
     return text

@@ -1,10 +1,11 @@
-"""A reply that takes back the last answer it declared, and declares no other."""
+"""What a reply takes back: text that it strikes out, or the last answer that it declared."""
 
 import re
 from collections.abc import Callable
 
 from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.declared import Declaration
+from runstone.engine.judging.reading.overrun import own_turn
 
 _REACH = 1_000
 _REPLACES = re.compile(
@@ -20,8 +21,22 @@ _ADMITS = re.compile(
     r"|(?:I|that|this) (?:double[- ]|over|under)count(?:s|ed)|scratch that)\b",
     re.IGNORECASE | re.MULTILINE,
 )
+_PAUSES = re.compile(r"\bWait,")
 # With no "wait" or "actually", it is said of the answer only where it comes straight after it.
 _DENIES = re.compile(r"(?i)\W*+no\W++(?:that|this)")
+# Set apart, since LaTeX has `~~` for two spaces.
+_STRUCK = re.compile(r"(?<![^\s*])~~(?=\S)[^~\n]{1,200}+(?<=\S)~~(?![^\s*.,]) ?")
+
+
+def standing_text(reply: str, question: str) -> str:
+    """The model's own turn, less what it struck out."""
+    text = own_turn(reply, question)
+    return (_STRUCK.sub("", text) if "~~" in text else text).strip()
+
+
+def takes_back(text: str) -> bool:
+    """Whether it thinks again soon after its start, so that an answer given there cannot stand alone."""
+    return any(words.search(text, 0, 2 * _REACH) for words in (_ADMITS, _REPLACES, _PAUSES))
 
 
 def with_replacement(reply: str, found: list[Declaration]) -> list[Declaration]:

@@ -1,18 +1,21 @@
 """Short answers that are written differently and can only mean the same. Each takes normalised text."""
 
 import re
+import unicodedata
 
 from runstone.engine.judging.reading.asking import request_in, stems
+from runstone.engine.judging.reading.number_words import with_digits
 
-_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_SHORT = 200
+_VERDICTS = {"true": "yes", "false": "no"}
+_COMMON_ERA = re.compile(r"(?:ad )?([0-9]{3,4})(?: ad| ce)?")
+_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]++")
 _MONTH = r"(january|february|march|april|may|june|july|august|september|october|november|december)"
 _DAY = r"0?([0-9]{1,2})(?:st|nd|rd|th)?"
 _DAY_FIRST = re.compile(rf"{_DAY} (?:of )?{_MONTH},?( [0-9]{{4}})?")
 _MONTH_FIRST = re.compile(rf"{_MONTH} {_DAY},?( [0-9]{{4}})?")
 _NUMBER = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.0)?")
-_COUNT = re.compile(
-    rf"(-?[0-9][0-9,.]*+|{'|'.join(_NUMBER_WORDS)})(%|[ -][a-z]{{3,}}(?: [a-z]{{3,}}){{0,2}})"
-)
+_COUNT = re.compile(r"(-?[0-9][0-9,.]*+)(%|[ -][a-z]{3,}(?: [a-z]{3,}){0,2})")
 _CHANGES_A_COUNT = re.compile(
     r"\b(?:hundred|thousand|\w+illion|dozen|hal[fv]|third|quarter|and|not|than|plus)"
 )
@@ -22,9 +25,15 @@ _PLACE_OR_TIME = re.compile(r"(?:in|at|on) (?:the )?")
 
 
 def in_one_spelling(text: str) -> str:
-    """`three` and `3.0` as `3`, `3rd May` as `may 3`, `] )` as `])`."""
-    if text in _NUMBER_WORDS:
-        return str(_NUMBER_WORDS.index(text))
+    """`three` and `3.0` as `3`, `3rd May` as `may 3`, `] )` as `])`, `true` as `yes`."""
+    if len(text) > _SHORT:
+        return text
+    if text in _VERDICTS:
+        return _VERDICTS[text]
+    if (digits := with_digits(text)).isdigit():
+        return digits
+    if year := _COMMON_ERA.fullmatch(text):
+        return year[1]
     if _NUMBER.fullmatch(text):
         # 3.0 may be a version, but 3 is then the same one. 3.10 is not 3.1.
         return text.replace(",", "").removesuffix(".0")
@@ -40,7 +49,7 @@ def count_alone(text: str, question: str, *, unit_asked_for: bool = False) -> st
 
     With `unit_asked_for`, only the first will do.
     """
-    count = _COUNT.fullmatch(text)
+    count = _COUNT.fullmatch(with_digits(text)) if len(text) <= _SHORT else None
     if not count or not _ASKS_A_COUNT.match(request := request_in(question)):
         return None
     unit = count[2].replace("%", "percent")
@@ -51,6 +60,18 @@ def count_alone(text: str, question: str, *, unit_asked_for: bool = False) -> st
     known = stems(source.lower().replace("percentage", "percent"))
     words = stems(unit)
     return count[1] if words and words <= known and not _CHANGES_A_COUNT.search(unit) else None
+
+
+def without_accents(text: str) -> str:
+    return text if len(text) > _SHORT else _ACCENT.sub("", unicodedata.normalize("NFD", text))
+
+
+def place_alone(text: str, question: str) -> str | None:
+    """The `oslo` of `oslo, norway`, where the question is about Norway and does not offer both."""
+    place, _, region = text.partition(", ")
+    asked = question.casefold()
+    is_named = 3 < len(region) < _SHORT and re.search(rf"\b(?:of|in) (?:the )?{re.escape(region)}\b", asked)
+    return place if is_named and place not in asked else None
 
 
 def without_preposition(text: str) -> str:

@@ -15,8 +15,8 @@ _REMARK = re.compile(
     r"(?:check(?:ing)?\b(?! (?:if|whether|each))|verif|confirm)"
     r"|(?:substitut|plugg)ing (?:\w+ )?back|note\W*:|n\.?b\b|p\.s\b|explanation|proof\b|why\b|breakdown"
     r"|here(?:['’]s| is) (?:how|why|the breakdown)|for (?:reference|comparison)"
-    r"|(?:this|that|which) (?:matches|confirms|checks|is because|assumes|makes sense)"
-    r"|indeed|confidence|let me know|(?:i )?hope\b|feel free|would you"
+    r"|(?:this|that|which) (?:matches|confirms|checks|is because|assumes|interprets|makes sense)"
+    r"|indeed|confidence|let me know|(?:i )?hope\b|feel free|would you|I can also"
     r"|an? (?:common|typical) (?:mistake|error|pitfall)|for (?:example|instance),? if"
     r"|if \w+ (?:instead|also \w+ed|(?:did|had)n['’]t)\b[^=]{1,200}(?:would|['’]d)\b"
     r"|if (?:you(?:['’]d| would| want| need| meant)|\w+ (?:had|were))\b)",
@@ -32,9 +32,14 @@ _DECLINES = re.compile(
     r"\b(?:can(?:no|['’])t|can not|unable to|impossible to|not possible to) (?:be )?(?:\w+ly )?"
     r"(?:determin|answer|tell|say|solv|calculat|comput|provid|know|find|found|give)"
     r"|\b(?:not enough|insufficient) (?:information|data)|\bno (?:real )?solution|\bdo(?: not|n['’]t) know"
-    r"|\bnone of (?:the|these|them)\b",
+    r"|\bnone of (?:the|these|them)\b"
+    r"|\bI (?:(?:do not|don['’]t) (?:think|believe)|doubt) (?:that )?(?:the answer|it)\b(?![^,;]*+[,;])",
     re.IGNORECASE,
 )
+_GLOSS = re.compile(
+    r"That|This|\*?\(|\*Note|\W*+(?:Tip|Key \w+|Hint|Caveat|Assumption)\**:|Under (?:the|an) alternative"
+)
+_FOLLOWS_FROM = re.compile(r"This (?:uses|follows from|comes from|relies on)\b")
 _BOLD = re.compile(r"\*\*([^*\n]{1,300}+)\*\*")
 
 
@@ -64,9 +69,11 @@ def _has_figures(sentence: str) -> bool:
 
 def _is_afterthought(last: str, before: str) -> bool:
     """As in "So she makes **$18**. That is 9 eggs at $2."."""
-    is_gloss = last.startswith(("That", "This", "(", "*(")) and "**" not in last and not concludes(last)
+    if _FOLLOWS_FROM.match(last) and _has_figures(before):
+        return True
+    is_gloss = _GLOSS.match(last) and not bold_parts(last) and not concludes(last)
     is_a_check = last.endswith(("✓", "✔")) and "=" in last and "**" not in last
-    return (is_gloss and bool(bold_parts(before))) or (is_a_check and concludes(before))
+    return bool(is_gloss and bold_parts(before)) or (is_a_check and concludes(before))
 
 
 def _without_remarks(paragraphs: list[str]) -> Iterator[str]:

@@ -52,7 +52,8 @@ def with_helpers(
     # A later helper comes first, in case the chosen code calls it as it loads, unless it builds on that code.
     own = {name for one in statements if one.is_definition for name in one.binds}
     last = [one for one in after if one.reads & own and not isinstance(one.node, ast.FunctionDef)]
-    joined = [*before, *(one for one in after if one not in last), *statements, *last]
+    early = set(after) - set(last)
+    joined = [*before, *(one for one in after if one in early), *statements, *last]
     return sorted(joined, key=lambda one: not one.text.startswith("from __future__"))
 
 

@@ -5,8 +5,10 @@ import builtins
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from runstone.engine.judging.reading.fences import PYTHON_TAGS, Block, fenced_blocks
+from runstone.engine.judging.reading.overrun import starts_another_turn
 from runstone.engine.judging.reading.programs.source import dedented, does_something, parsed, valid_start
 from runstone.engine.judging.reading.programs.statements import Statement, definitions_in, statements_of
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
@@ -41,8 +43,12 @@ _DIGRESSES = re.compile(
     r"|if you(?:'d| would)? (?:want|prefer|need|like|wish)|another (?:way|approach|option|version|method)"
     r"|common (?:mistake|pitfall|error)|what not to|(?:do not|don't) (?:do|write))"
     r"|\b(?:this|the following) would be (?:wrong|incorrect)[*_]*+:\W*+\Z"
+    r"|(?:^|\n|\. )\W*+(?:your|the) (?:original|old|buggy) (?:code|version|function)(?: was)?\W*+\Z"
+    r"|\bthe bug (?:was|is) here\W*+\Z|\bnaive \w++ (?:would|will) (?:fail|be wrong)\W*+\Z"
+    r"|\bvariant (?:for|with|that)\b|\bfor stress[- ]test|\bif you also (?:need|want)"
     r"|\bif you mean|(?:^|\n|\. )if [^.\n]{1,120}(?:instead|, use)\W*+\Z"
-    r"|(?:^|\n)[^\w\n]*+(?:wrong|incorrect|bad|(?:with|using) (?:numpy|pandas|scipy|sympy))\W*+\Z",
+    r"|(?:^|\n)[^\w\n]*+(?:wrong|incorrect|bad|before|avoid this|why not this"
+    r"|(?:with|using) (?:numpy|pandas|scipy|sympy))\W*+\Z",
     re.IGNORECASE,
 )
 _LEAD_IN_CHARACTERS = 300
@@ -140,6 +146,10 @@ def snippets_of(text: str, *, truncated: bool) -> list[Snippet]:
     blocks = fenced_blocks(text)
     if blocks and re.search("\"\"\"|'''", text[: blocks[0].start]) and parsed(text):
         blocks = []
+    for count, (before, block) in enumerate(pairwise(blocks), 1):
+        if starts_another_turn(text[before.end : block.start]):
+            del blocks[count:]
+            break
     fenced = [
         _of_block(text, block, before, truncated)
         for before, block in zip([None, *blocks], blocks, strict=False)
