@@ -11,7 +11,7 @@ from tests.support.deployment import open_deployment, quiz, run_command
 @pytest.fixture(scope="module")
 async def made(databases, tmp_path_factory):
     """A backup of a running server, which then went on to sign more events."""
-    home, folder = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("backups") / "first"
+    home, folder = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("backups") / "new/first"
     (home / "runstone.toml").write_text("[worker]\nepisodes = 4\n")
     async with databases.fresh() as url:
         async with open_deployment(home, url) as server:
