@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from msgspec.structs import replace
 
-from runstone.api.paging import MAX_LIMIT, cut, number_in, page_size
+from runstone.api.paging import MAX_LIMIT, PAGE_BYTES, cut, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services.reading import read_episode
 from runstone.api.services.step_choice import choose_steps
@@ -20,13 +20,12 @@ from runstone.engine.domain.generation import Reply
 from runstone.engine.domain.privacy import Access
 from runstone.engine.domain.verdict import Verdict
 from runstone.engine.errors import NotFound, WrongState
+from runstone.engine.judging.judges.reward import for_a_harness
 from runstone.engine.judging.step import Evaluator
 from runstone.engine.log.store import StoredEvent
 from runstone.projections.history import queries as history
 from runstone.sandbox.python.profile import Outcome
 
-# A page ends early once it holds this much text, so that its size does not depend on the size of the cases.
-PAGE_BYTES = 16_000_000
 # A few steps are read first, and then as many at a time as should come to about this much text.
 READ_BYTES = 2_000_000
 FIRST_READ_STEPS, MOST_READ_STEPS = 4, 100
@@ -83,6 +82,12 @@ class Details:
     async def of(self, step: Step) -> StepDetail:
         if step.visibility == "private" and not self._access.sees_everything:
             return StepDetail(step)
+        try:
+            return await self._with_its_case(step)
+        except WrongState:
+            return StepDetail(step)  # The cases were erased, and the step is still worth reading.
+
+    async def _with_its_case(self, step: Step) -> StepDetail:
         log, episode_id, spec = self._platform.log, self._access.summary.id, self._access.summary.spec
         suite = await self._platform.challenges.suite(spec.challenge)
         case, program, source = suite.by_id[step.case_id], None, None
@@ -148,7 +153,7 @@ async def _read(
     if access.summary.spec.harness:
         failures = await _harness_failures(platform, stream, [event.answered_at for _, event, _ in settlings])
         steps = [
-            (replace(step, harness_failure=code), size)
+            (replace(step, harness_failure=code, prompt=step.prompt and for_a_harness(step.prompt)), size)
             for (step, size), code in zip(steps, failures, strict=True)
         ]
     return steps

@@ -73,3 +73,11 @@ async def test_scores_by_tag_say_when_they_leave_cases_out(deployment):
     for path in (f"/episodes/{episode['id']}", "/challenges/quiz/tags"):
         assert "These groups hold 2 of the 3 cases" in await text_of(stranger, path)
         assert "These groups" not in await text_of(deployment.operator, path)
+
+
+async def test_a_run_can_be_read_after_its_challenge_s_cases_were_erased(deployment):
+    await deployment.operator.publish(quiz())
+    episode = await deployment.operator.run("quiz")
+    await deployment.operator.post("/api/audit/erasures", {"position": 0, "reason": "Asked for."})
+
+    assert "c0 Passed" in await text_of(deployment.operator, f"/episodes/{episode['id']}")

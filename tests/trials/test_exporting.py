@@ -133,7 +133,7 @@ async def test_a_harness_is_exported_and_shown_with_its_own_requests(server):
 
     page = f"/episodes/{episode['id']}"
     said = await text_of(await server.signed_in("olga", operator=True), page)
-    assert re.search("Expected yes .* ended with an error.* PRINTED .* Warm up Turn 1 .* Turn 2", said)
+    assert re.search("ended with an error.* Expected yes .* PRINTED .* Warm up Turn 1 .* Turn 2", said)
     said = await text_of(await server.signed_in("sam"), page)
     assert ("Turn 2" in said, "PRINTED" in said) == (True, False)
 

@@ -33,6 +33,9 @@ async def test_the_example_solves_a_workspace_task_and_is_ranked_apart_from_the_
     turns = await api.items(step_path(episode, 0, "turns"))
     assert [(each["role"], each["content"]) for each in turns[1]["sent"]] == [("tool", "hello\n")]
     assert "`bash` tool" not in turns[0]["sent"][0]["content"]
+    row = (await api.call("GET", f"/api/episodes/{episode['id']}/export")).json
+    assert (row["harness"], row["turns"]) == ("small-harness@1", 3)
+    assert row["prompt"] in turns[0]["sent"][0]["content"]
     assert [file["path"] for file in (await api.get(step_path(episode, 0, "grading")))["files"]] == [
         "/app/answer"
     ]

@@ -20,6 +20,8 @@ COLUMNS: dict[str, type] = {
     "challenge": str,
     "challenge_version": int,
     "model": str,
+    "harness": str,
+    "skill": str,
     "step": int,
     "repeat": int,
     "task": int,
@@ -38,6 +40,8 @@ COLUMNS: dict[str, type] = {
     "error": str,
     "sandbox_status": str,
     "finish_reason": str,
+    "turns": int,
+    "harness_failure": str,
     "input_tokens": int,
     "output_tokens": int,
     "cost_usd": float,
@@ -66,6 +70,8 @@ async def step_rows(
         "challenge": spec.challenge.slug,
         "challenge_version": spec.challenge.version,
         "model": spec.model,
+        "harness": spec.harness and f"{spec.harness.name}@{spec.harness.version}",
+        "skill": spec.skill and f"{spec.skill.name}@{spec.skill.version}",
     }
     counted_draw = None
     async for some in steps.in_order(platform, access):
@@ -106,5 +112,7 @@ def _outcome(step: Step) -> StepRow:
         "error": step.error and step.error.code,
         "sandbox_status": step.sandbox and step.sandbox.status,
         "finish_reason": step.usage and step.usage.finish_reason,
+        "turns": step.turns,
+        "harness_failure": step.harness_failure,
         "tags": step.tags,
     }

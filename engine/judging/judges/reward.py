@@ -9,11 +9,18 @@ from runstone.engine.judging.candidate import InvalidJudgment
 from runstone.engine.judging.instruments import Instruments
 from runstone.engine.judging.judges.base import BaseJudge, Evidence
 
-HOW_TO_WORK = (
+_HOW_TO_WORK = (
     "Do this in the Linux container that the `bash` tool runs commands in. Nobody will answer questions. "
     "When you have finished, reply without calling a tool, and tests will then grade your work."
 )
+# A harness reads this, so a change of wording changes what is measured.
+_HOW_A_HARNESS_WORKS = "Nobody will answer questions. When you have finished, tests will grade your work."
 _REMEDY = "The challenge's owner can read their output, mend them and regrade."
+
+
+def for_a_harness(prompt: str) -> str:
+    """A harness has tools of its own, and its own way to finish."""
+    return prompt.replace(_HOW_TO_WORK, _HOW_A_HARNESS_WORKS)
 
 
 class RewardJudge(BaseJudge, frozen=True, tag="reward"):
@@ -27,10 +34,10 @@ class RewardJudge(BaseJudge, frozen=True, tag="reward"):
 
     def answer_request(self, case: Case) -> str:
         if not (case.workspace and case.workspace.artifacts_chosen):
-            return HOW_TO_WORK
+            return _HOW_TO_WORK
         paths = "\n".join(f"- {artifact.path}" for artifact in case.workspace.artifacts)
         return (
-            f"{HOW_TO_WORK} They run in a fresh container, which gets only these paths from yours:\n{paths}"
+            f"{_HOW_TO_WORK} They run in a fresh container, which gets only these paths from yours:\n{paths}"
         )
 
     async def verdict(self, evidence: Evidence, instruments: Instruments) -> Verdict:

@@ -4,7 +4,7 @@ import msgspec
 
 from runstone.engine.catalog.assignment import Assignment
 from runstone.engine.domain.generation import Message
-from runstone.engine.judging.judges.reward import HOW_TO_WORK
+from runstone.engine.judging.judges.reward import for_a_harness
 from runstone.sandbox.workspace.archives import folder
 from runstone.sandbox.workspace.task import BRIEF_FOLDER, TaskFile
 
@@ -12,18 +12,15 @@ ANSWER_PATH = f"{BRIEF_FOLDER}/answer.txt"
 
 _INSTRUCTION_PATH = f"{BRIEF_FOLDER}/instruction.md"
 _REQUEST_PATH = f"{BRIEF_FOLDER}/request.json"
-# A harness reads these, so a change of wording changes what is measured.
-_HOW_A_HARNESS_WORKS = "Nobody will answer questions. When you have finished, tests will grade your work."
+# A harness reads this, so a change of wording changes what is measured.
 _HOW_TO_CALL = 'To call any of these functions, answer with only a JSON list of {"name", "arguments"}:'
 
 
 def brief_for(assignment: Assignment, draw: int) -> tuple[list[TaskFile], dict[str, str]]:
     """The files to put in the workspace, and the variables that name them."""
     request, has_workspace = assignment.request(draw), assignment.spec.has_workspace
-    # A harness has tools of its own, and its own way to finish.
     messages = [
-        msgspec.structs.replace(each, content=each.content.replace(HOW_TO_WORK, _HOW_A_HARNESS_WORKS))
-        for each in request.messages
+        msgspec.structs.replace(each, content=for_a_harness(each.content)) for each in request.messages
     ]
     parts = _as_paragraphs(messages)
     if request.tools:
