@@ -1,16 +1,14 @@
 """What an API process holds, and the loops that it runs."""
 
-import asyncio
 import contextlib
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
 
 from runstone.api.housekeeping import keep_house
+from runstone.api.locks import Locks
 from runstone.api.rate import RequestRate
-from runstone.api.turns import Turns
 from runstone.engine.background import in_background
 from runstone.engine.domain import availability
 from runstone.engine.log.feed import Watch
@@ -34,8 +32,8 @@ class Platform:
         self.projector = Projector(node.log, node.feed)
         self.notary = Notary(node.log, node.home)
         self.request_rate = RequestRate(node.settings.limits.requests_per_second)
-        self.admissions: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self.large_bodies, self.decodings, self.publications = Turns(), Turns(), Turns()
+        self.admissions = Locks()
+        self.large_bodies, self.decodings, self.publications = Locks(), Locks(), Locks()
         self.operator_secret = f"rsl_{secrets.token_urlsafe(32)}"
         self.worker: Worker | None = None
         self.public_url = ""

@@ -5,7 +5,7 @@ from litestar import get, post
 from runstone.api.pages.forms import filled_in
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest
-from runstone.api.services import checkpoints, projections, status
+from runstone.api.services import audit, projections, status
 from runstone.api.views.projections import NewRebuild
 from runstone.engine.errors import Refusal
 
@@ -31,7 +31,7 @@ async def _operations(request: ApiRequest, error: Refusal | None = None) -> Html
     deployment = await status.deployment(platform)
     checkpoint, unsigned_because = None, None
     try:
-        checkpoint = await checkpoints.latest(platform)
+        checkpoint = await audit.latest_checkpoint(platform)
     except Refusal as refusal:
         unsigned_because = refusal.message
     return render(

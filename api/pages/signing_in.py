@@ -8,9 +8,9 @@ from runstone.api.pages.formats import PATH_ON_THIS_SITE
 from runstone.api.pages.forms import filled_in
 from runstone.api.pages.rendering import Html, redirect, render
 from runstone.api.request import ApiRequest
-from runstone.api.routes.accounts import BODY_BYTES, open_session, session_cookie
+from runstone.api.routes.accounts import BODY_BYTES, open_session, require_own_site, session_cookie
 from runstone.engine.accounts import invitations, passwords, sessions
-from runstone.engine.errors import Forbidden, InvalidInput, Refusal, Unauthenticated
+from runstone.engine.errors import InvalidInput, Refusal, Unauthenticated
 
 
 @get("/sign-in", public=True)
@@ -20,7 +20,6 @@ async def sign_in_page(request: ApiRequest, next: FromQuery[str] = "") -> Html:
 
 @post("/sign-in", public=True, request_max_body_size=BODY_BYTES)
 async def sign_in(request: ApiRequest) -> Html:
-    _require_own_form(request)
     form = await filled_in(request)
     try:
         secret = await open_session(request, form.get("user", "").strip(), form.get("password", ""))
@@ -44,7 +43,7 @@ async def welcome_page(request: ApiRequest, token: FromQuery[str] = "") -> Html:
 
 @post("/welcome", public=True, request_max_body_size=BODY_BYTES)
 async def set_password(request: ApiRequest) -> Html:
-    _require_own_form(request)
+    require_own_site(request)
     form = await filled_in(request)
     token = form.get("token", "")
     try:
@@ -72,17 +71,6 @@ def _signed_in(request: ApiRequest, secret: str, wanted: str) -> Html:
     response = redirect(wanted if PATH_ON_THIS_SITE.fullmatch(wanted) else "/")
     response.set_cookie(session_cookie(request, secret))
     return response
-
-
-def _require_own_form(request: ApiRequest) -> None:
-    """Over plain HTTP a browser sends no Sec-Fetch-Site, but it still names a form's origin."""
-    headers = request.headers
-    if site := headers.get("sec-fetch-site"):
-        is_own = site in ("same-origin", "none")
-    else:
-        is_own = "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host")
-    if not is_own:
-        raise Forbidden("Another site cannot sign you in here.", code="CSRF_FAILED")
 
 
 HANDLERS = [sign_in_page, sign_in, sign_out, welcome_page, set_password]

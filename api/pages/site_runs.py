@@ -1,23 +1,19 @@
 """The runs on a published site, and their transcripts, as a stranger may read them."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from runstone.api.pages.trials import ShownTrial, shown_trial
-from runstone.api.paging import MAX_LIMIT
+from runstone.api.paging import every_item
 from runstone.api.platform import Platform
 from runstone.api.services import leaderboards, steps, transcripts
 from runstone.api.services.episodes import present_whole
 from runstone.api.services.reading import read_episode
-from runstone.api.views.common import Page
 from runstone.api.views.episodes import Episode
 from runstone.api.views.steps import Step, StepDetail
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.privacy import Access
-from runstone.engine.errors import WrongState
-
-T = TypeVar("T")
 
 # No user has this name, so it keeps nothing.
 STRANGER = Caller("", frozenset({"read:challenges", "read:episodes", "audit"}))
@@ -26,7 +22,8 @@ TRIALS_ON_A_PAGE = 10
 
 
 async def runs_of(platform: Platform, challenge_id: str, entry: str, as_of: str | None) -> list[Episode]:
-    return await _all_of(partial(leaderboards.episodes, platform, STRANGER, challenge_id, entry, as_of=as_of))
+    listed = partial(leaderboards.episodes, platform, STRANGER, challenge_id, entry, as_of=as_of)
+    return [episode async for episode in every_item(listed)]
 
 
 async def run_pages(platform: Platform, episode_id: str) -> AsyncIterator[tuple[int, dict[str, object]]]:
@@ -38,7 +35,7 @@ async def run_pages(platform: Platform, episode_id: str) -> AsyncIterator[tuple[
     while cursor or not number:
         page = await steps.list_(platform, STRANGER, episode.id, limit=size, cursor=cursor)
         number, cursor = number + 1, page.next_cursor
-        shown = [(await _detail(details, step), await _trial(platform, access, step)) for step in page.items]
+        shown = [(await details.of(step), await _trial(platform, access, step)) for step in page.items]
         repeated = _repeated_turns([detail for detail, _ in shown])
         yield number, {"episode": episode, "steps": shown, "repeated": repeated, "has_more": bool(cursor)}
 
@@ -57,13 +54,6 @@ def _repeated_turns(details: list[StepDetail]) -> dict[int, tuple[int, int]]:
     return repeated
 
 
-async def _detail(details: steps.Details, step: Step) -> StepDetail:
-    try:
-        return await details.of(step)
-    except WrongState:
-        return StepDetail(step)  # The cases were erased, and the step is still worth reading.
-
-
 async def _trial(platform: Platform, access: Access, step: Step) -> ShownTrial | None:
     """With all of its turns, which the run page would show a few at a time."""
     if not access.summary.spec.runs_trials or step.visibility == "private":
@@ -71,14 +61,5 @@ async def _trial(platform: Platform, access: Access, step: Step) -> ShownTrial |
     which = platform, STRANGER, access.summary.id, step.step
     shown = await shown_trial(*which, at=None, after=0)
     if shown and len(shown.turns) < shown.trial.turns:
-        return shown._replace(turns=await _all_of(partial(transcripts.turns, *which)))
+        return shown._replace(turns=[turn async for turn in every_item(partial(transcripts.turns, *which))])
     return shown
-
-
-async def _all_of(read: Callable[..., Awaitable[Page[T]]]) -> list[T]:
-    page = await read(limit=MAX_LIMIT)
-    items = list(page.items)
-    while page.next_cursor:
-        page = await read(limit=MAX_LIMIT, cursor=page.next_cursor)
-        items += page.items
-    return items

@@ -42,10 +42,20 @@ def session_cookie(request: ApiRequest, secret: str | None) -> Cookie:
     )
 
 
-async def open_session(request: ApiRequest, user: str, password: str) -> str:
+def require_own_site(request: ApiRequest) -> None:
     """There is no CSRF token yet, so the browser's word stops another site from signing a visitor in."""
-    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+    headers = request.headers
+    if site := headers.get("sec-fetch-site"):
+        is_own = site in ("same-origin", "none")
+    else:
+        # Over plain HTTP a browser sends no Sec-Fetch-Site, but it still names the origin.
+        is_own = "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host")
+    if not is_own:
         raise Forbidden("Another site cannot sign you in here.", code="CSRF_FAILED")
+
+
+async def open_session(request: ApiRequest, user: str, password: str) -> str:
+    require_own_site(request)
     return await sessions.sign_in(request.platform.pool, user, password, request.client_address)
 
 

@@ -1,11 +1,10 @@
 """The audit: keys, checkpoints, proofs, receipts, exports and erasures."""
 
-from urllib.parse import quote
-
 from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, JSONBody
 from litestar.response import Stream
 
+from runstone.api.downloads import saved_as
 from runstone.api.idempotency import once
 from runstone.api.request import ApiRequest
 from runstone.api.services import audit
@@ -70,11 +69,7 @@ async def export_log(
 ) -> Stream:
     """The history of one episode, one challenge or the whole log. A complete file ends in a signature."""
     lines = await audit.export(request.platform, request.caller, episode=episode, challenge=challenge)
-    headers = {
-        "Content-Disposition": f'attachment; filename="{quote(episode or "runstone", safe="")}-export.jsonl"',
-        "X-Accel-Buffering": "no",
-    }
-    return Stream(lines, media_type=JSON_LINES, headers=headers)
+    return Stream(lines, media_type=JSON_LINES, headers=saved_as(f"{episode or 'runstone'}-export.jsonl"))
 
 
 @post("/audit/erasures", scope="admin")

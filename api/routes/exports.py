@@ -1,11 +1,10 @@
 """An episode as a file."""
 
-from urllib.parse import quote
-
 from litestar import get
 from litestar.params import FromPath, FromQuery
 from litestar.response import Stream
 
+from runstone.api.downloads import saved_as
 from runstone.api.request import ApiRequest
 from runstone.api.services.exports import FORMATS, export_episode
 from runstone.api.views.exports import ExportFormat
@@ -26,9 +25,7 @@ async def export_steps(
     `atif` gives a trajectory for each task instead, and `otlp` the run's trace for OpenTelemetry.
     """
     chunks, chosen = await export_episode(request.platform, request.caller, id, format), FORMATS[format]
-    saved_as = f'attachment; filename="{quote(id, safe="")}{chosen.suffix}"'
-    headers = {"Content-Disposition": saved_as, "X-Accel-Buffering": "no"}
-    return Stream(chunks, media_type=chosen.media_type, headers=headers)
+    return Stream(chunks, media_type=chosen.media_type, headers=saved_as(id + chosen.suffix))
 
 
 HANDLERS = [export_steps]

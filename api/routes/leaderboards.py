@@ -6,6 +6,7 @@ from litestar import Response, Router, get
 from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, FromQuery, QueryParameter
 
+from runstone.api.downloads import saved_as
 from runstone.api.paging import DEFAULT_LIMIT
 from runstone.api.request import ApiRequest, Cursor, Limit
 from runstone.api.services import leaderboards
@@ -47,8 +48,8 @@ async def show_leaderboard(
 async def export_leaderboard(request: ApiRequest, id: FromPath[str], choice: Choice) -> Response[str]:
     """A whole board, for a spreadsheet."""
     board = await leaderboards.show(request.platform, id, choice, limit=None)
-    saved_as = f'attachment; filename="{board.challenge}-v{board.version}-{board.board}.csv"'
-    return Response(as_csv(board), media_type="text/csv", headers={"content-disposition": saved_as})
+    name = f"{board.challenge}-v{board.version}-{board.board}.csv"
+    return Response(as_csv(board), media_type="text/csv", headers=saved_as(name))
 
 
 @get("/leaderboard/tags")

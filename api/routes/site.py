@@ -5,6 +5,7 @@ from litestar.di import Provide
 from litestar.params import FromPath
 from litestar.response import Stream
 
+from runstone.api.downloads import saved_as
 from runstone.api.pages.site import site_archive
 from runstone.api.request import ApiRequest
 from runstone.api.routes.leaderboards import Choice, board_choice
@@ -21,8 +22,9 @@ TAR = "application/x-tar"
 )
 async def export_site(request: ApiRequest, id: FromPath[str], choice: Choice) -> Stream:
     """The present board as a static site, in a tar file. Whoever asks, it holds a stranger's view."""
-    headers = {"Content-Disposition": 'attachment; filename="site.tar"', "X-Accel-Buffering": "no"}
-    return Stream(await site_archive(request.platform, id, choice), media_type=TAR, headers=headers)
+    return Stream(
+        await site_archive(request.platform, id, choice), media_type=TAR, headers=saved_as("site.tar")
+    )
 
 
 HANDLERS = [export_site]

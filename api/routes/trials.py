@@ -1,12 +1,10 @@
 """The trials of a workspace run, while they run and afterwards."""
 
-from typing import Annotated
-
 from litestar import Router, get
-from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.params import FromPath, FromQuery
 
 from runstone.api.paging import DEFAULT_LIMIT
-from runstone.api.request import ApiRequest, Cursor, Limit
+from runstone.api.request import ApiRequest, Cursor, Limit, Wait
 from runstone.api.services import transcripts, trials
 from runstone.api.views.common import Page
 from runstone.api.views.trials import TranscriptTurn, Trial, TrialGrading
@@ -26,7 +24,7 @@ async def show_trial(
     id: FromPath[str],
     step: FromPath[int],
     after: FromQuery[int] = 0,
-    wait: Annotated[float, QueryParameter(ge=0, le=60)] = 0,
+    wait: Wait = 0,
 ) -> Trial:
     """How a step's trial stands.
 

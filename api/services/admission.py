@@ -1,6 +1,5 @@
 """Letting new episodes in: their owner's limits, their first events and their jobs, in one commit."""
 
-import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Mapping
 
@@ -24,7 +23,7 @@ async def admit(
     `prepare` writes whatever else belongs in that commit.
     """
     # One connection at most waits on each user's lock in the database.
-    async with platform.admissions.setdefault(owner, asyncio.Lock()):
+    async with platform.admissions.of(owner):
         with contextlib.suppress(Conflict):
             try:
                 await _commit(platform, owner, streams, prepare)

@@ -18,6 +18,7 @@ from runstone.engine.log.store import StoredEvent
 from runstone.engine.proof import tree
 from runstone.engine.proof.erasure import erase_content
 from runstone.engine.proof.keyring import Keyring
+from runstone.engine.proof.statements import Checkpoint
 
 
 async def key(platform: Platform) -> SigningKey:
@@ -31,6 +32,13 @@ async def rotate_key(platform: Platform, *, after_loss: bool) -> SigningKey:
 async def checkpoint(platform: Platform) -> SignedCheckpoint:
     signed, keys = await platform.notary.notarise()
     return with_keys(signed, keys.lineage)
+
+
+async def latest_checkpoint(platform: Platform) -> Checkpoint:
+    """It signs nothing new, so it shows a notary that has fallen behind."""
+    # Refuses if the key is lost, or is not the one that signed.
+    await platform.notary.keys()
+    return await platform.notary.latest()
 
 
 async def inclusion(platform: Platform, position: int, size: int) -> InclusionProof:

@@ -76,7 +76,7 @@ async def resume_together(
     """Episodes of one owner, as `require_resumable` gave them. Their limits must leave room for all."""
     owner, limits = resumable[0][0].state.spec.owner, platform.settings.limits
     # Until history has read these resumptions, the owner's next start or resumption would not count them.
-    async with platform.admissions.setdefault(owner, asyncio.Lock()):
+    async with platform.admissions.of(owner):
         await platform.projector.caught_up("history")
         await usage.require_room(platform.pool, limits, owner, episodes=len(resumable), new_episode=False)
         for start in range(0, len(resumable), REOPENED_AT_ONCE):

@@ -46,8 +46,8 @@ async def start(platform: Platform, caller: Caller, asked: NewRun, token: str) -
         raise WrongState(
             "An own-machine run answers public cases, and this challenge has none.", code="NO_PUBLIC_CASES"
         )
-    return await starting.start_as(
-        platform, caller, replace(asked, model=model), token, challenge, "own_machine"
+    return await starting.start_on_own_machine(
+        platform, caller, replace(asked, model=model), token, challenge
     )
 
 

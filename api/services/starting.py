@@ -51,16 +51,10 @@ async def planned(
     return await _planned_as(platform, caller, asked, challenge, "platform", environment)
 
 
-async def start_as(
-    platform: Platform,
-    caller: Caller,
-    asked: NewEpisode,
-    token: str,
-    challenge: PublishedVersion,
-    runner: events.RunnerKind,
-    environment: Environment | None = None,
+async def start_on_own_machine(
+    platform: Platform, caller: Caller, asked: NewEpisode, token: str, challenge: PublishedVersion
 ) -> Episode:
-    first = await _planned_as(platform, caller, asked, challenge, runner, environment)
+    first = await _planned_as(platform, caller, asked, challenge, "own_machine", None)
     return await create(platform, caller, f"ep_{token}", first)
 
 

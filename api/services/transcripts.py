@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from runstone.api.paging import number_in, page_size
+from runstone.api.paging import PAGE_BYTES, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services import trials
 from runstone.api.services.reading import read_episode
@@ -15,8 +15,6 @@ from runstone.engine.domain.episode.lifecycle import Spending
 from runstone.engine.domain.events import trial, wire
 from runstone.engine.log.store import StoredEvent
 
-# A page ends early once it holds this much text.
-PAGE_BYTES = 16_000_000
 TURNS_PER_READ = 100
 
 

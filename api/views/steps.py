@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from runstone.api.views.common import Problem
+from runstone.api.views.common import Page, Problem
 from runstone.engine.domain.challenge import Visibility
 from runstone.engine.domain.events import WorkEnding
 from runstone.engine.domain.generation import Message, ToolCall, Usage
@@ -116,10 +116,8 @@ class Call(Struct, frozen=True, omit_defaults=True, kw_only=True):
     content_commitment: str | None = None
 
 
-class Trace(Struct, frozen=True):
+class Trace(Page[Call], frozen=True):
     """Not `complete` while the episode is open, or if a call went unrecorded or is withheld."""
 
-    items: list[Call]
-    next_cursor: str | None
     complete: bool
     incomplete_because: Literal["running", "interrupted", "private_calls_withheld"] | None

@@ -3,15 +3,15 @@
 Trials are read through the calls that the API's routes make, so an export holds no more than they give.
 """
 
-import contextlib
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from runstone import __version__
-from runstone.api.paging import MAX_LIMIT
+from runstone.api.paging import every_item
 from runstone.api.platform import Platform
 from runstone.api.services import steps, transcripts, trials
+from runstone.api.views.common import as_time
 from runstone.api.views.steps import Step
 from runstone.api.views.trials import ToolUse, TranscriptTurn, Trial
 from runstone.engine.accounts.caller import Caller
@@ -24,7 +24,7 @@ from runstone.engine.errors import NotFound
 from runstone.engine.trials.tool_loop import BASH
 
 # A step does not say when its reply came.
-UNDATED = datetime.fromtimestamp(0, UTC)
+UNDATED = as_time(0)
 
 
 class Conversation(NamedTuple):
@@ -67,12 +67,9 @@ async def conversations(platform: Platform, caller: Caller, access: Access) -> A
     async for draw, settled in _by_draw(platform, access, layout):
         seen.add(draw)
         yield await read(draw, settled)
-    cursor, more = None, spec.runs_trials
-    while more:
-        page = await trials.unfinished(platform, caller, episode_id, limit=MAX_LIMIT, cursor=cursor)
-        cursor, more = page.next_cursor, page.next_cursor is not None
-        for draw in (layout.draw_of(trial.step) for trial in page.items):
-            if draw not in seen:
+    if spec.runs_trials:
+        async for trial in every_item(partial(trials.unfinished, platform, caller, episode_id)):
+            if (draw := layout.draw_of(trial.step)) not in seen:
                 yield await read(draw, [])
 
 
@@ -99,17 +96,13 @@ async def _by_draw(
 async def _trial(
     platform: Platform, caller: Caller, episode_id: str, step: int
 ) -> tuple[Trial | None, list[TranscriptTurn]]:
-    trial, turns = None, list[TranscriptTurn]()
-    with contextlib.suppress(NotFound):
+    try:
         trial = await trials.show(platform, caller, episode_id, step)
-        while left := trial.turns - len(turns):
-            page = await transcripts.turns(
-                platform, caller, episode_id, step, limit=left, cursor=str(len(turns))
-            )
-            turns += page.items
-            if page.next_cursor is None:
-                break
-    return trial, turns
+    except NotFound:
+        return None, []
+    turns = every_item(partial(transcripts.turns, platform, caller, episode_id, step))
+    # One that is at work may have taken more since.
+    return trial, [turn async for turn in turns if turn.turn <= trial.turns]
 
 
 def _only_turn(

@@ -6,8 +6,9 @@ The run is the root span. Under it is a span for each draw, and under that its c
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Mapping
 from datetime import timedelta
+from functools import partial
 
-from runstone.api.paging import MAX_LIMIT
+from runstone.api.paging import every_item
 from runstone.api.platform import Platform
 from runstone.api.services import episodes, traces
 from runstone.api.services.exports.conversations import Conversation, agent_of, conversations
@@ -83,13 +84,9 @@ async def _calls(
     platform: Platform, caller: Caller, episode_id: str, layout: Layout
 ) -> AsyncIterator[tuple[int, Call]]:
     """Each with its draw."""
-    cursor: str | None = "0"
-    while cursor:
-        page = await traces.trace(platform, caller, episode_id, limit=MAX_LIMIT, cursor=cursor)
-        cursor = page.next_cursor
-        for call in page.items:
-            if (draw := call.task if call.step is None else layout.draw_of(call.step)) is not None:
-                yield draw, call
+    async for call in every_item(partial(traces.trace, platform, caller, episode_id)):
+        if (draw := call.task if call.step is None else layout.draw_of(call.step)) is not None:
+            yield draw, call
 
 
 def _draw_spans(

@@ -1,19 +1,19 @@
 """Spans in OTLP's JSON encoding, where ids are in hex, and 64-bit numbers are text."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 import msgspec
 
 from runstone import __version__
+from runstone.api.views.common import as_time
 
 Attributes = dict[str, Any]
 
 _INTERNAL, _CLIENT = 1, 3
 _ERROR = 2
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class TraceSpan(NamedTuple):
@@ -58,7 +58,7 @@ def request_line(spans: Sequence[bytes]) -> bytes:
 
 
 def _nanoseconds(time: datetime) -> str:
-    return str((time - _EPOCH) // timedelta(microseconds=1) * 1000)
+    return str((time - as_time(0)) // timedelta(microseconds=1) * 1000)
 
 
 def _pairs(attributes: Attributes) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """Starting a suite run, going on with it, and cancelling it."""
 
-import asyncio
 import contextlib
 
 from runstone.api.platform import Platform
@@ -46,7 +45,7 @@ async def resume(
     platform: Platform, caller: Caller, suite_run_id: str, max_cost_usd: float | None = None
 ) -> SuiteRun:
     """Reopens the failed cells. With none, it only gives the table, so it is always safe to send."""
-    async with platform.admissions.setdefault(suite_run_id, asyncio.Lock()):
+    async with platform.admissions.of(suite_run_id):
         record = await own_record(platform, caller, suite_run_id)
         if record.cancelled:
             raise WrongState("The suite run was cancelled, which is final. Start a new one.")
@@ -65,7 +64,7 @@ async def resume(
 
 async def cancel(platform: Platform, caller: Caller, suite_run_id: str, *, force: bool = False) -> Status:
     """Sent again, it stops whatever a crash left running."""
-    async with platform.admissions.setdefault(suite_run_id, asyncio.Lock()):
+    async with platform.admissions.of(suite_run_id):
         record = await own_record(platform, caller, suite_run_id)
         stoppable = [each for each in record.episodes if each.is_open or (force and each.landing)]
         if not stoppable and record.status != "failed":
