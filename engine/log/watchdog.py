@@ -35,11 +35,12 @@ else:
 def _watched(operation: Callable[..., Awaitable[Any]]) -> Any:
     @functools.wraps(operation)
     async def watched(connection: "WatchedConnection", *arguments: Any, **options: Any) -> Any:
-        connection.begun += 1
         connection.waiting += 1
         try:
             if connection.ping:
                 await asyncio.wait([connection.ping])
+            # Counted only now, or waiting behind a ping that gets no answer would put off the cut.
+            connection.begun += 1
             return await operation(connection, *arguments, **options)
         except Exception:
             if connection.was_cut:

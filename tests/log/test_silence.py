@@ -49,6 +49,20 @@ async def test_an_idle_connection_that_goes_silent_is_closed_and_its_lock_is_fre
         assert holder.is_closed()
 
 
+async def test_a_query_behind_an_unanswered_ping_does_not_put_off_the_cut(database_url):
+    async with own_connection(database_url) as connection:
+        connection.ping = asyncio.get_running_loop().create_future()
+        line = watchdog._Line(connection, "")
+        line.look()
+        line.still = 5
+        query = asyncio.create_task(connection.execute("SELECT"))
+        await asyncio.sleep(0)
+        line._moved = line._bytes_moved()
+        line.look()
+        query.cancel()
+    assert line.still == 6
+
+
 async def test_a_backup_on_a_silent_connection_fails(relay, pool, tmp_path):
     async with pool.acquire() as holder, holder.transaction():
         await holder.execute("LOCK installation")
