@@ -90,7 +90,10 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
     passed, scored = outcomes.get("passed", 0), sum(outcomes.values())
     spent, lost, calls = summary.model_spending, summary.lost_spending, summary.trial_calls
     if not access.sees_exact_totals:
-        spent, lost, calls = spent.rounded(), lost.rounded(), roughly(calls)
+        spent, calls = spent.rounded(), roughly(calls)
+    if not access.sees_everything:
+        # It may be of a single private call.
+        lost = lost.rounded()
     return Episode(
         id=summary.id,
         status=summary.status,

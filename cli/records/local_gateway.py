@@ -22,11 +22,11 @@ from runstone.engine.gateway.proxy.playback import Playback
 from runstone.engine.gateway.proxy.protocols import Declined, sdk_variables
 from runstone.engine.gateway.proxy.server import FixedModel, RecordingGateway
 from runstone.engine.home import home
+from runstone.engine.loopback import loopback_server
 from runstone.engine.providers.adapters.reader import Tokens
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.providers.endpoint import Endpoint
 from runstone.engine.providers.failure import ProviderFailure
-from runstone.engine.providers.scripted import loopback_server
 from runstone.engine.providers.settings import price_of, provider_named, split_model
 from runstone.engine.settings import load_settings
 from runstone.engine.wording import counted

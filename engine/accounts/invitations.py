@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from runstone.engine.accounts import attempts, passwords, users
 from runstone.engine.accounts.tokens import hashed, new_secret
-from runstone.engine.errors import Unauthenticated, WrongState
+from runstone.engine.errors import Unauthenticated
 from runstone.engine.log.database import Pool
 
 LIFETIME = timedelta(days=3)
@@ -15,8 +15,7 @@ _SPENT = "This link has been used, replaced or has expired. Ask an operator for 
 
 async def invite(pool: Pool, user: str, operator: bool = False) -> str:
     """Makes the user if there is none, and replaces their earlier link. An operator stays one."""
-    if (await users.ensure(pool, user)).disabled:
-        raise WrongState(f"The user {user} is disabled. Enable them first.")
+    await users.ensure(pool, user)
     secret = new_secret("rsi")
     await pool.execute(
         "WITH promoted AS (UPDATE users SET operator = true WHERE name = $1 AND $4)"

@@ -10,7 +10,7 @@ from runstone.engine.accounts import users
 from runstone.engine.accounts.caller import SCOPES, Caller, Scope
 from runstone.engine.accounts.records import Key
 from runstone.engine.accounts.tokens import hashed, new_secret
-from runstone.engine.errors import InvalidInput, NotFound, Unauthenticated, WrongState
+from runstone.engine.errors import InvalidInput, NotFound, Unauthenticated
 from runstone.engine.log.database import OUTAGES, Pool
 
 LABEL_CHARACTERS = 200
@@ -45,8 +45,7 @@ async def create(
     scopes = checked_scopes(scopes)
     if len(label) > LABEL_CHARACTERS or not label.isprintable():
         raise InvalidInput(f"A key's label is one line of at most {LABEL_CHARACTERS} printable characters.")
-    if (await users.ensure(pool, user)).disabled:
-        raise WrongState(f"The user {user} is disabled. Enable them first.")
+    await users.ensure(pool, user)
     key_id, secret = key_id or new_id(), new_secret("rsk")
     row = await pool.fetchrow(
         "INSERT INTO api_keys (id, secret_hash, user_name, label, scopes, created_by, created_with)"

@@ -29,8 +29,8 @@ def checked_name(text: str) -> str:
     return text
 
 
-async def ensure(database: Queryable, name: str) -> User:
-    """Makes the user if there is none. A known name in another letter case is taken for a slip."""
+async def ensure(database: Queryable, name: str) -> None:
+    """Makes the user if there is none. Refuses a disabled one, and a known name in another letter case."""
     alike = await database.fetch("SELECT name FROM users WHERE lower(name) = lower($1)", checked_name(name))
     if alike and name not in (row["name"] for row in alike):
         raise WrongState(
@@ -38,7 +38,8 @@ async def ensure(database: Queryable, name: str) -> User:
             code="USER_NAME_TAKEN",
         )
     await database.execute("INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING", name)
-    return await get(database, name)
+    if (await get(database, name)).disabled:
+        raise WrongState(f"The user {name} is disabled. Enable them first.")
 
 
 async def get(database: Queryable, name: str) -> User:

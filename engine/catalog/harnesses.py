@@ -42,10 +42,9 @@ async def find_harness(log: EventLog, reference: str, user: str) -> HarnessRef:
     if not (named := parse_reference(reference, user)):
         raise InvalidInput("Name a harness as NAME, NAME@VERSION or OWNER/NAME.")
     refs = _refs(await log.history(derived_id("hn", named.owner, named.name)))
-    version = len(refs) if named.version is None else named.version
-    if not 1 <= version <= len(refs):
+    if not (found := named.among(refs)):
         raise UnknownName("harness", reference)
-    return refs[version - 1]
+    return found
 
 
 async def harness_source(log: EventLog, harness: HarnessRef) -> HarnessSource:

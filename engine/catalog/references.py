@@ -1,9 +1,12 @@
 """How a skill or a harness is named: NAME or OWNER/NAME, with @VERSION for any but the latest."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 from runstone.engine.errors import InvalidInput
+
+T = TypeVar("T")
 
 _NAME = r"\w[\w.-]{0,99}"
 _REFERENCE = re.compile(rf"(?:(?P<owner>[^/\s]+)/)?(?P<name>{_NAME})(?:@(?P<version>[0-9]{{1,9}}))?")
@@ -13,6 +16,11 @@ class Reference(NamedTuple):
     owner: str
     name: str
     version: int | None
+
+    def among(self, versions: Sequence[T]) -> T | None:
+        """`versions` are all that have this name, oldest first."""
+        number = len(versions) if self.version is None else self.version
+        return versions[number - 1] if 1 <= number <= len(versions) else None
 
 
 def check_name(name: str, of_a: str) -> None:

@@ -39,10 +39,9 @@ async def find_skill(log: EventLog, reference: str, user: str) -> SkillRef:
             'Name a skill as NAME, NAME@VERSION or OWNER/NAME, or give {"name", "instructions"}.'
         )
     refs = _refs(await log.history(derived_id("sk", named.owner, named.name)))
-    version = len(refs) if named.version is None else named.version
-    if not 1 <= version <= len(refs):
+    if not (found := named.among(refs)):
         raise UnknownName("skill", reference)
-    return refs[version - 1]
+    return found
 
 
 def is_skill_of(skill: SkillRef, user: str) -> bool:

@@ -12,7 +12,7 @@ from runstone.engine.domain.generation import GenerationSettings, ModelRequest, 
 from runstone.engine.errors import InvalidInput
 from runstone.engine.gateway.budget import Budget, OverBudget
 from runstone.engine.gateway.shared_cap import SharedCap
-from runstone.engine.gateway.waits import Places, Waits
+from runstone.engine.gateway.waits import Occupancy, Waits
 from runstone.engine.halting import Halt, Halted
 from runstone.engine.log.outages import Outages
 from runstone.engine.providers.adapters.reader import Tokens
@@ -41,7 +41,7 @@ class Channel:
     """Once `halt` is set no call begins and none is tried again. A call that has been sent is left to land.
 
     `stopped_by` is why the episode cannot go on: its budget, or a failure that every call would meet.
-    `places` counts the calls on all of the episode's channels in this process.
+    `occupancy` counts the calls on all of the episode's channels in this process.
     """
 
     def __init__(
@@ -50,7 +50,7 @@ class Channel:
         model: str,
         concurrency: int,
         queues: list[asyncio.Semaphore],
-        places: Places,
+        occupancy: Occupancy,
         budget: Budget,
         find_shared_cap: Callable[[], Awaitable[SharedCap | None]],
         outages: Outages,
@@ -62,7 +62,7 @@ class Channel:
         self._shared_cap: SharedCap | None = None
         self._provider = model.partition(":")[0]
         self.stopped_by: Stop | None = None
-        self.waits, self.places = Waits(self._provider), places
+        self.waits, self.occupancy = Waits(self._provider), occupancy
         self.fatal_failure: ProviderFailure | None = None
 
     @contextlib.asynccontextmanager
@@ -85,11 +85,11 @@ class Channel:
                 # No answer is bought while others wait to be recorded.
                 async with self.halt.interrupting():
                     await self._outages.passed()
-            self.places.held += 1
+            self.occupancy.held += 1
             try:
                 yield
             finally:
-                self.places.held -= 1
+                self.occupancy.held -= 1
 
     @contextlib.contextmanager
     def _stopping_over_budget(self) -> Iterator[None]:
@@ -113,7 +113,7 @@ class Channel:
     async def _take_places(self, held: contextlib.ExitStack) -> bool:
         """Returns whether it had to wait."""
         waited = False
-        self.places.awaited += 1
+        self.occupancy.awaited += 1
         try:
             for queue in self._queues:
                 waited |= queue.locked()
@@ -121,7 +121,7 @@ class Channel:
                     await queue.acquire()
                     held.callback(queue.release)
         finally:
-            self.places.awaited -= 1
+            self.occupancy.awaited -= 1
         return waited
 
     async def complete(self, request: ModelRequest, *, private: bool) -> Reply:

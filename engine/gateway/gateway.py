@@ -14,7 +14,7 @@ from runstone.engine.gateway.channel import Channel, RecordLoss
 from runstone.engine.gateway.shared_cap import SharedCap, shared_cap_of
 from runstone.engine.gateway.spending import Account
 from runstone.engine.gateway.trial_budget import TrialBudget
-from runstone.engine.gateway.waits import Places
+from runstone.engine.gateway.waits import Occupancy
 from runstone.engine.log.store import EventLog
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.settings import Limits
@@ -25,7 +25,7 @@ class Gateway:
         self._models, self._log, self._limits = models, log, limits
         self._accounts: dict[str, Account] = {}
         self._shared_caps: WeakValueDictionary[str, SharedCap] = WeakValueDictionary()
-        self._places: WeakValueDictionary[str, Places] = WeakValueDictionary()
+        self._occupancies: WeakValueDictionary[str, Occupancy] = WeakValueDictionary()
         self._queues: WeakValueDictionary[tuple[str | None, str], asyncio.Semaphore] = WeakValueDictionary()
 
     def budget(self, episode: Lifecycle) -> Budget:
@@ -56,9 +56,9 @@ class Gateway:
             self._queues.setdefault((whose, model.partition(":")[0]), asyncio.Semaphore(concurrency))
             for whose in (spec.payer, None)
         ]
-        places = self._places.setdefault(episode_id, Places())
-        places.most = max(places.most, concurrency)
+        occupancy = self._occupancies.setdefault(episode_id, Occupancy())
+        occupancy.most = max(occupancy.most, concurrency)
         shared_cap = partial(self._shared_cap, episode_id, spec)
         return Channel(
-            self._models, model, concurrency, queues, places, budget, shared_cap, self._log.outages, record
+            self._models, model, concurrency, queues, occupancy, budget, shared_cap, self._log.outages, record
         )

@@ -15,9 +15,9 @@ from runstone.engine.providers.adapters.reader import Tokens
 from runstone.engine.providers.settings import Price
 
 # Only near the cap, and until one call's cost is known, does a call wait for others to end.
-WAIT_SECONDS = 0.1
+ASK_AGAIN_SECONDS = 0.1
 # A call of a worker that has been silent for this long is no longer in flight.
-SILENT_SECONDS = 30
+CALL_LAPSES_SECONDS = 30
 # The row for all draws that had their answers when the episode's latest attempt began.
 _ANSWERED = -1
 
@@ -82,7 +82,7 @@ class TrialBudget(Budget):
             if self._cap is None or await self._take_room(model):
                 return
             async with halt.interrupting():
-                await asyncio.sleep(WAIT_SECONDS)
+                await asyncio.sleep(ASK_AGAIN_SECONDS)
 
     def charge(self, model: str, usage: Usage, tokens: Tokens, price: Price | None) -> None:
         super().charge(model, usage, tokens, price)
@@ -109,7 +109,7 @@ class TrialBudget(Budget):
         async with self._log.transaction() as connection:
             await connection.execute(_LOCK, self._key[0])
             ((others, dearest, self._in_flight),) = await connection.fetch(
-                _OTHERS, *self._key, SILENT_SECONDS
+                _OTHERS, *self._key, CALL_LAPSES_SECONDS
             )
             self._spent = max(int(others) + self._own + _lost(self._episode), self._episode.cost_nanodollars)
             self._dearest = {} if dearest is None else {model: dearest}

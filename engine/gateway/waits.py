@@ -12,7 +12,7 @@ PATIENCE_SECONDS = 10
 
 
 @dataclass
-class Places:
+class Occupancy:
     """How many places an episode holds, how many more it waits for, and the most that it could hold."""
 
     held: int = 0

@@ -1,27 +1,21 @@
 """A loopback OpenAI-compatible endpoint whose answers come from a function, not a model."""
 
-import asyncio
 import inspect
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from functools import partial
-from logging import Logger
 from typing import Any
 
 import msgspec
 from aiohttp import web
-from aiohttp.log import server_logger
 
 from runstone.engine.domain.generation import Reply
 from runstone.engine.json_text import decode_json
+from runstone.engine.loopback import loopback_server
 
 _Scripted = str | Reply | web.Response
 Script = Callable[[str, list[dict[str, Any]]], _Scripted | Awaitable[_Scripted]]
-RequestHandler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
-
-_MAX_REQUEST_BYTES = 64_000_000
 
 
 class _ChatRequest(msgspec.Struct):
@@ -98,23 +92,3 @@ def chat_completion(
     chunks = (head | {"choices": [choice]}, head | {"choices": [], "usage": usage})
     events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
     return web.Response(body=events.encode(), content_type="text/event-stream")
-
-
-def http_server(handle: RequestHandler, logger: Logger = server_logger) -> web.Server:
-    """It has no socket yet. A handler ends when its client leaves."""
-    factory = partial(web.BaseRequest, loop=asyncio.get_running_loop(), client_max_size=_MAX_REQUEST_BYTES)
-    return web.Server(
-        handle, request_factory=factory, handler_cancellation=True, access_log=None, logger=logger
-    )
-
-
-@asynccontextmanager
-async def loopback_server(handle: RequestHandler, *, port: int = 0) -> AsyncIterator[str]:
-    """Yield the origin of an HTTP server on 127.0.0.1."""
-    runner = web.ServerRunner(http_server(handle), shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, "127.0.0.1", port, backlog=1024).start()
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()

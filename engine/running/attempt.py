@@ -64,7 +64,7 @@ class Attempt(BaseAttempt[Journal]):
         await self._journal.decide(self._ending)
 
     def _pace(self) -> float:
-        return self._model.places.pace * self._solver.pace()
+        return self._model.occupancy.pace * self._solver.pace()
 
     def _obey_ending(self) -> None:
         """A stopped episode begins no draw, but lands and judges those that it has. Force stops that too."""

@@ -28,7 +28,7 @@ class Deadline:
         self._unrecorded_ms = 0
 
     async def keep(self) -> None:
-        """Runs until it is cancelled. An own-machine run has a worker only at times, so the API keeps its."""
+        """Runs until it is cancelled. An own-machine run often has no worker, so it is left to the API."""
         while not self._journal.state.takes_answers:
             if self._overdue(self._journal.state) and (await self._journal.decide(self._overdue))[0]:
                 logger.info("episode expired", reason="deadline")

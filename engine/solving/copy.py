@@ -9,10 +9,9 @@ from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.domain.events.content import Exchange
 from runstone.engine.halting import Halt
 from runstone.engine.log.store import EventLog, StoredEvent
+from runstone.engine.running.journal import ANSWERS_PER_READ
 from runstone.engine.running.journals import Journals
 from runstone.engine.solving.solver import DrawnAnswer, Solver, Unanswerable
-
-ANSWERS_PER_READ = 100
 
 
 class Copy(Solver):

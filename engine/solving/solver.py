@@ -50,7 +50,7 @@ class Solver:
         raise NotImplementedError
 
     def pace(self) -> float:
-        """As `Places.pace`, where its draws need places on workers."""
+        """As `Occupancy.pace`, where its draws need places on workers."""
         return 1
 
     def ending(self, state: EpisodeState, usual: events.Event) -> events.Event:

@@ -21,7 +21,7 @@ from runstone.engine.domain.trial.state import TrialState, trial_id
 from runstone.engine.errors import NotFound
 from runstone.engine.gateway.channel import Channel
 from runstone.engine.gateway.trial_budget import forget_costs, share_costs
-from runstone.engine.gateway.waits import Places
+from runstone.engine.gateway.waits import Occupancy
 from runstone.engine.halting import Halted
 from runstone.engine.node import Node
 from runstone.engine.running.journal import Journal
@@ -91,7 +91,7 @@ class Trials(Solver):
     def pace(self) -> float:
         states = [trial.state for trial in self._open.values() if trial.state.needs_worker]
         taken = sum(state.attempt_is_live for state in states)
-        return Places(taken, len(states) - taken, max(1, self._places)).pace
+        return Occupancy(taken, len(states) - taken, max(1, self._places)).pace
 
     async def _reply_of(self, trial: TrialJournal) -> Reply:
         state = trial.state

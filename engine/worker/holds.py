@@ -18,7 +18,7 @@ from runstone.engine.log.database import OUTAGES, Queryable, own_connection
 from runstone.engine.node import Node
 from runstone.engine.worker import jobs, roster
 
-SILENT_SECONDS = 30
+ABANDONED_AFTER_SECONDS = 30
 
 _FOLDER = "commands"
 _HELD = (
@@ -97,7 +97,7 @@ async def _lives(node: Node, worker: str) -> bool:
     except BlockingIOError:
         return True
     except OSError:
-        return await roster.may_be_alive(node.log.pool, worker, SILENT_SECONDS)
+        return await roster.may_be_alive(node.log.pool, worker, ABANDONED_AFTER_SECONDS)
     return False
 
 

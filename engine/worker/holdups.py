@@ -6,7 +6,7 @@ from runstone.engine.domain.availability import LiveWorker
 from runstone.engine.domain.episode.causes import NO_WORKER, Holdup, no_environment
 from runstone.engine.domain.events import EpisodeSpec
 from runstone.engine.log.database import Queryable
-from runstone.engine.worker.roster import ANNOUNCE_SECONDS, live_workers
+from runstone.engine.worker.roster import ANNOUNCE_SECONDS, is_recent, live_workers
 
 # A holdup lapses unless its worker goes on noting it.
 _LASTS_SECONDS = 1.5 * ANNOUNCE_SECONDS
@@ -28,10 +28,9 @@ async def of(database: Queryable, episodes: Mapping[str, EpisodeSpec]) -> dict[s
     """Of episodes that need a worker, those that are held up."""
     ids = list(episodes)
     rows = await database.fetch(
-        "SELECT episode, code, message FROM holdups"
-        " WHERE episode = ANY($1) AND abs(extract(epoch FROM now() - noted_at)) < $2::float8",
-        ids,
+        f"SELECT episode, code, message FROM holdups WHERE episode = ANY($2) AND {is_recent('noted_at')}",
         _LASTS_SECONDS,
+        ids,
     )
     held_up = {episode: Holdup(code, message) for episode, code, message in rows}
     holds = await database.fetch("SELECT episode, worker FROM holds WHERE episode = ANY($1)", ids)

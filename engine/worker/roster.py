@@ -15,8 +15,6 @@ from runstone.sandbox.python.profile import Runtime
 ANNOUNCE_SECONDS = 2
 SILENT_SECONDS = 10
 
-# A time in the future was written before the clock was set back, and is no sign of life.
-_IS_RECENT = "abs(extract(epoch FROM now() - {})) < $2::float8"
 _ANNOUNCE = (
     "INSERT INTO workers (id, runtime, problem, episodes, private, workspaces, workspace_problem)"
     " VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE"
@@ -24,6 +22,11 @@ _ANNOUNCE = (
 )
 _runtime = msgspec.json.Decoder(Runtime).decode
 _offer = msgspec.json.Decoder(WorkspaceOffer).decode
+
+
+def is_recent(time_sql: str) -> str:
+    """SQL, with the seconds in $1. A time in the future dates from before the clock was set back."""
+    return f"abs(extract(epoch FROM now() - {time_sql})) < $1::float8"
 
 
 class Presence:
@@ -80,9 +83,9 @@ class Presence:
 
 async def may_be_alive(database: Queryable, worker: str, seconds: float) -> bool:
     """It was heard from within so many seconds, or the database has not been up that long."""
-    heard, restarted = _IS_RECENT.format("seen_at"), _IS_RECENT.format("pg_postmaster_start_time()")
-    query = f"SELECT {heard} OR {restarted} FROM workers WHERE id = $1"
-    return bool(await database.fetchval(query, worker, seconds))
+    heard, restarted = is_recent("seen_at"), is_recent("pg_postmaster_start_time()")
+    query = f"SELECT {heard} OR {restarted} FROM workers WHERE id = $2"
+    return bool(await database.fetchval(query, seconds, worker))
 
 
 async def live_workers(database: Queryable, private: Collection[str] = ()) -> list[LiveWorker]:
@@ -90,9 +93,9 @@ async def live_workers(database: Queryable, private: Collection[str] = ()) -> li
     rows = await database.fetch(
         "SELECT id, runtime, problem, episodes, started_at, seen_at, workspaces, workspace_problem"
         " FROM workers"
-        f" WHERE (NOT private OR id = ANY($1)) AND {_IS_RECENT.format('seen_at')} ORDER BY started_at DESC",
-        list(private),
+        f" WHERE (NOT private OR id = ANY($2)) AND {is_recent('seen_at')} ORDER BY started_at DESC",
         SILENT_SECONDS,
+        list(private),
     )
     return [
         LiveWorker(
@@ -111,5 +114,5 @@ async def live_workers(database: Queryable, private: Collection[str] = ()) -> li
 
 async def live_offers(database: Queryable) -> list[WorkspaceOffer]:
     """Commands' own workers count."""
-    query = f"SELECT workspaces FROM workers WHERE {_IS_RECENT.format('seen_at')} LIMIT $1"
-    return [_offer(offer) for (offer,) in await database.fetch(query, None, SILENT_SECONDS) if offer]
+    query = f"SELECT workspaces FROM workers WHERE {is_recent('seen_at')}"
+    return [_offer(offer) for (offer,) in await database.fetch(query, SILENT_SECONDS) if offer]

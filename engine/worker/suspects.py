@@ -13,7 +13,7 @@ from runstone.engine.domain.attempts import MAX_FRUITLESS_ATTEMPTS
 from runstone.engine.running.base_journal import BaseJournal
 
 SUSPECT_AFTER = MAX_FRUITLESS_ATTEMPTS // 2
-WAIT_SECONDS = 1
+TURN_WAIT_SECONDS = 1
 
 
 class Suspects:
@@ -37,6 +37,6 @@ class Suspects:
 
     async def _take_turn(self) -> bool:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(WAIT_SECONDS):
+            async with asyncio.timeout(TURN_WAIT_SECONDS):
                 return await self._turn.acquire()
         return False

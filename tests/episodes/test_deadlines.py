@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from runstone.engine.gateway.waits import Places
+from runstone.engine.gateway.waits import Occupancy
 from runstone.engine.running import deadline
 from tests.audit.exports import export, replay, said
 from tests.support.deployment import eventually, quiz
@@ -39,4 +39,4 @@ async def test_the_clock_stands_while_another_run_holds_the_provider_and_then_ru
     ("held", "awaited", "pace"), [(0, 0, 1), (3, 0, 1), (8, 56, 1), (2, 62, 0.25), (1, 1, 0.5), (0, 5, 0)]
 )
 def test_only_places_that_others_hold_slow_the_clock(held, awaited, pace):
-    assert Places(held, awaited, most=8).pace == pace
+    assert Occupancy(held, awaited, most=8).pace == pace

@@ -14,7 +14,7 @@ from runstone.engine.domain.generation import GenerationSettings
 from runstone.engine.domain.transcript import RecordedCall
 from runstone.engine.gateway.proxy.playback import Playback
 from runstone.engine.gateway.proxy.server import FixedModel, RecordingGateway
-from runstone.engine.providers.scripted import loopback_server
+from runstone.engine.loopback import loopback_server
 from runstone.engine.providers.settings import Price
 from tests.support.providers import MODEL, FakeProvider, connected
 

@@ -5,7 +5,8 @@ import pytest
 from aiohttp import web
 
 from runstone.engine.domain.generation import Function, Message, ModelRequest, Reply, Tool, ToolCall
-from runstone.engine.providers.scripted import loopback_server, scripted_endpoint
+from runstone.engine.loopback import loopback_server
+from runstone.engine.providers.scripted import scripted_endpoint
 from runstone.engine.providers.settings import Price
 from runstone.engine.providers.tool_names import ToolNames
 from tests.support.provider_replies import SIGNATURE, reply_body, stream_of

@@ -5,7 +5,7 @@ import json
 import pytest
 from aiohttp import web
 
-from runstone.engine.providers.scripted import loopback_server
+from runstone.engine.loopback import loopback_server
 from tests.support.provider_replies import reply_body
 
 FUNCTION = {

@@ -11,9 +11,9 @@ import pytest
 from aiohttp import web
 
 from runstone.engine.domain.generation import GenerationSettings, Message, ModelRequest
+from runstone.engine.loopback import loopback_server
 from runstone.engine.providers.client import ModelClient
 from runstone.engine.providers.failure import ProviderFailure
-from runstone.engine.providers.scripted import loopback_server
 from runstone.engine.providers.settings import ProviderSettings
 from tests.support.provider_replies import reply_body, stream_of
 

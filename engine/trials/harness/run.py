@@ -22,7 +22,7 @@ from runstone.engine.gateway.proxy.playback import Playback
 from runstone.engine.gateway.proxy.protocols import sdk_variables
 from runstone.engine.gateway.proxy.server import FixedModel, RecordingGateway
 from runstone.engine.halting import Halted
-from runstone.engine.providers.scripted import http_server
+from runstone.engine.loopback import http_server
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.trial_journal import TrialJournal
 from runstone.engine.trials.harness.brief import ANSWER_PATH, brief_for
