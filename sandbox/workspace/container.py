@@ -8,10 +8,11 @@ the container.
 import asyncio
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from aiodocker import DockerError
 
 from runstone.sandbox.workspace.archives import packed
@@ -35,13 +36,13 @@ if [ ! -s /etc/hosts ]; then printf '127.0.0.1 localhost workspace\\n::1 localho
 _ANSWER_SECONDS = 60
 _ANSWER_BYTES = 4_000_000
 _SPARE_SECONDS = 3600
-_MEASURING_SECONDS = 3.0
+_EVENT_SECONDS = 5
 
 
 class WorkspaceContainer(OwnedContainer):
-    def __init__(self, engine: Engine, image: str, setup: Setup) -> None:
+    def __init__(self, engine: Engine, image: str, setup: Setup, *, reads_volumes_of: str = "") -> None:
         super().__init__(engine, f"runstone-workspace-{secrets.token_hex(8)}")
-        self.image, self.setup = image, setup
+        self.image, self.setup, self._reads_volumes_of = image, setup, reads_volumes_of
         self.resources = engine.settings.resources(setup)
         self.shell_program = ""
         self.times_over_storage = 0
@@ -62,8 +63,12 @@ class WorkspaceContainer(OwnedContainer):
             async with or_lost():
                 await self.engine.client.version()
             raise BadImage("The image's shell ended at once. Is the image made for this processor?") from None
-        self._require_wanted()
-        self._watching = asyncio.create_task(self._watch_storage())
+
+    def watch(self, watching: Coroutine[Any, Any, None]) -> None:
+        """Runs that until the container is removed."""
+        self._watching = asyncio.create_task(watching)
+        if self._removing:
+            self._watching.cancel()
 
     async def _started(self, config: dict[str, Any]) -> bool:
         try:
@@ -104,6 +109,7 @@ class WorkspaceContainer(OwnedContainer):
                 else 0,
                 "PidsLimit": settings.max_processes,
                 "Ulimits": [{"Name": name, "Soft": size, "Hard": size} for name, size in limits.items()],
+                "VolumesFrom": [f"{self._reads_volumes_of}:ro"] if self._reads_volumes_of else [],
                 "LogConfig": {"Type": "none"},
             },
         }
@@ -150,23 +156,17 @@ class WorkspaceContainer(OwnedContainer):
                 ):
                     pass
 
-    async def _watch_storage(self) -> None:
-        """Few filesystems give a container a quota, so whatever grows past the limit is stopped."""
-        allowed = limit = self.resources.storage_mb * 2**20
-        pause = _MEASURING_SECONDS
-        while True:
-            await asyncio.sleep(pause)
-            started = time.monotonic()
-            with suppress(WorkspaceLost):
-                async with or_lost():
-                    size = (await self.docker.show(size=True)).get("SizeRw") or 0
-                if size > limit + self.engine.settings.max_storage_mb * 2**20:
-                    return await self.engine.remove(self.name)
-                if size > allowed:
-                    self.times_over_storage += 1
-                    await self.stop_processes()
-                allowed = max(limit, size + 2**20 if size > limit else 0)
-            pause = max(_MEASURING_SECONDS, 10 * (time.monotonic() - started))
+    async def failed_from_within(self) -> bool:
+        """For one that is lost: whether it ended or hung though the engine is well and did not kill it."""
+        filters = {"container": [self.name], "event": ["kill", "die"]}
+        asked = {"since": "1", "filters": msgspec.json.encode(filters).decode()}
+        async with or_lost():
+            async with self.engine.request("GET", "events", params=asked) as events:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_EVENT_SECONDS):
+                        if first := await events.content.readline():
+                            return bool(msgspec.json.decode(first)["Action"] == "die")
+            return bool((await self.docker.show())["State"]["Status"] == "running")
 
     async def _remove(self) -> None:
         if self._watching:

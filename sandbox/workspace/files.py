@@ -1,10 +1,11 @@
-"""Reading a container's files: with its own find and tar where they work, else through the engine.
+"""A container's files: read and written with its own find and tar where they work, else through the engine.
 
-The engine takes ten times as long to read a path, and walks the whole image to list what has changed.
+The engine takes many times as long over a path, and walks the whole image to list what has changed.
 """
 
 import asyncio
 import base64
+import gzip
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from shlex import join, quote
 import msgspec
 from aiodocker import DockerError
 
-from runstone.sandbox.workspace.archives import TooMuch, folder, unpacked
+from runstone.sandbox.workspace.archives import TooMuch, folder, packed, unpacked
 from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.engine import body_of, or_lost
 from runstone.sandbox.workspace.shell import NoShell, Shell
@@ -25,6 +26,8 @@ _TOOL_SECONDS = 120
 _HEADER_BYTES = 32 * 2**20
 _LISTING_BYTES = 128 * 2**20
 _MAX_READS_BY_ENGINE = 100
+# A shell reads its script a byte at a time, so for more than this the engine is quicker.
+_MAX_WRITTEN_BY_SHELL = 48_000
 _GO_FOLDER_BIT = 1 << 31
 
 
@@ -69,6 +72,15 @@ class Files:
     async def delete(self, paths: Sequence[str]) -> bool:
         script = f"{_PREFIX}rm -rf -- {join(paths)} 2>/dev/null && echo done"
         return not paths or await self._output_of(script, 100) is not None
+
+    async def write(self, files: Sequence[TaskFile]) -> None:
+        """Only while the image's tools can be trusted, which is until an agent has run."""
+        if sum(len(file.path) + len(file.content) for file in files) <= _MAX_WRITTEN_BY_SHELL:
+            text = base64.b64encode(gzip.compress(packed(files), 6)).decode()
+            unpacking = f"{_PREFIX}base64 -d | {_PREFIX}tar -xzpf - -C / --numeric-owner"
+            if await self._output_of(f"{{ printf %s {text} | {unpacking} && echo done; }}", 100):
+                return
+        await self._container.put(files)
 
     async def read(
         self, paths: Sequence[str], limit: int, *, whole_folders: bool = False, exclude: Sequence[str] = ()

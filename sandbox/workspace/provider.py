@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from aiodocker import DockerError
@@ -17,7 +17,7 @@ from runstone.sandbox.workspace.engine import CALL_SECONDS, EXPIRY_LABEL, Engine
 from runstone.sandbox.workspace.lifetime import see_through
 from runstone.sandbox.workspace.results import Changes, Grading, WorkspaceUnavailable
 from runstone.sandbox.workspace.settings import WorkspaceSettings
-from runstone.sandbox.workspace.task import TaskImages, TaskSetting
+from runstone.sandbox.workspace.task import TaskFile, TaskImages, TaskSetting
 from runstone.sandbox.workspace.workspace import Workspace
 
 _SWEEP_SECONDS = 30
@@ -48,13 +48,15 @@ class Workspaces:
         return TaskImages(agent, None if verifier == agent else verifier)
 
     @asynccontextmanager
-    async def open(self, assignment: TaskSetting, images: TaskImages) -> AsyncIterator[Workspace]:
-        """Raises BadImage, WorkspaceLost or WorkspaceUnavailable."""
+    async def open(
+        self, assignment: TaskSetting, images: TaskImages, extra: Sequence[TaskFile] = ()
+    ) -> AsyncIterator[Workspace]:
+        """`extra` files go in with the task's own. Raises BadImage, WorkspaceLost or WorkspaceUnavailable."""
         if assignment.network != "none":
             await self._require_network()
         self._open.add(workspace := Workspace(self._engine, self.images, assignment, images))
         try:
-            await workspace.start(self._listings)
+            await workspace.start(self._listings, extra)
             yield workspace
         finally:
             try:

@@ -14,6 +14,7 @@ from runstone.sandbox.workspace.channel import Marker, ProcessPipe, Sink
 from runstone.sandbox.workspace.container import WorkspaceContainer
 from runstone.sandbox.workspace.engine import or_lost
 from runstone.sandbox.workspace.output import Excerpt
+from runstone.sandbox.workspace.results import WorkspaceLost
 
 MAX_OUTPUT_BYTES = 64 * 2**20
 
@@ -117,6 +118,9 @@ class Shell:
                     break
         except TooMuch:
             return CommandEnding("output_limit")
+        except WorkspaceLost:
+            self._channel.flush(sink)
+            raise
         return ending
 
     async def _send(self, script: str) -> None:

@@ -1,12 +1,14 @@
 """Running a task's tests, and reading their reward."""
 
 import time
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from runstone.sandbox.workspace.archives import emptied, folder, placed_in
+from runstone.sandbox.workspace.files import Files
 from runstone.sandbox.workspace.output import Excerpt
-from runstone.sandbox.workspace.results import Grading
+from runstone.sandbox.workspace.results import Grading, WorkspaceLost
 from runstone.sandbox.workspace.reward import MAX_REWARD_BYTES, REWARD_FILES, read_reward
 from runstone.sandbox.workspace.setting_up import Place
 from runstone.sandbox.workspace.shell import MAX_OUTPUT_BYTES, NoShell, Shell
@@ -41,12 +43,47 @@ def files_for(tests: TaskTests) -> list[TaskFile]:
     return [*clearing, *emptied(folder(TESTS_FOLDER)), *placed_in(TESTS_FOLDER, files)]
 
 
+async def set_up_verifier(
+    verifier: Place, user: str | None, gone: Sequence[str], last: Sequence[TaskFile]
+) -> None:
+    """Its services start on the task's own files. Then `gone` are deleted, and the `last` files put in."""
+    first, files = await verifier.first_files(user), Files(verifier.container)
+    if gone or verifier.facts.entrypoint or verifier.container.setup.healthcheck:
+        await files.write(first)
+        await verifier.start_services()
+        await files.delete(gone)
+        first = []
+    await files.write([*first, *last])
+    await files.close()
+
+
 async def run_tests(place: Place, tests: TaskTests, *, crowded: bool) -> Grading:
+    """A container that the tests bring down is not lost, or the agent's code could have them run again."""
     container, output, started = place.container, Excerpt(SHOWN_TEST_BYTES), time.monotonic()
-    seconds, overruns = (
-        min(tests.seconds, container.engine.settings.max_seconds),
-        container.times_over_storage,
-    )
+    overruns = container.times_over_storage
+    try:
+        return await _run_tests(place, tests, output, crowded=crowded)
+    except WorkspaceLost:
+        if container.times_over_storage > overruns:
+            cause = _over_storage(place)
+        elif await container.failed_from_within():
+            cause = "their container ended, or no longer answered"
+        else:
+            raise
+    return _unfinished(Grading(None, output=output.text(), seconds=time.monotonic() - started), cause)
+
+
+def _over_storage(place: Place) -> str:
+    return f"files took over {place.container.resources.storage_mb:,} MB"
+
+
+def _unfinished(ran: Grading, cause: str) -> Grading:
+    return replace(ran, problem="missing", message=f"The tests did not finish: {cause}.")
+
+
+async def _run_tests(place: Place, tests: TaskTests, output: Excerpt, *, crowded: bool) -> Grading:
+    container, started, overruns = place.container, time.monotonic(), place.container.times_over_storage
+    seconds = min(tests.seconds, container.engine.settings.max_seconds)
     try:
         shell = await Shell.start(container, place.user(tests.user), crowded=crowded)
     except NoShell as error:
@@ -59,15 +96,11 @@ async def run_tests(place: Place, tests: TaskTests, *, crowded: bool) -> Grading
     await container.stop_processes()
     if ending.status == "timeout":
         return replace(ran, problem="timeout", message=f"The tests were still running after {seconds:g} s.")
+    if ending.status == "output_limit":
+        return _unfinished(ran, f"they printed over {MAX_OUTPUT_BYTES // 2**20} MB")
     if ending.status != "completed":
-        cause = (
-            f"they printed over {MAX_OUTPUT_BYTES // 2**20} MB"
-            if ending.status == "output_limit"
-            else "their shell was ended"
-        )
-        if container.times_over_storage > overruns:
-            cause = f"files took over {container.resources.storage_mb:,} MB"
-        return replace(ran, problem="missing", message=f"The tests did not finish: {cause}.")
+        is_over_storage = container.times_over_storage > overruns
+        return _unfinished(ran, _over_storage(place) if is_over_storage else "their shell was ended")
     return await _with_reward(place, ran)
 
 

@@ -16,9 +16,10 @@ from runstone.sandbox.workspace.files import Files
 from runstone.sandbox.workspace.lifetime import see_through
 from runstone.sandbox.workspace.results import BadImage, CannotRegrade, Changes, CommandResult, Grading
 from runstone.sandbox.workspace.setting_up import Place
-from runstone.sandbox.workspace.task import Setup, TaskFile, TaskImages, TaskSetting
+from runstone.sandbox.workspace.storage import volume_growth, watch_storage
+from runstone.sandbox.workspace.task import Setup, TaskFile, TaskImages, TaskSetting, WorkspaceTask
 from runstone.sandbox.workspace.terminal import Terminal
-from runstone.sandbox.workspace.verifying import files_for, run_tests
+from runstone.sandbox.workspace.verifying import files_for, run_tests, set_up_verifier
 
 _TRIES_TO_STOP = 5
 
@@ -34,7 +35,8 @@ class Workspace:
         self._agent_online = assignment.network == "always" and not self._task.offline
         self._tests_online = assignment.network != "none" and not self._tests.offline
         self._containers: list[WorkspaceContainer] = []
-        self._graded = False
+        self._keeps_services = assignment.keep_services and not self._task.separate
+        self._changes: Changes | None = None
 
     @property
     def container_name(self) -> str:
@@ -44,7 +46,7 @@ class Workspace:
     def workdir(self) -> str:
         return self._place.workdir
 
-    async def start(self, listings: ImageListings) -> None:
+    async def start(self, listings: ImageListings, extra: Sequence[TaskFile]) -> None:
         task = self._task
         online_later = self._tests_online and not task.separate
         self._place = place = await self._new_place(
@@ -52,7 +54,7 @@ class Workspace:
         )
         files = Files(place.container)
         self._baseline = Baseline(place.container, await listings.of(self._images.agent, files))
-        await place.container.put(placed := await place.first_files(task.user))
+        await files.write(placed := [*await place.first_files(task.user), *extra])
         await place.start_services()
         await self._baseline.take(files, placed, place.facts.volumes)
         await files.close()
@@ -63,7 +65,7 @@ class Workspace:
 
     async def run(self, command: str, seconds: float | None = None) -> CommandResult:
         """`seconds` replaces the challenge's limit for one command."""
-        assert not self._graded
+        assert self._changes is None
         return await self._terminal.run(
             command, self._assignment.command_seconds if seconds is None else seconds
         )
@@ -101,34 +103,35 @@ class Workspace:
             [each.path for each in artifacts_of(self._task, self.workdir)] if self._task.separate else ["/"]
         )
 
-    async def grade(self, *, diffs: bool = True) -> Grading:
+    async def finish(self, *, diffs: bool = True) -> Changes:
         """Ends the agent's work. Without `diffs`, the image's own version of a changed file is not read."""
-        assert not self._graded
-        self._graded = True
-        task, container, shell = self._task, self._place.container, self._terminal.shell
-        keeps_services = self._assignment.keep_services and not task.separate
-        if not keeps_services:
-            if shell:
-                await shell.close()
-            await container.stop_processes()
-        files, graded = Files(container, crowded=keeps_services), self._graded_paths()
-        changes = await self._baseline.changes(
-            files, self.workdir, graded, self._originals if diffs else None
-        )
-        if task.separate:
-            grading = await self._grade_separately(files)
-        else:
-            await files.close()
-            draining = asyncio.create_task(shell.discard_output()) if shell and keeps_services else None
-            try:
-                grading = await self._grade_in_place(keeps_services=keeps_services)
-            finally:
-                if draining:
-                    draining.cancel()
-        return replace(grading, changes=changes)
+        if self._changes is None:
+            container, shell = self._place.container, self._terminal.shell
+            if not self._keeps_services:
+                if shell:
+                    await shell.close()
+                await container.stop_processes()
+            self._files = Files(container, crowded=self._keeps_services)
+            self._changes = await self._baseline.changes(
+                self._files, self.workdir, self._graded_paths(), self._originals if diffs else None
+            )
+        return self._changes
 
-    async def _grade_in_place(self, *, keeps_services: bool) -> Grading:
-        container = self._place.container
+    async def grade(self, *, diffs: bool = True) -> Grading:
+        """Finishes, and runs the tests as the task says. Nothing but `close` may follow."""
+        changes, shell = await self.finish(diffs=diffs), self._terminal.shell
+        if self._task.separate:
+            return replace(await self.grade_separately(self._task), changes=changes)
+        await self._files.close()
+        draining = asyncio.create_task(shell.discard_output()) if shell and self._keeps_services else None
+        try:
+            return replace(await self._grade_in_place(), changes=changes)
+        finally:
+            if draining:
+                draining.cancel()
+
+    async def _grade_in_place(self) -> Grading:
+        container, keeps_services = self._place.container, self._keeps_services
         if not keeps_services and not await self._is_left_alone():
             return Grading(None, "tests_not_run", "The agent's processes could not be stopped.")
         if keeps_services:
@@ -150,38 +153,27 @@ class Workspace:
                 return True
         return False
 
-    async def _grade_separately(self, files: Files) -> Grading:
-        task, tests, limit = self._task, self._tests, self._engine.settings.max_artifacts_mb
+    async def grade_separately(self, task: WorkspaceTask) -> Grading:
+        """On the artifacts of `task`, after `finish`. One that is graded in place can still be so graded."""
+        tests, limit = self._tests, self._engine.settings.max_artifacts_mb
         artifacts = artifacts_of(task, self.workdir)
         try:
-            carried = await collect(files, artifacts, limit * 2**20)
+            carried = await collect(self._files, artifacts, limit * 2**20)
         except TooMuch:
             return Grading(
                 None, "artifacts_too_large", f"The files for the verifier are over {limit:,} MB, or too many."
             )
-        self._place.container.begin_removal()
-        verifier = await self._new_verifier()
-        await self._place.container.remove()
-        first = await verifier.first_files(None if tests.setup else task.user)
+        if self._task.separate:
+            self._place.container.begin_removal()
+        image = self._images.verifier or self._images.agent
+        verifier = await self._new_place(image, tests.setup or task.setup, online=self._tests_online)
         # What the agent deleted must not come back, where we chose to grade on a copy of its workspace.
-        gone = (
-            {each.path for each in artifacts} - {file.path for file in carried}
-            if task.artifacts_chosen
-            else set()
+        missing = {each.path for each in artifacts} - {file.path for file in carried}
+        gone = sorted(missing) if task.artifacts_chosen else []
+        await set_up_verifier(
+            verifier, None if tests.setup else task.user, gone, [*carried, *files_for(tests)]
         )
-        has_services = bool(verifier.facts.entrypoint or verifier.container.setup.healthcheck)
-        if has_services or gone:
-            await verifier.container.put(first)
-            await verifier.start_services()
-            first, remover = [], Files(verifier.container)
-            await remover.delete(sorted(gone))
-            await remover.close()
-        await verifier.container.put([*first, *carried, *files_for(tests)])
         return await run_tests(verifier, tests, crowded=False)
-
-    async def _new_verifier(self) -> Place:
-        image, setup = self._images.verifier or self._images.agent, self._tests.setup or self._task.setup
-        return await self._new_place(image, setup, online=self._tests_online)
 
     async def _originals(self, paths: Sequence[str], limit: int) -> list[TaskFile]:
         container = (await self._new_place(self._images.agent, self._task.setup, online=False)).container
@@ -196,6 +188,13 @@ class Workspace:
         facts = await self._store.facts(image)
         self._containers.append(container := WorkspaceContainer(self._engine, image, setup))
         await container.start(online=online, online_later=online_later)
+        in_volumes = None
+        if facts.volumes:
+            gauge = WorkspaceContainer(self._engine, image, Setup(), reads_volumes_of=container.name)
+            self._containers.append(gauge)
+            await gauge.start(online=False)
+            in_volumes = await volume_growth(gauge, facts.volumes)
+        container.watch(watch_storage(container, in_volumes))
         return Place(container, facts)
 
     async def close(self) -> None:

@@ -6,7 +6,15 @@ from pathlib import Path
 import pytest
 
 from runstone.sandbox.workspace.task import Artifact, Setup, TaskFile
-from tests.workspace.support import assignment, files, graded, opened_workspaces, working_on
+from tests.workspace.support import (
+    assignment,
+    docker,
+    files,
+    from_dockerfile,
+    graded,
+    opened_workspaces,
+    working_on,
+)
 
 ONLY_A_SHELL = """FROM runstone-shell AS full
 COPY program /only/bin/{name}
@@ -134,6 +142,19 @@ async def test_the_agents_programs_can_be_interrupted(workspaces):
     async with working_on(workspaces, assignment()) as workspace:
         result = await workspace.run("python3 -c 'import os, time; os.kill(os.getpid(), 2); time.sleep(5)'")
         assert "KeyboardInterrupt" in result.text
+
+
+async def test_an_images_volume_counts_towards_the_storage_and_goes_with_the_trial(workspaces, monkeypatch):
+    monkeypatch.setattr("runstone.sandbox.workspace.storage.MEASURING_SECONDS", 0.2)
+    recipe = "FROM runstone-shell\nRUN mkdir /data; head -c 3M /dev/zero >/data/given\nVOLUME /data"
+    given = assignment(setup=from_dockerfile(recipe, storage_mb=2))
+    async with docker() as client:
+        async with working_on(workspaces, given) as workspace:
+            (mount,) = (await client.containers.container(workspace.container_name).show())["Mounts"]
+            assert (await workspace.run("rm /usr/bin/du; sleep 0.5")).status == "completed"
+            filling = await workspace.run("for n in 1 2 3; do head -c 1M /dev/zero >/data/$n; done; sleep 99")
+            assert filling.status == "storage_limit"
+        assert mount["Name"] not in str(await client.volumes.list())
 
 
 async def test_the_operators_caps_hold_and_the_trial_goes_on():

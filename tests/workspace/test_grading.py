@@ -1,3 +1,4 @@
+import asyncio
 import io
 import tarfile
 
@@ -5,10 +6,19 @@ import msgspec
 import pytest
 
 from runstone.sandbox.workspace.archives import TooMuch, unpacked
-from runstone.sandbox.workspace.results import CannotRegrade, Changes
+from runstone.sandbox.workspace.results import CannotRegrade, Changes, WorkspaceLost
 from runstone.sandbox.workspace.reward import read_reward
 from runstone.sandbox.workspace.task import Artifact, Healthcheck, Setup
-from tests.workspace.support import PASSES_ON_42, assignment, files, from_dockerfile, graded, working_on
+from tests.support.deployment import eventually
+from tests.workspace.support import (
+    PASSES_ON_42,
+    assignment,
+    docker,
+    files,
+    from_dockerfile,
+    graded,
+    working_on,
+)
 
 WRITER = "setsid sh -c 'while :; do echo 1 >/logs/verifier/reward.json; sleep .01; done' >/dev/null 2>&1 &"
 
@@ -54,6 +64,25 @@ async def test_tests_that_give_no_reward_are_never_a_zero(workspaces, test, prob
         workspaces, assignment(test, tests={"seconds": 0.5 if problem == "timeout" else 30})
     )
     assert (grading.reward, grading.problem) == (None, problem)
+
+
+async def test_tests_that_end_their_own_container_do_not_get_another(workspaces):
+    grading = await graded(workspaces, assignment("echo exit >/proc/1/fd/0; sleep 99"))
+    assert (grading.problem, "their container ended" in grading.message) == ("missing", True)
+
+
+async def test_a_container_that_is_killed_from_outside_during_the_tests_is_lost(workspaces):
+    async with working_on(workspaces, assignment("sleep 99")) as workspace, docker() as client:
+        grading = asyncio.create_task(workspace.grade())
+        container = client.containers.container(workspace.container_name)
+
+        async def tests_are_running():
+            return "sleep 99" in str(await client._query_json(f"containers/{container.id}/top"))
+
+        await eventually(tests_are_running)
+        await container.kill()
+        with pytest.raises(WorkspaceLost):
+            await grading
 
 
 async def test_nothing_that_the_agent_left_running_or_in_the_graders_folders_counts(workspaces):
