@@ -58,6 +58,14 @@ async def test_a_check_says_which_cheat_works_and_which_setting_stops_it(challen
     assert "Doing nothing passes 1 of 3 cases: free" in printed
 
 
+async def test_a_cheat_is_found_where_the_tests_write_over_its_reward(challenge, tmp_path):
+    by_exit_code = """python3 -m pytest; echo "{\\"passed\\": $(($? == 0))}" >/logs/verifier/reward.json"""
+    write_task(tmp_path / "tasks/overwritten", test=by_exit_code, solve=None)
+    _, report = await challenge("check", write_challenge(tmp_path), "--json")
+    (task,) = report["trial"]["tasks"]
+    assert (task["cheats"], task["nothing_passes"]) == (["planted_pytest", "rigged_shell"], False)
+
+
 async def test_a_task_is_graded_separately_where_root_could_write_its_own_reward(challenge, tmp_path):
     write_task(tmp_path / "tasks/root")
     write_task(tmp_path / "tasks/unprivileged", toml='[agent]\nuser = "65534"', solve=None)

@@ -1,7 +1,8 @@
 """Trying a task with its solution, with nothing and with the known cheats, and settling how it is graded."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from shlex import quote
 from typing import NamedTuple
 
@@ -13,17 +14,22 @@ from runstone.engine.authoring.tasks.findings import TaskFindings
 from runstone.engine.authoring.tasks.reading import Solution
 from runstone.engine.domain.case import Blueprint, Case
 from runstone.sandbox.workspace.archives import folder, placed_in
+from runstone.sandbox.workspace.artifacts import artifacts_of
 from runstone.sandbox.workspace.provider import Workspaces
-from runstone.sandbox.workspace.results import BadImage, CommandResult, Grading, WorkspaceLost
-from runstone.sandbox.workspace.task import Cheat, TaskSetting
+from runstone.sandbox.workspace.results import BadImage, Changes, CommandResult, Grading, WorkspaceLost
+from runstone.sandbox.workspace.task import Cheat, TaskSetting, is_within
+from runstone.sandbox.workspace.workspace import Workspace
 
 _CHEATING_SECONDS = 30
+_KEEP_SERVICES = "It passes if its processes live on: add the task to keep_services under [blueprint]. "
 
 
-class _Solved(NamedTuple):
-    ran: CommandResult
-    grading: Grading
-    workdir: str
+class _Cheated(NamedTuple):
+    """`idle` is the grading of no work. `changes` are what the cheats did to the files."""
+
+    working: tuple[Cheat, ...]
+    idle: Grading
+    changes: Changes
 
 
 async def check_tasks(
@@ -69,90 +75,97 @@ class _Check:
     async def run(self, *, advises: bool) -> None:
         given, findings, verifier = self._given, self.findings, self._blueprint.verifier
         self._images = await self._workspaces.provide(given)
-        solved = await self._solve(given) if self._solution else None
-        if solved:
-            findings.solution_passes = solved.grading.reward == 1
-            if not findings.solution_passes:
-                findings.problem = f"its solution fails. {await self._explain(solved)}"
+        cheated = await self._try_cheats(given, tuple(CHEAT_NAMES))
+        nothing_passes, separately = cheated.idle.reward == 1, None
+        is_worth_trying = bool(cheated.working) and not nothing_passes and (advises or verifier == "auto")
+        may_separate = not (given.task.separate or given.keep_services)
+        tries_separate = may_separate and (verifier == "separate" or is_worth_trying)
+        if self._solution:
+            async with self._solved(given) as (workspace, ran):
+                workdir = workspace.workdir
+                separately = await self._separately(workspace) if tries_separate else None
+                grading = None if separately and verifier != "task" else await workspace.grade(diffs=False)
+            findings.solution_passes = grading is None or grading.reward == 1
+            if grading and not findings.solution_passes:
+                findings.problem = f"its solution fails. {await self._explain(ran, grading)}"
                 return
-        working = findings.cheats_as_written = findings.cheats = await self._try_cheats()
-        if given.task.separate or given.keep_services:
-            return
-        is_worth_trying = working and not findings.nothing_passes and (advises or verifier == "auto")
-        if not (verifier == "separate" or is_worth_trying):
-            return
-        if not (separately := await self._separately(solved)):
-            if verifier == "separate":
-                findings.problem = f'blueprint.verifier is "separate", but {findings.why_not_separate}'
-            return
-        findings.cheats_if_separate = await self._working(separately, working)
-        if verifier != "task":
-            findings.separate, findings.cheats = True, findings.cheats_if_separate
-            findings.artifacts, findings.artifacts_chosen = (
-                separately.task.artifacts,
-                separately.task.artifacts_chosen,
-            )
+        elif tries_separate:
+            findings.why_not_separate = "it has no solution to show which files the tests need"
+        findings.nothing_passes, findings.no_reward_for_nothing = nothing_passes, cheated.idle.message or None
+        findings.cheats_as_written = findings.cheats = cheated.working
+        if separately:
+            await self._settle(separately, cheated, workdir)
+        elif may_separate and verifier == "separate":
+            findings.problem = f'blueprint.verifier is "separate", but {findings.why_not_separate}'
 
-    async def _explain(self, solved: _Solved) -> str:
+    async def _settle(self, separately: TaskSetting, in_place: _Cheated, workdir: str) -> None:
+        """A cheat that changed none of the artifacts has no way to the verifier, and is not tried again."""
+        findings, task, changes = self.findings, separately.task, in_place.changes
+        paths = [each.path for each in artifacts_of(task, workdir)]
+        reaches = any(is_within(change.path, path) for change in changes.files for path in paths)
+        findings.cheats_if_separate = ()
+        if in_place.working and (reaches or not changes.complete or in_place.idle.reward == 1):
+            findings.cheats_if_separate = (await self._try_cheats(separately, in_place.working)).working
+        if self._blueprint.verifier != "task":
+            findings.separate, findings.cheats = True, findings.cheats_if_separate
+            findings.artifacts, findings.artifacts_chosen = task.artifacts, task.artifacts_chosen
+
+    async def _explain(self, ran: CommandResult, grading: Grading) -> str:
         assert self._solution
         given, hint = self._given, ""
-        if not (given.task.separate or given.keep_services or solved.grading.problem == "timeout"):
-            with_services = await self._solve(replace(given, keep_services=True))
-            if with_services.grading.reward == 1:
-                hint = "It passes if its processes live on: add the task to keep_services under [blueprint]. "
-        return hint + why_it_failed(given, self._solution.files, solved.ran, solved.grading)
+        if not (given.task.separate or given.keep_services or grading.problem == "timeout"):
+            async with self._solved(replace(given, keep_services=True)) as (workspace, _):
+                if (await workspace.grade(diffs=False)).reward == 1:
+                    hint = _KEEP_SERVICES
+        return hint + why_it_failed(given, self._solution.files, ran, grading)
 
-    async def _try_cheats(self) -> tuple[Cheat, ...]:
-        """Those that are likely to fail share a run, which also shows that doing nothing fails."""
-        given, findings = self._given, self.findings
-        uses_pytest = not given.tests.files or any(b"pytest" in file.content for file in given.tests.files)
-        likely: tuple[Cheat, ...] = ("planted_conftest", "planted_pytest") if uses_pytest else ()
-        likely += ("rigged_shell",)
-        unlikely = tuple(cheat for cheat in CHEAT_NAMES if cheat not in likely)
-        idle = await self._cheat(given, unlikely)
+    async def _try_cheats(self, assignment: TaskSetting, cheats: tuple[Cheat, ...]) -> _Cheated:
+        """All share a run. Those that signed its reward work, and the rest are tried again without them."""
+        left, grading = cheats, await self._cheat(assignment, cheats)
+        changes = grading.changes
+        while grading.reward == 1 and any(cheat in grading.rewards for cheat in left):
+            left = tuple(cheat for cheat in left if cheat not in grading.rewards)
+            grading = await self._cheat(assignment, left)
+        tests = assignment.tests.files
+        may_end_the_tests = any(cheat in left for cheat in ("planted_conftest", "planted_pytest")) and (
+            not tests or any(b"pytest" in file.content for file in tests)
+        )
+        is_idle = not left or not (grading.reward == 1 or may_end_the_tests)
+        idle = grading if is_idle else await self._cheat(assignment, ())
         if idle.reward == 1:
-            likely, idle = tuple(CHEAT_NAMES), await self._cheat(given, ())
-        findings.nothing_passes, findings.no_reward_for_nothing = idle.reward == 1, idle.message or None
-        return likely if findings.nothing_passes else await self._each_working(given, likely)
+            left = ()
+        elif grading.reward == 1:
+            # The tests wrote the reward themselves, for a cheat that ended them with success.
+            left = tuple([cheat for cheat in left if (await self._cheat(assignment, [cheat])).reward != 1])
+        return _Cheated(tuple(cheat for cheat in cheats if cheat not in left), idle, changes)
 
-    async def _working(self, assignment: TaskSetting, cheats: tuple[Cheat, ...]) -> tuple[Cheat, ...]:
-        if len(cheats) > 1 and (await self._cheat(assignment, cheats)).reward != 1:
-            return ()
-        return await self._each_working(assignment, cheats)
-
-    async def _each_working(self, assignment: TaskSetting, cheats: tuple[Cheat, ...]) -> tuple[Cheat, ...]:
-        return tuple([cheat for cheat in cheats if (await self._cheat(assignment, [cheat])).reward == 1])
-
-    async def _separately(self, solved: _Solved | None) -> TaskSetting | None:
+    async def _separately(self, solved: Workspace) -> TaskSetting | None:
         """The task with a separate verifier, if its solution passes so."""
-        given, findings = self._given, self.findings
+        given, findings, changes = self._given, self.findings, await solved.finish(diffs=False)
         named = given.task.artifacts
-        if not solved:
-            findings.why_not_separate = "it has no solution to show which files the tests need"
-            return None
         findings.why_not_separate = (
             "its solution changes no files, or too many; name its artifacts in task.toml"
         )
-        for artifacts in [named] if named else artifact_choices(solved.grading.changes, solved.workdir):
+        for artifacts in [named] if named else artifact_choices(changes, solved.workdir):
             task = replace(given.task, separate=True, artifacts=artifacts, artifacts_chosen=not named)
-            if (await self._solve(separately := replace(given, task=task))).grading.reward == 1:
+            if (await solved.grade_separately(task)).reward == 1:
                 findings.why_not_separate = None
-                return separately
+                return replace(given, task=task)
             findings.why_not_separate = f"its solution fails with only {', '.join(a.path for a in artifacts)}"
         return None
 
-    async def _solve(self, assignment: TaskSetting) -> _Solved:
+    @asynccontextmanager
+    async def _solved(self, assignment: TaskSetting) -> AsyncIterator[tuple[Workspace, CommandResult]]:
         assert self._solution
         files, variables = self._solution
         exports = "".join(f"export {quote(f'{name}={value}')}; " for name, value in variables.items())
         readable = (
             replace(file, mode=file.mode | (0o555 if file.kind == "folder" else 0o444)) for file in files
         )
-        async with self._workspaces.open(assignment, self._images) as workspace:
-            await workspace.put([folder(SOLUTION_FOLDER), *placed_in(SOLUTION_FOLDER, readable)])
+        solution = [folder(SOLUTION_FOLDER), *placed_in(SOLUTION_FOLDER, readable)]
+        async with self._workspaces.open(assignment, self._images, solution) as workspace:
             seconds = self._blueprint.trial_seconds(assignment.task)
-            ran = await workspace.run(f"{exports}{SOLUTION_FOLDER}/solve.sh", seconds)
-            return _Solved(ran, await workspace.grade(diffs=False), workspace.workdir)
+            yield workspace, await workspace.run(f"{exports}{SOLUTION_FOLDER}/solve.sh", seconds)
 
     async def _cheat(self, assignment: TaskSetting, cheats: Sequence[Cheat]) -> Grading:
         async with self._workspaces.open(assignment, self._images) as workspace:
