@@ -51,7 +51,7 @@ def test_a_task_means_what_it_means_in_harbor(read, monkeypatch):
     task, tests = case.workspace, case.tests
     assert (case.id, case.prompt, case.tags, case.visibility) == (
         "one",
-        "# Do it\n",
+        "# Do it",
         {"difficulty": "hard"},
         "public",
     )

@@ -90,7 +90,7 @@ def _task(folder: Path, name: str, visibility: Visibility | None, reader: FileRe
     )
     case = Case(
         name,
-        _CANARY.sub("", _text(folder, "instruction.md")),
+        _CANARY.sub("", _text(folder, "instruction.md")).rstrip(),
         visibility=visibility or ("public" if table.metadata.get("visibility") == "public" else "private"),
         tags={key: value for key in _TAGS if isinstance(value := table.metadata.get(key), str) and value},
         workspace=task,
