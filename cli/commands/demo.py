@@ -38,7 +38,7 @@ def demo(
         The port for --serve.
     """
     # A real model may have no tools, and an agent's many turns would cost more than a demo should.
-    challenges = [each for each in examples() if not (model and each.blueprint.has_workspace)]
+    challenges = examples(with_tasks=not model)
     if model and not serve:
         with connect(worker=True, creates=True) as client:
             return _show(client, challenges, model, as_json)

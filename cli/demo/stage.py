@@ -1,5 +1,6 @@
 """The deployment that the demo runs on."""
 
+import asyncio
 import contextlib
 import tempfile
 from collections.abc import AsyncIterator, Sequence
@@ -12,14 +13,19 @@ from runstone.cli.connection import may_create
 from runstone.cli.demo.models import PROVIDER, ScriptedModels
 from runstone.cli.home_server import HomeServer, advertised
 from runstone.cli.hosting import hosted
+from runstone.cli.output import note
 from runstone.engine.accounts import invitations
-from runstone.engine.authoring.folder import read_folder
+from runstone.engine.authoring.folder import open_folder
+from runstone.engine.authoring.problems import Problems
+from runstone.engine.authoring.tasks.findings import as_checked
+from runstone.engine.authoring.trial import try_out
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.home import home
 from runstone.engine.node import outside_database
 from runstone.engine.providers.scripted import scripted_endpoint
 from runstone.engine.providers.settings import ProviderSettings
 from runstone.engine.settings import Settings, load_settings
+from runstone.sandbox.workspace.results import WorkspaceUnavailable
 
 EXAMPLES = ("unit-sums", "shell-chores", "sort-numbers")
 
@@ -30,8 +36,19 @@ class Stage(NamedTuple):
     invitation: str | None
 
 
-def examples() -> list[Challenge]:
-    return [read_folder(Path(str(files("runstone") / "examples" / name))) for name in EXAMPLES]
+def examples(*, with_tasks: bool) -> list[Challenge]:
+    """Workspace tasks are tried as publishing tries them, which settles how each is graded."""
+    challenges = []
+    for folder in (open_folder(Path(str(files("runstone") / "examples" / name))) for name in EXAMPLES):
+        findings, has_tasks = [], folder.challenge.blueprint.has_workspace
+        if has_tasks and not with_tasks:
+            continue
+        if has_tasks:
+            note("Trying the example tasks with their solutions and with the known cheats...")
+            with contextlib.suppress(WorkspaceUnavailable):
+                findings = asyncio.run(try_out(folder, Problems(), empty_too=False)).tasks
+        challenges.append(as_checked(folder.challenge, findings))
+    return challenges
 
 
 @contextlib.asynccontextmanager

@@ -32,7 +32,7 @@ async def test_the_demo_runs_from_the_built_wheel_and_keeps_its_data_apart(tmp_p
         "timeout": 1,
     }
     chores = [each["counts"]["passed"] for each in ran.json["episodes"] if each["execution_mode"] == "agent"]
-    assert chores == [3, 2, 0]
+    assert (chores, "not checked for cheats" in ran.stderr) == ([3, 2, 0], False)
     assert "  $ head -n 5 service.txt" in ran.stderr
     assert "scripts on a loopback endpoint" in ran.stderr
     assert not (tmp_path / "home").exists()
