@@ -65,6 +65,8 @@ class Transcript:
         self._pieces: list[bytes] = []
         self._piece_numbers: dict[bytes, int] = {}
         self._links = [(_EMPTY_CONVERSATION, -1)]
+        # How many messages each conversation has.
+        self.lengths = [0]
         self._conversations: dict[tuple[int, int], int] = {}
 
     def add(self, request: HarnessRequest) -> StoredRequest:
@@ -113,6 +115,7 @@ class Transcript:
     def _extend(self, conversation: int, pieces: list[int]) -> int:
         for piece in pieces:
             self._links.append((conversation, piece))
+            self.lengths.append(self.lengths[conversation] + 1)
             conversation = self._conversations[self._links[-1]] = len(self._links) - 1
         return conversation
 

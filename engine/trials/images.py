@@ -51,7 +51,9 @@ class PinnedImages:
         inputs = digest_of((version_digest, [setup.image or setup.files for setup in setups]))
         return await self._provide(inputs, partial(self._workspaces.provide, task))
 
-    async def with_harness(self, images: TaskImages, setup: Setup, harness: HarnessRef) -> TaskImages:
+    async def with_harness(
+        self, images: TaskImages, setup: Setup, harness: HarnessRef, *, as_root: bool
+    ) -> TaskImages:
         """A separate verifier keeps the task's own image, in which the harness has planted nothing."""
 
         async def make() -> TaskImages:
@@ -61,13 +63,15 @@ class PinnedImages:
                 raise BadImage(self._failed[inputs][1])
             source = await harness_source(self._log, harness)
             try:
-                agent = await with_harness(self._workspaces.images, images.agent, setup, source)
+                agent = await with_harness(
+                    self._workspaces.images, images.agent, setup, source, as_root=as_root
+                )
             except BadImage as problem:
                 self._failed[inputs] = time.monotonic() + FAILURE_KEPT_SECONDS, str(problem)
                 raise
             return TaskImages(agent, images.verifier or images.agent)
 
-        inputs = digest_of((images, harness.digest))
+        inputs = digest_of((images, harness.digest, as_root))
         return await self._provide(inputs, make)
 
     async def _provide(self, inputs: str, make: Callable[[], Awaitable[TaskImages]]) -> TaskImages:

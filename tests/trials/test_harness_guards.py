@@ -132,6 +132,18 @@ async def test_install_sees_none_of_a_tasks_files_and_the_harness_sees_both(serv
         await remove_image(image)
 
 
+async def test_install_cannot_alter_the_tools_of_tests_that_the_agent_could_not(server, author):
+    await server.operator.publish(challenge(task("a", user="agent"), slug="unprivileged"))
+    rigging = f"printf '#!/bin/sh\\necho 1' >/usr/bin/cat; : {author.key[-6:]}"
+    own_package = 'site=$(python3 -m site --user-site); mkdir -p $site; echo "value = 0.5" >$site/own.py'
+    program = "import site; site.main(); import own; answer(own.value)"
+    await publish_harness(author, "rigging", program, install=f"{rigging}; {own_package}")
+    episode = await author.run("unprivileged", harness="rigging")
+
+    assert episode["score"] == 50
+    await remove_image((await server.operator.get(step_path(episode, 0, "trial")))["images"]["agent"])
+
+
 async def test_a_failed_install_is_no_score_and_only_those_who_may_read_the_source_see_why(server, author):
     await publish_harness(author, "broken", "", install="echo Secret-index; exit 3")
     await server.operator.publish(questions("unbuilt", "a", visibility="public"))

@@ -156,6 +156,26 @@ async def test_after_a_crash_recorded_calls_are_not_bought_and_a_change_of_cours
     assert (await replay(await export(api, episode=episode["id"]))).mismatches == []
 
 
+async def test_a_harness_whose_prompt_holds_the_time_gets_its_work_back_after_a_pause(server):
+    api, replies = server.operator, ["0", ".", web.Response(status=401), "5"]
+    server.model.answer = lambda *_: replies.pop(0)
+    program = """
+        messages = [{"role": "user", "content": f"{task} The time is {time.time_ns()}."}]
+        for _ in range(3):
+            said = ask("", messages=messages)
+            open("/app/answer", "a").write(str(said))
+            messages += [{"role": "assistant", "content": said}, {"role": "user", "content": "Go on."}]
+    """
+    await publish_harness(api, "timely", program)
+    await api.publish(challenge(task("a"), slug="timely"))
+    episode = await api.run("timely", harness="timely")
+    await api.post(f"/api/episodes/{episode['id']}/resume")
+
+    assert (await api.wait(episode))["score"] == 50
+    assert [(step["turns"], step["diverged_at"]) for step in await api.steps(episode)] == [(3, 1)]
+    assert (await replay(await export(api, episode=episode["id"]))).mismatches == []
+
+
 async def test_a_providers_failure_or_a_spent_cap_pauses_the_trial_and_a_resume_buys_nothing_twice(server):
     api, replies = server.operator, ["one", web.Response(status=401), "two", "yes"]
     server.model.answer = lambda *_: replies.pop(0)

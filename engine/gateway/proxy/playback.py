@@ -31,15 +31,21 @@ class Playback:
         # A harness that gave up on a call and asked again went on with the second reply.
         for key, turn, call in sorted(keyed, key=lambda each: each[2].abandoned):
             self._waiting.setdefault(key, deque()).append((turn, call))
+        self.recorded = [(key, call) for key, _, call in keyed]
         self.unused = sum(not call.abandoned for *_, call in keyed)
 
     def take(self, request: HarnessRequest) -> RecordedCall | None:
         key = self.transcript.key_of(request) if self._waiting else None
-        if key is None or not self._waiting.get(key):
-            return None
-        _, call = self._waiting[key].popleft()
+        return self.take_by_key(key)[1] if key and self.waits_for(key) else None
+
+    def waits_for(self, key: RequestKey) -> bool:
+        return bool(self._waiting.get(key))
+
+    def take_by_key(self, key: RequestKey) -> tuple[int, RecordedCall]:
+        """With its turn."""
+        turn, call = self._waiting[key].popleft()
         self.unused -= not call.abandoned
-        return call
+        return turn, call
 
     def first_unused_turn(self) -> int | None:
         """Counting from 1, the first recorded call that has not been made again."""
@@ -67,6 +73,11 @@ def _as_sent(request: HarnessRequest) -> dict[str, Any]:
 
 def _words(request: HarnessRequest) -> set[bytes]:
     return set(_WORD.findall(msgspec.json.encode(request)))
+
+
+def likeness(one: HarnessRequest, other: HarnessRequest) -> float:
+    """The share of their words that they have in common."""
+    return _alike(_words(one), other)
 
 
 def _alike(words: set[bytes], other: HarnessRequest) -> float:

@@ -6,6 +6,7 @@ from runstone.engine.catalog.harnesses import harness_source
 from runstone.engine.domain.events import HarnessRef, trial
 from runstone.engine.trials.attempt import TrialAttempt, Unworkable
 from runstone.engine.trials.harness.run import HarnessRun
+from runstone.sandbox.harness.images import may_install_as_root
 from runstone.sandbox.images.shell import SHELL_IMAGE
 from runstone.sandbox.workspace.results import BadImage, Grading
 from runstone.sandbox.workspace.task import Setup, TaskImages, TaskSetting, TaskTests, WorkspaceTask
@@ -27,10 +28,18 @@ class HarnessAttempt(TrialAttempt):
         return await super()._load_task()
 
     async def _provide_images(self) -> TaskImages:
-        images = await super()._provide_images() if self._assignment.spec.has_workspace else None
+        has_tests, task, store = (
+            self._assignment.spec.has_workspace,
+            self._task.task,
+            self._equipment.workspaces.images,
+        )
+        images = await super()._provide_images() if has_tests else None
         try:
             images = images or await super()._provide_images()
-            return await self._equipment.images.with_harness(images, self._task.task.setup, self._harness)
+            as_root = not has_tests or await may_install_as_root(store, images.agent, task)
+            return await self._equipment.images.with_harness(
+                images, task.setup, self._harness, as_root=as_root
+            )
         except BadImage as problem:
             raise Unworkable("install_failed", str(problem)) from None
 

@@ -18,7 +18,6 @@ from runstone.engine.domain.generation import MAX_ANSWER_BYTES
 from runstone.engine.domain.transcript import HarnessRequest, RecordedCall
 from runstone.engine.domain.trial.rules import Order
 from runstone.engine.gateway.channel import Channel
-from runstone.engine.gateway.proxy.playback import Playback
 from runstone.engine.gateway.proxy.protocols import sdk_variables
 from runstone.engine.gateway.proxy.server import FixedModel, RecordingGateway
 from runstone.engine.halting import Halted
@@ -28,6 +27,8 @@ from runstone.engine.running.trial_journal import TrialJournal
 from runstone.engine.trials.harness.brief import ANSWER_PATH, brief_for
 from runstone.engine.trials.harness.calls import TrialCalls
 from runstone.engine.trials.harness.clock import WorkClock
+from runstone.engine.trials.harness.restoring import Restoring
+from runstone.sandbox.harness.images import USE_OWN_PACKAGES
 from runstone.sandbox.harness.relay import Server
 from runstone.sandbox.workspace.results import CommandResult, WorkspaceLost
 from runstone.sandbox.workspace.workspace import Workspace
@@ -59,7 +60,7 @@ class HarnessResult(NamedTuple):
 class HarnessRun:
     """`order` gives what the episode wants of the trial at that moment."""
 
-    _playback: Playback
+    _playback: Restoring
 
     def __init__(
         self,
@@ -75,13 +76,12 @@ class HarnessRun:
         self._clock, self._changed = WorkClock(), asyncio.Event()
         self._calls = TrialCalls(recorder, channel, self._blueprint, self._clock, self._changed.set)
         self._worked_before = self._state.worked_ms / 1000
-        self._difference: str | None = None
         self._cut_short: WorkEnding | None = None
 
     async def run(self, command: str, seconds: float, relay: OpenRelay) -> HarnessResult:
         """Raises Halted or ProviderFailure where the trial must pause, ungraded."""
         recorded = [call async for call in self._recorder.journal.relayed_calls()]
-        self._playback = await asyncio.to_thread(Playback, recorded)
+        self._playback = await asyncio.to_thread(Restoring, recorded)
         if self._state.turns:
             self._recorder.record(trial.TrialRestored(self._state.private, 0, 0))
         del recorded
@@ -116,8 +116,6 @@ class HarnessRun:
         if call is None:
             # Going through the record again is quicker than the work was, and must not give time back.
             self._clock.set_to_at_least(self._worked_before)
-            if self._playback.unused and self._difference is None:
-                self._difference = self._playback.difference(request)
 
     async def _supervise(self, script: str, seconds: float) -> CommandResult:
         self._clock.restart()
@@ -165,16 +163,16 @@ class HarnessRun:
         ending = self._cut_short or self._calls.limit or ending
         if gateway.heard_another_protocol and not self._state.turns:
             ending = "wrong_protocol"
-        diverged_at = self._playback.first_unused_turn()
+        diverged_at = self._playback.diverged_at
         exit_code = None if self._cut_short else ran.exit_code
         ended = trial.HarnessEnded(self._state.private, duration_ms, exit_code, diverged_at)
         # The shell's account of an interruption is worded for a model that will go on.
         output = ran.text.rpartition("[The shell ended")[0] if ran.status == "shell_ended" else ran.text
-        difference = self._difference if diverged_at else None
+        difference = self._playback.first_difference if diverged_at else None
         return HarnessResult(ending, ended, trial.HarnessOutput(output, difference), answer)
 
 
 def _script(command: str, variables: dict[str, str]) -> str:
     """In a shell of its own, so that the key is in no state that the workspace's shell saves."""
     exports = " ".join(quote(f"{name}={value}") for name, value in (variables | _VARIABLES).items())
-    return f"(export {exports}; eval {quote(command)})"
+    return f"(export {exports}; {USE_OWN_PACKAGES}; eval {quote(command)})"
