@@ -6,7 +6,6 @@ import compileall
 import platform
 import re
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from pathlib import Path
 import psutil
 
 import runstone
-from ops.bench import agents, episodes, local_commands, log, peers, wide
+from ops.bench import agents, episodes, local_commands, log, pages, peers, wide
 from ops.bench.bench import Bench
 from ops.bench.commands import Failed
 from runstone.engine.errors import Refusal
@@ -24,18 +23,12 @@ from runstone.sandbox.python.profile import SandboxUnavailable
 
 ROOT = Path(__file__).parents[2]
 
-
-def pages(bench: Bench) -> None:
-    """The web pages. It prints a report of its own."""
-    if subprocess.run([sys.executable, "-m", "ops.bench.pages"], cwd=ROOT).returncode:
-        raise Failed("The pages' benchmark failed.")
-
-
 TABLE: dict[str, Callable[[Bench], None]] = {
     "humaneval": episodes.humaneval,
     "program": episodes.program,
     "gsm8k": episodes.gsm8k,
     "slow-model": episodes.slow_model,
+    "reading": episodes.reading,
     "appends": log.appends,
     "million": log.million,
     "reads": log.reads,
@@ -44,7 +37,7 @@ BENCHMARKS = TABLE | {
     "agents": agents.agents,
     "trial-page": agents.trial_page,
     "local": local_commands.local,
-    "pages": pages,
+    "pages": pages.pages,
     **wide.BENCHMARKS,
 }
 

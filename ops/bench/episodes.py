@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,6 +16,7 @@ from ops.bench.workloads import Workload
 
 # One run's containers are removed after it ends, and the next run should not pay for that.
 PAUSE_SECONDS = 1
+READING_SECONDS = 0.515
 
 
 class Peer(NamedTuple):
@@ -71,18 +71,21 @@ def reading(bench: Bench) -> None:
     with loopback_model() as model, new_home(model) as home:
         with home.serve() as server:
             server.call("/api/challenges", workloads.quiz("quiz", calls))
-            episode = home.episode("episode", "start", "quiz", "--model", "lab:quick", passed=calls).json[
-                "id"
-            ]
-        for name, *arguments in (
-            ("challenge list",),
-            ("episode list",),
-            ("episode show", episode),
-            ("leaderboard", "quiz"),
-        ):
-            command = partial(home.command, *name.split(), *arguments)
-            seconds = statistics.median(command().seconds for _ in range(bench.runs))
-            bench.figure(f"`{name}`, from cold", duration(seconds), "under 515 ms", met=seconds < 0.515)
+            ran = home.episode("episode", "start", "quiz", "--model", "lab:echo", passed=calls)
+
+        def seconds_of(*command: str) -> float:
+            return home.command(*command).seconds
+
+        commands = {
+            "challenge list": (),
+            "episode list": (),
+            "episode show": (ran.json["id"],),
+            "leaderboard": ("quiz",),
+        }
+        for name, arguments in commands.items():
+            seconds = bench.median(partial(seconds_of, *name.split(), *arguments))
+            target = f"under {duration(READING_SECONDS)}"
+            bench.figure(f"`{name}`, from cold", duration(seconds), target, met=seconds < READING_SECONDS)
 
 
 def _side_by_side(bench: Bench, work: Workload, others: Sequence[Peer]) -> None:

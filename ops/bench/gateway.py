@@ -24,7 +24,7 @@ from ops.bench.model import CONCURRENCY, Model, loopback_model
 
 Figures = dict[str, float]
 
-_CALLER = Path(__file__).with_name("gateway_caller.py")
+CALLER = Path(__file__).with_name("gateway_caller.py")
 _KEY = "sk-benchmark"
 
 
@@ -76,7 +76,7 @@ def main() -> None:
     options = parser.parse_args()
     bench = Bench(Path(), quick=options.quick)
     program = options.litellm or peers.litellm()
-    caller = f"{sys.executable} -P {_CALLER} {bench.size(300, 10)} {bench.size(2000, 40)} {CONCURRENCY}"
+    caller = f"{sys.executable} -P {CALLER} {bench.size(300, 10)} {bench.size(2000, 40)} {CONCURRENCY}"
     with loopback_model() as model:
         direct, ours = through(model.url, caller), through_runstone(model, caller)
         with litellm_proxy(program, model) as base_url:

@@ -2,7 +2,7 @@
 
 `recorded` looks the prompt up, `echo` repeats its last word, `slow` does that after a wait, `copier` writes a
 program that copies its input, and `tally` gives the number of calls since it was last asked.
-A name that starts with `guess` repeats only the words that it `knows`.
+`guess` repeats only the words that it `knows`. That name and `slow` may have a suffix.
 A name that ends in `agent` runs the commands that are listed for a line of its task.
 """
 
@@ -89,7 +89,7 @@ async def _serve(replies: dict[str, str]) -> None:
             return replies[prompt]
         if model == "copier":
             return "```python\nprint(input())\n```"
-        if model == "slow":
+        if model.startswith("slow"):
             await asyncio.sleep(SLOW_SECONDS)
         word = prompt.rpartition(" ")[2]
         return "unknown" if model.startswith("guess") and not knows(model, word) else word

@@ -5,7 +5,7 @@ from functools import partial, update_wrapper
 
 from ops.bench.bench import Bench
 from ops.bench.commands import Failed
-from ops.bench.wide import boards, history, large_cases, long_replies, many_cases, trials
+from ops.bench.wide import boards, history, large_cases, local_records, long_replies, many_cases, trials
 from ops.bench.wide.costs import COLUMNS, SAME, Cost, cells, outgrown
 from ops.bench.wide.reads import all_routes
 from ops.bench.wide.tour import SCALES, Tour
@@ -20,10 +20,12 @@ SUBJECTS: dict[str, Subject] = {
     "large": large_cases.large_cases,
     "replies": long_replies.long_replies,
     "tasks": trials.many_tasks,
+    "grading": trials.grading_again,
     "turns": trials.long_trials,
     "artifacts": trials.artifacts,
     "suite": boards.suite_run,
     "regrade": boards.regrade,
+    "records": local_records.local_records,
 }
 
 

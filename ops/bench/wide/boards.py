@@ -31,6 +31,10 @@ def suite_run(tour: Tour) -> None:
         tour.command("`suite list`", TENFOLD, "suite", "list")
         read_all(tour, "of that suite run", {"suites/{id}": ran["id"]}, growing=["{id}"])
         read(tour, "/suites", "`/suites`, with that suite run", TENFOLD)
+        slow = [word for n in range(len(MODELS)) for word in ("--model", f"lab:slow-{n}")]
+        queuing = ("suite", "run", *slugs, *slow, "--no-wait", "--json")
+        queued = tour.command("Queue another such suite", TENFOLD, *queuing).json
+        tour.command("Cancel it", TENFOLD, "suite", "cancel", queued["id"])
 
 
 def regrade(tour: Tour) -> None:

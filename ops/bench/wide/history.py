@@ -2,9 +2,11 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from ops.bench import synthetic, workloads
 from ops.bench.commands import expect
+from ops.bench.deployment import Home
 from ops.bench.model import CONCURRENCY
 from ops.bench.wide.costs import SAME, TENFOLD, Cost
 from ops.bench.wide.reads import read, read_all
@@ -25,6 +27,10 @@ def history(tour: Tour) -> None:
         _reads(tour, episodes)
         tour.audit(of, "verify", "replay")
         tour.command(f"`backup create` of {of}", TENFOLD, "backup", "create", "backup")
+        restored = Home(tour.home.folder / "restored")
+        restored.folder.mkdir()
+        restore = partial(restored.command, "backup", "restore", tour.home.folder / "backup")
+        tour.step("`backup restore` of it", TENFOLD, restore)
         tour.server.stop()
         began = time.perf_counter()
         with tour.home.serve() as server, server.watch_memory() as memory:

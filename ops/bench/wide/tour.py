@@ -71,9 +71,7 @@ class Tour:
         self.command(f"`audit export` of {of}", TENFOLD, "audit", "export", "--out", "export.jsonl")
         key = self.server.json("/api/audit/key")["key"]
         for check in checks:
-            self.command(
-                f"`audit {check}` of {of}", TENFOLD, "audit", *check.split(), "export.jsonl", "--key", key
-            )
+            self.command(f"`audit {check}` of {of}", TENFOLD, "audit", check, "export.jsonl", "--key", key)
 
     def step(self, name: str, grows: int, work: Callable[[], object], beside_a_writer: bool = False) -> Any:
         """The other client reads, or `beside_a_writer` appends to the log, which stores a little too."""

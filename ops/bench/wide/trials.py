@@ -44,6 +44,21 @@ def many_tasks(tour: Tour) -> None:
         tour.command("Publish a site of their trials", TENFOLD, "leaderboard", "tasks", "--publish", "site")
 
 
+def grading_again(tour: Tour) -> None:
+    """Ten agent tasks that are checked against the cheats, graded again, and run again from an export."""
+    tasks = tour.size(1, 1)
+    with tour.deployed({"Finish": json.dumps(["touch done"])}):
+        _write(tour, "tasks", _SEPARATELY, (f"Finish task {n}." for n in range(tasks)))
+        tour.command(
+            f"Check and publish {tour.span(tasks)} agent tasks", TENFOLD, "challenge", "publish", "tasks"
+        )
+        episode = tour.run("Run them, with a separate verifier", TENFOLD, "tasks", "agent", passed=tasks)
+        tour.episode("Rejudge their trials", TENFOLD, "episode", "rejudge", episode, passed=tasks)
+        tour.home.command("audit", "export", "--episode", episode, "--out", "export.jsonl")
+        replay = ("audit", "replay", "export.jsonl", "--reexecute", "--trust-tasks")
+        tour.command("`audit replay --reexecute` of their trials", TENFOLD, *replay)
+
+
 def long_trials(tour: Tour) -> None:
     """Transcripts of 500 turns, by the built-in agent and a harness; publishing a harness of 60 MB."""
     turns, files = tour.size(50, 2), tour.size(1900, 5)
@@ -94,6 +109,7 @@ def artifacts(tour: Tour) -> None:
 
 def _write(tour: Tour, slug: str, task_toml: str, instructions: Iterable[str]) -> None:
     tour.write({f"{slug}/challenge.toml": _CHALLENGE.format(slug=slug)})
+    alike = {"task.toml": task_toml, "tests/test.sh": _TEST, "solution/solve.sh": "touch done\n"}
     for n, instruction in enumerate(instructions):
-        files = {"instruction.md": instruction, "task.toml": task_toml, "tests/test.sh": _TEST}
+        files = alike | {"instruction.md": instruction}
         tour.write({f"{slug}/tasks/task-{n}/{name}": text for name, text in files.items()})
