@@ -101,7 +101,7 @@ class Server:
         """A POST if it has a body."""
         method, sent = ("GET", None) if body is None else ("POST", msgspec.json.encode(body))
         reply = self.http.request(method, path, body=sent)
-        if reply.status >= 400:
+        if reply.status >= 300:
             raise Failed(f"{method} {path} answered {reply.status}: {reply.data[:300].decode()}")
         return reply.data
 

@@ -12,10 +12,13 @@ from ops.bench.wide.tour import Tour
 from runstone.api.app import create_app
 from runstone.api.platform import Platform
 
-# Commands time the first three. The rest need a browser's session, which no key can stand in for.
 NOT_READ = {
+    # Commands time these.
     *("/api/audit/export", "/api/episodes/{id}/export", "/api/challenges/{id}/leaderboard/site"),
+    # These need an environment, which no key can publish, and an invitation.
     *("/api/v1/environments/{name}", "/welcome"),
+    # It only redirects.
+    "/challenges",
 }
 OF_TRIALS = ("/trials", "/trial", "/turns", "/grading")
 
