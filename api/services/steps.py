@@ -12,6 +12,7 @@ from runstone.api.views.common import Page, Problem
 from runstone.api.views.steps import EVERY_STEP, SandboxRun, Step, StepDetail, StepFilter
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.catalog.assignment import load_evaluator, load_tasks
+from runstone.engine.catalog.challenges import Suite
 from runstone.engine.domain import events
 from runstone.engine.domain.case import Case
 from runstone.engine.domain.episode.scoring import step_score
@@ -77,6 +78,7 @@ class Details:
 
     def __init__(self, platform: Platform, access: Access) -> None:
         self._platform, self._access = platform, access
+        self._suite: Suite | None = None
         self._task_of: dict[str, list[Case]] = {}
 
     async def of(self, step: Step) -> StepDetail:
@@ -89,7 +91,7 @@ class Details:
 
     async def _with_its_case(self, step: Step) -> StepDetail:
         log, episode_id, spec = self._platform.log, self._access.summary.id, self._access.summary.spec
-        suite = await self._platform.challenges.suite(spec.challenge)
+        suite = self._suite = self._suite or await self._platform.challenges.suite(spec.challenge)
         case, program, source = suite.by_id[step.case_id], None, None
         if step.answer is not None and suite.challenge.sandboxed:
             evaluator = await load_evaluator(log, suite, episode_id, spec)

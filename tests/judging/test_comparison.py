@@ -144,3 +144,11 @@ def test_long_outputs_are_compared_token_by_token_however_they_are_spaced():
 
     assert TokensJudge().difference("\n\n".join(tokens), expected) is None
     assert TokensJudge().difference("\n\n".join(tokens) + "0", expected).startswith("Token 50000: ")
+
+
+def test_long_outputs_are_compared_line_by_line_with_their_blank_lines():
+    lines = [str(number) if number % 3 else "" for number in range(50_000)]
+    expected = "\n".join(lines)
+
+    assert ExactJudge().difference(" \n".join(lines), expected) is None
+    assert ExactJudge().difference(" \n".join(lines) + "0", expected).startswith("Line 50000: ")

@@ -10,6 +10,7 @@ from runstone.engine.judging.judges.comparing import ComparingJudge, asked, extr
 from runstone.engine.judging.text import composed
 
 _SPACE = " \t\n\r\f\v"
+_STRETCH_CHARACTERS = 100_000
 
 
 class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
@@ -59,7 +60,7 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
             from runstone.engine.judging.reading.short_text import is_same_text
 
             return None if is_same_text(answer, expected) else mismatch("The answer", answer, expected)
-        pairs = zip_longest(answer.rstrip(_SPACE).split("\n"), expected.rstrip(_SPACE).split("\n"))
+        pairs = zip_longest(_lines(answer), _lines(expected))
         for number, (got, wanted) in enumerate(pairs, 1):
             if got != wanted and (None in (got, wanted) or self._plain(got) != self._plain(wanted)):
                 return mismatch(f"Line {number}", got, wanted)
@@ -75,3 +76,12 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
 
     def _plain(self, line: str) -> str:
         return composed(line if self.case_sensitive else line.casefold()).rstrip(_SPACE)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """A stretch at a time, since a list of short lines takes twenty times the memory of their text."""
+    text, start = text.rstrip(_SPACE), 0
+    while (stop := text.find("\n", start + _STRETCH_CHARACTERS)) >= 0:
+        yield from text[start:stop].split("\n")
+        start = stop + 1
+    yield from text[start:].split("\n")
