@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 DEFAULT_LIMIT = 100
 MAX_LIMIT = 1_000
-# A page of steps or turns ends early once it holds this much text.
+# A page of cases, steps or turns ends early once it holds this much text.
 PAGE_BYTES = 16_000_000
 
 

@@ -1,10 +1,12 @@
 """Publishing and reading challenges."""
 
 import asyncio
+from collections.abc import Iterable, Iterator
 
+import msgspec
 from msgspec.structs import asdict, replace
 
-from runstone.api.paging import cut, number_in, page_size
+from runstone.api.paging import PAGE_BYTES, cut, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services.reading import is_keeper
 from runstone.api.views.challenges import Binding, ChallengeDetail, ChallengeEntry
@@ -79,10 +81,18 @@ async def cases(
     if cursor:
         challenge = await platform.challenges.find(id_or_slug, number_in(paged_version))
     suite, start = await platform.challenges.suite(challenge.ref), number_in(offset) or 0
-    chosen, stop = suite.challenge.cases if private_too else suite.public_cases, start + page_size(limit)
-    return Page(
-        list(chosen[start:stop]), f"{challenge.published.version}-{stop}" if stop < len(chosen) else None
-    )
+    chosen = suite.challenge.cases if private_too else suite.public_cases
+    page = list(_within_a_page(chosen[start : start + page_size(limit)]))
+    stop = start + len(page)
+    return Page(page, f"{challenge.published.version}-{stop}" if stop < len(chosen) else None)
+
+
+def _within_a_page(cases: Iterable[Case]) -> Iterator[Case]:
+    size = 0
+    for case in cases:
+        yield case
+        if (size := size + len(msgspec.json.encode(case))) > PAGE_BYTES:
+            return
 
 
 async def task_marks(platform: Platform, ref: ChallengeRef) -> TaskMarks | None:

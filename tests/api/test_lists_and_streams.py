@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-from runstone.api.services import steps
+from runstone.api.services import challenges, steps
 from runstone.engine.accounts import keys
 from tests.support.deployment import quiz
 
@@ -38,6 +38,16 @@ async def test_a_page_of_large_steps_ends_early_and_loses_none(deployment, monke
 
     assert len((await api.get(f"/api/episodes/{episode['id']}/steps"))["items"]) == steps.FIRST_READ_STEPS
     assert [step["step"] for step in await api.steps(episode)] == list(range(120))
+
+
+async def test_a_page_of_large_cases_ends_early_and_loses_none(deployment, monkeypatch):
+    api, path = deployment.operator, "/api/challenges/quiz/cases"
+    await api.publish(quiz(public=3, private=2))
+    whole = (await api.get(path))["items"]
+    monkeypatch.setattr(challenges, "PAGE_BYTES", 10)
+
+    assert (await api.get(path))["items"] == whole[:1]
+    assert await api.items(path) == whole
 
 
 async def test_events_stream_live_and_resume_after_the_last_one_seen(deployment):

@@ -1,8 +1,9 @@
 """Two sets of results, paired by case: what got worse, what got better, and whether it could be chance."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -78,6 +79,7 @@ def pair_results(
         differences = [float(score_changes.get(task_id, 0) / 100) for task_id in sizes]
         weights = list(sizes.values())
 
+    alike = frozenset(Counter(zip(differences, weights, strict=True)).items())
     worse = sorted((item for item in changes if item[0] < (0, 0)), key=lambda item: item[0])
     better = sorted((item for item in changes if item[0] > (0, 0)), key=lambda item: item[0], reverse=True)
     return Pairing(
@@ -87,8 +89,15 @@ def pair_results(
         only_in_baseline=tuple(case_id for case_id in before if case_id not in after),
         only_in_candidate=tuple(case_id for case_id in after if case_id not in before),
         tasks=len(weights),
-        difference=in_points(paired_difference(differences, weights)) if weights else None,
+        difference=_difference_of(alike) if alike else None,
     )
+
+
+@lru_cache(maxsize=1024)
+def _difference_of(tasks: frozenset[tuple[tuple[float, int], int]]) -> PairedDifference:
+    """`tasks` holds ((difference, weight), how many such tasks). Small groups of a tag are much alike."""
+    differences, weights = zip(*(task for task, count in tasks for _ in range(count)), strict=True)
+    return in_points(paired_difference(differences, weights))
 
 
 def by_case(results: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
