@@ -9,7 +9,7 @@ from typing import Any
 import urllib3
 
 from runstone.cli.client import Client
-from runstone.cli.client.transport import Transport
+from runstone.cli.client.local import HomeTransport
 from runstone.cli.home_server import HomeServer, running_server
 from runstone.cli.output import note
 from runstone.engine.errors import Refusal, Unavailable
@@ -21,10 +21,10 @@ _OUTAGES = ("STORAGE_FULL", "DATABASE_UNAVAILABLE", "SERVER_UNREACHABLE")
 
 
 class HomeClient(Client):
-    """`find` gives the server before each request, since one that restarts has a new address and key."""
+    """`find` gives the server before each request."""
 
     def __init__(self, find: Callable[[], HomeServer]) -> None:
-        self.http = _HomeTransport(find)
+        self.http = _CommandTransport(find)
 
 
 class BorrowedClient(HomeClient):
@@ -64,22 +64,24 @@ def _given_key() -> str:
     return os.environ.get("RUNSTONE_API_KEY", "").strip()
 
 
-class _HomeTransport(Transport):
+class _CommandTransport(HomeTransport):
+    """Says so when it is waiting out an outage."""
+
     def __init__(self, find: Callable[[], HomeServer]) -> None:
-        super().__init__("http://127.0.0.1", None)
+        super().__init__(_given_key())
         self._find = find
         self._outages_met = 0
 
     def send(self, *arguments: Any, **options: Any) -> urllib3.BaseHTTPResponse:
         try:
-            server = self._server()
-            self.aim(server.url, _given_key() or server.key)
-            return super().send(*arguments, **options)
+            reply = super().send(*arguments, **options)
         except Unavailable as outage:
             self._meet(outage)
             raise
+        self._outages_met = 0
+        return reply
 
-    def _server(self) -> HomeServer:
+    def _server(self, *, founding: bool) -> HomeServer:
         return self._find()
 
     def _meet(self, outage: Unavailable) -> None:
@@ -90,8 +92,8 @@ class _HomeTransport(Transport):
                 note(f"Waiting. {outage.message}")
 
 
-class _BorrowedTransport(_HomeTransport):
-    def _server(self) -> HomeServer:
+class _BorrowedTransport(_CommandTransport):
+    def _server(self, *, founding: bool) -> HomeServer:
         give_up_at = time.monotonic() + ANSWERS_KEPT_SECONDS
         while True:
             try:

@@ -93,10 +93,10 @@ def own_server(home: Path, *, worker: bool, idle: bool, creates: bool) -> Iterat
 
 
 @contextlib.contextmanager
-def trial_server(home: Path) -> Iterator[HomeServer]:
+def scratch_server(home: Path) -> Iterator[HomeServer]:
     """With the home's settings, on a temporary database."""
     settings = load_settings(home)
-    with tempfile.TemporaryDirectory(prefix="runstone-trial-") as folder:
+    with tempfile.TemporaryDirectory(prefix="runstone-scratch-") as folder:
         hosting = hosted(Path(folder), settings, None, listen("127.0.0.1", 0), worker=True, takes="none")
         with in_thread(hosting) as (_, server):
             yield server

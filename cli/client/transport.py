@@ -17,8 +17,9 @@ Query = Mapping[str, object]
 CONNECTIONS = 64
 PAGE_ITEMS = 1_000
 CHUNK_BYTES = 2**20
+SILENT_SECONDS = 300
 
-_TIMEOUT = urllib3.Timeout(connect=10, read=300)
+_TIMEOUT = urllib3.Timeout(connect=10, read=SILENT_SECONDS)
 # urllib3 repeats a POST only where the connection was never made.
 _RETRIES = urllib3.Retry(total=2, backoff_factor=0.2, redirect=False, respect_retry_after_header=False)
 
@@ -122,7 +123,11 @@ class Transport:
             raise InvalidInput("An argument is not valid UTF-8.") from None
         except urllib3.exceptions.HTTPError as error:
             cause = getattr(error, "reason", None) or error
-            message = f"No server answers at {self.url}: {cause.__cause__ or cause}"
+            message = (
+                f"The server at {self.url} took the request, and sent nothing for {SILENT_SECONDS} s."
+                if isinstance(cause, urllib3.exceptions.ReadTimeoutError)
+                else f"No server answers at {self.url}: {cause.__cause__ or cause}"
+            )
             raise Unavailable(message, code="SERVER_UNREACHABLE") from None
         if reply.status >= 300:
             raise self._refusal(reply)

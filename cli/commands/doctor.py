@@ -57,9 +57,9 @@ def doctor(*, as_json: AsJson = False) -> int:
 
 
 def _trial() -> Deployment:
-    from runstone.cli.hosting import trial_server
+    from runstone.cli.hosting import scratch_server
 
-    with trial_server(home()) as server, Client(server.url, server.key) as client:
+    with scratch_server(home()) as server, Client(server.url, server.key) as client:
         return _status(client)
 
 

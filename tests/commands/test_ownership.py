@@ -224,3 +224,18 @@ def test_a_command_that_only_reads_loads_neither_a_worker_nor_the_pages(home):
         loaded = set(ran.stdout.split())
         assert ("litestar" in loaded, ran.stderr) == (True, "")
         assert not loaded & {"aiohttp", "pgqueuer", "pydantic", "runstone.api.pages"}, command
+
+
+def test_a_client_makes_an_installation_for_what_a_command_would_and_not_to_read(tmp_path):
+    program = """
+import runstone
+try:
+    runstone.Client().accounts.identity()
+except runstone.Refusal as refusal:
+    print(refusal.code, runstone.Client().accounts.create_key(["read:challenges"]).user)
+"""
+    variables = {**os.environ, "RUNSTONE_HOME": str(tmp_path / "home")}
+
+    ran = subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True, text=True)
+
+    assert (ran.stdout.split(), ran.stderr) == (["NO_INSTALLATION", "operator"], "")
