@@ -79,7 +79,7 @@ class _BubblewrapHost(Host):
 
 class _BubblewrapContainer(Container):
     def __init__(self, command: list[str], settings: SandboxSettings) -> None:
-        super().__init__()
+        super().__init__(has_own_python=True)
         self._command = command
         self._settings = settings
         self._process: Process | None = None

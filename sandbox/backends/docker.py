@@ -180,7 +180,7 @@ class DockerHost(Host):
 
 class _DockerContainer(Container):
     def __init__(self, host: DockerHost) -> None:
-        super().__init__()
+        super().__init__(has_own_python=host.has_own_python)
         self._host = host
         # Named by us, so that it can be removed even if the reply to its creation is lost.
         self._name = f"runstone-{secrets.token_hex(8)}"

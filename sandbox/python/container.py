@@ -6,7 +6,9 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import CodeType
 from typing import TYPE_CHECKING
 
 from runstone.sandbox.packages.wheel import Wheels
@@ -29,21 +31,23 @@ _CHECKING = (
     *("surroundings", "actions", "link", "testing", "names", "sides"),
 )
 _INSIDE = (
-    *("wire", "seccomp", "confinement", "allowances", "scratch", "memory", "watch"),
+    *("wire", "seccomp", "signals", "confinement", "allowances", "scratch", "memory", "watch"),
     *(f"checking.{name}" for name in _CHECKING),
     *("program", "supervisor"),
 )
 _WITH_PACKAGES = (*_INSIDE[:-1], "checking.arrays", "checking.tables", "packages", _INSIDE[-1])
 _PATIENCE_SECONDS = 60
 _BOOT = f"""
-import select, sys
+import marshal, select, sys
 if not select.select([0], [], [], {_PATIENCE_SECONDS})[0]:
     sys.exit("No worker attached.")
-sources, limits = eval(sys.stdin.buffer.readline())
-for name, source in sources:
+modules, limits = marshal.loads(sys.stdin.buffer.read(int(sys.stdin.buffer.readline())))
+while modules:
+    name, is_compiled, code = modules.pop(0)
     module = sys.modules[name] = type(sys)(name)
-    exec(compile(source, name, "exec"), vars(module))
-module.Supervisor(*limits).serve().run()
+    exec(marshal.loads(code) if is_compiled else compile(code, name, "exec"), vars(module))
+supervisor = module.Supervisor(*limits)
+supervisor.serve().run()
 """
 COMMAND = ("python3", "-c", _BOOT)
 HOSTNAME = "sandbox"
@@ -55,12 +59,19 @@ _MARSHAL_VERSION = 2
 
 
 @cache
-def _sources(names: tuple[str, ...]) -> list[tuple[str, bytes]]:
-    package = "runstone.sandbox.python.inside"
-    return [
-        (f"{package}.{name}", (files(package) / f"{name.replace('.', '/')}.py").read_bytes())
-        for name in names
-    ]
+def _module(short_name: str, compiled: bool) -> tuple[str, bool, bytes]:
+    """Compiling would be half of a supervisor's start, so one that runs our own Python is sent bytecode."""
+    name = f"runstone.sandbox.python.inside.{short_name}"
+    loader = SourceFileLoader(name, str(Path(wire.__file__).parent / f"{short_name.replace('.', '/')}.py"))
+    if compiled and (code := loader.get_code(name)):
+        return name, True, marshal.dumps(_filed_under(name, code))
+    return name, False, loader.get_data(loader.path)
+
+
+def _filed_under(name: str, code: CodeType) -> CodeType:
+    """Tracebacks know our frames by this name, and the worker's paths are not for programs to see."""
+    constants = tuple(_filed_under(name, it) if type(it) is CodeType else it for it in code.co_consts)
+    return code.replace(co_filename=name, co_consts=constants)
 
 
 def _request(execution: Execution, secret: bytes) -> list[bytes]:
@@ -73,8 +84,8 @@ def _request(execution: Execution, secret: bytes) -> list[bytes]:
     sizes = [(name, len(content)) for name, content in execution.files]
     job = marshal.dumps((execution.source, *shared, classes, len(execution.stdin), sizes), _MARSHAL_VERSION)
     limits = (int(execution.verifier), execution.timeout_seconds, execution.max_io_bytes)
-    header = wire.REQUEST.pack(*limits, len(job), len(check_job))
-    return [header, job, execution.stdin, *(content for _, content in execution.files), check_job]
+    header = wire.REQUEST.pack(*limits, execution.check is not None, len(check_job), len(job))
+    return [header, check_job, job, execution.stdin, *(content for _, content in execution.files)]
 
 
 def _in_chunks(parts: list[bytes]) -> Iterator[bytes]:
@@ -88,7 +99,8 @@ def _in_chunks(parts: list[bytes]) -> Iterator[bytes]:
 class Container(ABC):
     """Runs one execution at a time. After any exception, or once not `usable`, it must be destroyed."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_own_python: bool) -> None:
+        self._has_own_python = has_own_python
         self.python_version = ""
         # Whether its image holds packages, and whether the supervisor imports the slow ones ahead.
         self.has_packages = self.preloads = False
@@ -141,10 +153,12 @@ class Container(ABC):
     async def _greet(self, processes: int, memory_bytes: int | None = None) -> None:
         """`memory_bytes` is for the supervisor to enforce, where the backend does not."""
         limits = (STDERR_TAIL_BYTES, processes, memory_bytes, self.has_packages, self.preloads)
-        sources = _sources(_WITH_PACKAGES if self.has_packages else _INSIDE)
+        names = _WITH_PACKAGES if self.has_packages else _INSIDE
+        modules = [_module(name, self._has_own_python) for name in names]
+        start = marshal.dumps((modules, limits), _MARSHAL_VERSION)
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                await self._send(f"{(sources, limits)!a}\n".encode())
+                await self._send(b"%d\n%b" % (len(start), start))
                 version = wire.GREETING.unpack(await self._receive(wire.GREETING.size))
         except TimeoutError:
             raise SandboxFailure("The container's supervisor did not start in time.") from None

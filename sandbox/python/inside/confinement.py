@@ -9,17 +9,17 @@ import resource
 from struct import pack
 
 from runstone.sandbox.python.inside.seccomp import instructions
+from runstone.sandbox.python.inside.signals import die_if_interrupted
 
 _SET_DUMPABLE, _SET_SECCOMP, _SET_NO_NEW_PRIVS = 4, 22, 38
-_FILTER_MODE = 2
 _OPEN_FILES = 1024
 
 _prctl = ctypes.CDLL(None, use_errno=True).prctl
-_prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+_OFF, _ON, _FILTER_MODE = map(ctypes.c_ulong, range(3))
 
 
-def _set(option: int, value: int, address: int = 0) -> None:
-    if _prctl(option, value, address, 0, 0):
+def _set(option: int, value: ctypes.c_ulong, address: object = _OFF) -> None:
+    if _prctl(option, value, address, _OFF, _OFF):
         raise OSError(ctypes.get_errno(), f"prctl({option}) was refused")
 
 
@@ -38,12 +38,14 @@ def confine_supervisor() -> None:
     _cap(resource.RLIMIT_NOFILE, _OPEN_FILES)
     # Only the value 1 also keeps a crash from the host's core dump handler.
     _cap(resource.RLIMIT_CORE, 1)
-    _set(_SET_DUMPABLE, 0)
-    _set(_SET_NO_NEW_PRIVS, 1)
+    _set(_SET_DUMPABLE, _OFF)
+    _set(_SET_NO_NEW_PRIVS, _ON)
+    if os.getuid() == 0:
+        os.setgroups([])
     ops = instructions(os.uname().machine)
     code = ctypes.create_string_buffer(b"".join(ops))
     program = ctypes.create_string_buffer(pack("HP", len(ops), ctypes.addressof(code)))
-    _set(_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(program))
+    _set(_SET_SECCOMP, _FILTER_MODE, program)
 
 
 def spare_users() -> range:
@@ -58,7 +60,6 @@ def spare_users() -> range:
 def become(user: int | None, real_user: int | None = None) -> None:
     """Leaving root drops every capability."""
     if user is not None:
-        os.setgroups([])
         os.setresgid(user, user, user)
         os.setresuid(real_user or user, user, real_user or user)
 
@@ -66,26 +67,18 @@ def become(user: int | None, real_user: int | None = None) -> None:
 def confine_program(user: int | None, processes: int, threads: int, data_bytes: int | None) -> None:
     become(user)
     # Gives the program its own /proc/self back.
-    _set(_SET_DUMPABLE, 1)
+    _set(_SET_DUMPABLE, _ON)
     _cap(resource.RLIMIT_NPROC, processes, threads)
     if data_bytes:
         _cap(resource.RLIMIT_DATA, data_bytes)
-    _die_first()
 
 
 def confine_check(user: int | None, processes: int, threads: int) -> None:
     """Its real user is its own, so the program cannot signal it. It acts as the program's, to share files."""
     if user is None:
-        _set(_SET_DUMPABLE, 1)
-    _die_first()
+        # Here the program can signal it, and is not to raise KeyboardInterrupt in the middle of a test.
+        die_if_interrupted()
     become(user, user and user + 1)
     # Closes its memory and descriptors to every other process, even one of the same user.
-    _set(_SET_DUMPABLE, 0)
+    _set(_SET_DUMPABLE, _OFF)
     _cap(resource.RLIMIT_NPROC, processes, threads)
-
-
-def _die_first() -> None:
-    """When memory runs out, the kernel is to kill this process and not the supervisor."""
-    score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
-    os.write(score, b"1000")
-    os.close(score)

@@ -32,6 +32,23 @@ class KernelKills:
         return None if before is None else self._seen != before
 
 
+class KillingOrder:
+    """When memory runs out, the kernel is to kill a fork and not the supervisor.
+
+    The supervisor goes first while it forks, which is cheaper than for each fork to open its own file.
+    """
+
+    def __init__(self) -> None:
+        self._file = os.open("/proc/self/oom_score_adj", os.O_RDWR)
+        self._own = os.read(self._file, 16)
+
+    def go_first(self) -> None:
+        os.pwrite(self._file, b"1000", 0)
+
+    def go_back(self) -> None:
+        os.pwrite(self._file, self._own, 0)
+
+
 def is_over(limit: int, user: int | None) -> bool:
     """Counts the memory in use, and not that which is only reserved, as most of a thread's stack is."""
     resident = {process: _resident(process) for process in processes()}

@@ -8,16 +8,17 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
+from mmap import mmap
 from os import _exit
 from types import FunctionType, ModuleType
 from typing import NoReturn
 
 from runstone.sandbox.python.inside.checking.sides import Served, check_in_process
 from runstone.sandbox.python.inside.scratch import CHECK, HOME, MAIN
-from runstone.sandbox.python.inside.wire import chunks, receive_job
+from runstone.sandbox.python.inside.wire import receive_job, receive_some
 
 # The boot script and `Program.run` are on the stack below the program.
 _OWN_FRAMES = 2
@@ -31,6 +32,8 @@ SHUTDOWN_STEPS: dict[str, Callable[[], object]] = {}
 _ONLY_OURS = ("runstone", "ast", "_ast", "json", "_json")
 # Larger input and files are held in memory, so that they take none of the program's disk.
 _LARGEST_ON_DISK = 1_000_000
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_LOADERS = {name: SourceFileLoader(name, MAIN) for name in ("__main__", "main")}
 
 
 def prepare_interpreter(preload: Callable[[], None] | None) -> None:
@@ -44,8 +47,25 @@ def prepare_interpreter(preload: Callable[[], None] | None) -> None:
     os.chdir(HOME)
     sys.path[0] = HOME
     _discount_frames(_OWN_FRAMES)
+    sys.argv, sys.orig_argv = ["main.py"], ["python3", "main.py"]
+    stdin = _stdin_for_a_file()
+    vars(sys).update(stdin=stdin, __stdin__=stdin)
     gc.collect()
     gc.freeze()
+
+
+def _stdin_for_a_file() -> io.TextIOWrapper:
+    """A stream learns when it is made that it can seek. Each fork then puts its own file beneath it."""
+    worker, empty = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(empty, 0)
+    raw = io.FileIO(0, closefd=False)
+    raw.name = "<stdin>"
+    text = io.TextIOWrapper(io.BufferedReader(raw), "utf-8", "surrogateescape", "\n")
+    vars(text).update(mode="r")
+    os.dup2(worker, 0)
+    os.close(worker)
+    os.close(empty)
+    return text
 
 
 def _discount_frames(frames: int) -> None:
@@ -62,58 +82,54 @@ def _discount_frames(frames: int) -> None:
     sys.getrecursionlimit, sys.setrecursionlimit = getrecursionlimit, setrecursionlimit
 
 
-def _fill(file: int, content: Iterable[bytes]) -> None:
-    for chunk in content:
-        if os.write(file, chunk) < len(chunk):
-            raise OSError("The files of this execution are larger than the sandbox's disk.")
+def _put(file: int, content: bytes) -> None:
+    if os.write(file, content) < len(content):
+        raise OSError("The files of this execution are larger than the sandbox's disk.")
 
 
-def _write(path: str, content: Iterable[bytes]) -> None:
-    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
-    _fill(file, content)
+def _write(path: str, content: bytes) -> None:
+    _put(file := os.open(path, _NEW_FILE, 0o644), content)
     os.close(file)
 
 
 def _receive_file(path: str, size: int, verifier: int) -> None:
-    if verifier == 1 or size <= _LARGEST_ON_DISK:
-        _write(path, chunks(size))
+    is_on_disk = verifier == 1 or size <= _LARGEST_ON_DISK
+    file = os.open(path, _NEW_FILE, 0o644) if is_on_disk else os.memfd_create("input")
+    while size:
+        _put(file, chunk := receive_some(size))
+        size -= len(chunk)
+    if is_on_disk:
+        os.close(file)
     else:
-        _fill(file := os.memfd_create("input"), chunks(size))
         os.symlink(f"/proc/{os.getpid()}/fd/{file}", path)  # noqa: PTH211
 
 
 class Program:
     """It is `served` to a check that runs apart. One that does not comes in the job, with a `proof`."""
 
-    def __init__(self, size: int, verifier: int, proof: memoryview | None, served: Served | None) -> None:
+    def __init__(self, size: int, verifier: int, proof: mmap | None, served: Served | None) -> None:
         self._source, self._check, self._secret, self._classes, input_size, files = receive_job(size)
         self._verifier, self._proof, self._served = verifier, proof, served
         # A real file, as in `python main.py < input`: programs ask for its size, seek in it and map it.
         _receive_file(MAIN, input_size, verifier)
         stdin = os.open(MAIN, os.O_RDONLY)
         os.unlink(MAIN)
-        _write(MAIN, [self._source])
+        _write(MAIN, self._source)
         for name, file_size in files:
             _receive_file(name, file_size, verifier)
+            sys.argv.append(name)
+            sys.orig_argv.append(name)
         os.dup2(stdin, 0)
         os.close(stdin)
-        raw = io.FileIO(0, closefd=False)
-        raw.name = "<stdin>"
-        text = io.TextIOWrapper(io.BufferedReader(raw), "utf-8", "surrogateescape", "\n")
-        sys.argv = ["main.py", *(name for name, _ in files)]
-        vars(text).update(mode="r")
-        vars(sys).update(stdin=text, __stdin__=text, orig_argv=["python3", *sys.argv])
         # From here on, the collector sees only the program's own objects.
         gc.freeze()
 
     def run(self) -> NoReturn:
-        namespace = _new_module("__main__" if self._check is None and not self._served else "main")
-        module = sys.modules[str(namespace["__name__"])]
+        module = _new_module("__main__" if self._check is None and not self._served else "main")
+        namespace = module.__dict__
         try:
             # Compiled first, since the program could replace `compile`.
             check = None if self._check is None else compile(self._check, CHECK, "exec")
-            if self._served:
-                self._served.wait_for_the_check()
             # Unlike exec(), a plain call costs the same one level of recursion in every Python.
             FunctionType(compile(self._source, MAIN, "exec"), namespace)()
             if self._served:
@@ -136,7 +152,7 @@ class Program:
         if self._check is not None:
             # Only now that it has failed, so that the traceback can quote the line.
             with suppress(OSError):
-                _write(CHECK, [self._check])
+                _write(CHECK, self._check)
         trace = failure.__traceback__.tb_next if failure.__traceback__ else None
         while trace and trace.tb_frame.f_code.co_filename.startswith("runstone."):
             trace = trace.tb_next
@@ -144,30 +160,34 @@ class Program:
         _leave(1)
 
 
-def _new_module(name: str) -> dict[str, object]:
+def _new_module(name: str) -> ModuleType:
     sys.modules["__main__"] = ModuleType("__main__")
-    namespace = vars(sys.modules.setdefault(name, ModuleType(name)))
-    namespace.update(
-        __loader__=SourceFileLoader(name, MAIN),
-        __annotations__={},
-        __builtins__=builtins,
-        __file__=MAIN,
-        __cached__=None,
+    module = sys.modules.setdefault(name, ModuleType(name))
+    module.__dict__.update(
+        __loader__=_LOADERS[name], __annotations__={}, __builtins__=builtins, __file__=MAIN, __cached__=None
     )
-    return namespace
+    return module
 
 
 def _leave(code: int) -> NoReturn:
     """Shutting Python down takes longer than most programs do. It is skipped where no one could tell."""
-    with suppress(Exception):
+    try:
         for step in SHUTDOWN_STEPS.values():
             step()
-        if (
-            all(name in SHUTDOWN_STEPS or name not in sys.modules for name in _NEED_SHUTDOWN)
-            and (sys.stdout, sys.stderr) == (sys.__stdout__, sys.__stderr__)
-            and not any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))
-        ):
+        if not _needs_shutdown():
             sys.stdout.flush()
             sys.stderr.flush()
             _exit(code)
+    except Exception:
+        pass
     raise SystemExit(code)
+
+
+def _needs_shutdown() -> bool:
+    for name in _NEED_SHUTDOWN:
+        if name in sys.modules and name not in SHUTDOWN_STEPS:
+            return True
+    for kind in set(map(type, gc.get_objects())):
+        if hasattr(kind, "__del__"):
+            return True
+    return sys.stdout is not sys.__stdout__ or sys.stderr is not sys.__stderr__

@@ -3,7 +3,6 @@
 import marshal
 import os
 import select
-from collections.abc import Iterator
 from struct import Struct
 from typing import Any
 
@@ -12,9 +11,9 @@ CHUNK_BYTES = 2**20
 
 # Sent once, when the supervisor is ready: the version of its Python.
 GREETING = Struct("!3H")
-# The verifier, the deadline in seconds, the limit of stdout, and the sizes of two marshalled jobs. The
-# program's job follows, then its input and its files, and then the job of a check that runs apart.
-REQUEST = Struct("!BIIII")
+# The verifier, the deadline in seconds, the limit of stdout, whether there is a check, and the sizes of two
+# marshalled jobs. The job of a check that runs apart follows, then the program's, its input and its files.
+REQUEST = Struct("!BII?II")
 # How it ended, whether the container may be used again, exit code, milliseconds, size of stdout, size of
 # stderr. The proof (SECRET_BYTES), stdout and stderr follow.
 REPLY = Struct("!B?iIII")
@@ -22,7 +21,9 @@ REPLY = Struct("!B?iIII")
 EXITED, TIMED_OUT, WROTE_TOO_MUCH, OUT_OF_MEMORY = range(4)
 
 # Ends a container whose worker vanished without hanging up, as behind a broken network.
-_ABANDONED_SECONDS = 600
+_ABANDONED_MS = 600_000
+_worker = select.poll()
+_worker.register(0, select.POLLIN)
 
 
 def longest_wait(timeout_seconds: int) -> int:
@@ -30,16 +31,20 @@ def longest_wait(timeout_seconds: int) -> int:
     return 4 * timeout_seconds + 10
 
 
-def chunks(size: int) -> Iterator[bytes]:
-    """So many bytes from the worker, and no more: the next ones are another process's to read."""
+def receive_some(most: int) -> bytes:
+    """No more than so many bytes from the worker: the next ones are another process's to read."""
+    if not (_worker.poll(_ABANDONED_MS) and (chunk := os.read(0, min(most, CHUNK_BYTES)))):
+        os._exit(0)
+    return chunk
+
+
+def receive(size: int) -> bytes:
+    chunks = []
     while size:
-        if not select.select([0], [], [], _ABANDONED_SECONDS)[0]:
-            os._exit(0)
-        if not (chunk := os.read(0, min(size, CHUNK_BYTES))):
-            os._exit(0)
+        chunks.append(chunk := receive_some(size))
         size -= len(chunk)
-        yield chunk
+    return b"".join(chunks)
 
 
 def receive_job(size: int) -> Any:
-    return marshal.loads(b"".join(chunks(size)))
+    return marshal.loads(receive(size))

@@ -6,7 +6,7 @@ import sys
 from _thread import RLock
 from collections.abc import Callable
 from contextlib import suppress
-from json import JSONDecoder, JSONEncoder
+from json import JSONDecoder, encoder
 from typing import Any, NoReturn
 
 from runstone.sandbox.python.inside.checking.actions import OF_THE_CHECK, OF_THE_PROGRAM
@@ -21,7 +21,10 @@ _RETURNED, _RAISED = "returned", "raised"
 _SIZE_BYTES = 4
 _PIPE_BYTES = 2**16
 _FRAMES_SHOWN = 30
-_encode = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+# What `JSONEncoder.encode` would build anew for every message.
+_encode = vars(encoder)["c_make_encoder"](
+    None, None, encoder.encode_basestring, None, ":", ",", False, False, True
+)
 _decode = JSONDecoder(object_hook=flat_tuple).raw_decode
 
 
@@ -111,11 +114,13 @@ class Link:
 
     def _send(self, kind: str, values: list[Any], watched: list[Copy], crossed: list[Copy]) -> None:
         packed = self.packer.pack([*values, *self.packer.copies.changed(watched)], crossed)
-        body = _encode([kind, len(values), packed]).encode("utf-8", "surrogatepass")
+        body = "".join(_encode([kind, len(values), packed], 0)).encode("utf-8", "surrogatepass")
         for stream in self._streams:
             # Both sides write to the same two pipes, and their lines are to stay in order.
-            with suppress(ValueError):
+            try:
                 stream.flush()
+            except ValueError:
+                continue
         rest = memoryview(len(body).to_bytes(_SIZE_BYTES) + body)
         try:
             while rest:

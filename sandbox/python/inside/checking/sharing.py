@@ -51,6 +51,8 @@ class Copies:
         return copy
 
     def changed(self, in_this_call: list[Copy]) -> list[Any]:
+        if not (in_this_call or self._recent):
+            return []
         watched = dict.fromkeys((*in_this_call, *self._recent.values()))
         values = [copy.value for copy in watched if not copy.holds(copy.parts)]
         for copy in [*self._recent.values()]:

@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
+from mmap import mmap
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
@@ -21,18 +22,17 @@ _LOOKS_AT_ITS_NAMES = (b"globals(", b"locals(", b"vars()", b"dir()", b"__main__ 
 
 
 class Served:
-    """The program's side. The program is not loaded until the check's process is closed to it."""
+    """The program's side."""
 
     def __init__(self, link: Link) -> None:
         self._link = link
 
-    def on(self, incoming: int, outgoing: int) -> "Served":
+    def wait_for_the_check(self, incoming: int, outgoing: int) -> "Served":
+        """Until it has read its job, which comes first, and is closed to the program."""
         self._link.attach(incoming, outgoing)
-        self._incoming = incoming
+        if not os.read(incoming, 1):
+            raise OSError("The check ended before it began.")
         return self
-
-    def wait_for_the_check(self) -> None:
-        os.read(self._incoming, 1)
 
     def serve(self, module: ModuleType, prompt_types: tuple[str, ...]) -> NoReturn:
         members = vars(module)
@@ -58,12 +58,13 @@ class Check:
         self._link, self._names = link, Names(link)
         self._main = self._names.module()
 
-    def receive(self, size: int, proof: memoryview, pipes: list[int]) -> "Check":
+    def receive(self, size: int, proof: mmap, incoming: int, outgoing: int) -> "Check":
         self._source, self._helpers, self._asked_for, self._secret = receive_job(size)
+        os.write(outgoing, b"!")
         os.dup2(empty := os.open(os.devnull, os.O_RDONLY), 0)
         os.close(empty)
-        self._link.attach(*pipes)
-        self._outgoing, self._proof = pipes[1], proof
+        self._link.attach(incoming, outgoing)
+        self._proof = proof
         return self
 
     def run(self) -> NoReturn:
@@ -71,7 +72,6 @@ class Check:
         sys.path.remove(HOME)
         sys.argv = ["check.py"]
         link, streams, code = self._link, (sys.stdout, sys.stderr), 1
-        os.write(self._outgoing, b"!")
         try:
             self._check(link)
             self._proof[:], code = self._secret, 0
