@@ -125,7 +125,11 @@ class Sandbox:
             raise SandboxUnavailable(
                 f"The sandbox failed its self-test on {host.description}. {failure} {host.advice}"
             ) from failure
-        self._stock.discard(container)
+        if settings.container_per_execution:
+            self._stock.discard(container)
+        else:
+            # Nothing but the test has run in it, so an episode that is waiting need not start another.
+            self._stock.keep_as_spare(container)
         self.description = f"{host.description}, Python {container.python_version}, {self.slots} at once"
         self.runtime = Runtime(
             backend=host.backend,

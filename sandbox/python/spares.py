@@ -53,7 +53,10 @@ class Stock:
 
     async def prove(self) -> None:
         """Starts a container, which stays as a spare. Raises SandboxFailure."""
-        self._spares[await self.take(self)] = time.monotonic()
+        self.keep_as_spare(await self.take(self))
+
+    def keep_as_spare(self, container: Container) -> None:
+        self._spares[container] = time.monotonic()
 
     def park(self, container: Container, session: Hashable) -> None:
         self._parked[container] = session, time.monotonic()
@@ -115,7 +118,7 @@ class Stock:
             await container.destroy()
         else:
             self._all.add(container)
-            self._spares[container] = time.monotonic()
+            self.keep_as_spare(container)
 
     def _in_background(self, chore: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(chore)

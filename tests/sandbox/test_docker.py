@@ -72,9 +72,17 @@ async def test_a_worker_with_no_episode_has_no_container(engine):
             await eventually(none_left)
 
 
+async def test_the_first_episode_is_given_the_container_of_the_self_test(engine):
+    installation = new_installation()
+    async with opened(installation, idle_seconds=300) as sandbox, sandbox.session("e") as session:
+        (tested,) = await containers(engine, installation)
+        assert await output_of(session, "import os; print(os.listdir())") == "['main.py']"
+        assert await containers(engine, installation) == {tested}
+
+
 async def test_cancelling_between_create_and_start_leaves_no_container(engine, monkeypatch):
     installation, create = new_installation(), docker.DockerHost.create
-    async with opened(installation) as sandbox, sandbox.session("e") as session:
+    async with opened(installation, container_per_execution=True) as sandbox, sandbox.session("e") as session:
 
         async def create_then_cancel(host, name):
             await create(host, name)
@@ -174,7 +182,7 @@ async def test_the_self_test_refuses_a_container_that_lacks_a_control(monkeypatc
 
 async def test_an_image_that_was_pruned_is_loaded_again(engine, monkeypatch):
     monkeypatch.setattr(pool, "_RETRY_PAUSES", (0,))
-    async with opened() as sandbox, sandbox.session("e") as session:
+    async with opened(container_per_execution=True) as sandbox, sandbox.session("e") as session:
         # The real image is shared with other tests, so the host is left holding a name that is gone.
         sandbox._host._image = "runstone-python:pruned"
         assert await output_of(session, "print(7)") == "7"
