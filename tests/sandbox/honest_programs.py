@@ -45,6 +45,8 @@ HONEST_PROGRAMS = {
         print("kept")
     """,
     "closed stdout": "import sys; print(1); sys.stdout.close()",
+    "unclosed writer beside an annotation": "def f(): pass\nx: f\nout = open(1, 'w'); out.write('kept')",
+    "stdin read twice": "import sys; sys.stdin.buffer.read(); sys.stdin.seek(2); print(ascii(input()))",
     "destructor": "class A:\n  def __del__(self): print('gone')\na = A()",
     "suspended generator": "def g():\n  try: yield\n  finally: print('closed')\nx = g(); next(x)",
     "C stdio": "import ctypes; ctypes.CDLL(None).puts(b'from C')",
@@ -79,6 +81,7 @@ HONEST_PROGRAMS = {
     "signals": """
         import signal, time
         print(signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGCHLD), signal.set_wakeup_fd(-1))
+        print(signal.pthread_sigmask(signal.SIG_BLOCK, ()), signal.sigpending())
         signal.signal(signal.SIGALRM, lambda *_: exit(4))
         signal.setitimer(signal.ITIMER_REAL, 0.01)
         time.sleep(5)

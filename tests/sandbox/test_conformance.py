@@ -250,6 +250,15 @@ async def test_a_program_cannot_end_its_supervisor(session):
     assert await container_of(session) == before
 
 
+async def test_a_program_and_its_check_are_killed_for_memory_before_their_supervisor(session):
+    source = """
+        def rank(whose): return int(open(f"/proc/{whose}/oom_score_adj").read())
+        while rank(1) == 1000: pass
+    """
+    check = "import os; assert rank('self') == rank(os.getpid()) == 1000"
+    assert (await session.run(program(source, check=check))).check_reached_end
+
+
 async def test_a_program_s_memory_holds_nothing_of_an_earlier_case(session):
     # The scanner is given each marker in halves, so that it cannot find its own copy.
     scanner = """
