@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # In the order in which they import each other.
 _CHECKING = (
-    *("mirror_type", "forms", "common_types", "sharing", "loans", "mirrors", "packing"),
+    *("mirror_type", "forms", "common_types", "sharing", "loans", "containment", "mirrors", "packing"),
     *("surroundings", "actions", "link", "testing", "names", "sides"),
 )
 _INSIDE = (

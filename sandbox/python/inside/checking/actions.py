@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from contextlib import ExitStack
 from importlib import import_module
+from itertools import islice
 from types import AsyncGeneratorType, CoroutineType, GeneratorType, new_class
 from typing import Any
 
@@ -101,6 +102,7 @@ OF_THE_PROGRAM: Actions = {
     **_OF_BOTH,
     **{action.__name__: action for action in (getattr, setattr, delattr, copy.copy, copy.deepcopy)},
     "getitem": operator.getitem,
+    "items": lambda target, most: tuple(islice(target, most)),
     "pickle": lambda target: import_module("pickle").dumps(target),
     "unpickle": lambda data: import_module("pickle").loads(data),
     "inherited": _inherited,

@@ -32,11 +32,13 @@ class Link:
     """`guarded` is the check's end, which trusts nothing that it reads."""
 
     def __init__(self, *, guarded: bool) -> None:
-        self._guarded = guarded
+        self.guarded = guarded
         self._actions = OF_THE_CHECK if guarded else OF_THE_PROGRAM
         self._turn = RLock()
         self.packer = Packer(self, guarded=guarded)
         self.differences: set[int] = set()
+        self.under_test: set[type] = set()
+        self.last_listed: tuple[Any, tuple[Any, ...]] | None = None
         self.surroundings: Callable[[], tuple[Any, ...]] = tuple
         self.expects_stop = not guarded
         # By an exception's id: the lines of the program that it passed through.
@@ -52,6 +54,7 @@ class Link:
         self.packer.loans.give_back(mirror)
 
     def ask(self, action: str, *arguments: Any) -> Any:
+        self.last_listed = None
         is_next = action == "special" and arguments[1] == "__next__"
         if action in ("call", "special", "await") and (changes := self.surroundings()):
             action, arguments = "with", (changes, action, *arguments)
@@ -97,13 +100,13 @@ class Link:
 
     def _act(self, action: str, arguments: list[Any]) -> tuple[str, list[Any]]:
         try:
-            if self._guarded and not self.packer.loans.is_lent(arguments[0]):
+            if self.guarded and not self.packer.loans.is_lent(arguments[0]):
                 raise TypeError("The program can use only what the check has given it.")
             return _RETURNED, [self._actions[action](*arguments)]
         except BaseException as error:
             lines = lines_of_the_program(error)
             # It stays lent, and is not to keep the program's frames alive.
-            return _RAISED, [error if self._guarded else error.with_traceback(None), lines]
+            return _RAISED, [error if self.guarded else error.with_traceback(None), lines]
 
     def _answer(self, kind: str, values: list[Any], crossed: list[Copy]) -> None:
         try:

@@ -10,6 +10,11 @@ from typing import Any, Protocol
 class Peer(Protocol):
     # Ids of the mirrors that came of adding a plain number to one, or of subtracting it.
     differences: set[int]
+    # Whether this is the check's side, and the program's classes that the check has named.
+    guarded: bool
+    under_test: set[type]
+    # A mirror with its items, until the other side is next asked anything.
+    last_listed: tuple[Any, tuple[Any, ...]] | None
 
     def ask(self, action: str, *arguments: Any) -> Any: ...
     def forget(self, mirror: Any) -> None: ...

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 from runstone.sandbox.python.inside.checking.common_types import class_in_a_package
+from runstone.sandbox.python.inside.checking.containment import guard_attribute, guard_operators
 from runstone.sandbox.python.inside.checking.forms import form_of, is_exact
 from runstone.sandbox.python.inside.checking.mirror_type import (
     MirrorType,
@@ -62,6 +63,9 @@ def mirror_of(peer: Peer, name: str, module: str, names: str, *parents: type) ->
     data = next(filter(None, map(form_of, bases)), None)
     own = set(names.split())
     members: dict[str, Any] = {"_peer": peer, "__module__": module}
+    if any(type(base) is ABCMeta and hasattr(base, "__contains__") and not form_of(base) for base in bases):
+        # `Mapping` would answer it here, by whether the other side gives anything for that key.
+        own.add("__contains__")
     if data is None:
         # The operators of a parent from this side would show their operand to the other's methods.
         inherited = {key for base in bases if type(base) is not MirrorType for key in dir(base)}
@@ -70,6 +74,7 @@ def mirror_of(peer: Peer, name: str, module: str, names: str, *parents: type) ->
         members |= _handle_members(peer, own, _LIKENESSES.get(name) if module in _OF_LIKENESSES else None)
     else:
         members |= _data_members(peer, own, data[0], changes=data[1].fill is not None)
+    members |= guard_operators(peer, members, data[0] if data else None)
     local = {*_OF_THE_EXCEPTION, *(getattr(data[0], "__slots__", ()) if data else ())}
     members["__setattr__"] = lambda self, key, value: (
         object.__setattr__(self, key, value) if key in local else peer.ask("setattr", self, key, value)
@@ -114,7 +119,7 @@ def _handle_members(peer: Peer, own: set[str], likeness: type | None) -> dict[st
             return likeness or class_in_a_package(type(self)) or type(self)
         if name in ("__deepcopy__", "__reduce_ex__", "__await__"):
             return object.__getattribute__(self, name)
-        return remote_attribute(peer, self, name)
+        return guard_attribute(peer, self, name, remote_attribute(peer, self, name))
 
     def awaited(self: Any) -> Generator[None, None, Any]:
         yield from ()
@@ -139,7 +144,7 @@ def _data_members(peer: Peer, own: set[str], base: type, *, changes: bool) -> di
         if name == "__dict__" or (
             not is_dunder(name) and ((changes and name[0] != "_") or not hasattr(base, name))
         ):
-            return peer.ask("getattr", self, name)
+            return guard_attribute(peer, self, name, peer.ask("getattr", self, name))
         return object.__getattribute__(self, name)
 
     def binary(name: str) -> Callable[..., Any]:
@@ -153,7 +158,7 @@ def _data_members(peer: Peer, own: set[str], base: type, *, changes: bool) -> di
         return method
 
     added = {name for name in own & SPECIAL if not hasattr(base, name)} - {"__get__"}
-    overridden = own & (_DISPLAY | _ITEMS if changes else _DISPLAY)
+    overridden = own & {"__contains__", *_DISPLAY, *(_ITEMS if changes else ())}
     members: dict[str, Any] = {name: _forwarded(peer, name) for name in added | overridden}
     members |= {name: _calculation(peer, name) for name in added & _NUMERIC}
     members |= {name: binary(name) for name in own & (_COMPARISONS | _ARITHMETIC)}

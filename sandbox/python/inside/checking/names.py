@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from runstone.sandbox.python.inside.checking.common_types import is_provided
+from runstone.sandbox.python.inside.checking.containment import note_name
 from runstone.sandbox.python.inside.checking.link import Link
 from runstone.sandbox.python.inside.checking.mirror_type import is_dunder
 
@@ -41,9 +42,13 @@ class Names(dict[str, Any]):
             return self._functions[name]
         try:
             # Asked each time, since the program may have changed it.
-            return self._link.ask("getattr", self.program, name)
+            return self.from_the_program(name)
         except AttributeError:
             raise KeyError(name) from None
+
+    def from_the_program(self, name: str) -> Any:
+        note_name(self._link, name, value := self._link.ask("getattr", self.program, name))
+        return value
 
     def _as_module(self, name: str) -> ModuleType | None:
         """`math.pi` means the module. `datetime.now()` and `select(rows)` mean what the program has."""
@@ -93,7 +98,7 @@ class Names(dict[str, Any]):
                 if name == "__path__":
                     raise AttributeError(name)
                 names.used_program = True
-                return names._link.packer.prompt_types.get(name) or getattr(names.program, name)
+                return names._link.packer.prompt_types.get(name) or names.from_the_program(name)
 
             def __setattr__(self, name: str, value: Any) -> None:
                 setattr(names.program, name, value)
