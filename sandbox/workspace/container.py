@@ -6,6 +6,7 @@ the container.
 """
 
 import asyncio
+import io
 import secrets
 import time
 from collections.abc import Coroutine, Iterable
@@ -145,7 +146,7 @@ class WorkspaceContainer(OwnedContainer):
         """Through the engine, so nothing in the container takes part. Paths are absolute."""
         archive = await asyncio.to_thread(packed, files)
         async with or_lost():
-            await self.docker.put_archive("/", archive)  # type: ignore[no-untyped-call]
+            await self.docker.put_archive("/", io.BytesIO(archive))  # type: ignore[no-untyped-call]
 
     async def switch_network(self, *, online: bool) -> None:
         network = self.engine.settings.docker_network

@@ -6,6 +6,7 @@ The engine takes many times as long over a path, and walks the whole image to li
 import asyncio
 import base64
 import gzip
+import io
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,19 +51,19 @@ class Files:
 
     async def _output_of(self, script: str, limit: int) -> bytes | None:
         """None if the tool is missing or fails. Both tools exit with 1 where a file changes under them."""
-        output = bytearray()
+        output = io.BytesIO()
         try:
             self._shell = self._shell or await Shell.start(self._container, crowded=self._crowded)
         except NoShell:
             return None
-        ending = await self._shell.run(f"{script} 2>/dev/null", output.extend, _TOOL_SECONDS, limit=limit)
+        ending = await self._shell.run(f"{script} 2>/dev/null", output.write, _TOOL_SECONDS, limit=limit)
         if ending.status != "completed":
             await self.close()
             # What it left running must not write into the next shell's output.
             self._crowded = True
         if ending.status == "output_limit":
             raise TooMuch
-        return bytes(output) if output and ending.exit_code in (0, 1) else None
+        return (output.getvalue() or None) if ending.exit_code in (0, 1) else None
 
     async def find(self, arguments: Sequence[str]) -> bytes | None:
         with suppress(TooMuch):

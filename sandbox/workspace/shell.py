@@ -108,7 +108,7 @@ class Shell:
             for number, chunk in enumerate(chunks, 1):
                 marker, last = Marker(), number == len(chunks)
                 await self._send(
-                    f"__runstone={'$__runstone' * (number > 1)}{quote(chunk)}\n{evaluating * last}"
+                    f"__runstone={'${__runstone}' * (number > 1)}{quote(chunk)}\n{evaluating * last}"
                     f"\\command printf '%s%s%03d;' {marker.words} \"$?\" >&{out}\n"
                     + f"\\set +e; \\unset __runstone; {afterwards}\n"
                     * last

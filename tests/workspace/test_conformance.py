@@ -87,6 +87,10 @@ async def test_a_long_command_arrives_whole(workspace):
     assert "134,001 bytes left out" in result.text
 
 
+async def test_a_long_word_that_needs_no_quotes_arrives_whole(workspace):
+    assert (await workspace.run(f"echo {'a' * 30_000}")).output_bytes == 30_001
+
+
 async def test_set_e_ends_with_its_command(workspace):
     await workspace.run("set -e")
     assert (await workspace.run("false")).status == "completed"
