@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 
+from runstone.api.services.reading import episodes_before
 from runstone.engine.audit.records import Published, PublishedBoard, PublishedEpisode, Subject
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.log.database import Queryable
@@ -10,7 +11,6 @@ from runstone.projections.leaderboard.boards import read_table, revisions
 from runstone.projections.provenance.queries import provenance
 
 PROJECTIONS_READ = ("history", "provenance", "leaderboard")
-PAGE_EPISODES = 1_000
 
 
 async def published_results(
@@ -32,8 +32,5 @@ async def _summaries(database: Queryable, subject: Subject, before: int) -> Asyn
         summary = await history.episode(database, subject.episode)
         yield [summary] if summary else []
         return
-    while page := await history.episodes(
-        database, challenge_id=subject.challenge, before=before, limit=PAGE_EPISODES
-    ):
+    async for page in episodes_before(database, subject.challenge, before):
         yield page
-        before = page[-1].position

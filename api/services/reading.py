@@ -1,9 +1,13 @@
-"""An episode as one caller may read it."""
+"""Episodes from run history, and each as one caller may read it."""
 
+from collections.abc import AsyncIterator
+
+from runstone.api.paging import MAX_LIMIT
 from runstone.api.platform import Platform
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.domain.privacy import Access, reads_everything
+from runstone.engine.log.database import Queryable
 from runstone.engine.running.journals import no_such_episode
 from runstone.projections.history import queries as history
 
@@ -25,3 +29,14 @@ async def read_episode(platform: Platform, caller: Caller, episode_id: str, *als
     if summary is None:
         raise no_such_episode(episode_id)
     return access_to(caller, summary)
+
+
+async def episodes_before(
+    database: Queryable, challenge_id: str | None, position: int
+) -> AsyncIterator[list[Summary]]:
+    """A page at a time, newest first."""
+    while page := await history.episodes(
+        database, challenge_id=challenge_id, before=position, limit=MAX_LIMIT
+    ):
+        yield page
+        position = page[-1].position

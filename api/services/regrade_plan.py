@@ -4,7 +4,7 @@ import asyncio
 from typing import NamedTuple
 
 from runstone.api.platform import Platform
-from runstone.api.services.reading import is_keeper
+from runstone.api.services.reading import episodes_before, is_keeper
 from runstone.api.services.runtimes import placement, require_environment
 from runstone.api.views.leaderboards import Leaderboard
 from runstone.api.views.regrading import RunState
@@ -15,9 +15,6 @@ from runstone.engine.domain import events
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode.summary import Summary
 from runstone.engine.errors import Forbidden, WrongState
-from runstone.projections.history import queries as history
-
-PAGE_EPISODES = 1_000
 
 
 class EarlierBoard(NamedTuple):
@@ -78,7 +75,9 @@ async def plan(platform: Platform, caller: Caller, id_or_slug: str) -> Plan:
     environment, as_of = await require_environment(platform, challenge), await platform.log.size()
     found = Plan(challenge, await platform.challenges.suite(challenge.ref), environment, as_of, [])
     await platform.projector.caught_up("history", "leaderboard")
-    episodes = await _episodes(platform, challenge.id, as_of)
+    episodes = [each async for page in episodes_before(platform.pool, challenge.id, as_of) for each in page][
+        ::-1
+    ]
     regrades = {
         each.spec.rejudges: each for each in episodes if each.spec.regrade and found.is_current(each.spec)
     }
@@ -100,16 +99,6 @@ async def has_earlier_boards(platform: Platform, leaderboard: Leaderboard) -> bo
     return bool(environment) and any(
         (each.version, each.environment_version) != current for each in leaderboard.boards
     )
-
-
-async def _episodes(platform: Platform, challenge: str, before: int) -> list[Summary]:
-    found: list[Summary] = []
-    while page := await history.episodes(
-        platform.pool, challenge_id=challenge, before=before, limit=PAGE_EPISODES
-    ):
-        found += page
-        before = page[-1].position
-    return found[::-1]
 
 
 async def _source(platform: Platform, spec: events.EpisodeSpec, target: Asking) -> EarlierBoard:

@@ -1,5 +1,7 @@
 """The trace of a platform run: each call's facts and hashes, and none of its text."""
 
+from datetime import timedelta
+
 from msgspec.structs import replace
 
 from runstone.api.paging import cut, number_in, page_size
@@ -11,6 +13,7 @@ from runstone.api.views.steps import Call, Trace
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
 from runstone.engine.domain.events.registry import BY_SHAPE
+from runstone.engine.domain.trial.state import trial_id
 from runstone.engine.errors import NotFound
 from runstone.engine.judging.judges import JUDGES
 from runstone.engine.log.store import StoredEvent
@@ -30,9 +33,10 @@ async def trace(
     )
     versions, next_cursor = cut(found, limit, lambda version: version)
     rows = await platform.log.read_versions(episode_id, versions, content=False)
-    result = Trace(
-        [_call(rows[version], summary.spec.model) for version in versions], next_cursor, False, None
-    )
+    items = [_call(rows[version], summary.spec.model) for version in versions]
+    if summary.spec.runs_trials:
+        items = await _with_whole_trials(platform, episode_id, items)
+    result = Trace(items, next_cursor, False, None)
     if summary.is_open:
         return replace(result, incomplete_because="running")
     if summary.interrupted:
@@ -44,6 +48,22 @@ async def trace(
         if facts.public_cases < facts.cases or JUDGES[summary.spec.judge].runs_code:
             return replace(result, incomplete_because="private_calls_withheld")
     return replace(result, complete=True)
+
+
+async def _with_whole_trials(platform: Platform, episode_id: str, items: list[Call]) -> list[Call]:
+    """A trial lasts from when a worker first took it. Its event has only the time spent in the model."""
+    streams = {call.version: trial_id(episode_id, call.task or 0) for call in items if call.kind == "trial"}
+    rows = await platform.pool.fetch(
+        "SELECT stream, time_us FROM events WHERE stream = ANY($1) AND version = 2", list(streams.values())
+    )
+    taken_at = {stream: as_time(time_us) for stream, time_us in rows}
+
+    def whole(call: Call) -> Call:
+        began = taken_at.get(streams.get(call.version), call.started_at)
+        earlier_ms = (call.started_at - began) // timedelta(milliseconds=1)
+        return replace(call, started_at=began, duration_ms=max(0, call.duration_ms + earlier_ms))
+
+    return list(map(whole, items))
 
 
 def _call(row: StoredEvent, model: str) -> Call:

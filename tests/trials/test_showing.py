@@ -2,13 +2,14 @@
 
 import asyncio
 import subprocess
+from datetime import datetime, timedelta
 
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from runstone.api.views.trial_text import diff_lines
 from runstone.api.views.trials import ChangedFile
-from tests.trials.support import SOLVE, challenge, task
+from tests.trials.support import SOLVE, challenge, step_path, task
 
 TEXTS = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "-", "\f"]), max_size=30).map("".join)
 
@@ -31,6 +32,12 @@ async def test_a_followed_trial_is_printed_once_and_cannot_drive_the_terminal(se
         *lines
     }
     assert [turn["turn"] for turn in (await api.command(*show, "--turn", "2", "--json")).json["turns"]] == [2]
+    (call,) = await api.items(f"/api/episodes/{episode['id']}/trace")
+    turns = await api.items(step_path(episode, 0, "turns"))
+    began, first, last = map(
+        datetime.fromisoformat, (call["started_at"], turns[0]["time"], turns[-1]["time"])
+    )
+    assert began < first < last < began + timedelta(milliseconds=call["duration_ms"] + 1)
     assert "1 task not checked for cheats" in (await api.command("leaderboard", "shown")).stdout
 
 
