@@ -6,7 +6,7 @@ from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
 from runstone.api.services.episode_tags import scores_by_tag
 from runstone.api.services.reading import access_to, read_episode
-from runstone.api.views.common import Page, as_time
+from runstone.api.views.common import Page, as_dollars, as_time
 from runstone.api.views.episodes import Counts, Episode, Grounds, Spent
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
@@ -131,7 +131,7 @@ def _episode(access: Access, label: Provenance, holdup: Holdup | None) -> Episod
         lost_usage=_spent(lost) if shows_totals and lost != Spending() else None,
         calls=calls if shows_totals and spec.runs_trials else None,
         trials_without_calls=summary.trials_without_calls if shows_totals and spec.runs_trials else None,
-        max_cost_usd=dollars(summary.max_cost_nanodollars if shows_totals else spec.max_cost_nanodollars),
+        max_cost_usd=as_dollars(summary.max_cost_nanodollars if shows_totals else spec.max_cost_nanodollars),
         events=summary.shown_version,
         created_at=as_time(summary.created_us),
         started_at=as_time(summary.started_us) if summary.started_us else None,
@@ -146,9 +146,5 @@ def _execution_mode(spec: events.EpisodeSpec) -> ExecutionMode:
     return "sandbox" if spec.environment.runtime and not spec.model_only else "llm_only"
 
 
-def dollars(nanodollars: int | None) -> float | None:
-    return None if nanodollars is None else nanodollars / 1e9
-
-
 def _spent(spending: Spending) -> Spent:
-    return Spent(spending.input_tokens, spending.output_tokens, dollars(spending.cost_nanodollars))
+    return Spent(spending.input_tokens, spending.output_tokens, as_dollars(spending.cost_nanodollars))

@@ -6,9 +6,8 @@ from msgspec.structs import replace
 
 from runstone.api.paging import cut, number_in, page_size
 from runstone.api.platform import Platform
-from runstone.api.services.episodes import dollars
 from runstone.api.services.reading import read_episode
-from runstone.api.views.common import as_time
+from runstone.api.views.common import as_dollars, as_time
 from runstone.api.views.steps import Call, Trace
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain import events
@@ -91,7 +90,7 @@ def _call(row: StoredEvent, model: str) -> Call:
         answered_by=usage.answered_by,
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
-        cost_usd=dollars(usage.cost_nanodollars),
+        cost_usd=as_dollars(usage.cost_nanodollars),
         retries=usage.retries,
     )
     if isinstance(event, events.JudgeResponded):

@@ -34,3 +34,7 @@ class Status(Struct, frozen=True):
 
 def as_time(time_us: int) -> datetime:
     return _EPOCH + timedelta(microseconds=time_us)
+
+
+def as_dollars(nanodollars: int | None) -> float | None:
+    return None if nanodollars is None else nanodollars / 1e9

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from runstone.api.platform import Platform
-from runstone.api.services.episodes import dollars
 from runstone.api.services.exports.conversations import (
     UNDATED,
     Conversation,
@@ -14,6 +13,7 @@ from runstone.api.services.exports.conversations import (
     arguments_of,
     conversations,
 )
+from runstone.api.views.common import as_dollars
 from runstone.api.views.trials import ToolUse, TranscriptTurn
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.lifecycle import Spending
@@ -62,7 +62,7 @@ def _trajectory(summary: Summary, conversation: Conversation) -> AtifFields:
             total_prompt_tokens=spent.input_tokens,
             total_completion_tokens=spent.output_tokens,
             total_cached_tokens=sum(turn.usage.cache_read_tokens for turn in conversation.turns),
-            total_cost_usd=dollars(spent.cost_nanodollars),
+            total_cost_usd=as_dollars(spent.cost_nanodollars),
             total_steps=len(steps),
         ),
         extra=_given(
@@ -119,7 +119,7 @@ def _reply(turn: TranscriptTurn) -> AtifFields:
             prompt_tokens=usage.input_tokens,
             completion_tokens=usage.output_tokens,
             cached_tokens=usage.cache_read_tokens,
-            cost_usd=dollars(usage.cost_nanodollars),
+            cost_usd=as_dollars(usage.cost_nanodollars),
         ),
         extra=_given(erased=turn.text is None or None, restores=turn.restores or None) or None,
     )

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from runstone.api.services.episodes import dollars
 from runstone.api.services.exports.conversations import Conversation, arguments_of
 from runstone.api.services.exports.spans import Attributes
+from runstone.api.views.common import as_dollars
 from runstone.api.views.episodes import Episode
 from runstone.api.views.steps import Step
 from runstone.api.views.trials import ToolUse, TranscriptTurn
@@ -55,7 +55,7 @@ def chat_attributes(episode: Episode, conversation: Conversation, turn: Transcri
         "gen_ai.tool.definitions": _as_json(tools) if is_first else None,
         "gen_ai.input.messages": _as_json(sent),
         "gen_ai.output.messages": None if turn.text is None else _as_json([reply]),
-        "runstone.cost_usd": dollars(usage.cost_nanodollars),
+        "runstone.cost_usd": as_dollars(usage.cost_nanodollars),
     }
 
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from runstone.api.platform import Platform
 from runstone.api.services import steps
-from runstone.api.services.episodes import dollars
+from runstone.api.views.common import as_dollars
 from runstone.api.views.steps import Step
 from runstone.engine.catalog.assignment import creation_of
 from runstone.engine.domain.episode.layout import Layout
@@ -87,7 +87,7 @@ async def step_rows(
                 row |= {
                     "input_tokens": usage.input_tokens,
                     "output_tokens": usage.output_tokens,
-                    "cost_usd": dollars(usage.cost_nanodollars),
+                    "cost_usd": as_dollars(usage.cost_nanodollars),
                     "latency_ms": usage.latency_ms,
                 }
             rows.append(row)

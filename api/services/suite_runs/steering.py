@@ -5,12 +5,11 @@ import contextlib
 from runstone.api.platform import Platform
 from runstone.api.services import control
 from runstone.api.services.admission import admit
-from runstone.api.services.episodes import dollars
 from runstone.api.services.reading import access_to, is_keeper
 from runstone.api.services.suite_runs import table
 from runstone.api.services.suite_runs.planning import plan_cells
 from runstone.api.services.suite_runs.record import SuiteRecord, read_suite_run
-from runstone.api.views.common import Status
+from runstone.api.views.common import Status, as_dollars
 from runstone.api.views.suite_runs import NewSuiteRun, SuiteRun
 from runstone.engine.accounts.caller import Caller
 from runstone.engine.domain.episode.caps import next_cap
@@ -52,7 +51,7 @@ async def resume(
         failed = [each for each in record.episodes if each.status == "failed" and not each.disqualified_at]
         spent = max(record.cost_nanodollars, await spent_under(platform.pool, record.id))
         cap = _next_cap(caller, record, spent, max_cost_usd)
-        new_cap = dollars(cap) if cap != record.max_cost_nanodollars else None
+        new_cap = as_dollars(cap) if cap != record.max_cost_nanodollars else None
         resumable = [await control.require_resumable(platform, caller, each.id, new_cap) for each in failed]
         if cap:
             await _keep_cap(platform, caller, record, cap)

@@ -8,7 +8,7 @@ from runstone.api.services import episodes
 from runstone.api.services.reading import access_to
 from runstone.api.services.suite_runs.figures import Figures, figures_of
 from runstone.api.services.suite_runs.record import SuiteRecord, read_suite_run
-from runstone.api.views.common import Page, as_time
+from runstone.api.views.common import Page, as_dollars, as_time
 from runstone.api.views.episodes import Episode
 from runstone.api.views.suite_runs import Cell, Contrast, Gate, SuiteRun, SuiteRunEntry
 from runstone.engine.accounts.caller import Caller
@@ -44,7 +44,7 @@ async def show(platform: Platform, caller: Caller, suite_run_id: str, *, wait: f
         gate=_gate(cells) if any(cell.baseline for cell in cells) else None,
         cost_usd=round(sum(costs), 9) if costs else None,
         cost_is_whole=all(cell.cost_usd is not None for cell in cells if cell.settled),
-        max_cost_usd=episodes.dollars(record.max_cost_nanodollars),
+        max_cost_usd=as_dollars(record.max_cost_nanodollars),
         created_at=as_time(record.created_us),
         cells=cells,
     )
