@@ -12,7 +12,7 @@ from runstone.cli.wording import some_of
 from runstone.engine.authoring.folder import MANIFEST, Folder, examine_folder, open_folder
 from runstone.engine.authoring.problems import PlacedProblem, Problems
 from runstone.engine.authoring.tasks.findings import TaskFindings, as_checked
-from runstone.engine.authoring.trial import Tryout, try_out, why_it_cannot_be_tried
+from runstone.engine.authoring.tryout import Tryout, try_out, why_it_cannot_be_tried
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import NotFound, Refusal, Unavailable
 from runstone.engine.wording import counted

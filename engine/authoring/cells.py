@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from runstone.engine.authoring.json_records import Number, decoded
+from runstone.engine.authoring.json_records import Number, json_or_refusal
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.python_syntax import parsing_alone
@@ -47,7 +47,7 @@ def unpacked(value: Any) -> Any:
     if "\\\\" not in text and _LIST_OF_TEXTS.match(text) and _LATEX.search(text):
         # A list typed by hand: a program would have doubled each backslash.
         text = _LONE_BACKSLASH.sub(r"\\\\", text)
-    if not isinstance(inner := decoded(text), InvalidInput):
+    if not isinstance(inner := json_or_refusal(text), InvalidInput):
         return inner
     if len(text) > _MAX_LITERAL_CHARACTERS:
         return value

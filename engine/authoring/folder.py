@@ -10,10 +10,11 @@ import msgspec
 
 from runstone.engine.authoring.case_file import read_cases, read_examples
 from runstone.engine.authoring.files import read_text
+from runstone.engine.authoring.limits import MAX_TEXT_BYTES
 from runstone.engine.authoring.problems import Problems, suggestion
 from runstone.engine.authoring.rows import ROW_FORMATS, column_name
 from runstone.engine.authoring.tasks.reading import ReadTask, Solution, read_tasks
-from runstone.engine.authoring.validation import MAX_TEXT_BYTES, examined
+from runstone.engine.authoring.validation import examined
 from runstone.engine.domain.case import Blueprint, Case, Visibility
 from runstone.engine.domain.challenge import Challenge, Definition
 from runstone.engine.domain.few_shot import FewShot

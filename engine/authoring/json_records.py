@@ -20,12 +20,14 @@ def json_records(
     text: str, is_usual_column: Callable[[str], bool], unfold: Unfold | None, *, by_line: bool
 ) -> Records:
     """`by_line` is what the file's name says. Each form is often saved under the other's name."""
-    document = decoded(text)
+    document = json_or_refusal(text)
     if isinstance(document, InvalidInput):
         first_line = text.lstrip().partition("\n")[0]
-        if by_line or not first_line or isinstance(decoded(first_line), dict):
+        if by_line or not first_line or isinstance(json_or_refusal(first_line), dict):
             lines = enumerate(lines_of(text), 1)
-            return ((number, decoded(line.rstrip("\n"))) for number, line in lines if not line.isspace())
+            return (
+                (number, json_or_refusal(line.rstrip("\n"))) for number, line in lines if not line.isspace()
+            )
         raise document
     return records_of(document, is_usual_column, unfold)
 
@@ -38,7 +40,7 @@ def records_of(document: Any, is_usual_column: Callable[[str], bool], unfold: Un
     return enumerate(document, 1)
 
 
-def decoded(text: str) -> Any:
+def json_or_refusal(text: str) -> Any:
     """The value, or the refusal of it."""
     try:
         return _DECODER.decode(text)
@@ -51,7 +53,7 @@ def decoded(text: str) -> Any:
         return refusal
 
 
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:
@@ -73,5 +75,5 @@ def _rows_of(document: dict[str, Any], is_usual_column: Callable[[str], bool]) -
 
 
 _DECODER = json.JSONDecoder(
-    parse_float=Number, parse_int=Number, parse_constant=str, object_pairs_hook=without_repeats, strict=False
+    parse_float=Number, parse_int=Number, parse_constant=str, object_pairs_hook=unique_fields, strict=False
 )

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from runstone.engine.authoring.answers import read_answers
 from runstone.engine.authoring.files import read_text
+from runstone.engine.authoring.limits import MAX_TEXT_BYTES
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.rows import ROW_FORMATS, row_format
-from runstone.engine.authoring.validation import MAX_TEXT_BYTES
 from runstone.engine.domain.challenge import Challenge, group_into_tasks
 from runstone.engine.domain.generation import Reply
 from runstone.engine.judging.candidate import Candidate, quoted

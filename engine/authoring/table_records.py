@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, zip_longest
 
 from runstone.engine.authoring.files import Records, lines_of
-from runstone.engine.authoring.json_records import without_repeats
+from runstone.engine.authoring.json_records import unique_fields
 from runstone.engine.authoring.limits import MAX_CHALLENGE_BYTES
 from runstone.engine.errors import InvalidInput
 
@@ -29,7 +29,7 @@ def table_records(
     without_header = _without_header(text, name_columns) if name_columns else None
     number, separator, header = without_header or _header(text, is_usual_column)
     names = [heading.strip(' "\n') for heading in header]
-    without_repeats([(name, None) for name in names if name])
+    unique_fields([(name, None) for name in names if name])
 
     def body(start: int = number) -> Iterator[str]:
         return islice(lines_of(text), start, None)
@@ -61,12 +61,16 @@ def table_records(
 
 
 def _without_header(text: str, name_columns: NameColumns) -> tuple[int, str, list[str]] | None:
-    for separator in _SEPARATORS:
+    """By the separator that gives the most rows a cell for each name. Text holds commas, but seldom tabs."""
+    best, found = -1, None
+    for separator in ("\t", *_SEPARATORS.replace("\t", "")):
         rows = list(islice(csv.reader(lines_of(text), delimiter=separator), _LINES_SEARCHED_FOR_A_HEADER))
         filled = [(n, cells) for n, cells in enumerate(rows) if sum(bool(c.strip()) for c in cells) > 1]
         if filled and (names := name_columns([cells for _, cells in filled])):
-            return filled[0][0], separator, names
-    return None
+            fitting = sum(len(cells) == len(names) for _, cells in filled)
+            if fitting > best:
+                best, found = fitting, (filled[0][0], separator, names)
+    return found
 
 
 def _header(text: str, is_usual_column: Callable[[str], bool]) -> tuple[int, str, list[str]]:

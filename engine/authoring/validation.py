@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 
 from runstone.engine.authoring.case_rules import case_faults
 from runstone.engine.authoring.few_shot_rules import examined_few_shot
-from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES, MAX_IO_BYTES
+from runstone.engine.authoring.limits import MAX_CASES, MAX_CHALLENGE_BYTES, MAX_IO_BYTES, MAX_TEXT_BYTES
 from runstone.engine.authoring.package_rules import package_faults, with_normal_packages
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.tasks.rules import (
@@ -24,8 +24,6 @@ from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.faults import label_faults
 from runstone.engine.judging.text import with_lf, without_surrogates
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
-
-MAX_TEXT_BYTES = 4_000_000
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")
 

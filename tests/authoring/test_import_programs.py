@@ -74,3 +74,19 @@ def test_mbpps_references_pass(challenge, tmp_path):
         0,
         "The solution passes 50 of 50 cases.\nAn empty answer passes 0 of 50 cases.\nNo problems.\n",
     )
+
+
+def test_code_contests_imports_as_published_with_a_solution_in_python_3(imported, tmp_path):
+    row = {
+        "name": "1_A. Half of a Number",
+        "description": "Print half of it.",
+        "public_tests": {"input": ["3\n"], "output": ["1\n"]},
+        "generated_tests": {"input": ["4\n"], "output": ["2\n"]},
+        "solutions": {"language": [1, 3], "solution": ["print(input() / 2)", "print(int(input()) // 2)"]},
+        "cf_contest_id": 1,
+        "cf_tags": ["math"],
+        "time_limit": {"seconds": 2, "nanos": 0},
+    }
+    challenge, _ = imported("contests.jsonl", lines(row))
+    assert [case.expected for case in challenge.cases] == ["1\n", "2\n"]
+    assert "// 2" in (tmp_path / "Quiz/solutions.jsonl").read_text()

@@ -314,3 +314,29 @@ def test_a_challenge_over_the_limit_of_size_is_never_cut_short(refused, monkeypa
     assert "passes its limit" in refused(
         "a.jsonl", lines(*[{"question": Q, "answer": 1}] * 50), "--skip-unreadable"
     )
+
+
+def test_a_table_given_its_header_is_split_at_its_tabs_and_not_at_the_commas_in_its_text(imported):
+    rows = "If 2 cost 4, what does 1 cost?\t2\nWhat is 7, times 10,000?\t70,000\n"
+    challenge, _ = imported("sums.tsv", rows, "--header", "question,answer")
+    assert [(case.prompt, case.expected) for case in challenge.cases] == [
+        ("If 2 cost 4, what does 1 cost?", "2"),
+        ("What is 7, times 10,000?", "70,000"),
+    ]
+
+
+def test_numbers_with_their_units_in_brackets_are_judged_as_numbers(imported):
+    rows = ({"body": TEXT, "question": Q, "answer": f"{n} (apples)", "formula": "7+2"} for n in (9, 10))
+    challenge, _ = imported("ASDiv.jsonl", lines(*rows))
+    assert (challenge.judge.type_name(), challenge.cases[0].expected) == ("numeric", "9")
+
+
+def test_a_copy_of_the_question_and_a_list_of_topics_are_left_out(imported):
+    row = {"problem": TEXT, "question": TEXT, "answer": 70, "problem_type": ["Number Theory"]}
+    challenge, printed = imported("AIME.jsonl", lines(row))
+    assert (challenge.cases[0].prompt, "left out: problem, problem_type" in printed) == (TEXT, True)
+
+
+def test_a_column_of_corrections_is_not_taken_for_the_answers(refused):
+    rows = ({"question": f"{n}?", "answer": n, "correct_answer": 9 if n == 2 else None} for n in range(4))
+    assert "choose with --expected-column" in refused("quiz.jsonl", lines(*rows), "--skip-unreadable")

@@ -11,7 +11,7 @@ from runstone.engine.authoring.importing.draft import ImportOptions
 from runstone.engine.authoring.importing.importer import import_source
 from runstone.engine.authoring.importing.writing import write_folders
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.trial import try_out
+from runstone.engine.authoring.tryout import try_out
 from runstone.engine.authoring.validation import validated
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.errors import InvalidInput

@@ -5,7 +5,7 @@ import re
 from runstone.engine.authoring.importing.choices import letters_offered
 from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
 from runstone.engine.authoring.importing.keys import letter_in
-from runstone.engine.authoring.json_records import decoded
+from runstone.engine.authoring.json_records import json_or_refusal
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.domain.case import Case, accepted_by
 from runstone.engine.errors import InvalidInput
@@ -59,7 +59,10 @@ def kind_of_answers(
             f"{place}: {quoted(answer)} could be a decimal or a list. Write decimals with a point, "
             "or compare the answers as text with --judge exact"
         )
-    if all(answer.startswith(("{", "[")) and isinstance(decoded(answer), dict | list) for answer in answers):
+    if all(
+        answer.startswith(("{", "[")) and isinstance(json_or_refusal(answer), dict | list)
+        for answer in answers
+    ):
         return "json"
     _refuse_prose(answers)
     if len(others) <= (1 - _SHARE_THAT_SETS_THE_RULE) * len(every):

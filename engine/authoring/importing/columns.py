@@ -45,7 +45,7 @@ _USUAL = {
 }
 # These come before the question, in this order.
 _CONTEXTS = (
-    *("preamble", "instruction", "instructions", "background", "article", "document", "story"),
+    *("preamble", "instruction", "instructions", "background", "article", "document", "story", "narrative"),
     *("paragraph", "passage", "context", "premise", "body"),
 )
 _TESTS = re.compile(r"(?:public_|private_|generated_|challenge_)?(?:tests|test_cases|test_list)|input_output")
@@ -128,6 +128,12 @@ def choose_columns(
     if not (has_tests or "expected" in parts):
         raise _unknown("expected", present)
     return columns
+
+
+def rival_of_expected(present: Collection[str], columns: Columns) -> str | None:
+    """Another column that could hold the answers, and is not in use."""
+    names = (name for rank in _USUAL["expected"] for name in rank.split())
+    return next((name for name in names if name in present and name not in columns.used), None)
 
 
 def known_column(name: str, present: Collection[str], flag: str) -> str:

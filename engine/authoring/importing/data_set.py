@@ -11,6 +11,7 @@ from runstone.engine.authoring.importing.columns import (
     Columns,
     choose_columns,
     known_column,
+    rival_of_expected,
 )
 from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
 from runstone.engine.authoring.importing.layouts import KnownFormat, layout_of
@@ -99,7 +100,17 @@ def _columns(rows: list[FileRow], present: list[str], layout: KnownFormat, optio
     if promptfoo.EXPECTED in present and not template and "prompt" not in options.columns:
         variables = [name for name in present if not name.startswith(("__", METADATA))]
         template = promptfoo.template_of(rows, variables)
-    return choose_columns(present, layout, options, template)
+    columns = choose_columns(present, layout, options, template)
+    chosen, rival = columns.parts.get("expected"), rival_of_expected(present, columns)
+    is_in_doubt = chosen and rival and 2 * _filled(rows, chosen) < _filled(rows, rival)
+    if is_in_doubt and "expected" not in options.columns:
+        doubt = f"expected could be {chosen}, which most rows leave empty, or {rival}"
+        raise InvalidInput(f"{doubt}; choose with --expected-column")
+    return columns
+
+
+def _filled(rows: list[FileRow], column: str) -> int:
+    return sum(row.fields.get(column, "") not in ("", "[]", []) for row in rows)
 
 
 def _add_programs(

@@ -9,9 +9,8 @@ from typing import Any
 from runstone.engine.authoring.files import read_text, yaml_document
 from runstone.engine.authoring.importing.draft import Draft, ImportOptions, Notes
 from runstone.engine.authoring.importing.icpc_judges import checker_from, judge_from
-from runstone.engine.authoring.limits import MAX_IO_BYTES
+from runstone.engine.authoring.limits import MAX_IO_BYTES, MAX_TEXT_BYTES
 from runstone.engine.authoring.problems import Problems
-from runstone.engine.authoring.validation import MAX_TEXT_BYTES
 from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.judges import TokensJudge

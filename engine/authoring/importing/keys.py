@@ -8,6 +8,7 @@ from runstone.engine.authoring.importing.draft import AnswerKey
 from runstone.engine.domain.case import CHOICE_LETTERS
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
+from runstone.engine.wording import counted
 
 _LETTER = re.compile(
     r"(?:(?:option|choice|answer)[ _]?)?[(\[]?([a-z])(?:[)\].:]\s*(.*))?", re.IGNORECASE | re.DOTALL
@@ -84,7 +85,7 @@ def letters_named(key: str, readings: Readings, ways: list[AnswerKey], choices: 
             f"the key {quoted(key)} could be {' or '.join(_AS[w] for w in ways if w in readings)}", ways
         )
     if not named:
-        raise InvalidInput(f"the key {quoted(key)} names none of its {len(choices.texts)} choices")
+        raise InvalidInput(f"the key {quoted(key)} names none of its {counted(len(choices.texts), 'choice')}")
     (index,) = named
     if not choices.texts[index]:
         raise InvalidInput(f"the key {quoted(key)} names an empty choice")

@@ -75,6 +75,15 @@ _LAYOUTS = (
     KnownFormat(
         "MedQA", "question options answer answer_idx", {"expected": "answer_idx"}, remarks="metamap_phrases"
     ),
+    KnownFormat("MedMCQA", "question opa opb cop", {"expected": "cop"}, remarks="exp|.*_name"),
+    KnownFormat(
+        "Global-MMLU",
+        "question option_a answer cultural_sensitivity_label",
+        {"expected": "answer"},
+        tags=("subject", "subject_category", "cultural_sensitivity_label"),
+        remarks=".*",
+    ),
+    KnownFormat("CodeContests", "description public_tests cf_contest_id", remarks=".*"),
     KnownFormat("MathQA", "problem options correct annotated_formula", remarks=".*_formula"),
     KnownFormat(
         "OlympiadBench",

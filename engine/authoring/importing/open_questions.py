@@ -16,6 +16,8 @@ from runstone.engine.judging.maths import boxed_answer
 
 _ASK_FOR_A_NUMBER = "Solve the problem. End your reply with the answer, as a single number."
 _WORKED_ANSWER = re.compile(r"(?:#### *|\nA: )(\S+)\s*\Z")
+# As ASDiv writes `9 (apples)`.
+_WITH_ITS_UNIT = re.compile(r"(-?[0-9][0-9.,/]*+) \((?!\w*(?:illion|thousand|hundred))[^\W\d][^()]{0,40}\)")
 _DOLLAR = re.compile(r"(?<!\\)\$")
 _MAX_LABELS = 20
 
@@ -24,6 +26,7 @@ def as_questions(
     draft: Draft, unknown_columns: list[str], options: ImportOptions, notes: Notes, unreadable: Problems
 ) -> None:
     _take_final_answers(draft, may_split=options.judge not in ("contains", "regex"))
+    _drop_units(draft, notes)
     is_chosen = options.judge or options.judge_model
     kind = options.judge if is_chosen else kind_of_answers(draft, unknown_columns, options, notes, unreadable)
     instructions = ""
@@ -69,6 +72,13 @@ def _take_final_answers(draft: Draft, *, may_split: bool) -> None:
         for id, text in draft.solutions.items()
         if text.count("\\boxed") <= 1 and _final_answer(text) == expected[id] is not None
     }
+
+
+def _drop_units(draft: Draft, notes: Notes) -> None:
+    with_units = sum(bool(_WITH_ITS_UNIT.fullmatch(case.expected or "")) for case in draft.cases)
+    if 2 * with_units > len(draft.cases):
+        _rewrite(draft, lambda answer: found[1] if (found := _WITH_ITS_UNIT.fullmatch(answer)) else answer)
+        notes.add("The unit in brackets after each number was left out")
 
 
 def _final_answer(solution: str) -> str | None:

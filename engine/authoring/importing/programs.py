@@ -16,12 +16,14 @@ from runstone.engine.domain.case import Blueprint, Case
 from runstone.engine.errors import InvalidInput
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.judges import CheckJudge, TokensJudge
-from runstone.engine.judging.reading.programs import parsed
+from runstone.engine.judging.reading.programs import names_used_by, parsed
 
 # MBPP's code that runs before the assertions.
 SET_UP_COLUMNS = ("test_imports", "test_setup_code")
 
 _BLUEPRINT = Blueprint("python", timeout_seconds=10)
+# How CodeContests marks it. Python 2 often parses too, and then divides otherwise.
+_PYTHON_3 = ("3", "PYTHON3")
 _CALLS = """\
 import json
 
@@ -62,7 +64,12 @@ def reference_in(row: FileRow, columns: Columns) -> str | None:
     value = row.fields.get(column or "")
     if column == "solutions" or isinstance(value, list):
         listed = unpacked(value)
-        programs = listed.get("solution") if isinstance(listed, dict) else listed
+        match listed:
+            case {"language": list(languages), "solution": list(sources)}:
+                pairs = zip(languages, sources, strict=False)
+                programs: Any = [source for language, source in pairs if language in _PYTHON_3]
+            case _:
+                programs = listed.get("solution") if isinstance(listed, dict) else listed
         texts = (each for each in programs if isinstance(each, str)) if isinstance(programs, list) else ()
         return next((text for text in texts if parsed(text) and "raw_input" not in text), None)
     return value if isinstance(value, str) else None
@@ -145,7 +152,7 @@ def _with_assertions(
     if tree is None or not any(isinstance(node, ast.Assert) for node in ast.walk(tree)):
         raise InvalidInput(f"its tests are not assertions in Python: {quoted(assertions[0])}")
     defined = _signatures(reference)
-    wanted = _free_names(tree)
+    wanted = sorted(names_used_by(check), key=lambda name: (check.find(name), name))
     calls = {
         node.func.id: node
         for node in ast.walk(tree)
@@ -188,17 +195,3 @@ def _signatures(source: str | None) -> dict[str, str]:
 
 def _signature(function: ast.FunctionDef) -> str:
     return f"def {function.name}({ast.unparse(function.args)}):"
-
-
-def _free_names(tree: ast.Module) -> list[str]:
-    """Those that the code reads and never binds."""
-    read, bound = dict[str, None](), set[str]()
-    for node in ast.walk(tree):
-        match node:
-            case ast.Name(name, ast.Load()):
-                read[name] = None
-            case ast.Name(name) | ast.arg(name) | ast.FunctionDef(name) | ast.ClassDef(name):
-                bound.add(name)
-            case ast.alias(name, other):
-                bound.add((other or name).partition(".")[0])
-    return [name for name in read if name not in bound]

@@ -23,7 +23,7 @@ _TAGS = re.compile(
 _REMARKS = re.compile(
     r"(?:.*_)?(?:id|qid|idx|index|ind|no|nr|url|urls|link|file|canary|explanation|rationale|reasoning"
     r"|solutions?|notes?|comments?|remarks?|answers?|label|target|output|responses?|completions?)"
-    r"|(?:_|canary|solution|cot|mc2|is)_.*|unnamed:.*|.*_number"
+    r"|(?:_|answer|canary|solution|cot|mc2|is)_.*|unnamed:.*|.*_number"
     r"|title|author|license|metadata|extra|sandbox|prediction|correct|score"
 )
 _IMAGES = re.compile(r"(?:.*_)?(?:image|img|figure|picture|audio|video)s?(?:_?\d+|_url|_path)?")
@@ -53,7 +53,9 @@ def sort_spare_columns(
     for column in (name for name in present if name not in settled):
         name, said = _META_PREFIX.sub("", column), _what_its_name_says(column, layout, options)
         values = [row.fields[column] for row in rows if row.fields.get(column) not in (None, "", [], {})]
-        may_be_asked = name == column and said in ("tag", "nothing")
+        lists_tags = said == "tag" and all(isinstance(value, list) for value in values)
+        says_no_more = lists_tags or _copies(rows, column, columns.parts.get("prompt"))
+        may_be_asked = name == column and said in ("tag", "nothing") and not says_no_more
         is_a_tag = (said == "tag" or (said == "nothing" and _repeats(values))) and _are_short(values)
         has_content = not is_a_tag and 10 * sum(map(_has_content, values)) > len(values)
         if said == "media":
@@ -91,6 +93,10 @@ def _what_its_name_says(
     if is_passed_over or re.fullmatch(layout.remarks, column):
         return "remark"
     return "tag" if _TAGS.fullmatch(name) else "remark" if _REMARKS.fullmatch(name) else "nothing"
+
+
+def _copies(rows: list[FileRow], column: str, original: str | None) -> bool:
+    return original is not None and all(row.fields.get(column) == row.fields.get(original) for row in rows)
 
 
 def _are_short(values: list[Any]) -> bool:

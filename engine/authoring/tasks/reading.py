@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from runstone.engine.authoring.files import read_text
+from runstone.engine.authoring.limits import MAX_TEXT_BYTES
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.tasks.file_trees import FileReader, dockerignore
 from runstone.engine.authoring.tasks.task_toml import (
@@ -22,7 +23,6 @@ from runstone.engine.domain.case import Case, Visibility
 from runstone.engine.errors import InvalidInput
 from runstone.sandbox.workspace.task import Artifact, Healthcheck, Setup, TaskFile, TaskTests, WorkspaceTask
 
-_MAX_TEXT_BYTES = 4_000_000
 _MAX_DEPTH = 3
 _TAGS = ("category", "difficulty")
 _COMPOSE_FILES = ("docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml")
@@ -113,7 +113,7 @@ def _text(folder: Path, name: str) -> str:
     if not (folder / name).resolve().is_relative_to(folder.resolve()):
         raise InvalidInput(f"{name} links to outside the task; put a copy in its place")
     try:
-        return read_text(folder / name, _MAX_TEXT_BYTES)
+        return read_text(folder / name, MAX_TEXT_BYTES)
     except InvalidInput as refusal:
         raise InvalidInput(f"{name}: {refusal.message}") from None
 

@@ -58,7 +58,7 @@ async def try_out(folder: Folder, problems: Problems, *, empty_too: bool, record
     if folder.challenge.blueprint.has_workspace:
         return await _try_tasks(folder, problems, advises=empty_too)
     if not folder.challenge.needs_runtime:
-        return await _Tryout(folder, problems, None, empty_too=empty_too).trial(lanes=1)
+        return await _Trier(folder, problems, None, empty_too=empty_too).try_all(lanes=1)
     from runstone.engine.home import home
     from runstone.engine.settings import load_settings
     from runstone.sandbox.python.pool import open_sandbox
@@ -67,9 +67,9 @@ async def try_out(folder: Folder, problems: Problems, *, empty_too: bool, record
         packages = folder.challenge.blueprint.packages
         wheels = await sandbox.packages.wheels_for(packages, recorded) if packages else ()
         async with sandbox.session("challenge-check", wheels) as session:
-            trial = await _Tryout(folder, problems, session.run, empty_too=empty_too).trial(sandbox.slots)
-    trial.packages = [wheel.release for wheel in wheels]
-    return trial
+            tryout = await _Trier(folder, problems, session.run, empty_too=empty_too).try_all(sandbox.slots)
+    tryout.packages = [wheel.release for wheel in wheels]
+    return tryout
 
 
 async def _try_tasks(folder: Folder, problems: Problems, *, advises: bool) -> Tryout:
@@ -96,17 +96,17 @@ async def _try_tasks(folder: Folder, problems: Problems, *, advises: bool) -> Tr
     )
 
 
-class _Tryout:
+class _Trier:
     """It also serves as the judge's instruments."""
 
     def __init__(self, folder: Folder, problems: Problems, run: Execute | None, *, empty_too: bool) -> None:
         self._folder, self._problems, self._run, self._empty_too = folder, problems, run, empty_too
         self._challenge, self._evaluator = folder.challenge, Evaluator(folder.challenge)
-        self._trial = Tryout()
+        self._tryout = Tryout()
         self._solutions: dict[str, Candidate] = {}
         self._passed_empty: set[str] = set()
 
-    async def trial(self, lanes: int) -> Tryout:
+    async def try_all(self, lanes: int) -> Tryout:
         folder, challenge, problems = self._folder, self._challenge, self._problems
         if self._run:
             await self._look_for_modules()
@@ -124,10 +124,10 @@ class _Tryout:
         await asyncio.gather(*(lane() for _ in range(lanes)))
         for index in sorted(faults):
             problems.add(folder.places[index], faults[index])
-        self._trial.empty_answer_passes = [c.id for c in challenge.cases if c.id in self._passed_empty]
+        self._tryout.empty_answer_passes = [c.id for c in challenge.cases if c.id in self._passed_empty]
         if len(self._passed_empty) == len(challenge.cases):
             problems.add(folder.places[0], "an empty answer passes every case")
-        return self._trial
+        return self._tryout
 
     async def run_program(self, execution: Execution) -> Outcome:
         assert self._run
@@ -136,7 +136,7 @@ class _Tryout:
     run_checker = run_program
 
     async def ask_judge(self, ask: AskRubric) -> Reply:
-        raise InvalidJudgment("A trial calls no judge model.")
+        raise InvalidJudgment("A tryout calls no judge model.")
 
     async def _try_examples(self) -> None:
         """A reply that the judge would fail teaches the model to fail."""
@@ -179,9 +179,9 @@ class _Tryout:
         )
 
     async def _on_solution(self, case: Case) -> Verdict:
-        self._trial.solution_tried += 1
+        self._tryout.solution_tried += 1
         verdict, _ = await self._evaluator.judge(case, self._solutions[case.id], self)
-        self._trial.solution_passed += verdict.passed
+        self._tryout.solution_passed += verdict.passed
         return verdict
 
     async def _on_expected(self, case: Case) -> Verdict | None:
@@ -200,10 +200,10 @@ class _Tryout:
         passed = bool(verdicts and verdicts[-1].passed)
         # What a checker is given as `expected` need not be an answer, so its refusal shows nothing.
         if not verdicts or (by_checker and not passed):
-            self._trial.untried += 1
+            self._tryout.untried += 1
             return None
-        self._trial.expected_tried += 1
-        self._trial.expected_passed += passed
+        self._tryout.expected_tried += 1
+        self._tryout.expected_passed += passed
         return verdicts[-1 if passed else 0]
 
     async def _verdict_on(self, reply: Reply, case: Case) -> Verdict:
