@@ -9,7 +9,7 @@ _ASKS = re.compile(r"\b(?:how|what|which)\b.*", re.IGNORECASE | re.DOTALL)
 _WORD = re.compile(r"[a-z]{3,}")
 _EMPTY_WORDS = (
     "how what which many much does did will would can was were are the his her their its she they you "
-    "and for that this there with per each every dollars money"
+    "and for that this there with per each every them him dollars money"
 )
 _EMPTY = frozenset(_EMPTY_WORDS.split())
 _SAME = {"has": "have", "had": "have", "made": "make", "earn": "make", "earns": "make", "daily": "day"}

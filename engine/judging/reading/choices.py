@@ -8,7 +8,12 @@ from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.asking import echo
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
 from runstone.engine.judging.reading.options import NEGATION, OPTION_LINE, Options, starts_with_a_letter
-from runstone.engine.judging.reading.retractions import after_admission, standing_text, with_replacement
+from runstone.engine.judging.reading.retractions import (
+    after_admission,
+    standing_text,
+    takes_back,
+    with_replacement,
+)
 from runstone.engine.judging.reading.sentences import (
     closing_sentences,
     concludes,
@@ -45,6 +50,7 @@ _ONE_OF_TWO = re.compile(r"\b([A-Z])[)*]*+ or (?:option )?[(*]*+$")
 _NEARLY = re.compile(r"\b(?:exact|perfect|precise|quite|entirely|fully)")
 _ONLY_LOOKS = re.compile(r"(?i)\b(?:look at|consider|check|examine|evaluate) (?:option|choice) \W?\w\W*+$")
 _RANKS = re.compile(r"\b(?:than|second|third|next|after|less|least|unlike|except|but|also|or)\b")
+_IS_THIS_OPTION = re.compile(r"([^.\n*]{1,200}) is:?\s++\*\*(\(?[A-Z][.)] [^*\n]{1,300}+)\*\*(?:\.|\n)")
 _SYMBOLS = re.compile(r"[\s#>✅✓✔👉➡→\uFE0F]*+")
 _DISCUSSES = re.compile(r".{1,12} is |(?:Options|Choices) [A-Z]\b.{1,30} are ")
 _STATES = re.compile(r"\b(?:is|are|was|were|be|[Ii]t['’]s)\b|[=:]")
@@ -62,6 +68,7 @@ def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> ReadAnswer
         or declared_answer(reply, found, partial(_by_text, options))
         or _opening(options, reply)
         or _called_right(options, reply)
+        or _stated_first(options, reply)
         or _conclusion(options, reply)
         or _restated(options, reply, question)
     )
@@ -135,6 +142,14 @@ def _called_right(options: Options, reply: str) -> ReadAnswer | None:
     letters = [letter for letter in letters if letter in options.letters]
     require_one(*letters)
     return ReadAnswer(letters[0], "answer_phrase") if letters else None
+
+
+def _stated_first(options: Options, reply: str) -> ReadAnswer | None:
+    """As in "The next step is **B. Wait**.", after which the reply only goes through the others."""
+    first = _IS_THIS_OPTION.match(reply)
+    if not first or NEGATION.search(first[1]) or takes_back(reply) or concludes(closing_sentences(reply)[0]):
+        return None
+    return ReadAnswer(letter, "opening") if (letter := options.leading(first[2])) else None
 
 
 def _restated(options: Options, reply: str, question: str) -> ReadAnswer | None:

@@ -33,6 +33,8 @@ _EXPLANATION = re.compile(
 )
 _COPULA = re.compile(r"\b(?:is|are|equals|be|was|were)\b(?![^{]*+\}):?|[是为][:：]?")
 _ANOTHER_STATEMENT = re.compile(r"[,;] [a-z]{2}|\b(?:or|and|but|if|when|unless) (?:it|\W*+\w\W*+) ?$")
+_TERM_AND_VALUE = re.compile(r"(?:\$|\\\()?(?:[0-9]++[a-z]|[a-z]\^[0-9]) ?= ?(-?[0-9./]++)(?:\$|\\\))?")
+_OF_AN_EQUATION = re.compile(r"(?i)\b(?:equation|answer|solution|we|gives)\b")
 _LEAD_IN = re.compile(
     r"(?i)(?:[\s,:]|\b(?:therefore|thus|hence|so|then|we (?:get|have|find|obtain|conclude)|that"
     r"|approximately|about|exactly|simply|indeed|equal to|given by"
@@ -85,8 +87,14 @@ def _stated_value(sentence: str) -> str:
     if len(clauses) == 1 and len(words) > 1 and value[0].isalpha() and not any(map(changes_the_value, words)):
         # As in "She has 12 left": with no verb to go by, only a lone formula or number will do.
         lone = formulas_in(value) or _NUMBER.findall(value)
-        return lone[0].strip() if len(lone) == 1 else value
-    return value
+        value = lone[0].strip() if len(lone) == 1 else value
+    # In "The area is $x^2 = 16$" the words name the amount, so nothing is left to solve.
+    worked_out = _TERM_AND_VALUE.fullmatch(value)
+    return worked_out[1] if worked_out and _names_an_amount(clause) else value
+
+
+def _names_an_amount(clause: str) -> bool:
+    return len(_WORD.findall(clause)) > 2 and not _OF_AN_EQUATION.search(clause)
 
 
 def _describes_its_subject(clauses: list[str]) -> bool:

@@ -39,6 +39,8 @@ _REWRITES = [
     (cue, re.compile(pattern), replacement)
     for cue, pattern, replacement in (
         ("|", r"(?<!\S)\|(?!\S)", ""),
+        ("=>", "=>", "="),
+        ("(±", r"\((± ?[0-9.]++)\)", r"\1"),
         ("<<", r"<<[^<>\n]*+>>", ""),
         ("*", r"(?<![0-9])\*\*|\*\*(?![0-9])|(?<![\w)* ])\*|(?<= )\*(?=\S)|\*(?![\w( ])", ""),
         ("\\", r"(?<=[0-9])(?:,\\! ?|\\[,;: ])(?=[0-9]{3}(?![0-9]))", ","),
@@ -52,8 +54,8 @@ _REWRITES = [
         ("^", r"\^[{(] ?([-+]?[0-9]++) ?[})]", r"^\1"),
         ("^", r"\b([a-zA-Z]{2,}|(?<=[0-9] )m|(?<=[0-9])m|(?<=/)s)\^-?[123](?![0-9])", r"\1"),
         *(
-            ("$", rf"(\$[0-9][0-9.,]*+)[{letters}](?=[.,)]| [a-z(]|$)", rf"\1 {scale}")
-            for letters, scale in (("kK", "thousand"), ("M", "million"), ("B", "billion"))
+            (letter, rf"(\$[0-9][0-9.,]*+){letter}(?=[.,)]| [a-z(]|$)", rf"\1 {scale}")
+            for letter, scale in (("k", "thousand"), ("K", "thousand"), ("M", "million"), ("B", "billion"))
         ),
         ("", r"(?:US|R)?[$€£¥₹`°]|\b(?:USD|Rs\.?) ?(?=[0-9])", ""),
         ("", r"[ \t~]{2,}|[\t~]", " "),
@@ -63,6 +65,7 @@ _REWRITES = [
             (words, rf"(?<=[0-9]) {words} (?=[0-9])", f" {sign} ")
             for words, sign in (("plus", "+"), ("minus", "-"), ("times", "×"), ("divided by", "/"))
         ),
+        (", or ", r"(?<=[0-9] [-+×/] )([0-9.]++), or (?=[0-9])", r"\1 = "),
         ("tive ", r"(?i)\bnegative (?=[0-9])", "-"),
         ("minus ", r"^minus (?=[0-9])|(?<=is )minus (?=[0-9])", "-"),
     )
@@ -86,6 +89,8 @@ def plain(text: str) -> str:
 
 def value_of(spelling: str) -> tuple[Decimal, Decimal] | None:
     """A plain number's value without and with its scale: `25%` is 25 or 0.25. None for any other text."""
+    if spelling.isascii() and spelling.isdecimal():
+        return (whole := Decimal(spelling)), whole
     parts = _SIGNED.fullmatch(spelling)
     if parts is None:
         return None

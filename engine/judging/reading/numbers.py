@@ -144,12 +144,10 @@ def _opening(reply: str, question: str) -> ReadAnswer | None:
     first, *others = sentences(reply[:_SENTENCE_CHARACTERS]) or [""]
     if not any(map(_PROSE.search, others[: 2 if others[:1] == ["1."] else 1])) or first == "1.":
         return None
-    if takes_back(reply):
-        return None
     if value_of(alone := plain(first).removesuffix(".")):
-        return ReadAnswer(alone, "opening")
+        return None if takes_back(reply) else ReadAnswer(alone, "opening")
     bold = [spelling for part in bold_parts(first) for spelling in quantities_in(part)]
-    if len(bold) != 1 or first.startswith("#") or bold[0] in question:
+    if len(bold) != 1 or first.startswith("#") or bold[0] in question or takes_back(reply):
         return None
     later = [sentence for sentence in closing_sentences(reply) if sentence != first]
     is_a_sentence = first.endswith((".", ".**")) and not first.startswith("**")
@@ -175,12 +173,13 @@ def _heads_a_breakdown(first: str, number: str, later: list[str], question: str)
 def _direct_answer(reply: str, question: str) -> ReadAnswer | None:
     """A first sentence that answers in the question's words, with a number that nothing later works on."""
     first, *others = (sentences(reply) if len(reply) <= _SHORT_REPLY else None) or [""]
-    found = quantities_in(first)
-    if not others or len(found) != 1 or "=" in first or not first.rstrip("*").endswith((".", "!")):
+    if not others or "=" in first or not first.rstrip("*").endswith((".", "!")):
         return None
     words = stems(first)
     is_bare = first.lstrip("*$€£")[:1].isdigit() and words and words <= stems(request_in(question))
-    if not (echo(first, question) >= 0.75 or is_bare or _SUMS_UP.match(first)) or not value_of(found[0]):
+    if not (echo(first, question) >= 0.75 or is_bare or _SUMS_UP.match(first)):
+        return None
+    if len(found := quantities_in(first)) != 1 or not value_of(found[0]):
         return None
     if found[0] in quantities_in(with_digits(question[-2_000:])):
         return None

@@ -58,8 +58,10 @@ _AS_A_SHARE = re.compile(r"(?<![%0-9.])[0-9.]++(?: [a-z]++){0,2}(, or (?:about )
 def qualified(spelling: str, text: str, start: int, end: int, question: str) -> str:
     """`≥18` for "at least 18", unless a least amount was wanted. Such a spelling equals no number."""
     asked, near = question[-_QUESTION_CHARACTERS:], max(0, start - _NEARBY)
+    follows_a_word = text[max(0, start - 2) : start].strip().isalpha()
     for bound in _BOUNDS:
-        is_a_bound = bound.before.search(text, near, start) or bound.after.match(text, end)
+        is_a_bound = follows_a_word and bound.before.search(text, near, start)
+        is_a_bound = is_a_bound or bound.after.match(text, end)
         if is_a_bound and not bound.asked_by.search(f"{asked} {_without_bound(bound, text[:start])}"):
             return bound.sign + spelling
     if text[end:].rstrip(".") == "+":
@@ -77,7 +79,7 @@ def in_the_unit_asked_for(text: str, question: str) -> str:
     """Of "1.5 hours (90 minutes)" or "12 hens, or 60%", the side that answers the question."""
     if "%" in text and (share := _AS_A_SHARE.search(text)):
         return text[share.end(1) :] if asks_for_a_percentage(question) else text[: share.start(1)]
-    if not (both := _CONVERSION.search(text)):
+    if not _A_UNIT.search(text) or not (both := _CONVERSION.search(text)):
         return text
     first, second, wanted = _singular(both[1]), _singular(both[3]), _asked_unit(question)
     if wanted == first and (first != second or both["smaller"]):

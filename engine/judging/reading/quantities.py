@@ -30,7 +30,7 @@ _PER_UNIT = re.compile(r"/[a-zA-Z]$|_\{?\w++\}?$")
 _ASIDE = re.compile(r"(?<=[\w%.] )\((?!or\b|maybe|possibly|perhaps)[^()]*+\)(?! ?[-+×*/^=])")
 _CLAUSE = re.compile(
     r",? (?:because|since|which|given that|assuming|whereas|while|when|if|rather than|instead of)\b"
-    r"|, (?:as|with|leaving|where|but|i\.e)\b| — |—| - (?=[a-z]{2})"
+    r"|, (?:as|with|leaving|where|but|an average|i\.e)\b| — |—| - (?=[a-z]{2})"
 )
 _BREAKDOWN = re.compile(
     r": (?=[^=:0-9]{0,20}[0-9][^=:]{0,80}? and [0-9]"

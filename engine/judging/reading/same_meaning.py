@@ -10,7 +10,9 @@ _SHORT = 200
 _VERDICTS = {"true": "yes", "false": "no"}
 _COMMON_ERA = re.compile(r"(?:ad )?([0-9]{3,4})(?: ad| ce)?")
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]++")
-_MONTH = r"(january|february|march|april|may|june|july|august|september|october|november|december)"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"({'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
+_ISO_DATE = re.compile(r"([0-9]{4})-(0[1-9]|1[0-2])-([0-9]{2})")
 _DAY = r"0?([0-9]{1,2})(?:st|nd|rd|th)?"
 _DAY_FIRST = re.compile(rf"{_DAY} (?:of )?{_MONTH},?( [0-9]{{4}})?")
 _MONTH_FIRST = re.compile(rf"{_MONTH} {_DAY},?( [0-9]{{4}})?")
@@ -20,7 +22,18 @@ _CHANGES_A_COUNT = re.compile(
     r"\b(?:hundred|thousand|\w+illion|dozen|hal[fv]|third|quarter|and|not|than|plus)"
 )
 _ASKS_A_COUNT = re.compile(r"(?i)(?:how (?:many|much|long|far|old|tall|high)|what percent)")
-_SUFFIX = re.compile(r",(?= (?:jr|sr|inc|ltd)$)")
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r",(?= (?:jr|sr|inc|ltd)$)", ""),
+        (r"(?<=[a-z]{2})[-_](?=[a-z]{2})", " "),
+        (r"(?<=\b[a-z]\.) (?=[a-z]\.)", ""),
+        (r"(?<=[a-z]{2}) & (?=[a-z]{2})", " and "),
+        (r"^€([0-9][0-9,.]*+)$", r"\1 euros"),
+        (r"^\$([0-9][0-9,.]*+)$", r"\1 dollars"),
+        (r"(?<=[0-9]),(?=[0-9]{3}(?:,[0-9]{3})*+ [a-z]++$)", ""),
+    )
+]
 _PLACE_OR_TIME = re.compile(r"(?:in|at|on) (?:the )?")
 
 
@@ -37,11 +50,15 @@ def in_one_spelling(text: str) -> str:
     if _NUMBER.fullmatch(text):
         # 3.0 may be a version, but 3 is then the same one. 3.10 is not 3.1.
         return text.replace(",", "").removesuffix(".0")
+    if date := _ISO_DATE.fullmatch(text):
+        return f"{_MONTHS[int(date[2]) - 1]} {int(date[3])} {date[1]}"
     if date := _DAY_FIRST.fullmatch(text):
         return f"{date[2]} {date[1]}{date[3] or ''}"
     if date := _MONTH_FIRST.fullmatch(text):
         return f"{date[1]} {date[2]}{date[3] or ''}"
-    return text.replace(" ", "") if not text.strip("()[]{}<> ") else _SUFFIX.sub("", text)
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    return text if text.strip("()[]{}<> ") else text.replace(" ", "")
 
 
 def count_alone(text: str, question: str, *, unit_asked_for: bool = False) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 _TAIL_CHARACTERS = 3_000
 _END = re.compile(
     r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|Rs)\.)(?<!Mrs\.)(?<!\b[ie]\.[eg]\.)(?<!approx\.)"
+    r"(?!(?<=\b(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\.) [0-9])"
     r"(?<!\\!)[*\"”]*+(?=\s)(?! Or\b)|[。！？]|\n"
 )
 _BULLET = re.compile(r"^[ \t>#]*+(?:[-*•+] |[0-9]{1,2}[.)] (?=\D))?", re.MULTILINE)
@@ -30,7 +31,7 @@ _CONCLUDES = re.compile(
 )
 _DECLINES = re.compile(
     r"\b(?:can(?:no|['’])t|can not|unable to|impossible to|not possible to) (?:be )?(?:\w+ly )?"
-    r"(?:determin|answer|tell|say|solv|calculat|comput|provid|know|find|found|give)"
+    r"(?:determin|answer|tell|say|solv|calculat|comput|provid|know|find|found|give|help|assist)"
     r"|\b(?:not enough|insufficient) (?:information|data)|\bno (?:real )?solution|\bdo(?: not|n['’]t) know"
     r"|\bnone of (?:the|these|them)\b"
     r"|\bI (?:(?:do not|don['’]t) (?:think|believe)|doubt) (?:that )?(?:the answer|it)\b(?![^,;]*+[,;])",

@@ -26,7 +26,7 @@ from runstone.engine.judging.reading.sentences import (
 from runstone.engine.judging.text import composed
 
 _TEXT_COMMAND = re.compile(r"\\(?:text\w*+|math\w++|boxed|mbox) ?\{([^{}]*+)\}")
-_MARKUP = re.compile(r"\*\*|__|`|\\[()\[\]]|(?<!\S)\*(?=\w)|(?<=\w)\*(?![\w(])|\\(?=[%$&])")
+_MARKUP = re.compile(r"\*\*|__|[`\u200b]|\\[()\[\]]|(?<!\S)\*(?=\w)|(?<=\w)\*(?![\w(])|\\(?=[%$&_])")
 _ITALICS = re.compile(r"(?<!\S)_([^\W_][^_\n]{0,200}+)_(?!\w)")
 _INLINE_MATHS = re.compile(r"(?<![\\$])\$++((?:[^$\\]|\\.)++)\$++(?![0-9])")
 _VARIANTS = str.maketrans("‐‑‒–—−‘’ʼ“”„«»", '------\'\'\'"""""', "\u200b\u00ad\ufeff")
@@ -47,6 +47,7 @@ _GREETING = re.compile(r"(?:(?:Sure|Certainly|Of course|(?:Great|Good) question)
 _APPOSITION = re.compile(r"(?<=\w), an? (?=[a-z])")
 _WHEN_TOO = re.compile(r"(?<=[\w*]),? (?:and (?:was )?(?:first )?[a-z]+ed )?in \**[0-9]{4}\**\.?$")
 _QUALIFIED_BOLD = re.compile(r"\b(?:before|after|than|near|unlike|partly|partially) \*\*|\w\*\*['’]s\b")
+_UP_TO_A_PREPOSITION = re.compile(r"(?:[a-z]++ ){1,4}?(?:of|as) ")
 _LINKING = frozenset({"a", "an", "the", "in", "on", "at", "by", "of", "to"})
 _HEDGE = re.compile(r"\b(?:or|not|either|neither|maybe|perhaps)\b|n['’]t\b")
 _DOUBT = re.compile(r"\b(?:incorrect|wrong|possibly|actually|alternatively|otherwise|unless)\b|^no\W")
@@ -168,7 +169,11 @@ def _new_part(sentence: str, question: str) -> str:
     if len(sides) < 2:
         return _less_the_question(clause, question)
     left, right = (sum(word in asked for word in _WORD.findall(side.casefold())) for side in sides)
-    return sides[0] if right > left and right > 1 else sides[1]
+    if right > left and right > 1 and (" or " in asked or normalized(sides[0]) not in asked):
+        return sides[0]
+    # As in "Botany is the study of plants", asked "Botany is the study of what?".
+    lead = _UP_TO_A_PREPOSITION.match(sides[1])
+    return sides[1][lead.end() :] if lead and stems(lead[0]) <= stems(asked) else sides[1]
 
 
 def _less_the_question(clause: str, question: str) -> str:
