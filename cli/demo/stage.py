@@ -18,7 +18,7 @@ from runstone.engine.accounts import invitations
 from runstone.engine.authoring.folder import open_folder
 from runstone.engine.authoring.problems import Problems
 from runstone.engine.authoring.tasks.findings import as_checked
-from runstone.engine.authoring.trial import try_out
+from runstone.engine.authoring.tryout import try_out
 from runstone.engine.domain.challenge import Challenge
 from runstone.engine.home import home
 from runstone.engine.node import outside_database
