@@ -31,7 +31,7 @@ _FIGURES = (
     *("calls", "trials_without_calls"),
     *("draws", "stopped_draws", "unjudged_draws", "tasks_undrawn", "cut_off", "no_answer"),
 )
-EPISODES_IN_MEMORY = 1_000
+_EPISODES_IN_MEMORY = 1_000
 
 
 class _SealedRuns(Struct):
@@ -58,8 +58,8 @@ class Boards:
             raise NotProved(f"This release does not know ranking rule {rule}.")
         self._ranking, self._findings = RULES[rule](), findings
         self.by_id, self.row_fields = self._ranking.boards, self._ranking.ROW_FIELDS
-        # Rule 2 is handed each for the length of one event. With it is whether its tally is sealed.
-        self._episodes: Shelf[str, tuple[RankedEpisode, bool]] = Shelf(EPISODES_IN_MEMORY)
+        # Each with whether its tally is sealed. The ranking holds only the one whose event it is reading.
+        self._episodes: Shelf[str, tuple[RankedEpisode, bool]] = Shelf(_EPISODES_IN_MEMORY)
         # By entry, and by whether that has left a run behind, which is not known until the end.
         self._sealed: dict[tuple[str, bool], _SealedRuns] = defaultdict(_SealedRuns)
 

@@ -28,7 +28,6 @@ _ANSWERED, _JUDGED, _CHECKER_RESULT, _TALLIED = (
 class EpisodeReplay:
     """`state` is None from the first event that could not have happened.
 
-    With no `copies`, the export holds no other run to compare its answers with.
     `take` gives what the episode's board is to read. There, None stands for a tally that is sealed.
     """
 
@@ -38,7 +37,7 @@ class EpisodeReplay:
         created: events.Created,
         library: Library,
         trials: ReplayedTrials,
-        copies: Copies | None,
+        copies: Copies,
         findings: Findings,
     ) -> None:
         self.summary, self._provenance = summary.begin(first, created), provenance.begin(created)
@@ -86,7 +85,7 @@ class EpisodeReplay:
 
     def _skip(self, line: EventLine) -> None:
         self.summary.version = line.version
-        if line.type == _ANSWERED and self._copies:
+        if line.type == _ANSWERED:
             self._copies.note_sealed_answer(line)
         if line.type == _JUDGED:
             self._sealed_verdicts += 1
@@ -118,7 +117,7 @@ class EpisodeReplay:
         if not (self.state or isinstance(event, events.EpisodeEvent)):
             self.summary.version = line.version
             return
-        if isinstance(event, events.ModelResponded) and self._copies:
+        if isinstance(event, events.ModelResponded):
             self._copies.note_answer(line, event, self.summary.spec)
         if isinstance(event, events.Judged):
             await self._check_verdict(line, event)

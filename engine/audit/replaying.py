@@ -48,7 +48,7 @@ COUNTED = (
     "mismatches",
     "remarks",
 )
-EPISODES_IN_MEMORY = 500
+_EPISODES_IN_MEMORY = 500
 # What comes of an event that is signed, and yet so far from any honest one that the folds cannot take it.
 _SENSELESS = (ArithmeticError, LookupError, ValueError)
 
@@ -131,16 +131,16 @@ class _Replay:
     ) -> None:
         self._reader, self._subject, self._outlook = reader, subject, outlook
         self._publications, self._findings, self._at, self._reruns = publications, findings, at, reruns
-        self._holds_boards, self._results_size = not reader.header.has_one_episode, reader.header.results_size
+        self._holds_other_runs = not reader.header.has_one_episode
         self._boards, self._library = Boards(reader.header.ranking, findings), Library(findings)
-        self._copies = Copies(outlook, findings) if self._holds_boards else None
+        self._copies = Copies(outlook, findings)
         self._regrades = Regrades(outlook, findings)
         self._trials = ReplayedTrials(findings, self._runs_trials_again if reruns else None)
         self._run_again = RunAgain(self._trials, reruns.trials, findings) if reruns else None
         shared = findings, self._library, self._trials, self._copies, reruns, self._run_again
         # Those that have events to come, each with the version of its last.
         self._episodes: Shelf[str, tuple[EpisodeReplay, int]] = Shelf(
-            EPISODES_IN_MEMORY, [each for each in shared if each]
+            _EPISODES_IN_MEMORY, [each for each in shared if each]
         )
         self.timeline = Timeline(subject.episode, []) if subject.episode else None
 
@@ -186,7 +186,7 @@ class _Replay:
             line.recording(created), created, self._library, self._trials, self._copies, findings
         )
         findings.counts["episodes"] += 1
-        if self._copies:
+        if self._holds_other_runs:
             self._regrades.note_creation(line, created, self._copies.note_creation(line, spec))
         if self._subject.episode in (None, line.stream):
             runtime, wheels = spec.environment.runtime, spec.environment.packages
@@ -211,8 +211,8 @@ class _Replay:
         *,
         is_last: bool,
     ) -> None:
-        is_due = line.position < self._results_size
-        if is_due and self._holds_boards:
+        is_due = line.position < self._reader.header.results_size
+        if is_due and self._holds_other_runs:
             self._boards.feed(line, for_board)
         if self._subject.episode in (None, line.stream):
             self._publications.compare_episode(replay, line.position, is_due=is_due, is_last=is_last)

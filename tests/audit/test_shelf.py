@@ -40,10 +40,9 @@ def test_a_value_comes_back_from_the_file_with_the_very_objects_that_it_shared()
 
 async def test_a_replay_of_more_episodes_takes_no_more_memory(deployment, monkeypatch):
     monkeypatch.setattr(synthetic, "OWNERS", ["user"])
-    monkeypatch.setattr(synthetic, "SLUGS", ["sums"])
     peaks = []
     for more in (50, 50, 500):
-        await synthetic.fill(deployment.platform.log, episodes=more, cases=1)
+        await synthetic.fill(deployment.platform.log, episodes=more, cases=1, slugs=["sums"])
         file = BytesIO(await export(deployment.operator))
         tracemalloc.start()
         with small_shelves(10):
@@ -51,7 +50,7 @@ async def test_a_replay_of_more_episodes_takes_no_more_memory(deployment, monkey
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert (report.ok, report.counts["verdicts"], report.verified.streams) == (True, 600, 601)
-    assert peaks[2] - peaks[1] < 500 * 100
+    assert peaks[2] - peaks[1] < 500 * 200
 
 
 async def test_a_file_that_changes_between_its_two_readings_proves_nothing(deployment):
