@@ -9,7 +9,7 @@ from runstone.cli.output import say
 from runstone.engine.authoring.importing.importer import Imported
 from runstone.engine.authoring.problems import PlacedProblem
 from runstone.engine.domain.case import CHOICE_LETTERS
-from runstone.engine.domain.challenge import Challenge, judge_type
+from runstone.engine.domain.challenge import Challenge
 from runstone.engine.domain.generation import Message
 from runstone.engine.judging.step import Evaluator
 
@@ -54,7 +54,7 @@ def report_of(imported: Imported) -> ImportReport:
         cases=len(challenge.cases),
         public_cases=sum(case.visibility == "public" for case in challenge.cases),
         allow_local_execution=challenge.allow_local_execution,
-        judge=judge_type(challenge.judge),
+        judge=challenge.judge.type_name(),
         columns=imported.draft.columns,
         notes=imported.notes,
         seed=imported.draft.shuffled_by,

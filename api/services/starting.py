@@ -17,7 +17,7 @@ from runstone.engine.catalog.assignment import creation_of, load_tasks, tasks_of
 from runstone.engine.catalog.challenges import PublishedVersion, Suite
 from runstone.engine.catalog.skills import find_skill, is_skill_of, publish_skill
 from runstone.engine.domain import events
-from runstone.engine.domain.challenge import Judge, judge_type
+from runstone.engine.domain.challenge import Judge
 from runstone.engine.domain.environment import Environment
 from runstone.engine.domain.episode import layout
 from runstone.engine.domain.episode.summary import Summary
@@ -128,7 +128,7 @@ async def rejudge(
     if original.is_open:
         raise WrongState("Let the episode end before rejudging it.")
     challenge = await platform.challenges.find(original.spec.challenge.id, original.spec.challenge.version)
-    environment = await require_environment(platform, challenge, judge_type=judge_type(judge))
+    environment = await require_environment(platform, challenge, judge_type=judge.type_name())
     require_judge(platform, judge, suite, environment)
     spec = replace(judged_again(platform, original, judge, challenge, environment), owner=caller.user)
     # This refuses a subset whose list of cases was erased.
@@ -158,7 +158,7 @@ def _judged_by(spec: events.EpisodeSpec, judge: Judge, challenge: PublishedVersi
         spec,
         challenge=challenge.ref,
         scoring=challenge.published.scoring,
-        judge=judge_type(judge),
+        judge=judge.type_name(),
         in_process=judge.checks_in_process,
         model_only=judge.runs_code and not challenge.sandboxed,
     )

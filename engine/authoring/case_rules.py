@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from runstone.engine.domain.case import CHOICE_LETTERS, Case
-from runstone.engine.domain.challenge import Definition, judge_type
+from runstone.engine.domain.challenge import Definition
 from runstone.engine.judging.candidate import quoted
 from runstone.engine.judging.faults import label_faults
 
@@ -24,9 +24,9 @@ def question_faults(definition: Definition, case: Case) -> Iterator[str]:
     if not (asks or case.messages or definition.instructions):
         yield "there is nothing to ask the model: give the case a prompt, or the challenge instructions"
     if case.check and not judge.reads_check:
-        yield f'the {judge_type(judge)} judge would ignore check; remove it, or set judge.type = "check"'
+        yield f'the {judge.type_name()} judge would ignore check; remove it, or set judge.type = "check"'
     if case.tolerance is not None and not judge.reads_tolerance:
-        yield f'the {judge_type(judge)} judge would ignore tolerance; remove it, or set judge.type = "math"'
+        yield f'the {judge.type_name()} judge would ignore tolerance; remove it, or set judge.type = "math"'
     if case.tolerance is not None and not 0 <= case.tolerance < math.inf:
         yield "tolerance must be a number, 0 or more"
     if case.choices:

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from runstone.engine.domain.challenge import Challenge, group_into_tasks, judge_type
+from runstone.engine.domain.challenge import Challenge, group_into_tasks
 from runstone.engine.domain.digests import challenge_id
 from runstone.engine.domain.events import parts
 from runstone.engine.domain.events.catalog import ChallengeChecked, ChallengePartStored, ChallengePublished
@@ -65,7 +65,7 @@ async def _stored(log: EventLog, challenge: Challenge, by: str, *, operator: boo
             cases_digest=cases_digest,
             parts=tuple(versions),
             blueprint=challenge.blueprint,
-            judge=judge_type(challenge.judge),
+            judge=challenge.judge.type_name(),
             scoring=challenge.scoring,
             allow_local_execution=challenge.allow_local_execution,
             cases=len(challenge.cases),

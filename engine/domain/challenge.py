@@ -45,10 +45,6 @@ class Challenge(Definition, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     cases: tuple[Case, ...]
 
 
-def judge_type(judge: Judge) -> str:
-    return judge.type_name()
-
-
 def group_into_tasks(challenge: Challenge, *, public_only: bool = False) -> list[list[Case]]:
     """The cases of each model call, in the order that an episode numbers them."""
     cases = [case for case in challenge.cases if not public_only or case.visibility == "public"]
