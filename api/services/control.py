@@ -17,6 +17,7 @@ from runstone.engine.domain.episode import decider, rules
 from runstone.engine.domain.episode.state import EpisodeState
 from runstone.engine.errors import Forbidden, WrongState
 from runstone.engine.running.journal import Journal
+from runstone.engine.running.trial_reports import report_unwatched_trials
 from runstone.engine.worker import holds
 from runstone.engine.worker.jobs import enqueue
 from runstone.projections.history import queries as history
@@ -39,6 +40,8 @@ async def own_journal(platform: Platform, caller: Caller, episode_id: str) -> Jo
 
 async def cancel(platform: Platform, caller: Caller, episode_id: str, *, force: bool = False) -> Status:
     journal = await own_journal(platform, caller, episode_id)
+    if force:
+        await report_unwatched_trials(platform.journals, journal)
     await journal.decide(lambda state: decider.cancel(state, caller.user, force))
     return Status("cancelled")
 

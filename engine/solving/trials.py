@@ -27,6 +27,7 @@ from runstone.engine.node import Node
 from runstone.engine.running.journal import Journal
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.trial_journal import TrialJournal
+from runstone.engine.running.trial_reports import report_of
 from runstone.engine.solving.solver import DrawnAnswer, Solver, Unanswerable
 from runstone.engine.worker import roster
 from runstone.engine.worker.trial_dispatch import Demand, offer_trials
@@ -159,12 +160,10 @@ class Trials(Solver):
     def _report(self, trial: TrialJournal) -> bool:
         """Tells the episode what the trial has spent since the last report, if it has spent anything."""
         state, draw = trial.state, trial.state.opened.draw
-        before, now = self._reported.get(draw), Spending().plus(state.usage)
-        if not state.turns or now == before:
-            return False
-        self._reported[draw] = now
-        self._recorder.record(events.TrialAdvanced(draw, state.private, state.turns, now.since(before)))
-        return True
+        if report := report_of(state, self._reported.get(draw)):
+            self._reported[draw] = Spending().plus(state.usage)
+            self._recorder.record(report)
+        return report is not None
 
     async def _why_ungraded(self, trial: TrialJournal) -> Exception:
         if (paused := trial.state.paused) is None:

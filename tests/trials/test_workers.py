@@ -11,10 +11,12 @@ from runstone.engine.domain.trial.state import trial_id
 from runstone.sandbox.workspace.results import WorkspaceLost
 from runstone.sandbox.workspace.task import Setup
 from runstone.sandbox.workspace.workspace import Workspace
+from tests.audit.exports import export, replay
 from tests.faults.test_restarts import once_answered
 from tests.support.deployment import eventually, open_deployment, run_command
 from tests.support.processes import started, write_settings
 from tests.trials.support import PRICES, SOLVE, Agent, challenge, containers, kill_containers, task
+from tests.trials.test_stopping import row_of
 
 # It passes only if each command has run exactly once in the container that is graded, and in one shell.
 ONCE_EACH = (
@@ -111,6 +113,27 @@ async def test_two_workers_share_an_episode_and_its_cap_and_one_takes_over_from_
     # Only the calls that were in flight on the dead worker, and so never recorded, are made again.
     assert [turn for (_, turn), count in agent.calls.items() if count > 1] == [2, 2]
     await eventually(lambda: nothing_is_left(server.platform.pool))
+
+
+async def test_a_forced_cancel_with_no_worker_left_counts_a_reply_that_landed_as_it_stopped(deploy, tmp_path):
+    server = await deploy(sandbox={}, worker=False)
+    api, agent = server.operator, Agent(server.model)
+    await api.publish(challenge(task("a", "true", SOLVE)))
+    has_come, may_go = agent.hold("a", 0)
+
+    async with started("worker", env=home_of(server, tmp_path)) as (worker, _):
+        await eventually(lambda: is_available(api))
+        episode = await api.start("tasks")
+        await has_come.wait()
+        worker.terminate()
+        await eventually(lambda: api.events(episode, type="attempt_released"))
+        may_go.set()
+        await worker.wait()
+
+    await api.post(f"/api/episodes/{episode['id']}/cancel", {"force": True})
+    await api.landed(episode)
+    assert await row_of(api, "tasks") == (0, 1, 1)
+    assert (await replay(await export(api, episode=episode["id"]))).mismatches == []
 
 
 async def is_available(api, slug="tasks"):

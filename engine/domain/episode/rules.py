@@ -46,7 +46,9 @@ def admit(state: EpisodeState, event: events.Event) -> None:
         case events.TrialAdvanced():
             _require_unanswered(state, event.draw)
             require(state.spec.runs_trials, "This episode has no trials.")
-            _require_phase(state, state.layout.steps_of(event.draw).start, STARTED)
+            # With no attempt live, whoever cancels by force reports what no worker has.
+            is_started = state.phases[state.layout.steps_of(event.draw).start] == STARTED
+            require(is_started, f"Draw {event.draw} has no trial under way.")
         case events.TaskClaimed():
             _require_runner(state)
             _require_unanswered(state, event.draw)
