@@ -10,6 +10,7 @@ from runstone.api.platform import Platform
 from runstone.api.services import leaderboards, steps, transcripts
 from runstone.api.services.episodes import present_whole
 from runstone.api.services.reading import read_episode
+from runstone.api.services.step_details import StepDetails
 from runstone.api.views.episodes import Episode
 from runstone.api.views.steps import Step, StepDetail
 from runstone.engine.accounts.caller import Caller
@@ -31,7 +32,7 @@ async def run_pages(platform: Platform, episode_id: str) -> AsyncIterator[tuple[
     access = await read_episode(platform, STRANGER, episode_id)
     episode = await present_whole(platform, access)
     size = TRIALS_ON_A_PAGE if access.summary.spec.runs_trials else STEPS_ON_A_PAGE
-    details, number, cursor = steps.Details(platform, access), 0, None
+    details, number, cursor = StepDetails(platform, access), 0, None
     while cursor or not number:
         page = await steps.list_(platform, STRANGER, episode.id, limit=size, cursor=cursor)
         number, cursor = number + 1, page.next_cursor

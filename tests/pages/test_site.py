@@ -11,7 +11,7 @@ from unittest.mock import AsyncMock
 import pytest
 from playwright.async_api import expect
 
-from runstone.api.services import steps
+from runstone.api.services import step_details
 from runstone.cli.site_folder import write_site
 from runstone.engine.errors import InvalidInput, Unavailable
 from tests.api.test_privacy import MARKER, holds_marker
@@ -149,6 +149,6 @@ async def test_a_runs_tasks_are_gone_through_once_however_many_steps_it_has(sand
     sandboxed.model.answer, api = lambda *_: program("print(input())"), sandboxed.operator
     await api.publish(echo(public=3))
     await api.run("echo")
-    monkeypatch.setattr(steps, "load_tasks", loads := AsyncMock(side_effect=steps.load_tasks))
+    monkeypatch.setattr(step_details, "load_tasks", loads := AsyncMock(side_effect=step_details.load_tasks))
     site = await api.call("GET", "/api/challenges/echo/leaderboard/site")
     assert (site.text.count("<h3>Program</h3>"), loads.call_count) == (3, 1)
