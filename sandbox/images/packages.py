@@ -18,7 +18,7 @@ from runstone.sandbox.packages.store import FETCHING_SECONDS, fetch, pinned
 from runstone.sandbox.packages.target import Target
 from runstone.sandbox.packages.tools import pip, run_tool
 from runstone.sandbox.packages.wheel import PackagesUnavailable, Wheels
-from runstone.sandbox.python.inside.packages import site_folder
+from runstone.sandbox.python.inside.package_folder import site_folder
 
 # To be raised when something else is made of the same wheels.
 _LAYOUT_VERSION = 1

@@ -31,11 +31,18 @@ _CHECKING = (
     *("surroundings", "actions", "link", "testing", "names", "sides"),
 )
 _INSIDE = (
-    *("wire", "seccomp", "signals", "confinement", "allowances", "scratch", "memory", "watch"),
+    *("wire", "receiving", "seccomp", "signals", "confinement", "allowances", "scratch", "memory", "watch"),
     *(f"checking.{name}" for name in _CHECKING),
     *("program", "supervisor"),
 )
-_WITH_PACKAGES = (*_INSIDE[:-1], "checking.arrays", "checking.tables", "packages", _INSIDE[-1])
+_WITH_PACKAGES = (
+    *_INSIDE[:-1],
+    "checking.arrays",
+    "checking.tables",
+    "package_folder",
+    "packages",
+    _INSIDE[-1],
+)
 _PATIENCE_SECONDS = 60
 _BOOT = f"""
 import marshal, select, sys

@@ -5,6 +5,8 @@ import hashlib
 import io
 import json
 import secrets
+import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -78,3 +80,13 @@ async def test_an_image_that_cannot_be_pulled_is_named(engine, publish):
 async def test_an_image_with_a_volume_is_refused(engine, publish):
     with pytest.raises(SandboxUnavailable, match="declares a volume"):
         await provide_image(engine, publish("volume", config={"Volumes": {"/data": {}}}))
+
+
+def test_a_worker_imports_nothing_that_only_linux_has():
+    source = """
+import ctypes, select
+del select.poll
+ctypes.CDLL.prctl = property(lambda _: 1 / 0)
+import runstone.sandbox.python.pool, runstone.sandbox.images.docker_packages
+"""
+    subprocess.run([sys.executable, "-c", source], check=True)

@@ -15,9 +15,9 @@ from runstone.sandbox.python.inside.checking.arrays import ARRAY_FORMS
 from runstone.sandbox.python.inside.checking.common_types import INSTALLED
 from runstone.sandbox.python.inside.checking.forms import FORMS
 from runstone.sandbox.python.inside.checking.tables import TABLE_FORMS
+from runstone.sandbox.python.inside.package_folder import USER_BASE, site_folder
 from runstone.sandbox.python.inside.program import SHUTDOWN_STEPS
 
-_BASE = "/opt/runstone-packages"
 # Each would start a thread for every core of the host, with tens of megabytes for each. No thread survives a
 # fork, and sums would differ in their last digits from one worker to the next.
 _POOLS = """OPENBLAS_NUM_THREADS OMP_NUM_THREADS MKL_NUM_THREADS BLIS_NUM_THREADS NUMEXPR_NUM_THREADS
@@ -25,11 +25,6 @@ NUMBA_NUM_THREADS RAYON_NUM_THREADS POLARS_MAX_THREADS OPENCV_FOR_THREADS_NUM TF
 TF_NUM_INTRAOP_THREADS"""
 # Slow to import, and known to leave no file, thread or output behind, as not every package does.
 _PRELOADED = {"numpy": ("numpy", "numpy.random", "numpy.testing"), "pandas": ("pandas", "pandas.testing")}
-
-
-def site_folder(python_version: str) -> str:
-    """Where Python looks for a user's packages, so that one which a program starts finds them too."""
-    return f"{_BASE}/lib/python{python_version}/site-packages"
 
 
 def _join_threads() -> None:
@@ -44,7 +39,7 @@ class Packages:
         self._has_path_files = any(name.endswith(".pth") for name in names)
         INSTALLED.update(name.partition(".")[0] for name in names if "-" not in name.partition(".")[0])
         FORMS.update(ARRAY_FORMS | TABLE_FORMS)
-        os.environ.update(dict.fromkeys(_POOLS.split(), "1"), PYTHONUSERBASE=_BASE, MPLBACKEND="Agg")
+        os.environ.update(dict.fromkeys(_POOLS.split(), "1"), PYTHONUSERBASE=USER_BASE, MPLBACKEND="Agg")
         # In Python's order. The last writes what a package's C code has printed.
         flush = ctypes.CDLL(None).fflush
         SHUTDOWN_STEPS.update(

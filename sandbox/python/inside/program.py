@@ -17,8 +17,8 @@ from types import FunctionType, ModuleType
 from typing import NoReturn
 
 from runstone.sandbox.python.inside.checking.sides import Served, check_in_process
+from runstone.sandbox.python.inside.receiving import receive_job, receive_some
 from runstone.sandbox.python.inside.scratch import CHECK, HOME, MAIN
-from runstone.sandbox.python.inside.wire import receive_job, receive_some
 
 # The boot script and `Program.run` are on the stack below the program.
 _OWN_FRAMES = 2

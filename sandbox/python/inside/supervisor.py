@@ -22,6 +22,7 @@ from runstone.sandbox.python.inside.confinement import (
 )
 from runstone.sandbox.python.inside.memory import KernelKills, KillingOrder, is_over
 from runstone.sandbox.python.inside.program import Program, prepare_interpreter
+from runstone.sandbox.python.inside.receiving import receive
 from runstone.sandbox.python.inside.scratch import shape, wipe
 from runstone.sandbox.python.inside.signals import KILL, HeldSignals, release_signals
 from runstone.sandbox.python.inside.watch import Capture, watch
@@ -33,7 +34,6 @@ from runstone.sandbox.python.inside.wire import (
     REQUEST,
     SECRET_BYTES,
     TIMED_OUT,
-    receive,
 )
 
 # Importing these takes several times as long as a fork, and most programs want one of them.

@@ -13,8 +13,8 @@ from runstone.sandbox.python.inside.checking.link import Link, lines_of_the_prog
 from runstone.sandbox.python.inside.checking.names import Names
 from runstone.sandbox.python.inside.checking.surroundings import Surroundings
 from runstone.sandbox.python.inside.checking.testing import Tests
+from runstone.sandbox.python.inside.receiving import receive_job
 from runstone.sandbox.python.inside.scratch import CHECK, HOME, MAIN
-from runstone.sandbox.python.inside.wire import receive_job
 
 # Python adapts a function's code after a few calls, by writing to it.
 _REHEARSALS = 10
