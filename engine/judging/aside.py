@@ -91,7 +91,8 @@ class _SideProcess:
 
     async def ask(self, request: bytes) -> Any:
         try:
-            await asyncio.get_running_loop().sock_sendall(self._socket, LENGTH.pack(len(request)) + request)
+            for data in (LENGTH.pack(len(request)), request):
+                await asyncio.get_running_loop().sock_sendall(self._socket, data)
             return pickle.loads(await self._receive(*LENGTH.unpack(await self._receive(LENGTH.size))))
         except (EOFError, ConnectionError):
             code = self.end()

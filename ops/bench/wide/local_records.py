@@ -20,24 +20,10 @@ def local_records(tour: Tour) -> None:
         for label in ("old", "new"):
             rows = (f"c{n},{knows(label, str(n))}\n" for n in range(cases))
             tour.write({f"{label}.csv": "id,passed\n" + "".join(rows)})
-            checking = (
-                "--run",
-                label,
-                "--results",
-                "results.csv",
-                "--command",
-                f"cp {label}.csv results.csv",
-            )
-            tour.command(f"`evaluate` of {tour.span(cases)} results", TENFOLD, "evaluate", *checking)
-        gate = ("--baseline", "old", "--candidate", "new", "--min-delta=-100")
-        tour.command(
-            "`compare` of two such, with both reports",
-            TENFOLD,
-            "compare",
-            *gate,
-            "--markdown",
-            "gate.md",
-            "--junit",
-            "gate.xml",
-        )
+            evaluate = ("evaluate", "--run", label, "--results", "results.csv")
+            check = f"cp {label}.csv results.csv"
+            tour.command(f"`evaluate` of {tour.span(cases)} results", TENFOLD, *evaluate, "--command", check)
+        gate = ("compare", "--baseline", "old", "--candidate", "new", "--min-delta=-100")
+        reports = ("--markdown", "gate.md", "--junit", "gate.xml")
+        tour.command("`compare` of two such, with both reports", TENFOLD, *gate, *reports)
         tour.command("`records`", SAME, "records")

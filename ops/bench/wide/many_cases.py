@@ -33,11 +33,9 @@ def many_cases(tour: Tour) -> None:
         tour.command("`episode diff` of the two", TENFOLD, "episode", "diff", first, second)
         tour.command("`episode show`", SAME, "episode", "show", first)
         tour.command("`leaderboard --by-tag`", TENFOLD, "leaderboard", SLUG, "--by-tag")
-        in_subject = sum(row[3] == "subject-0" for row in rows)
         tour.run("Run the first 20", SAME, SLUG, "echo", "--limit", 20, passed=20)
-        tour.run(
-            "Run one subject of 57", TENFOLD, SLUG, "echo", "--tag", "subject=subject-0", passed=in_subject
-        )
+        tagged = sum(row[3] == "subject-0" for row in rows)
+        tour.run("Run one tag's cases", TENFOLD, SLUG, "echo", "--tag", "subject=subject-0", passed=tagged)
         tour.run("Run 20 that failed", TENFOLD, SLUG, "echo", "--failed-in", first, "--limit", 20, passed=20)
         tour.exports("the run", first, "csv", "jsonl", "parquet", "otlp")
         _reads(tour, first, second, cases)
@@ -48,10 +46,8 @@ def _publish(tour: Tour, rows: Sequence[tuple[str, ...]]) -> None:
     table = tour.home.folder / "cases.csv"
     with table.open("w", newline="") as file:
         csv.writer(file).writerows([("id", "prompt", "expected", "subject", "level"), *rows])
-    write_parquet(
-        read_csv(table, infer_csv_schema(table, has_header=True), has_header=True),
-        table.with_suffix(".parquet"),
-    )
+    batches = read_csv(table, infer_csv_schema(table, has_header=True), has_header=True)
+    write_parquet(batches, table.with_suffix(".parquet"))
     for name, source in (("Parquet", "cases.parquet"), ("CSV", "cases.csv")):
         command = ("challenge", "import", source, "--out", SLUG, *IMPORT)
         tour.command(f"Import {tour.span(len(rows))} cases from {name}", TENFOLD, *command)
