@@ -12,6 +12,8 @@ from aiodocker import Docker, DockerError
 
 from runstone.sandbox.images.host import PATH, HostImage, host_image
 from runstone.sandbox.python.profile import SandboxUnavailable
+from runstone.sandbox.workspace.archives import packed
+from runstone.sandbox.workspace.task import TaskFile
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
@@ -25,7 +27,7 @@ async def find_image(client: Docker, name: str) -> dict[str, Any] | None:
     try:
         return dict(await client.images.inspect(name))
     except DockerError as error:
-        if error.status != 404:
+        if error.status not in (400, 404):
             raise
         return None
 
@@ -75,14 +77,7 @@ def _archive(image: HostImage, name: str) -> io.BytesIO:
         "config.json": msgspec.json.encode(config),
         "manifest.json": msgspec.json.encode(manifest),
     }
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        for path, content in members.items():
-            member = tarfile.TarInfo(path)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    archive.seek(0)
-    return archive
+    return io.BytesIO(packed(TaskFile(path, content) for path, content in members.items()))
 
 
 def owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:

@@ -65,7 +65,10 @@ def _images_in(text: str) -> tuple[list[str], str | None]:
                 arguments[variable] = _filled("".join(values), arguments)
         elif name == "FROM":
             image, *naming = rest.split() or [""]
-            if (image := _filled(image, arguments).strip("\"'")) not in ("scratch", *filter(None, stages)):
+            image = _filled(image, arguments).strip("\"'")
+            if image.lower() in filter(None, stages):
+                image = image.lower()
+            elif image != "scratch":
                 images.append(image)
             stages.append(naming[-1].lower() if naming else "")
             bases[stages[-1]] = bases.get(image, image)

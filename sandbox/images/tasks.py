@@ -7,14 +7,14 @@ import re
 from collections import defaultdict
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import msgspec
 from aiodocker import DockerError
 from aiohttp import ClientResponse
 from msgspec.structs import replace
 
-from runstone.sandbox.images.docker import provide_image
+from runstone.sandbox.images.docker import find_image, provide_image
 from runstone.sandbox.images.dockerfile import BUILDS, base_images, downloads, image_name_fault
 from runstone.sandbox.images.shell import SHELL_IMAGE, SHELL_IMAGE_SETTINGS, ShellImage, shell_image
 from runstone.sandbox.python.profile import SandboxUnavailable
@@ -52,6 +52,7 @@ class ImageStore:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._client = engine, engine.client
+        self._find = partial(find_image, engine.client)
         self._getting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._building = asyncio.Semaphore(_BUILDS_AT_ONCE)
         self._facts: dict[str, ImageFacts] = {}
@@ -98,14 +99,6 @@ class ImageStore:
                 raise BadImage(
                     f"What was loaded is not the image {image_id}. Do the engines store images alike?"
                 )
-
-    async def _find(self, name: str) -> dict[str, Any] | None:
-        try:
-            return dict(await self._client.images.inspect(name))
-        except DockerError as error:
-            if error.status not in (400, 404):
-                raise
-            return None
 
     async def _named(self, name: str, seconds: float) -> str:
         if fault := image_name_fault(name):

@@ -96,7 +96,7 @@ def test_a_dockerfiles_base_images_leave_out_its_own_stages():
         ARG VERSION="3.12"
         FROM --platform=linux/amd64 python:${VERSION}-slim AS Build
         RUN echo "a <<b" && echo $((1 << 2))
-        FROM build
+        FROM Build
         COPY --from=0 /a /a
         COPY --from=example.org/tools/uv:0.9 /uv /bin/"""
     assert base_images(recipe) == ["python:3.12-slim", "example.org/tools/uv:0.9"]
