@@ -51,7 +51,11 @@ def agents(bench: Bench) -> None:
         ours = {}
         with home.serve():
             for verifier, name in names.items():
-                slug = _publish(home, f"exercism-{verifier}", verifier=verifier)
+                publishing = _publish(home, slug := f"exercism-{verifier}", verifier=verifier)
+                if verifier == "separate":
+                    bench.figure(
+                        f"Checking and publishing {len(tasks)} agent tasks", duration(publishing.seconds)
+                    )
                 start = ("episode", "start", slug, "--model", "lab:agent")
                 ours[verifier] = median(partial(home.episode, *start, passed=len(tasks)))
                 bench.figure(name, duration(ours[verifier]))
@@ -77,7 +81,7 @@ def trial_page(bench: Bench) -> None:
         for name, text in files.items():
             (file := home.folder / "tasks/look" / name).parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text)
-        slug = _publish(home, "look", verifier="task", max_turns=turns, max_tokens=10**9)
+        _publish(home, slug := "look", verifier="task", max_turns=turns, max_tokens=10**9)
         episode = home.episode("episode", "start", slug, "--model", "lab:agent", passed=1).json["id"]
         expect("Model calls", model.take_calls(), turns)
         for view, query in {"its first turns": "", "its replay at the last turn": f"?at={turns}"}.items():
@@ -100,7 +104,7 @@ def _is_solved(file: Path, task: Path) -> bool:
     return f"/app/{file.name}" in (task / "instruction.md").read_text().partition("\n")[0]
 
 
-def _publish(home: Home, slug: str, **blueprint: object) -> str:
+def _publish(home: Home, slug: str, **blueprint: object) -> Ran:
     """A separate verifier gets the files that a task's solution changes, so those must be run to find out."""
     print(f"Publishing {slug}.", file=sys.stderr)
     home.command("challenge", "import", "tasks", "--out", slug, "--slug", slug)
@@ -108,8 +112,7 @@ def _publish(home: Home, slug: str, **blueprint: object) -> str:
     challenge = tomllib.loads(file.read_text())
     challenge["blueprint"] |= blueprint
     file.write_text(tomli_w.dumps(challenge))
-    home.command("challenge", "publish", slug, *["--no-run"] * (blueprint["verifier"] == "task"))
-    return slug
+    return home.command("challenge", "publish", slug, *["--no-run"] * (blueprint["verifier"] == "task"))
 
 
 def _require_image() -> None:
