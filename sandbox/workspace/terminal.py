@@ -29,6 +29,7 @@ class Terminal:
     def __init__(self, container: WorkspaceContainer, shell: Shell, user: str, workdir: str) -> None:
         self._container, self._user, self._workdir = container, user, workdir
         self.shell: Shell | None = shell
+        self._overruns_told = 0
 
     async def run(self, command: str, seconds: float) -> CommandResult:
         if "\0" in command:
@@ -36,16 +37,24 @@ class Terminal:
         if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
             return _not_run(f"it is over {MAX_COMMAND_BYTES:,} bytes long")
         container, notes = self._container, []
+        if self.shell and container.times_over_storage > self._overruns_told:
+            # A process in the background filled the storage, between two commands.
+            await self.shell.close()
+            self.shell, notes = None, [self._account("storage_limit", None, seconds)]
         if not self.shell:
             notes.append(await self._replace_shell())
         if not (shell := self.shell):
             return _not_run("no shell can be started in this container any more")
-        started, output, overruns = time.monotonic(), Excerpt(SHOWN_BYTES), container.times_over_storage
+        started, output, self._overruns_told = (
+            time.monotonic(),
+            Excerpt(SHOWN_BYTES),
+            container.times_over_storage,
+        )
         newest = await container.ask("read -r _ _ _ _ newest </proc/loadavg; echo $newest")
         ending = await shell.run(command, output.add, seconds, afterwards=_SAVING[shell.is_bash])
         status: CommandStatus = ending.status
-        if status == "shell_ended" and container.times_over_storage > overruns:
-            status = "storage_limit"
+        if status == "shell_ended" and container.times_over_storage > self._overruns_told:
+            status, self._overruns_told = "storage_limit", container.times_over_storage
         elapsed = time.monotonic() - started
         notes.append(self._account(status, ending.exit_code, seconds))
         if status in ("timeout", "output_limit"):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import assert_never
 
 from msgspec.structs import replace
 
@@ -62,46 +63,39 @@ async def run_tests(place: Place, tests: TaskTests, *, crowded: bool) -> Grading
     container, output, started = place.container, Excerpt(SHOWN_TEST_BYTES), time.monotonic()
     overruns = container.times_over_storage
     try:
-        return await _run_tests(place, tests, output, crowded=crowded)
-    except WorkspaceLost:
-        if container.times_over_storage > overruns:
-            cause = _over_storage(place)
-        elif await container.failed_from_within():
-            cause = "their container ended, or no longer answered"
-        else:
-            raise
-    return _unfinished(Grading(None, output=output.text(), seconds=time.monotonic() - started), cause)
-
-
-def _over_storage(place: Place) -> str:
-    return f"files took over {place.container.resources.storage_mb:,} MB"
-
-
-def _unfinished(ran: Grading, cause: str) -> Grading:
-    return replace(ran, problem="missing", message=f"The tests did not finish: {cause}.")
-
-
-async def _run_tests(place: Place, tests: TaskTests, output: Excerpt, *, crowded: bool) -> Grading:
-    container, started, overruns = place.container, time.monotonic(), place.container.times_over_storage
-    seconds = min(tests.seconds, container.engine.settings.max_seconds)
-    try:
         shell = await Shell.start(container, place.user(tests.user), crowded=crowded)
     except NoShell as error:
         return Grading(None, "tests_not_run", f"No shell starts for the tests. {error}".strip())
     # Where the agent has deleted the workdir, it is for the tests to find that wrong.
     await shell.enter(place.workdir, tests.variables)
-    ending = await shell.run(_RUNNING, output.add, seconds)
-    ran = Grading(None, output=output.text(), exit_code=ending.exit_code, seconds=time.monotonic() - started)
-    await shell.close()
-    await container.stop_processes()
-    if ending.status == "timeout":
-        return replace(ran, problem="timeout", message=f"The tests were still running after {seconds:g} s.")
-    if ending.status == "output_limit":
-        return _unfinished(ran, f"they printed over {MAX_OUTPUT_BYTES // 2**20} MB")
-    if ending.status != "completed":
-        is_over_storage = container.times_over_storage > overruns
-        return _unfinished(ran, _over_storage(place) if is_over_storage else "their shell was ended")
-    return await _with_reward(place, ran)
+    seconds = min(tests.seconds, container.engine.settings.max_seconds)
+    try:
+        ending = await shell.run(_RUNNING, output.add, seconds)
+        ran = Grading(
+            None, output=output.text(), exit_code=ending.exit_code, seconds=time.monotonic() - started
+        )
+        await shell.close()
+        await container.stop_processes()
+        match ending.status:
+            case "completed":
+                return await _with_reward(place, ran)
+            case "timeout":
+                message = f"The tests were still running after {seconds:g} s."
+                return replace(ran, problem="timeout", message=message)
+            case "output_limit":
+                cause = f"they printed over {MAX_OUTPUT_BYTES // 2**20} MB"
+            case "shell_ended":
+                cause = "their shell was ended"
+            case _:
+                assert_never(ending.status)
+    except WorkspaceLost:
+        if container.times_over_storage == overruns and not await container.failed_from_within():
+            raise
+        ran = Grading(None, output=output.text(), seconds=time.monotonic() - started)
+        cause = "their container ended, or no longer answered"
+    if container.times_over_storage > overruns:
+        cause = f"files took over {container.resources.storage_mb:,} MB"
+    return replace(ran, problem="missing", message=f"The tests did not finish: {cause}.")
 
 
 async def _with_reward(place: Place, ran: Grading) -> Grading:

@@ -4,6 +4,7 @@ import asyncio
 
 from aiohttp import web
 
+from runstone.engine.domain.episode import decider
 from runstone.sandbox.workspace.task import Healthcheck, Setup
 from tests.episodes.test_broken_streams import broken
 from tests.support.deployment import eventually
@@ -132,12 +133,16 @@ async def test_a_cost_cap_pauses_trials_ungraded_and_a_resume_finishes_them(serv
     assert not await server.platform.pool.fetch("SELECT FROM trial_costs")
 
 
-async def test_a_deadline_grades_what_stands_and_a_resume_gives_no_second_chance(server, agent):
+async def test_a_deadline_grades_what_stands_and_a_resume_gives_no_second_chance(server, agent, monkeypatch):
     api = server.operator
     await api.publish(challenge(task("a", "true", "true", SOLVE), slug="deadline"))
-    _, may_go = agent.hold("a", 1)
+    has_come, may_go = agent.hold("a", 1)
+    started, expire = await api.start("deadline"), decider.expire
+    await has_come.wait()
 
-    episode = await api.run("deadline", deadline_seconds=3)
+    with monkeypatch.context() as patch:
+        patch.setattr(decider, "expire", lambda state, _, timeout: expire(state, state.deadline_us, timeout))
+        episode = await api.wait(started)
     may_go.set()
     await api.landed(episode)
     assert (episode["stop_reason"], await row_of(api, "deadline")) == ("deadline", (0, 1, 0))

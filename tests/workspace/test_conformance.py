@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from runstone.sandbox.workspace.task import Artifact, Setup, TaskFile
+from tests.support.deployment import eventually
 from tests.workspace.support import (
     assignment,
     docker,
@@ -161,6 +162,17 @@ async def test_an_images_volume_counts_towards_the_storage_and_goes_with_the_tri
         assert mount["Name"] not in str(await client.volumes.list())
 
 
+async def test_a_command_runs_after_the_storage_was_filled_in_the_background(workspaces, monkeypatch):
+    monkeypatch.setattr("runstone.sandbox.workspace.storage.MEASURING_SECONDS", 0.1)
+    given = assignment(setup=Setup("runstone-shell", workdir="/app", storage_mb=1))
+    async with working_on(workspaces, given) as workspace:
+        await workspace.run("KEPT=yes")
+        await workspace.put([TaskFile("/app/big", bytes(2**21))])
+        await eventually(lambda: workspace._place.container.times_over_storage)
+        result = await workspace.run("echo $KEPT")
+        assert (result.text[:4], "over 1 MB" in result.text) == ("yes\n", True)
+
+
 async def test_the_operators_caps_hold_and_the_trial_goes_on():
     setup = Setup("runstone-shell", workdir="/app", memory_mb=100_000, storage_mb=8)
     async with (
@@ -170,8 +182,8 @@ async def test_the_operators_caps_hold_and_the_trial_goes_on():
         greedy = await workspace.run("python3 -c 'b\"x\" * 200_000_000'")
         assert (greedy.exit_code, "64 MB of memory" in greedy.text) == (137, True)
         assert (await workspace.run("f() { f | f & sleep 99; }; f", 1)).status == "timeout"
-        assert "File size limit" in (await workspace.run("head -c 9M /dev/zero >big")).text
-        filling = await workspace.run("cp big twin; sleep 99")
+        assert "File size limit" in (await workspace.run("truncate -s 9M big")).text
+        filling = await workspace.run("truncate -s 5M big twin; sleep 99")
         assert (filling.status, "over 8 MB" in filling.text) == ("storage_limit", True)
         await workspace.run("rm big twin; echo 42 >answer")
         assert (await workspace.grade()).reward == 1

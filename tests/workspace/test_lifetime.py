@@ -33,15 +33,19 @@ LISTEN = "python3 -c 'import socket,time; s=socket.create_server((\"\",8000)); t
 
 
 async def test_a_killed_workers_container_removes_itself():
+    installation = secrets.token_hex(6)
     worker = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", WORKER, secrets.token_hex(6), stdout=asyncio.subprocess.PIPE
+        sys.executable, "-c", WORKER, installation, stdout=asyncio.subprocess.PIPE
     )
-    name = (await worker.stdout.readline()).decode().strip()
-    async with docker() as client, asyncio.timeout(60):
-        removed = asyncio.create_task(client.containers.container(name).wait(condition="removed"))
-        await asyncio.sleep(0.2)
-        worker.kill()
-        await asyncio.gather(worker.wait(), removed)
+    await worker.stdout.readline()
+    assert len(await containers_of(installation)) == 1
+    worker.kill()
+    await worker.wait()
+
+    async def it_is_gone():
+        return not await containers_of(installation)
+
+    await eventually(it_is_gone, 60)
 
 
 async def test_a_trial_cancelled_during_any_call_to_the_engine_leaves_no_container_or_connection():
