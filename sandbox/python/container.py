@@ -33,16 +33,9 @@ _CHECKING = (
 _INSIDE = (
     *("wire", "receiving", "seccomp", "signals", "confinement", "allowances", "scratch", "memory", "watch"),
     *(f"checking.{name}" for name in _CHECKING),
-    *("program", "supervisor"),
+    "program",
 )
-_WITH_PACKAGES = (
-    *_INSIDE[:-1],
-    "checking.arrays",
-    "checking.tables",
-    "package_folder",
-    "packages",
-    _INSIDE[-1],
-)
+_FOR_PACKAGES = ("checking.arrays", "checking.tables", "package_folder", "packages")
 _PATIENCE_SECONDS = 60
 _BOOT = f"""
 import marshal, select, sys
@@ -160,7 +153,7 @@ class Container(ABC):
     async def _greet(self, processes: int, memory_bytes: int | None = None) -> None:
         """`memory_bytes` is for the supervisor to enforce, where the backend does not."""
         limits = (STDERR_TAIL_BYTES, processes, memory_bytes, self.has_packages, self.preloads)
-        names = _WITH_PACKAGES if self.has_packages else _INSIDE
+        names = (*_INSIDE, *(_FOR_PACKAGES if self.has_packages else ()), "supervisor")
         modules = [_module(name, self._has_own_python) for name in names]
         start = marshal.dumps((modules, limits), _MARSHAL_VERSION)
         try:
