@@ -4,7 +4,7 @@ Whatever is on record already is never bought or decided again.
 """
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -38,7 +38,7 @@ from runstone.sandbox.workspace.results import (
     WorkspaceLost,
     WorkspaceUnavailable,
 )
-from runstone.sandbox.workspace.task import TaskImages, TaskSetting
+from runstone.sandbox.workspace.task import TaskFile, TaskImages, TaskSetting
 from runstone.sandbox.workspace.workspace import Workspace
 
 
@@ -165,11 +165,11 @@ class TrialAttempt(BaseAttempt[TrialJournal]):
         return images
 
     @contextlib.asynccontextmanager
-    async def _opened(self, images: TaskImages) -> AsyncIterator[Workspace]:
+    async def _opened(self, images: TaskImages, extra: Sequence[TaskFile] = ()) -> AsyncIterator[Workspace]:
         async with contextlib.AsyncExitStack() as stack:
             # An image's entrypoint and healthcheck may take hours.
             async with self._abandoned.interrupting():
-                opening = self._equipment.workspaces.open(self._task, images)
+                opening = self._equipment.workspaces.open(self._task, images, extra)
                 self._workspace = await stack.enter_async_context(opening)
             yield self._workspace
 

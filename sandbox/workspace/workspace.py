@@ -1,7 +1,7 @@
 """The life of a workspace: it is set up, runs the agent's commands, and is graded."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -70,10 +70,6 @@ class Workspace:
             command, self._assignment.command_seconds if seconds is None else seconds
         )
 
-    async def put(self, files: Iterable[TaskFile]) -> None:
-        """Paths are absolute. They count among the agent's changes."""
-        await self._place.container.put(files)
-
     async def interrupt(self) -> None:
         """Ends every process, and so the command that is running. It may be called beside `run`."""
         await self._place.container.stop_processes()
@@ -96,7 +92,7 @@ class Workspace:
         await files.close()
         if not deleted:
             raise CannotRegrade("The agent deleted files, and the image has no rm to do that again.")
-        await self.put(change.after for change in changes.files if change.after)
+        await self._place.container.put(change.after for change in changes.files if change.after)
 
     def _graded_paths(self) -> list[str]:
         return (

@@ -167,7 +167,7 @@ async def test_a_command_runs_after_the_storage_was_filled_in_the_background(wor
     given = assignment(setup=Setup("runstone-shell", workdir="/app", storage_mb=1))
     async with working_on(workspaces, given) as workspace:
         await workspace.run("KEPT=yes")
-        await workspace.put([TaskFile("/app/big", bytes(2**21))])
+        await workspace._place.container.put([TaskFile("/app/big", bytes(2**21))])
         await eventually(lambda: workspace._place.container.times_over_storage)
         result = await workspace.run("echo $KEPT")
         assert (result.text[:4], "over 1 MB" in result.text) == ("yes\n", True)

@@ -5,6 +5,7 @@ from functools import partial
 from runstone.engine.catalog.harnesses import harness_source
 from runstone.engine.domain.events import HarnessRef, trial
 from runstone.engine.trials.attempt import TrialAttempt, Unworkable
+from runstone.engine.trials.harness.brief import brief_for
 from runstone.engine.trials.harness.run import HarnessRun
 from runstone.sandbox.harness.images import may_install_as_root
 from runstone.sandbox.images.shell import SHELL_IMAGE
@@ -46,11 +47,12 @@ class HarnessAttempt(TrialAttempt):
     async def _work(self, images: TaskImages) -> Grading | None:
         """Its ending is recorded only with what it left, since a harness cannot be restored to just there."""
         workspaces, python_image = self._equipment.workspaces, self._equipment.node.settings.sandbox.image
-        async with self._opened(images) as workspace:
+        brief, variables = brief_for(self._assignment, self._state.opened.draw)
+        async with self._opened(images, brief) as workspace:
             seconds = self._blueprint.trial_seconds(self._task.task)
             run = HarnessRun(self._recorder, self._model, workspace, self._assignment, lambda: self._order)
             relay = partial(workspaces.relay, python_image, workspace)
-            outcome = await run.run(self._source.command, seconds, relay)
+            outcome = await run.run(self._source.command, variables, seconds, relay)
             async with self._abandoned.interrupting():
                 grading = await workspace.grade() if outcome.answer is None else None
         self._record(outcome.ended, outcome.output)

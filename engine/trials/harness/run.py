@@ -1,4 +1,4 @@
-"""A harness's work in one trial: it gets its brief and a gateway of its own, and runs until it is over.
+"""A harness's work in one trial: it gets a gateway of its own, and runs until it is over.
 
 After a crash it runs again from the start. What it had asked is answered from the record, and not bought.
 """
@@ -24,7 +24,7 @@ from runstone.engine.halting import Halted
 from runstone.engine.loopback import http_server
 from runstone.engine.running.recorder import Recorder
 from runstone.engine.running.trial_journal import TrialJournal
-from runstone.engine.trials.harness.brief import ANSWER_PATH, brief_for
+from runstone.engine.trials.harness.brief import ANSWER_PATH
 from runstone.engine.trials.harness.calls import TrialCalls
 from runstone.engine.trials.harness.clock import WorkClock
 from runstone.engine.trials.harness.restoring import Restoring
@@ -78,15 +78,15 @@ class HarnessRun:
         self._worked_before = self._state.worked_ms / 1000
         self._cut_short: WorkEnding | None = None
 
-    async def run(self, command: str, seconds: float, relay: OpenRelay) -> HarnessResult:
+    async def run(
+        self, command: str, variables: dict[str, str], seconds: float, relay: OpenRelay
+    ) -> HarnessResult:
         """Raises Halted or ProviderFailure where the trial must pause, ungraded."""
         recorded = [call async for call in self._recorder.journal.relayed_calls()]
         self._playback = await asyncio.to_thread(Restoring, recorded)
         if self._state.turns:
             self._recorder.record(trial.TrialRestored(self._state.private, 0, 0))
         del recorded
-        files, variables = brief_for(self._assignment, self._state.opened.draw)
-        await self._workspace.put(files)
         settings = self._assignment.spec.settings
         line = await self._channel.line(settings)
         model = FixedModel(line.model_name, line.endpoint.provider.type, settings, line)
@@ -97,7 +97,9 @@ class HarnessRun:
         patience = line.endpoint.provider.max_reply_seconds
         try:
             async with relay(http_server(gateway.handle, _NO_LOG)) as port:
-                variables |= sdk_variables(f"http://127.0.0.1:{port}", gateway.key, line.model_name)
+                variables = variables | sdk_variables(
+                    f"http://127.0.0.1:{port}", gateway.key, line.model_name
+                )
                 ran = await self._supervise(_script(command, variables), seconds)
                 duration_ms = self._clock.milliseconds
             await gateway.close(patience if self._cut_short == "stopped" else LANDING_SECONDS)
