@@ -17,8 +17,8 @@ NOT_READ = {
     *("/api/audit/export", "/api/episodes/{id}/export", "/api/challenges/{id}/leaderboard/site"),
     # These need an environment, which no key can publish, and an invitation.
     *("/api/v1/environments/{name}", "/welcome"),
-    # It only redirects.
-    "/challenges",
+    # One only redirects, and the other is Litestar's for paths that do not exist.
+    *("/challenges", "/schema/openapi.json/{path}"),
 }
 OF_TRIALS = ("/trials", "/trial", "/turns", "/grading")
 
