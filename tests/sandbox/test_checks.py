@@ -109,3 +109,10 @@ async def test_the_program_has_its_usual_depth_of_recursion(session):
 )
 async def test_verifier_1_keeps_its_verdicts(session, source, check, passes):
     assert passed(await session.run(program(source, check=check, verifier="1"))) == passes
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap-without-root"], indirect=True, scope="module")
+async def test_a_program_that_stops_its_check_at_once_does_not_hang_the_supervisor(session):
+    stopping = program("import os; os.kill(-1, 19); os._exit(3)", timeout=5, check="f()", apart=Apart())
+
+    assert {(await session.run(stopping)).exit_code for _ in range(50)} == {3}

@@ -60,14 +60,15 @@ class Check:
 
     def receive(self, size: int, proof: mmap, incoming: int, outgoing: int) -> "Check":
         self._source, self._helpers, self._asked_for, self._secret = receive_job(size)
-        os.write(outgoing, b"!")
         os.dup2(empty := os.open(os.devnull, os.O_RDONLY), 0)
         os.close(empty)
         self._link.attach(incoming, outgoing)
-        self._proof = proof
+        self._outgoing, self._proof = outgoing, proof
         return self
 
     def run(self) -> NoReturn:
+        # No sooner: the supervisor waits for this fork to be ready, and a program may be able to stop it.
+        os.write(self._outgoing, b"!")
         # The program can write there, and must not supply the check's modules.
         sys.path.remove(HOME)
         sys.argv = ["check.py"]
