@@ -116,6 +116,8 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     # The parts of `input_tokens` that were read from the provider's cache, and written to it.
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    # The part of those written that is kept for an hour, which costs more.
+    cache_write_1h_tokens: int = 0
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):

@@ -42,6 +42,7 @@ def reply_from(
         hit_stop_string=last.hit_stop_string,
         cache_read_tokens=tokens.cache_read,
         cache_write_tokens=tokens.cache_write,
+        cache_write_1h_tokens=tokens.cache_write_1h,
     )
     blocks = None
     # An interrupted reply's blocks are unsigned or half written, and no provider would take them back.
@@ -78,10 +79,12 @@ def cost_of(tokens: Tokens, price: Price | None) -> int | None:
     if price is None or tokens.input is None or tokens.output is None:
         return None
     uncached = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
-    microdollars = (
-        uncached * price.input
-        + tokens.cache_read * (price.input if price.cache_read is None else price.cache_read)
-        + tokens.cache_write * (price.input if price.cache_write is None else price.cache_write)
-        + tokens.output * price.output
+    # Each with its price, and what multiple of the price of input it costs where it has none.
+    cached = (
+        (tokens.cache_read, price.cache_read, 1),
+        (max(0, tokens.cache_write - tokens.cache_write_1h), price.cache_write, 1.25),
+        (tokens.cache_write_1h, price.cache_write_1h, 2),
     )
+    microdollars = uncached * price.input + tokens.output * price.output
+    microdollars += sum(count * (price.input * times if own is None else own) for count, own, times in cached)
     return round(microdollars * 1000)

@@ -17,12 +17,13 @@ _Dollars = Annotated[float, Meta(ge=0, le=1_000_000)]
 
 
 class Price(Struct, frozen=True, forbid_unknown_fields=True):
-    """US dollars for a million tokens. Cached input with no price of its own costs what input does."""
+    """US dollars for a million tokens. The prices of a cache that are left out follow from `input`."""
 
     input: _Dollars
     output: _Dollars
     cache_read: _Dollars | None = None
     cache_write: _Dollars | None = None
+    cache_write_1h: _Dollars | None = None
 
 
 class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):

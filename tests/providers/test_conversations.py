@@ -6,6 +6,8 @@ from aiohttp import web
 
 from runstone.engine.domain.generation import Function, Message, ModelRequest, Reply, Tool, ToolCall
 from runstone.engine.loopback import loopback_server
+from runstone.engine.providers.adapters.reader import Tokens
+from runstone.engine.providers.replies import cost_of
 from runstone.engine.providers.scripted import scripted_endpoint
 from runstone.engine.providers.settings import Price
 from runstone.engine.providers.tool_names import ToolNames
@@ -151,15 +153,24 @@ async def test_cached_tokens_are_counted_and_priced(kind, cache_read, cost):
     assert (usage.input_tokens, usage.cache_read_tokens, usage.cost_nanodollars) == (11, 8, cost)
 
 
-async def test_tokens_written_to_the_cache_have_their_own_price():
+@pytest.mark.parametrize(
+    ("price", "microdollars"),
+    [
+        (Price(2, 0, cache_write=3, cache_write_1h=5), 22 + 60 * 3 + 40 * 5),
+        (Price(2, 0, cache_write=3), 22 + 60 * 3 + 40 * 4),
+        (Price(2, 0), 22 + 60 * 2.5 + 40 * 4),
+    ],
+)
+async def test_tokens_written_to_the_cache_are_priced_by_how_long_they_are_kept(price, microdollars):
     body = reply_body("anthropic", "4")
-    body["usage"]["cache_creation_input_tokens"] = 100
-    async with connected("anthropic", Says(body), prices={MODEL: Price(2, 0, cache_write=2.5)}) as (
-        _,
-        client,
-    ):
-        usage = (await two_turns(client)).usage
-    assert (usage.input_tokens, usage.cache_write_tokens, usage.cost_nanodollars) == (111, 100, 272_000)
+    by_lifetime = {"ephemeral_5m_input_tokens": 60, "ephemeral_1h_input_tokens": 40}
+    body["usage"] |= {"cache_creation_input_tokens": 100, "cache_creation": by_lifetime}
+    async with connected("anthropic", Says(body), prices={MODEL: price}) as (_, client):
+        reply = await two_turns(client)
+
+    assert (reply.usage.input_tokens, reply.usage.cache_write_tokens) == (111, 100)
+    # A harness's cap is charged from the counts on record.
+    assert reply.usage.cost_nanodollars == cost_of(Tokens.charged_for(reply, 0), price) == microdollars * 1000
 
 
 @each_kind

@@ -129,4 +129,5 @@ def summed(earlier: Usage, later: Usage) -> Usage:
         hit_stop_string=earlier.hit_stop_string or later.hit_stop_string,
         cache_read_tokens=earlier.cache_read_tokens + later.cache_read_tokens,
         cache_write_tokens=earlier.cache_write_tokens + later.cache_write_tokens,
+        cache_write_1h_tokens=earlier.cache_write_1h_tokens + later.cache_write_1h_tokens,
     )

@@ -103,7 +103,8 @@ class MessageReader(ReplyReader):
         read = count_at(self.usage, "cache_read_input_tokens")
         written = count_at(self.usage, "cache_creation_input_tokens")
         everything = total(count_at(self.usage, "input_tokens"), read, written)
-        return Tokens(everything, count_at(self.usage, "output_tokens"), read or 0, written or 0)
+        for_an_hour = count_at(self.usage, "cache_creation", "ephemeral_1h_input_tokens") or 0
+        return Tokens(everything, count_at(self.usage, "output_tokens"), read or 0, written or 0, for_an_hour)
 
     def blocks(self) -> list[Any]:
         return [block for block in map(_finished, self._blocks.values()) if _is_taken_back(block)]

@@ -31,6 +31,7 @@ class Tokens(Struct, frozen=True):
     output: int | None = None
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0
 
     def __add__(self, other: "Tokens") -> "Tokens":
         return Tokens(
@@ -38,6 +39,7 @@ class Tokens(Struct, frozen=True):
             total(self.output, other.output),
             self.cache_read + other.cache_read,
             self.cache_write + other.cache_write,
+            self.cache_write_1h + other.cache_write_1h,
         )
 
     @property
@@ -46,20 +48,18 @@ class Tokens(Struct, frozen=True):
 
     def or_estimated(self, asked: int, written: int) -> "Tokens":
         """Each missing count is made from the characters that were asked or written."""
-        return Tokens(
-            asked // CHARACTERS_PER_TOKEN if self.input is None else self.input,
-            written // CHARACTERS_PER_TOKEN if self.output is None else self.output,
-            self.cache_read,
-            self.cache_write,
+        return msgspec.structs.replace(
+            self,
+            input=asked // CHARACTERS_PER_TOKEN if self.input is None else self.input,
+            output=written // CHARACTERS_PER_TOKEN if self.output is None else self.output,
         )
 
     @classmethod
     def charged_for(cls, reply: Reply, asked: int) -> "Tokens":
         """The provider's counts, or else an estimate. `asked` is the size of the prompt."""
         usage, written = reply.usage, len(reply.text) + len(reply.reasoning or "")
-        counted = cls(
-            usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
-        )
+        cached = usage.cache_read_tokens, usage.cache_write_tokens, usage.cache_write_1h_tokens
+        counted = cls(usage.input_tokens, usage.output_tokens, *cached)
         return counted.or_estimated(asked, written + sum(len(call.arguments) for call in reply.tool_calls))
 
 
