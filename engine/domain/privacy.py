@@ -100,13 +100,18 @@ class Access(NamedTuple):
 
     @property
     def sees_exact_totals(self) -> bool:
-        settled = self.summary.settled
-        has_private = bool(settled.private or settled.private_failures)
-        return self.sees_everything or not (self.summary.spec.harness and has_private)
+        return not (self.summary.spec.harness and self._misses_private_steps)
 
     @property
     def sees_cost(self) -> bool:
-        return self.sees_totals and self.sees_exact_totals
+        """Exactly. What was spent on responses that broke off may be the cost of one private call."""
+        misses_a_loss = self.summary.lost_spending.cost_nanodollars and self._misses_private_steps
+        return self.sees_totals and self.sees_exact_totals and not misses_a_loss
+
+    @property
+    def _misses_private_steps(self) -> bool:
+        settled = self.summary.settled
+        return not self.sees_everything and bool(settled.private or settled.private_failures)
 
     def sees_harness_output(self, user: str) -> bool:
         """Of a trial that the reader sees. What a harness prints, or its `install`, may quote its source."""

@@ -3,7 +3,9 @@
 import asyncio
 
 import pytest
+from aiohttp import web
 
+from tests.episodes.test_broken_streams import broken
 from tests.episodes.test_budgets import costly
 from tests.suite_runs.support import ended, run_suite
 from tests.support.deployment import eventually, quiz
@@ -99,6 +101,21 @@ async def test_no_cap_tells_a_runner_which_of_two_private_calls_cost_more(deploy
 
     assert told[0] == told[1]
     assert ("up to $0.0100" in told[0][0][1]["error"]["message"], told[0][1]) == (True, 10**7)
+
+
+async def test_no_cap_tells_a_runner_what_a_private_reply_that_broke_off_cost(deploy):
+    prices = {"a": {"input": 0, "output": 1.2341}, "b": {"input": 0, "output": 0}}
+    deployment = await deploy(lab={"prices": prices})
+    tries = {"a": iter([broken(), "0"]), "b": iter([web.Response(status=401)])}
+    deployment.model.answer = lambda model, _: next(tries[model])
+    await deployment.operator.publish(quiz(public=0, private=1))
+    runner = await deployment.user("runner")
+    stopped = await run_suite(runner, ["quiz"], MODELS[:2], max_cost_usd=1)
+
+    refused = await runner.call("POST", f"/api/suites/{stopped['id']}/resume", {"max_cost_usd": 0.001})
+
+    assert [cell["status"] for cell in stopped["cells"]] == ["completed", "failed"]
+    assert "up to $0.0100" in refused.json["error"]["message"]
 
 
 async def test_an_episode_that_waits_past_its_deadline_for_a_worker_still_runs(deploy):
