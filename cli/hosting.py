@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import socket
 import sys
@@ -15,6 +14,7 @@ from msgspec.structs import replace
 
 from runstone.api.listener import listen
 from runstone.api.platform import Platform, open_platform
+from runstone.cli.collector import importing
 from runstone.cli.home_server import HomeServer
 from runstone.cli.lifetime import in_thread
 from runstone.engine.errors import Unavailable
@@ -60,14 +60,9 @@ async def hosted(
 
 
 def _load(module: str) -> None:
-    """What an import makes lives for good, so the collector need never walk it."""
     if module not in sys.modules:
-        gc.disable()
-        try:
+        with importing():
             import_module(module)
-            gc.freeze()
-        finally:
-            gc.enable()
 
 
 @contextlib.contextmanager

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import os
 import resource
 import signal
@@ -12,6 +11,8 @@ from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 import uvloop
+
+from runstone.cli.collector import keep_for_good
 
 T = TypeVar("T")
 
@@ -80,8 +81,7 @@ def _run_loop(main: Coroutine[Any, Any, T]) -> T:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
-    # Imported modules live for good, so the collector need never walk them again.
-    gc.freeze()
+    keep_for_good()
     return uvloop.run(main)
 
 

@@ -1,9 +1,9 @@
 """The `runstone` command. Modules load only when their command runs, which keeps start-up short."""
 
-import atexit
-import gc
 import sys
 from typing import TYPE_CHECKING
+
+from runstone.cli.collector import tune_for_a_command
 
 if TYPE_CHECKING:
     from cyclopts import App
@@ -106,9 +106,7 @@ def build_app(first_word: str = "") -> "App":
 
 
 def main() -> int:
-    # Imports make many objects and no garbage, which the collector would walk as they load and at exit.
-    gc.set_threshold(50_000, 20, 20)
-    atexit.register(gc.freeze)
+    tune_for_a_command()
     try:
         return _run(sys.argv[1:])
     except BrokenPipeError:

@@ -185,13 +185,20 @@ async def test_doctor_tries_out_a_new_home_without_making_an_installation(tmp_pa
 
 
 SCRIPT = """
-import signal, sys, runstone
+import gc, signal, sys, weakref, runstone
 assert "urllib3" not in sys.modules
+class Weights: pass
+weights = Weights()
+weights.cycle, freed = weights, weakref.ref(weights)
+gc.disable()
 handler = signal.getsignal(signal.SIGINT)
 client = runstone.Client()
 episode = client.episodes.start("count", "openai:m", limit=2)
 print(client.episodes.wait(episode.id).status, "runstone.cli.hosting" in sys.modules)
 assert signal.getsignal(signal.SIGINT) is handler
+del weights
+gc.collect()
+assert (freed(), gc.isenabled()) == (None, False), "The collector is the program's own."
 """
 
 
