@@ -137,6 +137,9 @@ class Cluster:
                 if binaries.start("initdb", unfinished, _INITDB, log, server_lock).wait():
                     raise self._failure("start")
                 unfinished.rename(self._data)
+                # Were a power cut to undo the rename, the next start would delete what was written since.
+                for folder in (self._folder, self._folder.parent):
+                    _sync_folder(folder)
             # Left by a crash. PostgreSQL would take any process that now has the old id for itself.
             for stale in ("postmaster.pid", ".s.PGSQL.5432.lock"):
                 (self._data / stale).unlink(missing_ok=True)
