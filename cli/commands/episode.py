@@ -1,5 +1,6 @@
 """Starting, following and stopping episodes."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from runstone.cli.trials import print_unfinished, show_trial
 from runstone.cli.wording import model_with, score_text
 from runstone.engine.domain.episode.lifecycle import EpisodeStatus
 from runstone.engine.domain.episode.provenance import ProvenanceLevel
-from runstone.engine.errors import InvalidInput
+from runstone.engine.errors import Forbidden, InvalidInput
 
 STEPS_SHOWN = 50
 
@@ -140,6 +141,10 @@ def list_(
         raise InvalidInput("--limit must be at least 1.")
     with connect() as client:
         pages = list(client.http.pages("/api/episodes", Episode, filters, limit))
+        if challenge and not any(each.items for each in pages):
+            # Refuses a name that no challenge has, if this key may know.
+            with suppress(Forbidden):
+                client.challenges.get(challenge)
     page = Page([episode for each in pages for episode in each.items], pages[-1].next_cursor)
     if as_json:
         print_json(page)

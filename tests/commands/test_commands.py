@@ -193,6 +193,18 @@ async def test_a_list_of_episodes_runs_over_pages_and_says_when_there_are_more(d
     assert (ran.stdout.count("ep_"), "--limit" in ran.stderr) == (3, True)
 
 
+async def test_a_list_of_episodes_tells_a_misspelt_challenge_from_one_with_no_runs(deployment):
+    await deployment.operator.publish(quiz())
+
+    unrun, misspelt = [
+        await deployment.operator.command("episode", "list", "--challenge", name)
+        for name in ("quiz", "quizz")
+    ]
+
+    assert (unrun.exit_code, unrun.stdout) == (0, "No episodes match.\n")
+    assert (misspelt.exit_code, "Did you mean 'quiz'?" in misspelt.stderr) == (2, True)
+
+
 async def test_doctor_reports_a_lost_signing_key(deployment):
     await deployment.platform.notary.checkpoint()
     (deployment.platform.home / "signing-key.pem").unlink()
