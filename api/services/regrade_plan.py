@@ -75,9 +75,8 @@ async def plan(platform: Platform, caller: Caller, id_or_slug: str) -> Plan:
     environment, as_of = await require_environment(platform, challenge), await platform.log.size()
     found = Plan(challenge, await platform.challenges.suite(challenge.ref), environment, as_of, [])
     await platform.projector.caught_up("history", "leaderboard")
-    episodes = [each async for page in episodes_before(platform.pool, challenge.id, as_of) for each in page][
-        ::-1
-    ]
+    episodes = [each async for page in episodes_before(platform.pool, challenge.id, as_of) for each in page]
+    episodes.reverse()
     regrades = {
         each.spec.rejudges: each for each in episodes if each.spec.regrade and found.is_current(each.spec)
     }

@@ -61,7 +61,7 @@ async def require_room(
         raise LimitReached(message, retry_after=5, code="CONCURRENT_EPISODE_LIMIT")
     if new_episode:
         starts = [*await history.starts(database, user, now - DAY_US), Use(now, added + episodes - 1)]
-        worded = f"{counted(limits.episodes_per_day, 'episode')}"
+        worded = counted(limits.episodes_per_day, "episode")
         require_under(limits.episodes_per_day, starts, now, of=worded, code="DAILY_EPISODE_LIMIT")
     await require_allowance(database, limits, user)
     return open_episodes

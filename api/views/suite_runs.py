@@ -151,10 +151,13 @@ class SuiteRun(Struct, frozen=True, kw_only=True):
 
 
 class SuiteRunEntry(Struct, frozen=True, kw_only=True):
+    """`gate_passed` is null unless it was started with `fail_on_regression`, and has ended."""
+
     id: str
     name: str | None
     owner: str
     status: EpisodeStatus
+    gate_passed: bool | None
     rows: list[str]
     contenders: list[str]
     created_at: datetime

@@ -130,12 +130,18 @@ def list_(*, limit: int = 20, as_json: AsJson = False) -> None:
         say("No suite runs. Start one with: runstone suite run SLUG... --model PROVIDER:NAME")
     else:
         rows = [
-            (each.id, each.name, each.status, len(each.rows), len(each.contenders), each.owner)
+            (each.id, each.name, _status_with_gate(each), len(each.rows), len(each.contenders), each.owner)
             for each in page.items
         ]
         print_table(["Suite run", "Name", "Status", "Challenges", "Models", "Owner"], rows)
         if page.next_cursor:
             note(f"These are the newest {limit:,}. --limit shows more.")
+
+
+def _status_with_gate(entry: SuiteRunEntry) -> str:
+    if entry.gate_passed is None:
+        return entry.status
+    return f"{entry.status}, gate {'passed' if entry.gate_passed else 'failed'}"
 
 
 def cancel(suite_run_id: str, /, *, force: bool = False, as_json: AsJson = False) -> None:

@@ -46,3 +46,4 @@ async def test_a_suite_run_s_table_fills_in_live_and_its_failed_cells_are_resume
     await expect(stat(page, "Regressions")).to_have_text("1 in 1 comparison")
     await page.locator("#cells a", has_text="-90.0*").click()
     await expect(page.locator("main")).to_contain_text("c19")
+    assert "Gate failed" in await text_of(runner, "/suites")

@@ -6,7 +6,7 @@ from ops.faults.terminals import CASES, LANES, open_terminals, working_in
 from runstone.api.views.episodes import SkillText
 from runstone.cli.suite_file import suite_run_from
 from runstone.engine.errors import InvalidInput
-from tests.suite_runs.support import scores, with_quizzes
+from tests.suite_runs.support import run_suite, scores, with_quizzes
 from tests.support.deployment import eventually
 
 FILE = """
@@ -39,6 +39,12 @@ async def test_a_file_runs_from_any_folder_and_a_regression_fails_the_job(deploy
     assert {messages[0]["content"] for model, messages in deployment.model.asked if model == "2"} == {
         "Be terse."
     }
+    await run_suite(deployment.operator, ["first"], ["lab:20", "lab:2"], baseline="lab:20")
+    gated = {"baseline": "lab:2", "fail_on_regression": True}
+    await run_suite(deployment.operator, ["first"], ["lab:20", "lab:2"], **gated)
+    listed = await deployment.operator.items("/api/suites")
+    assert [each["gate_passed"] for each in listed] == [True, None, False]
+    assert "completed, gate failed" in (await deployment.operator.command("suite", "list")).stdout
 
 
 def test_flags_replace_the_file_s_values_and_may_choose_among_its_models(suite_file):

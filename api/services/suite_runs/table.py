@@ -12,6 +12,7 @@ from runstone.api.views.common import Page, as_dollars, as_time
 from runstone.api.views.episodes import Episode
 from runstone.api.views.suite_runs import Cell, Contrast, Gate, SuiteRun, SuiteRunEntry
 from runstone.engine.accounts.caller import Caller
+from runstone.engine.domain.episode.lifecycle import OPEN_STATUSES
 from runstone.engine.domain.events.suite_run import CellRef
 from runstone.engine.domain.ranking.task_scores import SIGNIFICANCE, holm_adjusted
 from runstone.projections.catalog import queries as catalog
@@ -25,6 +26,10 @@ async def show(platform: Platform, caller: Caller, suite_run_id: str, *, wait: f
             if (left := until - time.monotonic()) > 0:
                 await episodes.show(platform, caller, episode_id, wait=left)
         record = await read_suite_run(platform, caller, suite_run_id)
+    return await _table(platform, caller, record)
+
+
+async def _table(platform: Platform, caller: Caller, record: SuiteRecord) -> SuiteRun:
     accesses, started = [access_to(caller, summary) for summary in record.episodes], record.started
     figures = await _figures(platform, record)
     kept = {access.summary.id for access in accesses if access.sees_everything}
@@ -57,19 +62,23 @@ async def list_(
     await platform.projector.caught_up("catalog")
     found = await catalog.suite_runs(platform.pool, before=number_in(cursor), limit=page_size(limit) + 1)
     listed, next_cursor = cut(found, limit, lambda each: each.position)
-    entries = [
-        SuiteRunEntry(
-            id=each.id,
-            name=each.event.name,
-            owner=each.event.owner,
-            status=(await read_suite_run(platform, caller, each.id)).status,
-            rows=list(dict.fromkeys(cell.row for cell in each.event.cells)),
-            contenders=list(dict.fromkeys(cell.contender for cell in each.event.cells)),
-            created_at=as_time(each.time_us),
-        )
-        for each in listed
-    ]
-    return Page(entries, next_cursor)
+    return Page([await _entry(platform, caller, each.id) for each in listed], next_cursor)
+
+
+async def _entry(platform: Platform, caller: Caller, suite_run_id: str) -> SuiteRunEntry:
+    record = await read_suite_run(platform, caller, suite_run_id)
+    started, is_over = record.started, record.status not in OPEN_STATUSES
+    gate = (await _table(platform, caller, record)).gate if started.fail_on_regression and is_over else None
+    return SuiteRunEntry(
+        id=record.id,
+        name=started.name,
+        owner=started.owner,
+        status=record.status,
+        gate_passed=gate.passed if gate else None,
+        rows=list(dict.fromkeys(cell.row for cell in started.cells)),
+        contenders=list(dict.fromkeys(cell.contender for cell in started.cells)),
+        created_at=as_time(record.created_us),
+    )
 
 
 async def _figures(platform: Platform, record: SuiteRecord) -> dict[str, Figures]:
