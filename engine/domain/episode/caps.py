@@ -15,7 +15,9 @@ def next_cap(
     """
     at_most = spent if withheld is None else spent - withheld + _rounded_up(withheld)
     if given is not None and given <= at_most:
-        raise WrongState(f"A cap covers what was spent so far, which is up to ${at_most / 1e9:,.4f}.")
+        raise WrongState(
+            f"A cap includes what is already spent, up to ${at_most / 1e9:,.4f}. Give a higher one."
+        )
     if given is not None or cap is None or spent < cap:
         return given
     allowance = first or cap
