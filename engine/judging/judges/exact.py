@@ -40,7 +40,8 @@ class ExactJudge(ComparingJudge, frozen=True, tag="exact"):
         return super().example_reply(case)
 
     def read(self, reply: str, question: Case) -> ReadAnswer:
-        from runstone.engine.judging.reading.short_text import marked_text, short_text_in
+        from runstone.engine.judging.reading.short_text import marked_text
+        from runstone.engine.judging.reading.stated_text import short_text_in
 
         if self.extract is not None:
             return self.read_output(reply, question)

@@ -25,7 +25,7 @@ _OPTION_LABEL = re.compile(r"\([A-E]\)|[A-E][.:)]")
 # What the parser cannot work out, but can only be the name of the value after it.
 _QUANTITY_NAME = re.compile(
     r"\\(?:lim|i*int|oint|sum|prod|det|gcd|dim|deg|sup|inf|Pr|mathbb\{[EP]\}|triangle|(?:max|min)(?!\())"
-    r"|(?:P|E|Var|lcm|gcd)[(\[].{2,}[)\]]$|[fgh]\^\{-1\}\(|[fgh]\([fgh][(^]|\([fgh]°[fgh]\)"
+    r"|\\frac\{d\}\{d[a-z]\}.|(?:P|E|Var|lcm|gcd)[(\[].{2,}[)\]]$|[fgh]\^\{-1\}\(|[fgh]\([fgh][(^]|\([fgh]°[fgh]\)"
 )
 _OPENS_A_GLOSS = re.compile(
     r"a(?:bout|pprox\w*|ttained|chieved|t|s)|when|where|which|with|since|because|the|that|exact\w*|double"

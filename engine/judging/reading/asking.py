@@ -1,6 +1,7 @@
 """What a question asks for, by which a reader tells the answer from the working around it."""
 
 import re
+from functools import lru_cache
 
 from runstone.engine.judging.reading.sentences import sentences
 
@@ -13,6 +14,7 @@ _EMPTY_WORDS = (
 )
 _EMPTY = frozenset(_EMPTY_WORDS.split())
 _SAME = {"has": "have", "had": "have", "made": "make", "earn": "make", "earns": "make", "daily": "day"}
+_SAME |= {"used": "use", "spoken": "speak", "wrote": "write", "written": "write", "fell": "fall"}
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
 _PERCENT = r"%|per ?cent|porcent|pourcent|prozent|процент|百分"
 _MAY_BE_A_PERCENTAGE = re.compile(
@@ -27,10 +29,16 @@ MARKED_MATHS = re.compile(
 )
 
 
-def request_in(question: str) -> str:
-    """The "how many are left?" of its last question, or else its last sentence."""
+@lru_cache(maxsize=16)
+def last_question_in(question: str) -> str:
+    """Or else its last sentence."""
     found = sentences(question[-_TAIL_CHARACTERS:]) or [""]
-    last = next((each for each in reversed(found) if each.endswith("?")), found[-1])
+    return next((each for each in reversed(found) if each.endswith("?")), found[-1])
+
+
+def request_in(question: str) -> str:
+    """The "how many are left?" of its last question."""
+    last = last_question_in(question)
     return asks[0] if (asks := _ASKS.search(last)) else last
 
 
@@ -46,8 +54,18 @@ def echo(text: str, question: str) -> float:
     return len(wanted & stems(text)) / len(wanted) if len(wanted) > 1 else 0
 
 
+def is_the_questions_own(negation: re.Match[str], question: str) -> bool:
+    """Whether a "not" and the words after it only repeat the request, as in "Which is not a fish?"."""
+    words = re.match(r"not (?:an? |the )?\w++", negation.string[negation.start() :].casefold())
+    return words is not None and words[0] in request_in(question).casefold()
+
+
 def asks_for_a_percentage(question: str) -> bool:
     return re.search(f"(?i){_PERCENT}", request_in(question)) is not None
+
+
+def asks_for_a_year(question: str) -> bool:
+    return re.match(r"(?i)(?:what|which) year\b", request_in(question)) is not None
 
 
 def rules_out_a_percentage(question: str) -> bool:

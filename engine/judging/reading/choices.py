@@ -5,8 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
-from runstone.engine.judging.reading.asking import echo
-from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
+from runstone.engine.judging.reading.asking import echo, request_in
+from runstone.engine.judging.reading.clauses import main_clause, only_supposes
+from runstone.engine.judging.reading.declared import (
+    Declaration,
+    declarations,
+    declared_answer,
+    require_one,
+)
 from runstone.engine.judging.reading.options import NEGATION, OPTION_LINE, Options, starts_with_a_letter
 from runstone.engine.judging.reading.retractions import (
     after_admission,
@@ -15,6 +21,7 @@ from runstone.engine.judging.reading.retractions import (
     with_replacement,
 )
 from runstone.engine.judging.reading.sentences import (
+    bold_parts,
     closing_sentences,
     concludes,
     declines,
@@ -27,16 +34,16 @@ _WINDOW = 6_000
 _LINE = 600
 _RIGHT = r"(?:correct|right|best|closest|most \w++)"
 _ENDORSES = re.compile(
-    rf"\b(?:(?:{_RIGHT}|true) (?:option|choice|statement|response|one|letter|match)\b"
-    r"[^.\n:]{0,60}?(?: is| would be|:| →)|I(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)"
-    r"|I(?: a|['’])m going with"
+    rf"\b(?=[bcimort应选])(?:(?:{_RIGHT}|true) (?:option|choice|statement|response|one|letter|match)\b"
+    r"[^.\n:]{0,60}?(?: is| would be|:| →)|I(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with|say)"
+    r"|I(?: a|['’])m going with|应?选择?(?= ?[A-Z])"
     r'|(?<=")(?:choice|option)":'
     r"|(?:correspond(?:s|ing) to|match(?:es|ing))(?= \**(?:option|choice|answer|\()))[*_:\s]*+",
     re.IGNORECASE,
 )
 _IS_RIGHT = re.compile(
     rf"(?<![\w'’])([A-Z])\)?\** (?:is|seems(?: to be)?|(?=the)) ?(?:also |the )?"
-    rf"(?:{_RIGHT}|answer|one\.)(?!\w)"
+    rf"(?:{_RIGHT}|answer|one\.)(?!\w|, but I (?:can|wo)(?:no|n?['’])t)"
     r"|^[ *#|-]*+\(?([A-Z])(?=[.):]|\** \|).{0,300}?(?:[✅✓✔]|[-–—:.(|][ *]*+[Cc]orrect\b)",
     re.MULTILINE,
 )
@@ -50,11 +57,21 @@ _ONE_OF_TWO = re.compile(r"\b([A-Z])[)*]*+ or (?:option )?[(*]*+$")
 _NEARLY = re.compile(r"\b(?:exact|perfect|precise|quite|entirely|fully)")
 _ONLY_LOOKS = re.compile(r"(?i)\b(?:look at|consider|check|examine|evaluate) (?:option|choice) \W?\w\W*+$")
 _RANKS = re.compile(r"\b(?:than|second|third|next|after|less|least|unlike|except|but|also|or)\b")
+_TURNS = re.compile(r"(?i)\b(?:but|however|actually|instead|or|also|too)\b")
 _IS_THIS_OPTION = re.compile(r"([^.\n*]{1,200}) is:?\s++\*\*(\(?[A-Z][.)] [^*\n]{1,300}+)\*\*(?:\.|\n)")
 _SYMBOLS = re.compile(r"[\s#>✅✓✔👉➡→\uFE0F]*+")
 _DISCUSSES = re.compile(r".{1,12} is |(?:Options|Choices) [A-Z]\b.{1,30} are ")
 _STATES = re.compile(r"\b(?:is|are|was|were|be|[Ii]t['’]s)\b|[=:]")
-_IS_THE_ANSWER = re.compile(r"(?:(?:Hence|Thus|So|Therefore),? )?(.+) is the (?:\w+ )?answer\.?")
+_IS_THE_ANSWER = re.compile(
+    r"(?:(?:Hence|Thus|So|Therefore),? )?(.+) is the (?:(?:\w+ )?answer|(?:correct|right|best) "
+    r"(?:choice|option))(?: here)?\.?"
+)
+_ASKS_FOR_THE_FALSE = re.compile(r"(?i)\b(?:false|incorrect|untrue|not (?:true|correct))\b")
+_IS_FALSE = re.compile(
+    r"(?:^|[.,] |\n)\W*+(?:(?:[Ss]tatement|[Oo]ption|[Oo]nly|and) )?\(?([A-Z])\)?\** is (?:false"
+    r"|untrue|not true)"
+    r"|\b(?:false|incorrect) (?:statement|one|claim) is:?\W++([A-Z])(?![\w ])"
+)
 
 
 def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> ReadAnswer:
@@ -68,6 +85,7 @@ def choice_in(reply: str, question: str, choices: tuple[str, ...]) -> ReadAnswer
         or declared_answer(reply, found, partial(_by_text, options))
         or _opening(options, reply)
         or _called_right(options, reply)
+        or _called_false(options, reply, question)
         or _stated_first(options, reply)
         or _conclusion(options, reply)
         or _restated(options, reply, question)
@@ -144,6 +162,17 @@ def _called_right(options: Options, reply: str) -> ReadAnswer | None:
     return ReadAnswer(letters[0], "answer_phrase") if letters else None
 
 
+def _called_false(options: Options, reply: str, question: str) -> ReadAnswer | None:
+    """As in "Statement B is false", where the false one was asked for."""
+    if not _ASKS_FOR_THE_FALSE.search(request_in(question)):
+        return None
+    letters = [
+        each for pair in _IS_FALSE.findall(reply[-_WINDOW:]) if (each := "".join(pair)) in options.letters
+    ]
+    require_one(*letters)
+    return ReadAnswer(letters[0], "answer_phrase") if letters else None
+
+
 def _stated_first(options: Options, reply: str) -> ReadAnswer | None:
     """As in "The next step is **B. Wait**.", after which the reply only goes through the others."""
     first = _IS_THIS_OPTION.match(reply)
@@ -153,13 +182,26 @@ def _stated_first(options: Options, reply: str) -> ReadAnswer | None:
 
 
 def _restated(options: Options, reply: str, question: str) -> ReadAnswer | None:
-    """A reply of one sentence, in the question's words, with one option's text in it."""
-    if len(reply) > _LINE or len(sentences(reply)) != 1 or NEGATION.search(reply) or declines(reply):
+    """A short reply that starts by asserting one option's text, in the question's words."""
+    first, *others = (sentences(reply) if len(reply) <= _LINE else None) or [""]
+    if not reply.endswith((".", "!")) or declines(reply) or takes_back(reply):
         return None
-    if any(word not in question for word in _RANKS.findall(reply)) or echo(reply, question) < 0.5:
+    if others and (
+        echo(first, question) < 0.75 or any(concludes(each) or _TURNS.search(each) for each in others)
+    ):
         return None
-    letter = options.mentioned(reply) if reply.endswith(".") else None
-    return ReadAnswer(letter, "whole_reply") if letter else None
+    letter = _asserted(options, main_clause(first), question) or _asserted(options, first, question)
+    return ReadAnswer(letter, "opening" if others else "whole_reply") if letter else None
+
+
+def _asserted(options: Options, clause: str, question: str) -> str | None:
+    asks_for_the_exception = re.search(r"(?i)\bnot\b", request_in(question)) is not None
+    if options.negates(clause) or asks_for_the_exception != bool(NEGATION.search(clause)):
+        return None
+    if any(word not in question for word in _RANKS.findall(clause)) or only_supposes(clause):
+        return None
+    in_bold = options.with_text(bold[0]) if len(bold := bold_parts(clause)) == 1 else None
+    return in_bold or options.mentioned(clause) if echo(clause, question) >= 0.5 else None
 
 
 def _conclusion(options: Options, reply: str) -> ReadAnswer | None:

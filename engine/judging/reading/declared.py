@@ -27,9 +27,10 @@ _FIELD = re.compile(
     r"""|([^\s"'{][^\n"'}]{0,200}+))"""
 )
 _ESCAPE = re.compile(r'\\(?:u([0-9a-fA-F]{4})|([\\"/])|n(?!e[qg]?\b|ot))')
-_WORD = re.compile(r"nswer|NSWER")
+# Apart, since one literal is found several times faster than either of two.
+_WORDS = (re.compile("nswer"), re.compile("NSWER"))
 _OTHER_WORDS = re.compile(
-    r"答案|答え|答(?=[:：])|故选|정답|[Оо]твет|[Rr]éponse(?: finale| correcte)?"
+    r"答案|答え|正解|答(?=[:：])|故选|정답|[Оо]твет|[Rr]éponse(?: finale| correcte)?"
     r"|[Rr]espuesta(?: final| correcta)?|[Rr]esposta(?: final| correta)?"
     r"|[Rr]isposta(?: finale| corretta)?|Antwort"
 )
@@ -82,7 +83,9 @@ def declarations(reply: str) -> list[Declaration]:
         found += _boxes(reply)
     if "nswer" in reply or "NSWER" in reply:
         found += _fields(reply)
-        found += _lines_and_phrases(reply, _WORD)
+    for word in _WORDS:
+        if word.pattern in reply:
+            found += _lines_and_phrases(reply, word)
     if not reply.isascii() or "spuesta" in reply or "sposta" in reply or "Antwort" in reply:
         found += _lines_and_phrases(reply, _OTHER_WORDS)
     if "</" in reply or "<|" in reply:

@@ -2,11 +2,13 @@
 
 import re
 
-from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
+from runstone.engine.judging.candidate import NoAnswer, ReadAnswer, shortened
 from runstone.engine.judging.maths.boxes import Equivalence, last_boxes
 from runstone.engine.judging.maths.units import changes_the_value
 from runstone.engine.judging.reading.asking import MARKED_MATHS, formulas_in
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer
+from runstone.engine.judging.reading.labels import labelled_value
+from runstone.engine.judging.reading.notation import plain
 from runstone.engine.judging.reading.retractions import after_admission, standing_text, takes_back
 from runstone.engine.judging.reading.sentences import (
     bold_parts,
@@ -16,28 +18,38 @@ from runstone.engine.judging.reading.sentences import (
     is_looping,
     sentences,
 )
+from runstone.engine.judging.reading.subjects import about_what_was_asked
 
 _SHORT_CHARACTERS = 2_000
 
 _PLACEHOLDER = re.compile(r"(?i)[.?…_ ]*+|(?:\\text\w*+)?\W*+(?:your |the )?(?:final )?answer(?: here)?\W*+")
 _NOT_PROSE = re.compile(r"\\(?:text\w*+|mbox|mathrm|operatorname|begin|end) *+\{[^{}]*+\}|\\[a-zA-Z]++")
 _PROSE = re.compile(
-    r"\b[A-Za-z]{2,}+[,:]? ++[A-Za-z]{2,}|\b(?:is|are|So|Thus|Hence|Therefore)\b|\*\*\w.*\*\*|[是为]"
+    r"\b[A-Za-z]{2,}+[,:]? ++[A-Za-z]{2,}|\b(?:is|are|ist|sind|est|sont|es|son|So|Thus|Hence"
+    r"|Therefore)\b|\*\*\w.*\*\*|[是为]"
 )
 _EMPHASIS = re.compile(r"(?<![\w)])\*\*|\*\*(?![\w(-])|[`\"“”]")
 _EXPLANATION = re.compile(
     r"(?:,| -| —| \()? ?\b(?:since|because|(?<!for )(?<!in )(?<!at )(?<!of )which"
     r"|as (?:shown|required|desired|expected))\b"
-    r"|(?:,| \() ?(?:as|where|when|with|at|i\.e|achieved|attained|occurring)\b"
+    r"|(?:,| \() ?(?:as|where|when|with|at|by|using|i\.e|the (?=[a-z]++ of )(?!.* (?:is|are) )"
+    r"|achieved|attained|occurring)\b"
+    r"|, or,? (?:about|approximately|roughly|equivalently|in \w++ (?:notation|form))\b(?!.* if )"
+    r"|(?<=[$)0-9]) when (?!.*\b(?:and|or|otherwise|when)\b)|, and (?:the|it)\b(?=[a-z ]*?(?:\.| since"
+    r"| because))"
     r"|(?: \(|; )(?=[^()]{0,80} is (?:extraneous|rejected)\W*+$)"
 )
-_COPULA = re.compile(r"\b(?:is|are|equals|be|was|were)\b(?![^{]*+\}):?|[是为][:：]?")
+_COPULA = re.compile(
+    r"\b(?:is|are|equals|be|was|were|ist|sind|est|sont|es|son|é|são|è|sono)\b(?![^{]*+\}):?|[是为][:：]?"
+)
+_AND = re.compile(r"(?<=\$) (?:und|et|y|e|и|和) (?=\$)")
 _ANOTHER_STATEMENT = re.compile(r"[,;] [a-z]{2}|\b(?:or|and|but|if|when|unless) (?:it|\W*+\w\W*+) ?$")
 _TERM_AND_VALUE = re.compile(r"(?:\$|\\\()?(?:[0-9]++[a-z]|[a-z]\^[0-9]) ?= ?(-?[0-9./]++)(?:\$|\\\))?")
 _OF_AN_EQUATION = re.compile(r"(?i)\b(?:equation|answer|solution|we|gives)\b")
 _LEAD_IN = re.compile(
-    r"(?i)(?:[\s,:]|\b(?:therefore|thus|hence|so|then|we (?:get|have|find|obtain|conclude)|that"
-    r"|approximately|about|exactly|simply|indeed|equal to|given by"
+    r"(?i)(?:[\s,:]|[a-z]{3,}ing(?=, we )|\b(?:therefore|thus|hence|so|then|we (?:get|have|find|obtain"
+    r"|conclude)|that"
+    r"|approximately|about|at(?= \W)|exactly|simply|indeed|equal to|given by"
     r"|the (?:interval|set|point|pair|vector|matrix|line|number)s?)\b)*+"
 )
 _WORD = re.compile(r"[A-Za-z]{2,}+")
@@ -60,14 +72,17 @@ def formula_in(reply: str, question: str, equivalent: Equivalence) -> ReadAnswer
         # A box is the answer in its exact form, so what restates it in words needs a correction to count.
         others = (one._replace(firm=False) for one in found if one.start >= boxes[-1].end)
         found = [last_boxes(boxes, reply, equivalent), *others]
-    corrected = after_admission(reply, found, _undeclared)
-    return corrected or declared_answer(reply, found, _declared) or _undeclared(reply)
+    corrected = after_admission(reply, found, lambda rest: _undeclared(rest, question))
+    answer = corrected or declared_answer(reply, found, _declared) or _undeclared(reply, question)
+    if "=" in answer.text and not about_what_was_asked(plain(answer.text), question):
+        raise NoAnswer(f"The reply gives {shortened(answer.text)}, which is not what was asked for.")
+    return answer
 
 
 def _stated_value(sentence: str) -> str:
     """The `5` of "So the area is $5$, since the side is known." A hedge stays in, and so equals nothing."""
     clause = _EMPHASIS.sub("", _EXPLANATION.split(sentence, maxsplit=1)[0] or sentence).strip()
-    clauses = _COPULA.split(clause)
+    clauses = _COPULA.split(clause := _AND.sub(" and ", clause))
     if len(clauses) > 2 and _describes_its_subject(clauses):
         clauses = [clauses[0], clauses[-1]]
     if len(clauses) > 2 or re.search(r"(?:n['’]t|\b(?:not|cannot|may|might|could)) ?$", clauses[0]):
@@ -131,7 +146,7 @@ def _declared(declaration: Declaration) -> str | None:
     return None if first.endswith(":") or (_is_prose(value) and len(value.split()) > 8) else value or None
 
 
-def _undeclared(reply: str) -> ReadAnswer:
+def _undeclared(reply: str, question: str) -> ReadAnswer:
     if len(reply) <= _SHORT_CHARACTERS and not _is_prose(reply) and "\n\n" not in reply:
         return ReadAnswer(reply, "whole_reply")
     if line := _SHORT_ANSWER_LINE.search(reply[-_SHORT_CHARACTERS:]):
@@ -139,6 +154,13 @@ def _undeclared(reply: str) -> ReadAnswer:
     closing = [] if is_looping(reply) else closing_sentences(_on_one_line(reply[-2 * _SHORT_CHARACTERS :]))
     if (opening := _BOLD_OPENING.match(reply)) and _only_explains(opening[1], closing, reply):
         return ReadAnswer(opening[1], "opening")
+    if (
+        closing
+        and not (concludes(closing[0]) or takes_back(reply))
+        and len(closing) <= 3
+        and (value := labelled_value(reply, question))
+    ):
+        return ReadAnswer(_stated_value(value), "answer_line")
     # "No solution" declines to give a value, and may be the very answer.
     is_all_there_is = len(closing) == 1 and not (closing[0].startswith("I ") and declines(closing[0]))
     if not closing or not (is_all_there_is or (_FINISHED.search(closing[0]) and not declines(closing[0]))):

@@ -11,6 +11,7 @@ from runstone.engine.judging.candidate import NoAnswer, ReadAnswer
 from runstone.engine.judging.reading.declared import declarations, require_one
 from runstone.engine.judging.reading.fences import fenced_blocks
 from runstone.engine.judging.reading.overrun import starts_another_turn
+from runstone.engine.judging.reading.retractions import denies
 
 MAX_DEPTH = 100
 _MOST = 10
@@ -18,11 +19,12 @@ _MOST = 10
 _OPENING = re.compile(r"\{(?=\s*+[\"'}]|\s*+\w++\s*+:)|\[(?=\s*+(?:[-\"'{\[\]0-9]|true|false|null))")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _ASIDE = re.compile(
-    r"(?:(?:^|\n|\. )\W{0,5}(?:(?:If|Or, if|Let me know) (?:e\.g\.|[^.\n]){1,200}"
+    r"(?:(?:^|\n|\. )\W{0,5}(?:(?:If|Or, if|Let me know|For (?:example|instance),?) (?:e\.g\.|[^.\n]){1,200}"
     r"|(?:The s|S)chema[ \w]{0,12})"
     r"|\b(?:not|e\.g|such as))(?:\W|json)*+\Z"
 )
 _NEXT_QUESTION = re.compile(r"\n\n(?:Question|Q):")
+_NEXT_EXAMPLE = re.compile(r"\s*+(?<=\n)(?:Input|Text|Sentence):")
 _ALTERNATIVE = re.compile(
     r"(?:\W|json)*+(?:(?:or|alternatively|(?:option|alternative) [2-9B-E])\b(?:\W|json)*+)?", re.IGNORECASE
 )
@@ -53,10 +55,16 @@ def _last_of(values: list[tuple[int, int, str]], reply: str, rule: str) -> ReadA
     """Less any later one past the model's turn, or in an aside such as "If it had no age, I would give"."""
     for count, (before, value) in enumerate(pairwise(values), 1):
         between = reply[before[1] : value[0]]
-        if starts_another_turn(between) or _NEXT_QUESTION.search(between):
+        if (
+            starts_another_turn(between)
+            or _NEXT_QUESTION.search(between)
+            or (not before[0] and _NEXT_EXAMPLE.match(between))
+        ):
             values = values[:count]
             break
-    values = values[-_MOST:]
+    values = (values[1:] if denies(reply[: values[0][0]]) else values)[-_MOST:]
+    if not values:
+        raise NoAnswer("The reply disowns the only JSON that it holds.")
     later = (
         value for before, value in pairwise(values) if not _ASIDE.search(reply[before[1] : value[0]][-300:])
     )

@@ -66,10 +66,18 @@ _REWRITES = [
             for words, sign in (("plus", "+"), ("minus", "-"), ("times", "×"), ("divided by", "/"))
         ),
         (", or ", r"(?<=[0-9] [-+×/] )([0-9.]++), or (?=[0-9])", r"\1 = "),
+        ("below zero", r"(?<![0-9.-])([0-9.]++)(?: degrees| ?[CF])? below zero", r"-\1"),
         ("tive ", r"(?i)\bnegative (?=[0-9])", "-"),
         ("minus ", r"^minus (?=[0-9])|(?<=is )minus (?=[0-9])", "-"),
     )
 ]  # fmt: skip
+_ENGLISH = re.compile(r"(?i)\b(?:the|what|how|of|and|find)\b")
+_CONTINENTAL = re.compile(r"(?i)[¿ß-öø-žа-я]|\b(?:wie|combien|quel(?:le)?|quant[aeio]s?|hoeveel)\b")
+_CONTINENTAL_NUMBER = re.compile(
+    r"(?<![0-9.,])(?:(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})++|[0-9]++)(?:,|\{,\})(?:[0-9]{1,2}+|[0-9]{4,}+)"
+    r"|0,[0-9]{3}|[1-9][0-9]{0,2}(?:(?:\.[0-9]{3}){2,}+|\.[0-9]{2}0))(?![.,]?[0-9])"
+)
+_TO_A_POINT = str.maketrans(",", ".", ".{}")
 _COMMAND = re.compile(r"\\([a-zA-Z]++)")
 
 
@@ -85,6 +93,13 @@ def plain(text: str) -> str:
     if "\\" in text:
         text = _COMMAND.sub(lambda command: _COMMANDS.get(command[1], command[0]), text)
     return text.strip()
+
+
+def with_decimal_points(reply: str, question: str) -> str:
+    """`1.200,5` as `1200.5`, if the question is in a language that writes so. `1,234` and `1.234` stay."""
+    if " the " in question or _ENGLISH.search(asked := question[-300:]) or not _CONTINENTAL.search(asked):
+        return reply
+    return _CONTINENTAL_NUMBER.sub(lambda found: found[0].translate(_TO_A_POINT), reply)
 
 
 def value_of(spelling: str) -> tuple[Decimal, Decimal] | None:

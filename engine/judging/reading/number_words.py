@@ -32,10 +32,10 @@ def with_digits(text: str) -> str:
 
 
 def _digits(spelled: re.Match[str]) -> str:
-    if spelled["part"] and not spelled["part"].lower().endswith(("month", "months")):
+    if spelled["part"] and not spelled["part"].lower().endswith(("month", "months", "and a half")):
         return spelled[0]
     total = group = 0
-    for word in re.findall("[a-z]+", spelled[0].lower()):
+    for word in re.findall("[a-z]+", spelled[0].removesuffix(spelled["part"] or "").lower()):
         if word == "hundred":
             group *= 100
         elif word in SCALES:

@@ -12,7 +12,7 @@ from runstone.engine.judging.reading.asking import (
     stems,
 )
 from runstone.engine.judging.reading.declared import Declaration, declarations, declared_answer, require_one
-from runstone.engine.judging.reading.notation import is_same_number, plain, value_of
+from runstone.engine.judging.reading.notation import is_same_number, plain, value_of, with_decimal_points
 from runstone.engine.judging.reading.number_words import with_digits
 from runstone.engine.judging.reading.quantities import quantities_in, stated_quantity
 from runstone.engine.judging.reading.retractions import (
@@ -50,13 +50,14 @@ _CENTS = re.compile(r"-?[0-9.]{1,30} ?(?:cents|¢)")
 _HAS_A_SCALE = re.compile(r"(?i)thousand|illion|[0-9] ?(?:[kmb]|[mb]n)\b|10\^|000s\b")
 _UNSOLVED = re.compile(r"([0-9]++[a-z]|[a-z]\^[0-9]|[0-9]*+[a-z] ?[-+/] ?[0-9]++) ?= ?-?[0-9./]++")
 _ONE_CASE = re.compile(r"\W*+(?:If [^=]*: \*\*|(?:Reading|Interpretation|Possibility|Option) \w\b)[^=]*+")
+_OVER_A_PERIOD = re.compile(r"(?:Over|In|For|Per) (?:an? )?(?:\w++ )?(day|week|month|year), (?:that|this)\b")
 _PROSE = re.compile(r"[^\W\d]{2}")
 _BROKEN_OFF = re.compile(r"(?:[-+×/=,:(\\^{]|<<[^>]*+|\b(?:the|a|of|and|is|to|we|that))\Z")
 
 
 def number_in(reply: str, question: str = "") -> ReadAnswer:
     """In plain spelling. It may be an expression such as `5√2`, which equals no number. Raises NoAnswer."""
-    answer = _as_written(standing_text(reply, question), question)
+    answer = _as_written(with_decimal_points(standing_text(reply, question), question), question)
     if question and _scale_must_count(answer.text, question) and (value := value_of(answer.text)):
         return ReadAnswer(f"{value[1]:f}", answer.rule)
     return answer
@@ -144,7 +145,7 @@ def _opening(reply: str, question: str) -> ReadAnswer | None:
     first, *others = sentences(reply[:_SENTENCE_CHARACTERS]) or [""]
     if not any(map(_PROSE.search, others[: 2 if others[:1] == ["1."] else 1])) or first == "1.":
         return None
-    if value_of(alone := plain(first).removesuffix(".")):
+    if value_of(alone := plain(first if first.count(" ") > 4 else with_digits(first)).removesuffix(".")):
         return None if takes_back(reply) else ReadAnswer(alone, "opening")
     bold = [spelling for part in bold_parts(first) for spelling in quantities_in(part)]
     if len(bold) != 1 or first.startswith("#") or bold[0] in question or takes_back(reply):
@@ -162,7 +163,7 @@ def _heads_a_breakdown(first: str, number: str, later: list[str], question: str)
     """It speaks of what was asked, and no later sentence does, works on from it, or has a bold number."""
     request, words = stems(request_in(question)), stems(first)
     is_on_point = echo(first, question) >= 0.75 or (words and words <= request)
-    if not is_on_point or "=" in first or first.rstrip("*").endswith(":"):
+    if not is_on_point or "=" in first or (first.startswith("**") and first.rstrip("*").endswith(":")):
         return False
     return not _works_on(number, later) and not any(
         concludes(each) or stems(each) >= words & request or any(map(quantities_in, bold_parts(each)))
@@ -210,6 +211,8 @@ def _conclusion(reply: str, question: str) -> ReadAnswer:
     for sentence in closing[:_SENTENCES_TRIED]:
         if declines(sentence):
             raise NoAnswer("The reply says that it has no answer.")
+        if (period := _OVER_A_PERIOD.match(sentence)) and period[1] not in question and len(closing) > 1:
+            continue
         text = sentence[-_SENTENCE_CHARACTERS:]
         if concludes(sentence) or "**" in sentence:
             quantity = _quantity(text, question)

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 from runstone.engine.domain.case import CHOICE_LETTERS
+from runstone.engine.judging.reading.asking import is_the_questions_own
 from runstone.engine.judging.reading.declared import require_one
 from runstone.engine.judging.reading.short_text import normalized, without_markup
 
@@ -15,15 +16,20 @@ NEGATION = re.compile(
 )
 
 _WORD = re.compile(r"\w++")
-_NOUN = r"(?i:option|choice|letter|answer|statement|选项)"
+_NOUN = (
+    r"(?i:option|choice|letter|answer|statement|选项|opci[oó]n|opção|alternativa|opzione|réponse"
+    r"|antwort|вариант)"
+)
 # "A" and "I" are also words, and any letter may start a term, as in "B cells" or "C = 5".
 _ALONE = (
-    r"(?=\s*+(?:$|[).,:;!\]/&|(。，\"”]|- |[–—]"
-    r"|(?:because|since|as|is|and|or|but|which|would|seems|given|based|due|for|with|here|rather|not)\b))(?!\.\w)"
+    r"(?=\s*+(?:$|[).,:;!\]/&|(。，\"”]|です|입니다|- |[–—]"
+    r"|(?:because|since|as|is|and|or|but|which|would|seems|given|based|due|for|with|here|rather"
+    r"|not)\b))(?!\.\w)"
 )
 _LEADING = re.compile(
     r"[\s\"'“:-]*+(?:(?:most )?(?:likely|probably|clearly|therefore|indeed|actually|still|either|both),? )?"
-    rf"(?:{_NOUN}s? ?)?(?:[(\[{{<] ?(?P<bracketed>[A-Za-z]) ?(?:[)\]}}>]|$|(?=[,.:]))"
+    rf"(?:(?:la|el|die|l['’]|a(?= op| alt)) ?)?(?:{_NOUN}s? ?)?(?:[(\[{{<] ?(?P<bracketed>[A-Za-z]) ?"
+    rf"(?:[)\]}}>]|$|(?=[,.:]))"
     rf"|(?P<alone>[A-Z]){_ALONE}|(?P<small>[a-z])(?=\.?$|\))|(?P<word>[A-Z])(?=[ ']))"
 )
 _FURTHER = re.compile(
@@ -36,11 +42,11 @@ _NEW_CLAUSE = re.compile(
 )
 _NAMED = re.compile(
     rf"(?<![\w)])\(([A-Z])\)|\b{_NOUN} \(?([A-Z])\b(?!['’])"
-    r"|(?:\bis|\bbe|['’]s|:|→|i\.e\.,?|^(?:So|Thus|Hence|Therefore),?) ([A-Z])(?=[).]?$|[).:,] )"
+    r"|(?:\bis|\bbe|['’]s|:|→|i\.e\.,?|^(?:So|Thus|Hence|Therefore),?) ([A-Z])(?=[).!]?$|[).:,] )"
     r"|(?:^|\bleav(?:es|ing)(?: only)?) ([A-Z])\.?$"
     r"|^([A-Z])[.)](?: |$)"
 )
-_LAST_CLAUSE = re.compile(r"\bbut\b(?! (?:\w+ ){0,2}also\b)|, so\b|,(?= leaving\b)")
+_LAST_CLAUSE = re.compile(r"\bbut\b(?! (?:\w+ ){0,2}also\b)|, so\b|,(?= (?:leaving|which leaves)\b)")
 _RUNNER_UP = re.compile(r", (?:followed by|not|unlike)\b|(?<=[\w)]) (?:rather than|instead of)\b")
 _AS_GOOD = re.compile(r"\W*+(?:but|(?:al)?though) (?:option )?\(?([A-Z])\)? is (?:also|equally) \w++\.?")
 _LONGEST_TEXT = 2_000
@@ -52,6 +58,7 @@ class Options:
     def __init__(self, choices: tuple[str, ...], question: str) -> None:
         self.letters = CHOICE_LETTERS[: len(choices) or None]
         listed = dict(zip(CHOICE_LETTERS, choices, strict=False)) or dict(OPTION_LINE.findall(question))
+        self._question = question
         self._texts = {letter: text[:_LONGEST_TEXT] for letter, text in listed.items()}
 
     @cached_property
@@ -107,10 +114,14 @@ class Options:
         """The one option that a sentence names by its letter, and does not rule out."""
         clause = _RUNNER_UP.split(_LAST_CLAUSE.split(sentence)[-1])[0]
         found = [each for each in _NAMED.finditer(clause) if _letter(each) in self.letters]
-        if not found or NEGATION.search(clause, 0, found[0].end() + 25):
+        if not found or self.negates(clause[: found[0].end() + 25]):
             return None
         require_one(*map(_letter, found), *filter(None, [self.with_text(clause[: found[0].start()])]))
         return self.leading(clause[found[0].start(found[0].lastindex or 0) :]) or _letter(found[0])
+
+    def negates(self, text: str) -> bool:
+        """The "not" of "The one that is not a fish is B" is the question's own."""
+        return any(not is_the_questions_own(each, self._question) for each in NEGATION.finditer(text))
 
     def _further(self, clause: str) -> list[str]:
         """After words, a bare letter is one of them, as in "vitamins A and D"."""

@@ -35,6 +35,11 @@ _BOUNDS = (
     ),
 )
 _PARTS = re.compile(r" (dozen|halves|thirds|fourths|fifths|tenths|hundredths)\b")
+_APIECE = re.compile(r"(?: [a-z]++)? (?:each|apiece|per (?:person|item|piece|unit))(?=[.,;!]|$)")
+_THE_WHOLE = re.compile(
+    r"(?i)\b(?:total|altogether|in all|combined|for (?:them|all|both)|(?:does|did) \w++ (?:pay|spend)\?)"
+)
+_A_SHARE = re.compile(r"(?i)\b(?:each|every\w*+|per|apiece|an?|one|single|average)\b")
 _LOSS = re.compile(r"\b(?:loss of|loses|lost) $")
 
 _MEASURES = (
@@ -70,6 +75,8 @@ def qualified(spelling: str, text: str, start: int, end: int, question: str) -> 
         return spelling + part[0]
     if (unit := _A_UNIT.match(text, end)) and _is_another_unit(_singular(unit[1]), question):
         return spelling + unit[0]
+    if (each := _APIECE.match(text, end)) and _asks_for_the_whole(request_in(question)):
+        return spelling + each[0]
     if _LOSS.search(text, near, start) and "profit" in request_in(question) and " los" not in asked:
         return spelling if spelling.startswith("-") else f"-{spelling}"
     return spelling
@@ -85,6 +92,10 @@ def in_the_unit_asked_for(text: str, question: str) -> str:
     if wanted == first and (first != second or both["smaller"]):
         return text[: both.start("link")]
     return text[both.end("link") :].rstrip(").") if wanted == second != first else text
+
+
+def _asks_for_the_whole(request: str) -> bool:
+    return bool(_THE_WHOLE.search(request)) and not _A_SHARE.search(request)
 
 
 def _without_bound(bound: _Bound, lead: str) -> str:

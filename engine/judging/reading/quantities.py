@@ -5,11 +5,12 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from runstone.engine.judging.candidate import NoAnswer
-from runstone.engine.judging.reading.asking import echo
+from runstone.engine.judging.reading.asking import asks_for_a_year, echo, request_in, stems
 from runstone.engine.judging.reading.declared import require_one
 from runstone.engine.judging.reading.notation import NUMBER, is_same_number, plain, value_of
 from runstone.engine.judging.reading.qualifiers import in_the_unit_asked_for, qualified
 from runstone.engine.judging.reading.sentences import bold_parts
+from runstone.engine.judging.reading.subjects import about_what_was_asked
 
 _NUMBER = re.sub(r"\(\?P<\w+>", "(?:", NUMBER.replace("(?(hour)|", "(?:(?<=:00)|"))
 _FUNCTION = r"(?:\\[a-zA-Z]++|\b(?:sqrt|log|ln|sin|cos|tan|exp)(?![a-z]))"
@@ -27,13 +28,14 @@ _QUANTITY = re.compile(
 )
 _DIGIT = re.compile("[0-9]")
 _PER_UNIT = re.compile(r"/[a-zA-Z]$|_\{?\w++\}?$")
-_ASIDE = re.compile(r"(?<=[\w%.] )\((?!or\b|maybe|possibly|perhaps)[^()]*+\)(?! ?[-+×*/^=])")
+_ASIDE = re.compile(r"(?<=[\w%.\"”] )\((?!or\b|maybe|possibly|perhaps)[^()]*+\)(?! ?[-+×*/^=])")
 _CLAUSE = re.compile(
     r",? (?:because|since|which|given that|assuming|whereas|while|when|if|rather than|instead of)\b"
-    r"|, (?:as|with|leaving|where|but|an average|i\.e)\b| — |—| - (?=[a-z]{2})"
+    r"|, (?:as|with|leaving|where|but|an average|i\.e|(?:down|up) from|compared|unlike)\b| — |—"
+    r"| - (?=[a-z]{2})"
 )
 _BREAKDOWN = re.compile(
-    r": (?=[^=:0-9]{0,20}[0-9][^=:]{0,80}? and [0-9]"
+    r": (?=[^=:0-9]{0,20}[0-9][^=:]{0,80}? (?:and|plus) [0-9]"
     r"(?![^=]*(?:=|\b(?:total|so|is|makes?|gives?|get)\b)))"
 )
 _ROUNDS_TO = r"\bround(?:s|ed|ing)? (?:up |down )?to(?= -?[0-9.,]++(?! (?:dec|sig|d\.?p|place|s\.f)))"
@@ -66,7 +68,10 @@ _CIRCUMSTANCE = re.compile(
     r"|the (?:remaining|original|other)|after \w+ing(?: away)?) $",
     re.IGNORECASE,
 )
-_UNIT = re.compile(r"(?: (?!or\b)[a-z]++){1,3}")
+_UNIT = re.compile(r"(?: (?!or\b)[A-Za-z]++){1,3}")
+_NOUN = re.compile(r" [a-z]++")
+_MEASURED = re.compile(r"(?i)how many (?:hours|minutes|days|weeks|years|feet|pounds|dollars|meters)")
+_PARTICIPLE = re.compile(r", (?!leav|mak|giv|bring|total|result|add|end|yield|round|mean)[a-z]{2,}ing ")
 _MODIFIER = re.compile(r"-[a-z]{2}|(?:st|nd|rd|th)\b")
 _STATED = re.compile(r"(?:\b(?:is|are|was|were|be|equals?)|[:是为])(?: (?:about|approximately|exactly))? ?$")
 _EITHER_CASE = re.compile(
@@ -87,6 +92,7 @@ def stated_quantity(sentence: str, question: str, *, is_working: bool) -> str | 
     if " if " in text and _EITHER_CASE.search(text):
         raise NoAnswer("The reply gives one answer for each of several cases.")
     text = _last_result(_without_asides(in_the_unit_asked_for(text, question), question))
+    text = about_what_was_asked(text, question)
     if "=" in text:
         _refuse_alternatives(text, _quantities(text))
         text = text.rpartition("=")[2].strip()
@@ -113,6 +119,7 @@ def _narrowed(text: str, found: list[Quantity], sentence: str, question: str) ->
     opening, purpose = _OPENING_CLAUSE.match(text), _PURPOSE.search(text, found[0].end())
     asked = quantities_in(question[-2_000:])
     tests: tuple[Callable[[Quantity], object], ...] = (
+        lambda each: len(each[0]) == 4 and asks_for_a_year(question),
         lambda each: not (opening and each.end() < opening.end()),
         lambda each: _spelling(each) in bold,
         lambda each: not _MODIFIER.match(text, each.end()),
@@ -126,9 +133,20 @@ def _narrowed(text: str, found: list[Quantity], sentence: str, question: str) ->
         found = [each for each in found if test(each)] or found
     for first, second in pairwise(found):
         if _LISTED.fullmatch(text, first.end(), second.start()):
+            if counted := _counted(text, found, question):
+                return [counted]
             _require_same(first, second)
     found = [each for each in found if _spelling(each) not in asked] or found
     return [each for each in found if _is_stated(text, each)] or found
+
+
+def _counted(text: str, found: list[Quantity], question: str) -> Quantity | None:
+    """Of "12 hens and 8 goats", the one whose noun the question asks about."""
+    nouns = [stems(unit[0]) if (unit := _NOUN.match(text, each.end())) else set() for each in found]
+    request = request_in(question)
+    asked = [(each, noun) for each, noun in zip(found, nouns, strict=True) if noun & stems(request)]
+    is_counted = len(asked) == 1 and asked[0][1] <= stems(" ".join(request.split()[:3]))
+    return asked[0][0] if is_counted and all(nouns) and not _MEASURED.match(request) else None
 
 
 def _is_converted(text: str, first: Quantity, second: Quantity) -> bool:
@@ -186,6 +204,8 @@ def _without_asides(text: str, question: str) -> str:
             goes_on = re.search(rf"\bis -?[0-9]|, so |{_ROUNDS_TO}", after)
             if not goes_on or _only_restates(before, after, question):
                 return before
+    if (how := _PARTICIPLE.search(text)) and _only_restates(text[: how.start()], text[how.end() :], question):
+        return text[: how.start()]
     return text
 
 

@@ -24,6 +24,16 @@ _ADMITS = re.compile(
 _PAUSES = re.compile(r"\bWait,")
 # With no "wait" or "actually", it is said of the answer only where it comes straight after it.
 _DENIES = re.compile(r"(?i)\W*+no\W++(?:that|this)")
+# From the sentence's start, since "tells whether it is prime or not:" denies nothing.
+_DENIES_WHAT_FOLLOWS = re.compile(
+    r"(?i)(?:^|\n|[.!] )[ *#❌]*+(?:(?:(?:it|the \w++)(?: is not|['’]s not| isn['’]t)|not)"
+    r"(?: like)? this(?: one)?"
+    r"|the (?:answer|output|result) (?:is not|isn['’]t)|(?:do not|don['’]t|never) (?:use|write|do) "
+    r"(?:it like )?this"
+    r"|(?:(?:this|the following)(?: \w++)? (?:is|would be) )?(?:wrong|incorrect)"
+    r"|(?:this|the following)(?: \w++)? (?:does not|doesn['’]t|will not|won['’]t) work)"
+    r"[*_]*+:[*_\s]*+(?:`++\w*+\s*+)?\Z|(?:^, not|\brather than|\binstead of) \Z"
+)
 # Set apart, since LaTeX has `~~` for two spaces.
 _STRUCK = re.compile(r"(?<![^\s*])~~(?=\S)[^~\n]{1,200}+(?<=\S)~~(?![^\s*.,]) ?")
 
@@ -37,6 +47,11 @@ def standing_text(reply: str, question: str) -> str:
 def takes_back(text: str) -> bool:
     """Whether it thinks again soon after its start, so that an answer given there cannot stand alone."""
     return any(words.search(text, 0, 2 * _REACH) for words in (_ADMITS, _REPLACES, _PAUSES))
+
+
+def denies(lead_in: str) -> bool:
+    """Whether the words before a block of code, such as "It is not this:", disown it."""
+    return _DENIES_WHAT_FOLLOWS.search(lead_in, max(0, len(lead_in) - 100)) is not None
 
 
 def with_replacement(reply: str, found: list[Declaration]) -> list[Declaration]:

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 
-from runstone.engine.judging.reading.asking import request_in, stems
+from runstone.engine.judging.reading.asking import asks_for_a_year, request_in, stems
 from runstone.engine.judging.reading.number_words import with_digits
 
 _SHORT = 200
-_VERDICTS = {"true": "yes", "false": "no"}
-_COMMON_ERA = re.compile(r"(?:ad )?([0-9]{3,4})(?: ad| ce)?")
+_VERDICTS = {"true": "yes", "false": "no", "yep": "yes", "nope": "no", "not really": "no"}
+_COMMON_ERA = re.compile(r"(?:ad )?([0-9]{3,4})(?: ad| ce|年)?")
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]++")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"({'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
@@ -16,6 +16,12 @@ _ISO_DATE = re.compile(r"([0-9]{4})-(0[1-9]|1[0-2])-([0-9]{2})")
 _DAY = r"0?([0-9]{1,2})(?:st|nd|rd|th)?"
 _DAY_FIRST = re.compile(rf"{_DAY} (?:of )?{_MONTH},?( [0-9]{{4}})?")
 _MONTH_FIRST = re.compile(rf"{_MONTH} {_DAY},?( [0-9]{{4}})?")
+_ANY_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}+\.?"
+# A year, perhaps with its month and day.
+DATE = (
+    rf"(?:(?:[0-9]{{1,2}}(?:st|nd|rd|th)? )?{_ANY_MONTH}(?: [0-9]{{1,2}}(?:st|nd|rd"
+    rf"|th)?\b)?,? )?[0-9]{{3,4}}(?: (?:BCE?|AD|CE)\b)?"
+)
 _NUMBER = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.0)?")
 _COUNT = re.compile(r"(-?[0-9][0-9,.]*+)(%|[ -][a-z]{3,}(?: [a-z]{3,}){0,2})")
 _CHANGES_A_COUNT = re.compile(
@@ -25,8 +31,11 @@ _ASKS_A_COUNT = re.compile(r"(?i)(?:how (?:many|much|long|far|old|tall|high)|wha
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"(?<=[a-z])_\{?([0-9]++)\}?", r"\1"),
+        (r"^(?:sir|dame) (?=\w++ \w)", ""),
+        (r"^mt\.? ", "mount "),
         (r",(?= (?:jr|sr|inc|ltd)$)", ""),
-        (r"(?<=[a-z]{2})[-_](?=[a-z]{2})", " "),
+        (r"(?<=[a-z]{2})(?:[-_]|, )(?=[a-z]{2})", " "),
         (r"(?<=\b[a-z]\.) (?=[a-z]\.)", ""),
         (r"(?<=[a-z]{2}) & (?=[a-z]{2})", " and "),
         (r"^€([0-9][0-9,.]*+)$", r"\1 euros"),
@@ -89,6 +98,12 @@ def place_alone(text: str, question: str) -> str | None:
     asked = question.casefold()
     is_named = 3 < len(region) < _SHORT and re.search(rf"\b(?:of|in) (?:the )?{re.escape(region)}\b", asked)
     return place if is_named and place not in asked else None
+
+
+def year_alone(text: str, question: str) -> str | None:
+    """The `1945` of `may 8, 1945`, where a year was asked for."""
+    is_a_date = re.fullmatch(DATE, without_preposition(text)) and asks_for_a_year(question)
+    return text.rpartition(" ")[2] if is_a_date else None
 
 
 def without_preposition(text: str) -> str:

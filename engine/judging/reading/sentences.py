@@ -20,7 +20,8 @@ _REMARK = re.compile(
     r"|indeed|confidence|let me know|(?:i )?hope\b|feel free|would you|I can also"
     r"|an? (?:common|typical) (?:mistake|error|pitfall)|for (?:example|instance),? if"
     r"|if \w+ (?:instead|also \w+ed|(?:did|had)n['’]t)\b[^=]{1,200}(?:would|['’]d)\b"
-    r"|if (?:you(?:['’]d| would| want| need| meant)|\w+ (?:had|were))\b)",
+    r"|if (?:you(?:['’]d| would| want| need| meant)|(?:\w+ ){1,2}(?:had|were))\b"
+    r"|an? (?:\w++ ){1,3}?would [^=]{1,60}, but )",
     re.IGNORECASE,
 )
 _THEREFORE = ("Therefore", "Thus", "Hence")
@@ -83,13 +84,17 @@ def _without_remarks(paragraphs: list[str]) -> Iterator[str]:
     for paragraph in paragraphs:
         in_remark = in_remark and has_heading and not concludes(paragraph)
         for sentence in sentences(paragraph):
-            if has_begun and _REMARK.match(sentence):
+            if has_begun and is_a_remark(sentence):
                 in_remark, has_heading = True, not (sentence.endswith((".", "!")) or _has_figures(sentence))
             elif sentence.startswith(_THEREFORE) or ("**" in sentence and concludes(sentence)):
                 in_remark = False
             if not in_remark:
                 has_begun = has_begun or not sentence.endswith(":")
                 yield sentence
+
+
+def is_a_remark(sentence: str) -> bool:
+    return _REMARK.match(sentence) is not None
 
 
 def concludes(sentence: str) -> bool:

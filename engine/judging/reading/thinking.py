@@ -11,7 +11,8 @@ _OPENING = re.compile(
     rf"\s*+(?:<{_TAG}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought))"
 )
 _CLOSING = re.compile(
-    rf"</{_TAG}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|channel\|>final<\|message\|>|assistantfinal"
+    rf"</{_TAG}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|channel\|>final<\|message\|>"
+    rf"|assistantfinal"
 )
 _GAP = re.compile(r"[ \t]*+(?:\s*\n)?")
 _CUES = ("think", "THINK", "thought", "channel", "assistantfinal")

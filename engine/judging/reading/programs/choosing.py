@@ -128,7 +128,7 @@ def _best(merits: Mapping[Snippet, tuple[bool, ...]]) -> Snippet | None:
         is_whole = not snippet.cut_off, not snippet.elides, not is_an_excerpt
         return *merits[snippet], *is_whole, snippet in answers, snippet.is_python
 
-    return max(reversed(list(merits)), key=standing, default=None)
+    return max((one for one in reversed(list(merits)) if not one.is_disowned), key=standing, default=None)
 
 
 def _joined(
@@ -153,7 +153,7 @@ def _program(chosen: Snippet, statements: list[Statement], rules: list[str]) -> 
 
 def _last_block(snippets: list[Snippet]) -> Program | None:
     """For when no other rule applies. It runs as it is, so that Python says what is wrong with it."""
-    if blocks := [one for one in reversed(snippets) if one.is_python]:
+    if blocks := [one for one in reversed(snippets) if one.is_python and not one.is_disowned]:
         last = max(blocks, key=lambda one: (bool(_DEFINITION.search(one.code)), one.rule == "python_block"))
         return Program(last.code, last.rule)
     for snippet in snippets:

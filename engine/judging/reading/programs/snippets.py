@@ -5,12 +5,13 @@ import builtins
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from runstone.engine.judging.reading.fences import PYTHON_TAGS, Block, fenced_blocks
 from runstone.engine.judging.reading.overrun import starts_another_turn
 from runstone.engine.judging.reading.programs.source import dedented, does_something, parsed, valid_start
 from runstone.engine.judging.reading.programs.statements import Statement, definitions_in, statements_of
+from runstone.engine.judging.reading.retractions import denies
 from runstone.sandbox.python.profile import MAX_SOURCE_BYTES
 
 # Of more than this many blocks, or this much code, the earliest are not considered.
@@ -25,6 +26,11 @@ _START_OF_CODE = re.compile(
     r"^(?:(?:async )?def \w++ ?\(|class \w++ ?[:(]|import [\w., ]++$|from [\w.]++ import "
     r"|@\w|\w[\w, ]{0,80}+= ?\S|print\()",
     re.MULTILINE,
+)
+# Inline code, an indented block, or a function after a colon.
+_IN_PROSE = re.compile(
+    r"(?<!`)`++([^`]++)`++|(?<=\n\n)(?:(?: {4}|\t)[^\n]*+\n*+)++"
+    r"|(?<=: )def [^\n]++(?:\n++[ \t][^\n]*+)*+"
 )
 _DEFINED = re.compile(r"^[ \t]*+(?:async )?(?:def|class) (\w++)", re.MULTILINE)
 _ELISION = re.compile(
@@ -63,6 +69,7 @@ class Snippet:
     rule: str
     lead_in: str = ""
     cut_off: bool = False
+    is_disowned: bool = False
 
     @property
     def is_python(self) -> bool:
@@ -172,7 +179,9 @@ def _of_block(text: str, block: Block, before: Block | None, truncated: bool) ->
     lead_in = text[max(before.end if before else 0, block.start - _LEAD_IN_CHARACTERS) : block.start]
     # The last two paragraphs: a heading and a sentence, say. Earlier ones are about the block before.
     paragraphs = re.split(r"\n\s*\n", lead_in.rstrip().rpartition("```")[0].strip())
-    return Snippet(code, rule, "\n".join(paragraphs[-2:]), truncated and not block.closed)
+    # After another block, "This is wrong:" may be said of that one.
+    is_disowned = before is None and denies(lead_in)
+    return Snippet(code, rule, "\n".join(paragraphs[-2:]), truncated and not block.closed, is_disowned)
 
 
 def _outside_fences(text: str, blocks: list[Block]) -> list[Snippet]:
@@ -191,4 +200,12 @@ def _outside_fences(text: str, blocks: list[Block]) -> list[Snippet]:
         at = start.start() + max(len(among_prose.valid_code), len(start[0]))
         if among_prose.statements:
             snippets.append(Snippet(among_prose.valid_code, "unfenced_code"))
+    if blocks or len(text) > MAX_SOURCE_BYTES or any(one.statements for one in snippets):
+        return snippets
+    for found in islice(_IN_PROSE.finditer(text), MAX_SNIPPETS - _MOST_UNFENCED - 1):
+        lead_in = text[max(0, found.start() - _LEAD_IN_CHARACTERS) : found.start()].rpartition("`")[2]
+        if (in_prose := Snippet(found[1] or found[0], "unfenced_code", lead_in)).statements and not denies(
+            lead_in
+        ):
+            snippets.append(in_prose)
     return snippets
