@@ -20,9 +20,10 @@ from tests.support.deployment import echo, eventually, open_deployment, program,
 
 async def test_an_episode_rides_out_a_crash_of_the_embedded_database(tmp_path):
     async with open_deployment(tmp_path, None, worker={"lease_seconds": 2}, lab={"concurrency": 1}) as ours:
-        api = ours.operator
+        api, has_started = ours.operator, asyncio.Event()
 
-        def answer(model, prompt):
+        async def answer(model, prompt):
+            await has_started.wait()
             if len(ours.model.asked) == 3:
                 postmaster = psutil.Process(
                     int((tmp_path / "postgres/data/postmaster.pid").read_text().split()[0])
@@ -35,6 +36,7 @@ async def test_an_episode_rides_out_a_crash_of_the_embedded_database(tmp_path):
         ours.model.answer = answer
         await api.publish(quiz(public=5))
         episode = await api.start("quiz")
+        has_started.set()
         await eventually(lambda: len(ours.model.asked) >= 6)
 
         assert (await once_answered(api, "GET", f"/api/episodes/{episode['id']}", wait=30))["score"] == 100
