@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import logging
 import socket
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -27,8 +28,6 @@ from runstone.engine.worker.jobs import Takes
 # How long a command that is interrupted lets its calls in flight land.
 DRAIN_SECONDS = 1
 
-_WORKER, _SERVER = "runstone.engine.worker.worker", "runstone.api.app"
-
 
 @contextlib.asynccontextmanager
 async def hosted(
@@ -44,13 +43,13 @@ async def hosted(
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(listener)
         # Runs at the first wait below, which is for PostgreSQL to start.
-        later = _WORKER if worker else _SERVER
-        stack.callback(asyncio.get_running_loop().call_soon(_load, later).cancel)
+        loading = asyncio.get_running_loop().call_soon(_load_worker if worker else _load_server)
+        stack.callback(loading.cancel)
         with explaining_failures():
             node = await stack.enter_async_context(open_node(home, settings, database_url, creates=creates))
             platform = await stack.enter_async_context(open_platform(node, takes if worker else None))
         # In a thread, so that the worker can start its first container meanwhile.
-        await asyncio.to_thread(_load, _SERVER)
+        await asyncio.to_thread(_load_server)
         from runstone.api.app import AppInParts, create_app
         from runstone.api.server import serving
 
@@ -59,10 +58,21 @@ async def hosted(
         yield platform, HomeServer(url, platform.operator_secret)
 
 
-def _load(module: str) -> None:
-    if module not in sys.modules:
-        with importing():
-            import_module(module)
+@cache
+def _load_server() -> None:
+    with importing():
+        import_module("runstone.api.app")
+        import_module("runstone.api.server")
+
+
+@cache
+def _load_worker() -> None:
+    with importing():
+        # Half of aiohttp's import is OpenSSL reading certificates, which another core can do.
+        with ThreadPoolExecutor(1) as aside:
+            aside.submit(import_module, "aiohttp")
+            import_module("pgqueuer")
+        import_module("runstone.engine.worker.worker")
 
 
 @contextlib.contextmanager

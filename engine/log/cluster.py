@@ -186,7 +186,7 @@ class Cluster:
         give_up_at = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < give_up_at:
             yield
-            time.sleep(0.01)
+            time.sleep(0.003)
         raise self._failure(verb)
 
     def _failure(self, verb: str) -> Unavailable:
