@@ -2,8 +2,9 @@
 
 import contextlib
 import json
+import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -90,44 +91,54 @@ def reading(bench: Bench) -> None:
 
 def _side_by_side(bench: Bench, work: Workload, others: Sequence[Peer]) -> None:
     replies = {row["message"]: row["reply"] for row in work.rows}
-    with loopback_model(replies) as model, new_home(model) as home:
-        command = ("episode", "start", work.challenge.slug, "--model", "lab:recorded")
-        start = partial(timed, partial(home.episode, *command, passed=work.passes), model, len(work.rows))
-
-        def after_a_pause() -> float:
-            time.sleep(PAUSE_SECONDS)
-            return start()
-
-        with home.serve() as server:
+    command = ("episode", "start", work.challenge.slug, "--model", "lab:recorded")
+    with contextlib.ExitStack() as stack:
+        model = stack.enter_context(loopback_model(replies))
+        warm, cold = (stack.enter_context(new_home(model)) for _ in range(2))
+        with cold.serve() as server:
             server.call("/api/challenges", work.challenge)
-            seconds = bench.median(after_a_pause)
-        bench.figure(work.name, duration(seconds))
-        from_cold, cold_seconds = f"{work.name}, from cold", bench.median(start)
-        bench.figure(from_cold, duration(cold_seconds))
-        for peer in others:
-            runs = bench.inspect_runs if peers.INSPECT in peer.script else bench.runs
-            if bench.peers and runs:
-                theirs = _time_peer(bench, peer, runs, work, home, model)
-                figures = (duration(seconds), peer.name, duration(theirs))
-                bench.compare(work.name, figures, theirs / seconds, at_least=peer.target)
-                if peer.target_from_cold:
-                    figures = (duration(cold_seconds), peer.name, duration(theirs))
-                    bench.compare(from_cold, figures, theirs / cold_seconds, at_least=peer.target_from_cold)
+        stack.enter_context(warm.serve()).call("/api/challenges", work.challenge)
+
+        def ours(home: Home) -> float:
+            return timed(partial(home.episode, *command, passed=work.passes), model, len(work.rows))
+
+        from_cold = f"{work.name}, from cold"
+        sides = {work.name: (partial(ours, warm), bench.runs), from_cold: (partial(ours, cold), bench.runs)}
+        for peer in others if bench.peers else ():
+            if runs := bench.inspect_runs if peers.INSPECT in peer.script else bench.runs:
+                sides[peer.name] = partial(_time_peer, peer, work, warm, model), runs
+        seconds = _in_turns(sides)
+    for name in (work.name, from_cold):
+        bench.figure(name, duration(seconds[name]))
+    for peer in (each for each in others if each.name in seconds):
+        for name, target in ((work.name, peer.target), (from_cold, peer.target_from_cold)):
+            figures = (duration(seconds[name]), peer.name, duration(seconds[peer.name]))
+            bench.compare(name, figures, seconds[peer.name] / seconds[name], at_least=target)
 
 
-def _time_peer(bench: Bench, peer: Peer, runs: int, work: Workload, home: Home, model: Model) -> float:
+def _in_turns(sides: Mapping[str, tuple[Callable[[], float], int]]) -> dict[str, float]:
+    """Each side's median over its number of runs. Taking turns shares out a host's changes of speed."""
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    for turn in range(max(runs for _, runs in sides.values())):
+        for name, (measure, runs) in sides.items():
+            if turn < runs:
+                time.sleep(PAUSE_SECONDS)
+                times[name].append(measure())
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def _time_peer(peer: Peer, work: Workload, home: Home, model: Model) -> float:
     rows = home.folder / "rows.jsonl"
     rows.write_text("".join(json.dumps(row) + "\n" for row in work.rows))
     calls = 0 if "with_human_eval.py" in peer.script else len(work.rows)
-    with contextlib.ExitStack() as stack:
-        env = stack.enter_context(peers.docker_for_inspect()) if "docker" in peer.script else None
+    with peers.docker_for_inspect() if "docker" in peer.script else contextlib.nullcontext() as env:
 
         def evaluate() -> Ran:
             ran, passes = peers.script(*peer.script, rows, model.url, CONCURRENCY, env=env)
             expect(f"Passes under {peer.name}", passes, work.passes)
             return ran
 
-        return bench.median(partial(timed, evaluate, model, calls), runs)
+        return timed(evaluate, model, calls)
 
 
 def timed(command: Callable[[], Ran], model: Model, calls: int) -> float:
